@@ -1,0 +1,19 @@
+"""Expands the date and job-variable templates of ETL tools, offline and in bulk."""
+
+from stampmill.errors import DataError, Error, LimitError, TemplateError, UsageError
+from stampmill.job import Job
+from stampmill.template import Template, compile, compile_file
+from stampmill.time.schedule import Schedule
+
+__all__ = [
+    "DataError",
+    "Error",
+    "Job",
+    "LimitError",
+    "Schedule",
+    "Template",
+    "TemplateError",
+    "UsageError",
+    "compile",
+    "compile_file",
+]

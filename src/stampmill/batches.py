@@ -1,0 +1,137 @@
+"""Expands a feed of batches in order, on several threads where that pays."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from stampmill import limits
+from stampmill.engine import Runner
+from stampmill.engine.columns import python_values, readable
+from stampmill.errors import UsageError
+from stampmill.expander import Expander
+from stampmill.records.feed import Batch, Feed, too_many_rows
+from stampmill.time.moments import clock
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_PART_ROWS = 1 << 16  # about a millisecond of work, so Ctrl-C is seen at once
+_ROWS_WORTH_A_THREAD = 1 << 14
+Run = tuple[int, list[pa.Array] | None]
+
+
+class Chunk(NamedTuple):
+    """The expansions of the rows from `start` and before `stop` of a batch, an array for each output."""
+
+    batch: Batch
+    start: int
+    stop: int
+    arrays: list[pa.Array]
+
+
+class _Part(NamedTuple):
+    batch: Batch
+    runner: Runner
+    inputs: list[Any]
+    start: int
+    stop: int
+    rows_before: int  # in earlier batches
+
+
+def chunks(expander: Expander, feed: Feed, threads: int | None, *, is_held: bool = False) -> Iterator[Chunk]:
+    """`is_held` says that the caller keeps them all, so that the limit on rows in memory applies."""
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
+    most_rows = limits.ROWS_IN_MEMORY if is_held else None
+    return _Expansion(expander, threads).chunks(feed.batches(expander.zones, most_rows), most_rows)
+
+
+def usable_processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Expansion:
+    def __init__(self, expander: Expander, threads: int | None) -> None:
+        self._expander = expander
+        self._threads = 1 if expander.engine == "python" else threads
+        self._part_rows = _PART_ROWS
+
+    def chunks(self, batches: Iterator[Batch], most_rows: int | None) -> Iterator[Chunk]:
+        parts = self._parts(batches, most_rows)
+        has_seen_large = False
+        for part in parts:
+            is_large = part.stop - part.start >= _ROWS_WORTH_A_THREAD
+            if is_large and (has_seen_large or part.stop < part.batch.length):
+                self._threads = self._threads or usable_processors()
+                if self._threads > 1:
+                    yield from self._on_threads(part, parts, self._threads)
+                    return
+            has_seen_large |= is_large
+            yield from self._finished(part, part.runner.run(part.inputs, part.start, part.stop))
+
+    def _parts(self, batches: Iterator[Batch], most_rows: int | None) -> Iterator[_Part]:
+        rows_before, started = 0, clock()
+        for batch in batches:
+            if most_rows is not None and rows_before + batch.length > most_rows:
+                raise too_many_rows()
+            program, runner, positions = self._expander.prepared(batch.schema)
+            inputs = []
+            for source, position in zip(program.inputs, positions, strict=True):
+                if batch.records is not None and position >= 0:
+                    data = batch.records.column(position)
+                else:
+                    data = batch.instants if source.origin == "at" else started
+                inputs.append(data if isinstance(data, int) else readable(data, source.name))
+            start = 0
+            while True:  # a batch with no rows still gives a chunk, which tells the columns' types
+                stop = min(start + self._part_rows, batch.length)
+                yield _Part(batch, runner, inputs, start, stop, rows_before)
+                if (start := stop) == batch.length:
+                    break
+            rows_before += batch.length
+
+    def _finished(self, part: _Part, run: Run) -> Iterator[Chunk]:
+        start = part.start
+        while True:
+            reached, arrays = run
+            if arrays is None:
+                row = [
+                    data if isinstance(data, int) else python_values(data[reached : reached + 1])[0]
+                    for data in part.inputs
+                ]
+                raise self._expander.failure(part.batch.schema, row, part.rows_before + reached + 1)
+            yield Chunk(part.batch, start, reached, arrays)
+            if reached == part.stop:
+                return
+            # Wide rows filled the chunk early. Make later parts fit, so that threads can finish theirs.
+            self._part_rows = max(1, (reached - start) * 3 // 4)
+            start = reached
+            run = part.runner.run(part.inputs, start, part.stop)
+
+    def _on_threads(self, first: _Part, parts: Iterator[_Part], threads: int) -> Iterator[Chunk]:
+        """The pool lives for one call, so none is left to break in a forked child."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
+        pending: deque[tuple[_Part, Future[Run]]] = deque()
+        part: _Part | None = first
+        late_error = None
+        try:
+            while part or pending:
+                while part and len(pending) <= threads:
+                    pending.append((part, pool.submit(part.runner.run, part.inputs, part.start, part.stop)))
+                    try:
+                        part = next(parts, None)
+                    except Exception as error:  # the rows before it come first, and one of them may fail
+                        part, late_error = None, error
+                done, future = pending.popleft()
+                yield from self._finished(done, future.result())
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if late_error:
+            raise late_error

@@ -1,0 +1,214 @@
+"""Binds a template's tree to one input schema: its columns, instant and zone become reads of typed inputs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from decimal import Decimal, InvalidOperation
+from functools import cached_property, partial
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import const
+from stampmill.compiler.guard import Guard, guarded
+from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.program import Input
+from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
+from stampmill.compiler.tree import Node, rewrite
+from stampmill.errors import DataError, Span, TemplateError, UsageError, nearest
+from stampmill.ops.values import Function, Type
+from stampmill.time import civil
+from stampmill.time.moments import bracketed_zone
+from stampmill.time.reading import BLANKS, unit_needed
+from stampmill.time.zones import BARE, Zone, zone_named
+
+_STORED_AS = {Type.INSTANT: Type.INT, Type.OBJECT: Type.TEXT}
+_NAMES_SHOWN = 20
+
+
+def _zone_of_cell(name: str) -> Zone:
+    try:
+        return zone_named(name.strip(BLANKS))
+    except UsageError as error:
+        raise DataError(error.cause, hint=error.hint) from None
+
+
+def _epoch_with_fraction(scale: tuple[int, int], count: str | float) -> int:
+    try:
+        exact = Decimal(str(count))
+    except InvalidOperation:
+        exact = Decimal("NaN")
+    if not exact.is_finite():
+        raise DataError("at_unit (--at-unit) is given, but this is not a number")
+    if exact.adjusted() > 30:
+        raise civil.out_of_range()
+    return math.floor(exact * scale[0] / scale[1])
+
+
+_ZONE_OF_CELL = Function("zone_named", _zone_of_cell, Type.ZONE)
+_BRACKETED_ZONE = Function("zone_named", bracketed_zone, Type.ZONE)
+_DOUBLE_CELL = Function("double_cell", repr, Type.TEXT)
+_EPOCH_WITH_FRACTION = {
+    unit: Function("epoch_with_fraction", partial(_epoch_with_fraction, scale), Type.INSTANT)
+    for unit, scale in UNIT_SCALES.items()
+}
+
+
+def bind(parsed: Parsed, schema: Schema, escape: str) -> Node:
+    """The tree over `input` ops alone, with its holes guarded."""
+    _refuse_clashes(parsed, schema)
+    bound = _Binder(parsed.zone, schema, Guard(escape)).bound(guarded(parsed.tree))
+    [plain] = rewrite([bound], lambda node, args: args[0] if node.op == "trusted" else build.remake(node, args))
+    return plain
+
+
+def _refuse_clashes(parsed: Parsed, schema: Schema) -> None:
+    fold = str.casefold if parsed.ignore_case else str
+    defined = set(map(fold, parsed.defined))
+    for name, _ in schema.columns or ():
+        if fold(name) in defined:
+            raise TemplateError(
+                f"{name!r} has a value already, and is also a column of the records",
+                hint="list it in per_record (--per-record) to let the column win, or rename the column",
+            )
+
+
+class _Binder:
+    def __init__(self, zone: Zone | None, schema: Schema, guard: Guard) -> None:
+        self._given_zone = zone
+        self._schema = schema
+        self._guard = guard
+
+    def bound(self, tree: Node) -> Node:
+        # A column's stand-in and a late node's columns are bound only if they come to be used.
+        return rewrite([tree], self._change, lambda node: () if node.op in ("column", "late") else node.args)[0]
+
+    def _change(self, node: Node, args: tuple[Node, ...]) -> Node:
+        match node.op:
+            case "column":
+                return self._column(node)
+            case "late":
+                return self.bound(node.attribute(self._schema))
+            case "at":
+                if self._schema.at is None:
+                    raise UsageError(
+                        "the template uses the time, so it needs an instant for each row",
+                        node.span,
+                        hint="give at: a column (--at-column), a schedule (--from, --to), or one time (--at now)",
+                    )
+                return self._at
+            case "zone":
+                return self._zone
+            case "now":
+                return dates.from_epoch(Node("input", Type.INT, (), Input("now")))
+            case "guarded":
+                return build.trusted(self._guard.protect(args[0], node.attribute))
+        return build.remake(node, args)
+
+    def _input(self, name: str, kind: Kind, span: Span | None = None, *, is_text_for_holes: bool = False) -> Node:
+        if kind.type is Type.ANY:
+            raise DataError(f"the column {name!r} has the type {kind.description}, which cannot be used", span)
+        return Node("input", _STORED_AS.get(kind.type, kind.type), (), Input("column", name, is_text_for_holes), span)
+
+    def _column(self, node: Node) -> Node:
+        wanted = node.attribute
+        found = self._schema.find(wanted.name, ignore_case=wanted.ignore_case, span=node.span)
+        if found is None:
+            if node.args and (wanted.optional or self._schema.columns is None):
+                return self.bound(node.args[0])
+            raise undefined(wanted.name, self._schema, node.span, wanted.hint)
+        name, kind = found
+        cell = self._input(name, kind, node.span, is_text_for_holes=True)
+        if kind.type is Type.INSTANT:
+            return self._time_as_text(dates.from_epoch(cell, kind.scale), kind)
+        if kind.type is Type.DOUBLE:
+            return build.call(_DOUBLE_CELL, cell, span=node.span)
+        return build.printed(cell)
+
+    def _time_as_text(self, instant: Node, kind: Kind) -> Node:
+        if kind.is_date:
+            return dates.format(instant, const("yyyy-MM-dd"), dates.IN_UTC)
+        is_bare = kind.zone is BARE
+        zone = dates.IN_UTC if is_bare else self._named_zone or const(kind.zone)
+        whole, exact = (
+            dates.format(instant, const(f"yyyy-MM-dd'T'HH:mm:ss{fraction}{'' if is_bare else 'XXX'}"), zone)
+            for fraction in ("", ".SSS")
+        )
+        return build.select(build.compare("eq", dates.field("millisecond", instant, zone), const(0)), whole, exact)
+
+    @cached_property
+    def _named_zone(self) -> Node | None:
+        """The zone that the caller chose, for the template or for each record."""
+        name = self._schema.tz_column
+        if name is None:
+            return const(self._given_zone) if self._given_zone else None
+        found = self._schema.find(name)
+        if found is None:
+            raise no_such_column(name, "the zones", self._schema)
+        if found[1].type is not Type.TEXT:
+            raise DataError(f"the column {name!r} must hold zones' names, as text")
+        return build.call(_ZONE_OF_CELL, self._input(*found))
+
+    @cached_property
+    def _at_cell(self) -> Node:
+        kind, name = self._schema.at, self._schema.at_column
+        assert kind is not None
+        if kind.type not in (Type.INSTANT, Type.TEXT, Type.INT, Type.DOUBLE):
+            raise DataError(f"the instants are of the type {kind.description or kind.type.value}", column=name)
+        cell = self._input(name or "at", kind)
+        return cell if name is not None else replace(cell, attribute=Input("at"))
+
+    @cached_property
+    def _at(self) -> Node:
+        schema, cell = self._schema, self._at_cell
+        assert schema.at is not None
+        if schema.at.type is Type.INSTANT:
+            instant = dates.from_epoch(cell, schema.at.scale)
+            if schema.at.zone is BARE and self._named_zone:
+                return dates.resolve(dates.epoch(instant, dates.IN_UTC), self._named_zone, later=False)
+            return instant
+        if schema.at_unit:
+            exact = build.call(_EPOCH_WITH_FRACTION[schema.at_unit], cell)
+            if cell.type is Type.DOUBLE:
+                return exact
+            count = build.parse_int(cell) if cell.type is Type.TEXT else cell
+            whole = dates.from_epoch(count, UNIT_SCALES[schema.at_unit])
+            return build.select(build.succeeds(count), whole, exact) if cell.type is Type.TEXT else whole
+        if cell.type is Type.DOUBLE or (cell.type is Type.INT and not schema.at_layout):
+            raise unit_needed().but(column=schema.at_column)
+        return dates.read_time(build.printed(cell), self._named_zone or dates.IN_UTC, schema.at_layout)
+
+    @cached_property
+    def _zone(self) -> Node:
+        schema = self._schema
+        if self._named_zone:
+            return self._named_zone
+        if schema.at is None:
+            return const(BARE)
+        if schema.at.type is Type.INSTANT:
+            return const(schema.at.zone)
+        if schema.at_unit:
+            return dates.IN_UTC
+        text = build.printed(self._at_cell)
+        own = build.make("read_zone", Type.ZONE, [text], schema.at_layout)
+        if schema.at_layout:
+            return own
+        bracket = build.substring(text, build.find(text, const("[")), build.length(text))
+        return build.or_else(own, build.call(_BRACKETED_ZONE, bracket), cells_too=False)
+
+
+def undefined(name: str, schema: Schema, span: Span | None, hint: str | None) -> TemplateError:
+    names = [column for column, _ in schema.columns or ()]
+    supply = f"give it a value with vars (-D {name}=...) or as a column of the records"
+    cause = f"{name!r} is not defined" + (", and the records have no such column" if names else "")
+    return TemplateError(cause, span, hint=nearest(name, names) or hint or supply + _listed(names))
+
+
+def no_such_column(name: str, purpose: str, schema: Schema) -> DataError:
+    names = [column for column, _ in schema.columns or ()]
+    hint = nearest(name, names) or (_listed(names).lstrip("; ") if names else "no records were given")
+    return DataError(f"there is no column {name!r} for {purpose}", hint=hint)
+
+
+def _listed(names: list[str]) -> str:
+    more = ", ..." if len(names) > _NAMES_SHOWN else ""
+    return f"; the columns are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}" if names else ""

@@ -1,0 +1,357 @@
+"""Constructors of the tree. All folding happens here, so a node that can be known is a constant from birth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from stampmill import limits
+from stampmill.compiler.schema import Schema
+from stampmill.compiler.tree import Node
+from stampmill.errors import Error, LimitError, Span, TemplateError
+from stampmill.ops import meanings, numbers
+from stampmill.ops.meanings import Complaint
+from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.values import Failure, Function, Instant, Type, checked_text, too_long, type_of
+
+_DYNAMIC = frozenset(Type) - {Type.ANY, Type.ZONE}
+_DOUBLE_TEXT = Function("double_text", numbers.double_text, Type.TEXT)
+
+
+def const(value: Any, type: Type | None = None) -> Node:
+    """A constant of its Python value's type. An instant needs `type`; a list or a dict is an OBJECT."""
+    if type is None and isinstance(value, Instant):
+        value, type = value.epoch, Type.INSTANT
+    if isinstance(value, str):
+        checked_text(value)
+    type = type or (Type.ANY if value is None else type_of(value))
+    held = frozenset([type_of(value)] if type is Type.ANY and value is not None else [])
+    return Node("const", type, attribute=value, nullable=value is None, held=held)
+
+
+def null(type: Type = Type.ANY) -> Node:
+    """The language's null. It is not a null cell."""
+    return const(None, type)
+
+
+TRUE, FALSE, EMPTY = const(True), const(False), const("")
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnName:
+    name: str
+    ignore_case: bool
+    optional: bool
+    hint: str | None
+
+
+def column(
+    name: str,
+    span: Span | None = None,
+    *,
+    otherwise: Node | None = None,
+    optional: bool = False,
+    ignore_case: bool = False,
+    hint: str | None = None,
+) -> Node:
+    """A record's cell, as text.
+
+    The text `otherwise` stands in when no records are given at all (for a `per_record` name that has a value too),
+    and, if the column is `optional`, whenever it is absent. `hint` goes into the error for an absent column.
+    """
+    assert otherwise.type is Type.TEXT if otherwise else not optional
+    args = (otherwise,) if otherwise else ()
+    nullable = bool(otherwise and otherwise.nullable)
+    return Node("column", Type.TEXT, args, ColumnName(name, ignore_case, optional, hint), span, nullable)
+
+
+def late(make: Callable[[Schema], Node], *columns: Node) -> Node:
+    """Text whose tree depends on the input's schema. `make` must pickle; `columns` are those it is sure to read."""
+    return Node("late", Type.TEXT, columns, make)
+
+
+def make(op: str, type: Type, args: Iterable[Node], attribute: Any = None, span: Span | None = None) -> Node:
+    """Any op of `meanings`, folded if its result is known."""
+    args = tuple(args)
+    is_strict = op in meanings.STRICT
+    if all(arg.is_const for arg in args):
+        result = meanings.evaluate(op, attribute, [arg.value for arg in args])
+        return _failed(result.error, type, span) if isinstance(result, Failure) else const(result, type)
+    if op != "succeeds" and (failing := next((arg for arg in args if arg.op == "fail"), None)):
+        return _as(failing, type)
+    nullable = any(arg.nullable for arg in args)
+    if op == "call":
+        nullable = attribute.gives_null or (nullable and not (attribute.takes_null or attribute.takes_missing))
+    elif not is_strict and op != "succeeds":
+        nullable = False
+    held = frozenset([attribute]) if op == "box" else _DYNAMIC if type is Type.ANY else frozenset()
+    return Node(op, type, args, attribute, span, nullable or op == "read_zone", held)
+
+
+def remake(node: Node, args: tuple[Node, ...]) -> Node:
+    """The same op over other arguments, folded anew."""
+    if args == node.args:
+        return node
+    if node.op == "concat":
+        return concat(args, node.span)
+    if node.op == "select":
+        return select(*args)
+    if node.op == "parse_int":
+        return parse_int(args[0], node.span)
+    if node.op in meanings.MEANINGS:
+        return make(node.op, node.type, args, node.attribute, node.span) if node.op != "fail" else _refail(node, args)
+    return Node(node.op, node.type, args, node.attribute, node.span, node.nullable, node.held)
+
+
+def fail(
+    cause: str | Callable[..., str],
+    *values: Node,
+    type: Type = Type.TEXT,
+    span: Span | None = None,
+    hint: str | None = None,
+) -> Node:
+    """Fails each row that chooses it. Each `{}` in `cause` shows one of `values`."""
+    return _refail(Node("fail", type, (), Complaint(cause, hint), span), values)
+
+
+def _refail(node: Node, values: tuple[Node, ...]) -> Node:
+    if values and all(value.is_const for value in values):
+        return _failed(node.attribute.about(*(value.value for value in values)), node.type, node.span)
+    return Node("fail", node.type, values, node.attribute, node.span)
+
+
+def _failed(error: Error, result: Type, span: Span | None) -> Node:
+    return Node("fail", result, (), Complaint(error.cause, error.hint, type(error)), error.span or span)
+
+
+def _as(node: Node, type: Type) -> Node:
+    """A failure or a null, which suit any type."""
+    return null(type) if node.is_const else Node("fail", type, node.args, node.attribute, node.span)
+
+
+def known_failure(node: Node) -> Error | None:
+    """The error of a node that fails whatever the row."""
+    if node.op != "fail" or node.args:
+        return None
+    error = node.attribute.about()
+    return (error if isinstance(error, LimitError) else TemplateError(error.cause, hint=error.hint)).at(node.span)
+
+
+def typed(node: Node, *types: Type) -> Node:
+    assert node.type in types, f"{node.op} is {node.type}, not one of {types}"
+    return node
+
+
+def select(condition: Node, chosen: Node, other: Node) -> Node:
+    """`condition ? chosen : other`. Only the branch that a row takes can fail it. Unlike types give `any`."""
+    typed(condition, Type.BOOL)
+    if chosen.type is not other.type:
+        if _suits_any_type(chosen):
+            chosen = _as(chosen, other.type)
+        elif _suits_any_type(other):
+            other = _as(other, chosen.type)
+        else:
+            chosen, other = box(chosen), box(other)
+    if _suits_any_type(condition):
+        return _as(condition, chosen.type)
+    if condition.is_const:
+        return chosen if condition.value else other
+    args = (condition, chosen, other)
+    nullable = any(arg.nullable for arg in args)
+    return Node("select", chosen.type, args, nullable=nullable, held=chosen.held | other.held)
+
+
+def _suits_any_type(node: Node) -> bool:
+    return node.op == "fail" or (node.is_const and node.value is None)
+
+
+def negation(condition: Node) -> Node:
+    return make("not", Type.BOOL, [typed(condition, Type.BOOL)])
+
+
+def both(left: Node, right: Node) -> Node:
+    return select(left, typed(right, Type.BOOL), FALSE)
+
+
+def either(left: Node, right: Node) -> Node:
+    return select(left, TRUE, typed(right, Type.BOOL))
+
+
+def is_null(node: Node, *, cells_too: bool) -> Node:
+    """A null test that the template's author wrote takes null cells too; a language's own rule does not."""
+    if not cells_too and not node.nullable:
+        return FALSE
+    return make("is_null", Type.BOOL, [node], cells_too)
+
+
+def or_else(node: Node, default: Node, *, cells_too: bool) -> Node:
+    """`default` where `node` is null."""
+    result = select(is_null(node, cells_too=cells_too), default, node)
+    if result.op == "select" and not default.nullable:
+        return Node("select", result.type, result.args, held=result.held)
+    return result
+
+
+def succeeds(node: Node) -> Node:
+    """False where `node` fails. Null where it is null."""
+    return FALSE if node.op == "fail" and not node.args else make("succeeds", Type.BOOL, [node])
+
+
+def box(node: Node) -> Node:
+    return node if node.type is Type.ANY else make("box", Type.ANY, [node], node.type)
+
+
+def unbox(node: Node, type: Type, span: Span | None = None) -> Node:
+    """The value of an `any`. A row that holds another type fails."""
+    if node.op == "box" and node.attribute is type:
+        return node.args[0]
+    return make("unbox", type, [typed(node, Type.ANY)], type, span)
+
+
+def by_type(node: Node, case: Callable[[Node], Node]) -> Node:
+    """`case` of the node's value, with one typed branch for each type that an `any` can hold. Null stays null."""
+    if node.type is not Type.ANY:
+        return case(node)
+    *earlier, last = [type for type in Type if type in node.held] or [Type.TEXT]
+    result = case(unbox(node, last))
+    for type in earlier:
+        result = select(make("is_type", Type.BOOL, [node], type), case(unbox(node, type)), result)
+    return result
+
+
+def call(function: Function, *args: Node, span: Span | None = None) -> Node:
+    """A Python function, once per distinct arguments. An INSTANT goes as an int, or inside `any` as an Instant."""
+    return make("call", function.result, args, function, span)
+
+
+def arith(name: str, left: Node, right: Node, span: Span | None = None) -> Node:
+    """An operator of `numbers.INT_OPERATORS` or `DOUBLE_OPERATORS`, over two values of that type."""
+    typed(right, typed(left, Type.INT, Type.DOUBLE).type)
+    assert name in (numbers.INT_OPERATORS if left.type is Type.INT else numbers.DOUBLE_OPERATORS)
+    return make("arith", left.type, [left, right], name, span)
+
+
+def compare(name: str, left: Node, right: Node) -> Node:
+    """`eq ne lt le gt ge` over two values of one type."""
+    typed(right, typed(left, Type.BOOL, Type.INT, Type.DOUBLE, Type.TEXT, Type.INSTANT, Type.ZONE).type)
+    assert name in ("eq", "ne") or (name in numbers.COMPARISONS and left.type is not Type.ZONE)
+    return make("compare", Type.BOOL, [left, right], name)
+
+
+def to_double(node: Node) -> Node:
+    return node if node.type is Type.DOUBLE else make("to_double", Type.DOUBLE, [typed(node, Type.INT)])
+
+
+def truncate(node: Node) -> Node:
+    """A double as Java casts it to long."""
+    return make("truncate", Type.INT, [typed(node, Type.DOUBLE)])
+
+
+def parse_int(text: Node, span: Span | None = None) -> Node:
+    """ASCII digits with an optional sign. Any other text fails its row."""
+    if text.op == "number":
+        return text.args[0]
+    return make("parse_int", Type.INT, [typed(text, Type.TEXT)], None, span)
+
+
+def number(node: Node, width: int = 0) -> Node:
+    """An integer as text, padded with zeros to `width`."""
+    return make("number", Type.TEXT, [typed(node, Type.INT)], width)
+
+
+def printed(node: Node) -> Node:
+    """Text, a boolean or a number as Java prints it. Null stays null."""
+    if node.type is Type.ANY:
+        return by_type(node, printed)
+    if node.type is Type.BOOL:
+        return select(node, const("true"), const("false"))
+    if node.type is Type.DOUBLE:
+        return call(_DOUBLE_TEXT, node)
+    return number(node) if node.type is Type.INT else typed(node, Type.TEXT)
+
+
+def check_pieces(count: int, span: Span | None) -> None:
+    if count > limits.PIECES:
+        raise LimitError(f"the template has more than the limit of {limits.PIECES:,} pieces", span)
+
+
+def concat(parts: Iterable[Node | str], span: Span | None = None) -> Node:
+    """Joins texts. Pass all parts at once: nested joins are flattened, which copies them."""
+    flat: list[Node | str] = []
+    size = 0
+    for part in parts:
+        for piece in part.args if isinstance(part, Node) and part.op == "concat" else (part,):
+            if isinstance(piece, str) or (typed(piece, Type.TEXT).is_const and piece.value is not None):
+                text = piece if isinstance(piece, str) else piece.value
+                size += len(text)
+                flat += [text] if text else []
+            elif piece.op == "fail":
+                return piece
+            else:
+                flat.append(piece)
+        if size > limits.EXPANSION_BYTES:
+            raise too_long().at(span)
+        check_pieces(len(flat), span)
+    nodes: list[Node] = []
+    for is_literal, run in groupby(flat, key=lambda piece: isinstance(piece, str)):
+        if is_literal:
+            nodes.append(const("".join(map(str, run))))
+        else:
+            nodes.extend(piece for piece in run if isinstance(piece, Node))
+    return make("concat", Type.TEXT, nodes, None, span) if len(nodes) > 1 else nodes[0] if nodes else EMPTY
+
+
+def substring(text: Node, start: Node, end: Node) -> Node:
+    """The code points from `start` and before `end`, both clamped to the text."""
+    return make("slice", Type.TEXT, [typed(text, Type.TEXT), typed(start, Type.INT), typed(end, Type.INT)])
+
+
+def trim(text: Node) -> Node:
+    """Drops all up to U+0020 from both ends."""
+    return make("trim", Type.TEXT, [typed(text, Type.TEXT)])
+
+
+def length(text: Node) -> Node:
+    return make("length", Type.INT, [typed(text, Type.TEXT)])
+
+
+def find(text: Node, part: Node, *, last: bool = False) -> Node:
+    """The index of the first or last occurrence, in code points, or -1."""
+    return make("find", Type.INT, [typed(text, Type.TEXT), typed(part, Type.TEXT)], last)
+
+
+def has_shape(text: Node, shape: str) -> Node:
+    """Whether the text is `shape`, whose `0` stands for any ASCII digit."""
+    assert shape.isascii()
+    return make("has_shape", Type.BOOL, [typed(text, Type.TEXT)], shape)
+
+
+def passes(text: Node, rule: Rule) -> Node:
+    return make("passes", Type.BOOL, [typed(text, Type.TEXT)], rule)
+
+
+def escape(text: Node, escapes: Escapes, span: Span | None = None) -> Node:
+    return make("escape", Type.TEXT, [typed(text, Type.TEXT)], escapes, span)
+
+
+def join_range(
+    first: Node,
+    last: Node,
+    body: Callable[[Node], Node],
+    separator: str,
+    *,
+    descending: bool = False,
+    span: Span | None = None,
+) -> Node:
+    """The texts `body(k)` for `first <= k <= last`, joined; from `last` down if `descending`. May be empty."""
+    index = Node("index", Type.INT)
+    text = typed(body(index), Type.TEXT)
+    args = (typed(first, Type.INT), typed(last, Type.INT), index, text)
+    return Node("join_range", Type.TEXT, args, (separator, descending), span, any(arg.nullable for arg in args))
+
+
+def trusted(text: Node) -> Node:
+    """Text that the guard leaves alone, because a dialect has made it safe."""
+    return text if text.is_const or text.op == "fail" else Node("trusted", Type.TEXT, (text,), nullable=text.nullable)

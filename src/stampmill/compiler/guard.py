@@ -1,0 +1,241 @@
+"""Keeps a record's text from changing the structure around its hole: refuses it, or escapes it for a target."""
+
+from __future__ import annotations
+
+import re
+import string
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
+
+from stampmill import limits
+from stampmill.compiler import build, places
+from stampmill.compiler.places import COMMAND, COMMENT, DOCUMENT, HOLE, PATH, QUOTES, WORD, Place
+from stampmill.compiler.tree import Node, postorder
+from stampmill.errors import Span
+from stampmill.ops.text import CONTROLS, Escapes, Rule
+from stampmill.ops.values import Type
+
+MODES = ("guard", "sql", "hive", "shell", "path", "none")
+_ASCII = frozenset(map(chr, range(128)))
+_WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_.,:/=+@%-")
+_PARENT = frozenset([".."])
+ONE_WORD = Rule(_ASCII - _WORD_CHARACTERS, frozenset(["--"]), segments=_PARENT, empty=True, symbols=True)
+_UNESCAPABLE = CONTROLS - frozenset("\t\n\r")
+_READINGS = {"sql": (places.SQL,), "hive": (places.HIVE,), "shell": (places.SHELL,)}
+_HIVE_CONTROLS = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_IN_QUOTES = {
+    **{("sql", quote): Escapes.of("sql", {quote: quote * 2}) for quote in QUOTES},
+    **{("hive", quote): Escapes.of("hive", {quote: "\\" + quote} | _HIVE_CONTROLS) for quote in QUOTES},
+    ("shell", "'"): Escapes.of("shell", {"'": "'\\''"}),
+    ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
+}
+_HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in "".join(map(chr, range(1, 32))) + "\"#%'*/:=?\\\x7f{[]^"})
+_NO_RECORD, _NUMBERS, _TEXT = range(3)  # how much of a record can show in a node's value
+_HINT = "escape (--escape) sql, hive, shell or path escapes values for that target, where it can; none passes all"
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a language reads the text around a hole, and what it takes for one word."""
+
+    readings: tuple[re.Pattern[str], ...] = (places.SQL, places.HIVE, places.SHELL)
+    word: Rule = ONE_WORD
+    has_paths: bool = True  # whether text with no white space or quote is a path or a name
+
+
+_UNKNOWN_LANGUAGE = Syntax()
+
+
+def guarded(text: Node, syntax: Syntax = _UNKNOWN_LANGUAGE) -> Node:
+    """Text whose holes are judged by their places in it alone. A template's whole text is, unless it is `trusted`."""
+    if text.is_const or text.op in ("fail", "guarded", "trusted"):
+        return text
+    return Node("guarded", Type.TEXT, (text,), syntax, nullable=text.nullable)
+
+
+class Guard:
+    def __init__(self, mode: str) -> None:
+        self._mode = mode
+        self._exposure: dict[Node, int] = {}
+        self._done: dict[tuple[Node, Place, Syntax], Node] = {}
+
+    def protect(self, text: Node, syntax: Syntax) -> Node:
+        """Wraps each hole of a bound tree that can show a record's text."""
+        if self._mode == "none" or self._expose(text) == _NO_RECORD:
+            return text
+        return self._protected(text, syntax, None, 0)
+
+    def _expose(self, root: Node) -> int:
+        known = self._exposure
+        for node in postorder([root], lambda node: () if node in known else node.args):
+            if node in known:
+                continue
+            if node.op == "input":
+                exposure = _TEXT if node.attribute.is_text_for_holes else _NO_RECORD
+            elif node.op in ("trusted", "fail", "format"):
+                exposure = _NO_RECORD
+            else:
+                exposure = max((known[arg] for arg in node.args[node.op == "select" :]), default=_NO_RECORD)
+            known[node] = exposure if node.type in (Type.TEXT, Type.ANY, Type.OBJECT) else min(exposure, _NUMBERS)
+        return known[root]
+
+    def _protected(self, text: Node, syntax: Syntax, outer: Place | None, depth: int) -> Node:
+        parts = list(text.args if text.op == "concat" else [text])
+        holes = [index for index, part in enumerate(parts) if self._exposure[part] != _NO_RECORD]
+        sample = "".join(_sample(part) if self._exposure[part] == _NO_RECORD else HOLE for part in parts)
+        if outer is None and not syntax.has_paths:
+            outer = Place(frozenset([WORD]), "", "", "")
+        readings = _READINGS.get(self._mode, syntax.readings) if syntax == _UNKNOWN_LANGUAGE else syntax.readings
+        place_of = dict(zip(holes, places.places(sample, readings, outer), strict=True))
+        safe = [self._hole(part, place_of[i], syntax, depth) if i in place_of else part for i, part in enumerate(parts)]
+        for _, group in groupby(enumerate(holes), key=lambda pair: pair[1] - pair[0]):
+            run = [index for _, index in group]
+            ends = place_of[run[0]]._replace(right=place_of[run[-1]].right)
+            if len(run) > 1 and PATH in ends.contexts and _segment(ends) == ("", ""):
+                safe[run[-1]] = _unless_all_empty([parts[index] for index in run], safe[run[-1]])
+        return build.concat(safe, text.span)
+
+    def _hole(self, value: Node, place: Place, syntax: Syntax, depth: int) -> Node:
+        """The author's own text in a choice or a range is no record's, so look inside those."""
+        key = (value, place, syntax)
+        if key not in self._done:
+            if value.op == "select" and depth < limits.NESTING:
+                branches = (self._protected(branch, syntax, place, depth + 1) for branch in value.args[1:])
+                safe = build.select(value.args[0], *branches)
+            elif value.op == "join_range":
+                safe = replace(value, args=(*value.args[:3], self._protected(value.args[3], syntax, place, depth + 1)))
+            else:
+                safe = self._checked(value, place, syntax)
+            self._done[key] = safe
+        return self._done[key]
+
+    def _checked(self, value: Node, place: Place, syntax: Syntax) -> Node:
+        mode, span = self._mode, _span_of(value)
+        contexts = place.contexts - {COMMENT} or frozenset([WORD, COMMAND])
+        if PATH in contexts and mode in _READINGS:  # to SQL or a shell, a bare path is a word as well
+            contexts |= {WORD}
+        rule = _rule(contexts | place.contexts, place, syntax.word)
+        if self._exposure[value] == _NUMBERS and (value.op != "number" or "-" not in rule.first):
+            return value
+        if mode == "path":
+            segment = Rule(frozenset("\0"), segments=_PARENT | {"."}, empty=True)
+            value = build.escape(_refused_unless(value, segment, "path", span), _HIVE_PATH, span)
+        elif len(contexts) == 1 and (escapes := _IN_QUOTES.get((mode, min(contexts)))):
+            rule = _rule_before_escapes(mode, escapes, place)
+            return build.escape(_refused_unless(value, rule, "quoted text", span), escapes, span)
+        elif mode == "shell" and contexts <= {PATH, WORD} and not place.left.endswith(("\\", "$")):
+            rule = _rule(contexts - {WORD}, place, syntax.word) | Rule(_UNESCAPABLE, segments=_PARENT)
+            value = _refused_unless(value, rule, "command", span)
+            quoted = build.concat(["'", build.escape(value, _IN_QUOTES["shell", "'"], span), "'"])
+            return build.select(build.passes(value, replace(syntax.word, pairs=frozenset())), value, quoted)
+        around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
+        return _refused_unless(value, rule, around, span)
+
+
+def _sample(part: Node) -> str:
+    """What the author's part of the text looks like. White space inside a date does not make a path a statement."""
+    if part.is_const:
+        return str(part.value or "").replace(HOLE, "x")
+    if part.op == "format":
+        literals = (item if isinstance(item, str) else "0" for item in part.attribute.items)
+        return re.sub(rf"[\s{HOLE}]", "0", "".join(literals))
+    return "0"
+
+
+def _span_of(value: Node) -> Span | None:
+    return value.span or next((arg.span for arg in value.args if arg.span), None)
+
+
+def _segment(place: Place) -> tuple[str, str]:
+    """The rest of the hole's path segment, on each side."""
+    return place.left.replace("\\", "/").rpartition("/")[2], place.right.replace("\\", "/").partition("/")[0]
+
+
+def _rule(contexts: frozenset[str], place: Place, word: Rule) -> Rule:
+    rules = [_by_neighbours(place)]
+    for context in sorted(contexts):
+        if context == PATH:
+            rules += [_in_path(place), _beside_dots(place)]
+        elif context in (WORD, COMMAND):
+            rules += [word, _beside_dots(place), _beside_comment_marks(place)]
+        elif context == COMMENT:
+            rules.append(Rule(CONTROLS, frozenset(["*/"])))
+        else:
+            special = {"'": "'", '"': '"$`', DOCUMENT: "$`"}[context]
+            rules.append(Rule(CONTROLS | frozenset("\\" + special + place.inner_quote)))
+    return _union(tuple(rules))
+
+
+@lru_cache(maxsize=256)
+def _union(rules: tuple[Rule, ...]) -> Rule:
+    return rules[0] | _union(rules[1:]) if rules else Rule()
+
+
+def _in_path(place: Place) -> Rule:
+    left, right = _segment(place)
+    is_alone = left.endswith("=") or not left + right
+    return Rule(CONTROLS | {"/"} if "=" in left else CONTROLS, segments=_PARENT, empty=is_alone)
+
+
+def _beside_dots(place: Place) -> Rule:
+    """A value can also complete a `..` with the dots and the holes beside it."""
+    sides = [side for side in _segment(place) if not side.strip("." + HOLE)]
+    if not any(sides):
+        return Rule()
+    slashes = frozenset("/\\") if any(side.count(".") == 2 for side in sides) else frozenset()
+    is_parent_if_empty = len(sides) == 2 and "".join(sides).count(".") == 2
+    return Rule(first=slashes, last=slashes, segments=frozenset(["."]), empty=is_parent_if_empty)
+
+
+def _beside_comment_marks(place: Place) -> Rule:
+    """A value can also complete a `--` or a `/*`."""
+    first = {"-": "-", "/": "*", "*": "/"}.get(place.left[-1:], "")
+    last = {"-": "-", HOLE: "-", "*": "/"}.get(place.right[:1], "")
+    return Rule(first=frozenset(first), last=frozenset(last))
+
+
+def _by_neighbours(place: Place) -> Rule:
+    """After a backslash, what follows the hole would be escaped; after `$`, a bracket starts a substitution."""
+    is_in_quotes = not place.contexts.isdisjoint(QUOTES)
+    after_backslash = (len(place.left) - len(place.left.rstrip("\\"))) % 2 == 1
+    return Rule(
+        first=frozenset("({" * (is_in_quotes and place.left.endswith("$"))), empty=is_in_quotes and after_backslash
+    )
+
+
+def _rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Rule:
+    """What no escape makes safe."""
+    escaped = frozenset(chr(byte) for byte, _ in escapes.replacements)
+    neighbours = _by_neighbours(place) if mode != "sql" else Rule()
+    # Quotes that only a shell removes leave an inner language to read the value again.
+    inner = frozenset(place.inner_quote + "\\") if place.inner_quote and mode == "shell" else frozenset()
+    return (
+        neighbours
+        | Rule(
+            _UNESCAPABLE | inner,
+            pairs=frozenset(["${"] * (mode == "hive")),  # Hive substitutes its variables inside strings too
+            first=escaped if neighbours.empty else frozenset(),
+            last=frozenset("$" * (mode == "hive" and place.right[:1] in ("{", HOLE))),
+        )
+    )
+
+
+@dataclass(frozen=True)
+class _Objection:
+    rule: Rule
+    around: str
+
+    def __call__(self, value: str) -> str:
+        return f"the value {self.rule.objection(value)}, which could change the {self.around} around it"
+
+
+def _refused_unless(value: Node, rule: Rule, around: str, span: Span | None) -> Node:
+    refusal = build.fail(_Objection(rule, around), value, span=span, hint=_HINT)
+    return build.select(build.passes(value, rule), value, refusal)
+
+
+def _unless_all_empty(values: list[Node], last: Node) -> Node:
+    whole = build.concat(values)
+    refusal = build.fail(_Objection(Rule(empty=True), "path"), whole, span=_span_of(values[0]), hint=_HINT)
+    return build.select(build.compare("eq", whole, build.EMPTY), refusal, last)

@@ -1,0 +1,44 @@
+"""What a call's input looks like. A template is lowered once for each distinct Schema."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from stampmill.errors import DataError, Span
+from stampmill.ops.values import Type
+from stampmill.time.reading import Layout
+from stampmill.time.zones import Zone
+
+UNIT_SCALES = {"s": (1000, 1), "ms": (1, 1), "us": (1, 1000), "ns": (1, 1_000_000)}
+
+
+class Kind(NamedTuple):
+    """A column's type. OBJECT is a list or a map, which arrives as JSON text; ANY is a type that cannot be used."""
+
+    type: Type
+    scale: tuple[int, int] = (1, 1)  # an instant's unit, as a fraction of milliseconds
+    zone: Zone | None = None  # an instant's own
+    is_date: bool = False
+    description: str = ""  # of a type that cannot be used
+
+
+TEXT = Kind(Type.TEXT)
+
+
+class Schema(NamedTuple):
+    columns: tuple[tuple[str, Kind], ...] | None = None  # None when no records are given
+    at: Kind | None = None
+    at_column: str | None = None  # None when the instants come apart from the records
+    at_layout: Layout | None = None
+    at_unit: str | None = None
+    tz_column: str | None = None
+
+    def find(self, name: str, *, ignore_case: bool = False, span: Span | None = None) -> tuple[str, Kind] | None:
+        """The column of that name, as the records spell it."""
+        if ignore_case:
+            found = [column for column in self.columns or () if column[0].casefold() == name.casefold()]
+        else:
+            found = [column for column in self.columns or () if column[0] == name]
+        if len(found) > 1:
+            raise DataError(f"two columns answer to {name!r}: {found[0][0]!r} and {found[1][0]!r}", span)
+        return found[0] if found else None

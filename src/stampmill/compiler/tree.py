@@ -1,0 +1,66 @@
+"""The typed tree. Subtrees are shared and may be deep, so every pass walks it once, without recursion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stampmill.errors import Span
+from stampmill.ops.values import Type
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """An op over arguments. Make one with `build` or `dates`, which check types and fold."""
+
+    op: str
+    type: Type
+    args: tuple[Node, ...] = field(default=(), repr=False)
+    attribute: Any = None
+    span: Span | None = field(default=None, repr=False)
+    nullable: bool = False  # whether the language can make it null; a null cell can reach any node
+    held: frozenset[Type] = frozenset()  # the types that an `any` can hold
+
+    @property
+    def is_const(self) -> bool:
+        return self.op == "const"
+
+    @property
+    def value(self) -> Any:
+        """A constant's value."""
+        assert self.is_const
+        return self.attribute
+
+
+Children = Callable[[Node], Sequence[Node]]
+
+
+def _arguments(node: Node) -> Sequence[Node]:
+    return node.args
+
+
+def postorder(roots: Iterable[Node], children: Children = _arguments) -> list[Node]:
+    """Every node once, after its arguments, from left to right."""
+    ordered: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, is_ready = stack.pop()
+        if is_ready:
+            ordered.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((arg, False) for arg in reversed(children(node)))
+    return ordered
+
+
+def rewrite(
+    roots: Sequence[Node], change: Callable[[Node, tuple[Node, ...]], Node], children: Children = _arguments
+) -> list[Node]:
+    """Rebuilds trees from the leaves up. `change` is given each node and its rebuilt children."""
+    done: dict[Node, Node] = {}
+    for node in postorder(roots, children):
+        done[node] = change(node, tuple([done[child] for child in children(node)]))
+    return [done[root] for root in roots]

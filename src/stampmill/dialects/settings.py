@@ -1,0 +1,70 @@
+"""The settings that a dialect reads a text with, and the variables that they define."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Origin
+from stampmill.compiler.tree import Node
+from stampmill.errors import MASK, Span, UsageError, is_secret, nearest
+from stampmill.time.moments import moment
+from stampmill.time.zones import Zone
+
+FROM_VARS = "vars (-D)"
+
+
+@dataclass(frozen=True)
+class Settings:
+    zone: Zone | None = None
+    vars: Mapping[str, object] = field(default_factory=dict)
+    per_record: frozenset[str] = frozenset()
+    show_secrets: bool = False
+    path: Path | None = None  # the entry file, if the text came from one
+    global_vars: Path | None = None  # TPT
+    local_vars: Path | None = None  # TPT
+    command_line: str | None = None  # TPT
+    app: Path | None = None  # Oozie
+    workflow: bool = False  # Oozie
+
+    def displayed(self, name: str, value: str) -> str:
+        return MASK if is_secret(name) and not self.show_secrets else value
+
+
+def as_text(name: str, value: object) -> str:
+    """A value of `vars`, written as a record's cell of that type would be."""
+    if value is None:
+        raise UsageError(f"the variable {name!r} is None", hint="give it text, or leave it out of vars")
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return str(moment(value)) if isinstance(value, date) and type(value) is not date else str(value)
+
+
+class PlainVariables:
+    """Variables that hold plain text and no macros: a value from `vars`, else the column of that name."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._origins: dict[str, Origin] = {}
+
+    def read(self, name: str, span: Span) -> Node:
+        settings = self._settings
+        if name not in settings.vars:
+            return build.column(name, span, hint=nearest(name, settings.vars))
+        text = as_text(name, settings.vars[name])
+        if name in settings.per_record:
+            return build.column(name, span, otherwise=build.const(text))
+        self._origins[name] = Origin(name, settings.displayed(name, text), FROM_VARS)
+        return build.const(text)
+
+    @property
+    def defined(self) -> frozenset[str]:
+        return frozenset(self._origins)
+
+    @property
+    def origins(self) -> tuple[Origin, ...]:
+        return tuple(self._origins.values())

@@ -1,0 +1,38 @@
+"""Reads a template, a script or a job file."""
+
+from pathlib import Path
+
+from stampmill import limits
+from stampmill.errors import LimitError, Source, Span, TemplateError
+
+
+def too_large(name: str | None, span: Span | None = None) -> LimitError:
+    return LimitError(f"the text is larger than the limit of {limits.SOURCE_BYTES >> 20} MiB", span, file=name)
+
+
+def read_bytes(path: Path, span: Span | None = None) -> bytes:
+    """`span` is the place that names the file."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.SOURCE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise TemplateError(f"cannot read the file: {reason}", span, file=str(path)) from None
+    if len(data) > limits.SOURCE_BYTES:
+        raise too_large(str(path), span)
+    return data
+
+
+def decoded(data: bytes, name: str, *, encoding: str = "utf-8-sig", secret: bool = False) -> Source:
+    """The text without its byte order mark, and with every line ending in LF."""
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise TemplateError("the file is not UTF-8 text", file=name, hint="save it as UTF-8") from None
+    if "\0" in text:
+        raise TemplateError("the file holds NUL characters, as UTF-16 does", file=name, hint="save it as UTF-8")
+    return Source(text.replace("\r\n", "\n"), name, secret=secret)
+
+
+def read_source(path: Path, span: Span | None = None, *, secret: bool = False) -> Source:
+    return decoded(read_bytes(path, span), str(path), secret=secret)

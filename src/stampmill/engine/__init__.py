@@ -1,0 +1,51 @@
+"""Runs a Program: natively, or in the pure-Python reference."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Protocol
+
+from stampmill.errors import UsageError, nearest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from stampmill.compiler.program import Program
+
+NAMES = ("auto", "native", "python")
+CHUNK_BYTES = 16 << 20  # a run stops once it has written this much, which bounds a stream's memory
+
+
+class Runner(Protocol):
+    """One Program on one engine. It serves many threads."""
+
+    def run(self, inputs: Sequence[Any], start: int, stop: int) -> tuple[int, list[pa.Array] | None]:
+        """Expands rows from `start`, until `stop` or CHUNK_BYTES. An input is an Arrow array, or an int for all rows.
+
+        Gives the row that it stopped at and an array for each output; or the first row that fails, and None.
+        """
+
+    def render(self, values: Sequence[Any]) -> list[str | None] | None:
+        """Expands one row of Python values. Gives None if it fails."""
+
+
+@cache
+def has_extension() -> bool:
+    """Only an absent extension selects the slow engine: one that is there and broken fails loudly on import."""
+    return find_spec("stampmill_native") is not None and find_spec("stampmill_native.machine") is not None
+
+
+def chosen(engine: str) -> str:
+    if engine not in NAMES:
+        raise UsageError(f"unknown engine {engine!r}", hint=nearest(str(engine), NAMES) or "use auto, native or python")
+    if engine == "native" and not has_extension():
+        raise UsageError("the native engine is not installed", hint="reinstall stampmill where there is a C compiler")
+    return engine if engine != "auto" else "native" if has_extension() else "python"
+
+
+def runner(engine: str, program: Program) -> Runner:
+    made: Runner = import_module(f"{__name__}.{engine}").runner(program)
+    return made

@@ -1,0 +1,108 @@
+"""The reference engine: one row at a time, on `datetime` and `zoneinfo`. It also words every row's error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
+
+from stampmill import limits
+from stampmill.compiler.program import Program, Range
+from stampmill.engine import CHUNK_BYTES
+from stampmill.errors import DataError, LimitError
+from stampmill.ops.meanings import absence, evaluate
+from stampmill.ops.values import MISSING, Failure, too_long
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SKIPPED = Failure(DataError("no branch chose this value"), 0)
+_ROWS_AT_ONCE = 8192
+Calls = dict[tuple[object, ...], Any]
+
+
+class PythonRunner:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._constants = [op.attribute if op.name == "const" else None for op in program.ops]
+        self._steps = [(register, *op) for register, op in enumerate(program.ops) if op.name != "const"]
+        self._bodies = {op.attribute: PythonRunner(op.attribute.body) for op in program.ops if op.name == "join_range"}
+
+    def run(self, inputs: Sequence[Any], start: int, stop: int) -> tuple[int, list[pa.Array] | None]:
+        import pyarrow as pa
+
+        from stampmill.engine.columns import python_values
+
+        stop = min(stop, start + _ROWS_AT_ONCE)
+        columns = [repeat(data) if isinstance(data, int) else python_values(data[start:stop]) for data in inputs]
+        rows: list[list[str | None]] = []
+        calls: Calls = {}
+        size = 0
+        for row, *values in zip(range(start, stop), *columns, strict=False):
+            texts = self.render(values, calls)
+            if texts is None:
+                return row, None
+            rows.append(texts)
+            size += sum(len(text) for text in texts if text)
+            if size > CHUNK_BYTES:
+                break
+        arrays = [pa.array([row[index] for row in rows], pa.string()) for index in range(len(self._program.outputs))]
+        return start + len(rows), arrays
+
+    def render(self, values: Sequence[Any], calls: Calls | None = None) -> list[str | None] | None:
+        results = self.results(values, {} if calls is None else calls)
+        if any(type(result) is Failure for result in results):
+            return None
+        return [None if result is MISSING else result for result in results]
+
+    def results(self, values: Sequence[Any], calls: Calls) -> list[Any]:
+        """Each output's text, null or Failure."""
+        registers = self._constants.copy()
+        for register, name, _, args, attribute, when in self._steps:
+            arguments = [registers[arg] for arg in args]
+            if name == "input":
+                result = values[attribute]
+            elif when is not None and registers[when] is not True:
+                result = _SKIPPED
+            elif name == "join_range":
+                result = self._join(attribute, arguments, calls)
+            elif name == "call":
+                key = (id(attribute), *map(_identity, arguments))
+                if key not in calls:
+                    calls[key] = evaluate(name, attribute, arguments), arguments  # kept, so that their ids stay theirs
+                result = calls[key][0]
+            else:
+                result = evaluate(name, attribute, arguments)
+            if type(result) is Failure and result.register < 0:
+                result = Failure(result.error.at(self._program.spans[register]), register)
+            registers[register] = result
+        return [registers[output] for output in self._program.outputs]
+
+    def _join(self, over: Range, arguments: list[Any], calls: Calls) -> Any:
+        first, last, *passed = arguments
+        if (absent := absence([first, last])) is not False:
+            return absent
+        if last - first >= limits.RANGE_LENGTH:
+            return Failure(LimitError(f"the range has more than the limit of {limits.RANGE_LENGTH:,} instances"))
+        texts = []
+        size = -len(over.separator.encode())
+        for index in range(last, first - 1, -1) if over.descending else range(first, last + 1):
+            [text] = self._bodies[over].results([index, *passed], calls)
+            if type(text) is Failure:
+                return text if any(text is value for value in passed) else Failure(text.error)
+            texts.append(text)
+            size += len(over.separator.encode()) + (len(text.encode()) if isinstance(text, str) else 0)
+            if size > limits.EXPANSION_BYTES:
+                return Failure(too_long())
+        return over.separator.join(texts) if (absent := absence(texts)) is False else absent
+
+
+def _identity(value: Any) -> object:
+    """A key for a call's argument. 1, 1.0 and True are equal in Python, and so are 0.0 and -0.0."""
+    if isinstance(value, list | dict | Failure):
+        return id(value)
+    return type(value), value.hex() if isinstance(value, float) else value
+
+
+def runner(program: Program) -> PythonRunner:
+    return PythonRunner(program)

@@ -1,0 +1,176 @@
+"""Every fault that stampmill reports, as data: the cause, the place in a source, the row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+MASK = "********"
+_EXCERPT_MARGIN = 60
+_SHOWN_LENGTH = 80
+_SECRET_NAME = re.compile(
+    r"passw(or)?d|passphrase|pwd|secret|credentials?(?![a-z._-])|token(?![a-z._-])"
+    r"|(access|account|api|private|encrypt(ion)?|security|sas)[._-]?key|(^|[._-])(ak|sk|pass)$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Text that errors can point into. A value cut out of a larger file says where in it the value starts."""
+
+    text: str
+    name: str | None = None
+    first_line: int = 1
+    first_column: int = 1
+    secret: bool = False  # the text may hold a password, so errors give the place and no excerpt
+
+    def span(self, start: int = 0, end: int | None = None) -> Span:
+        return Span(self, start, len(self.text) if end is None else end)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of a source. Lines are counted only when an error needs them."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.first_line + self.source.text.count("\n", 0, self.start)
+
+    @property
+    def column(self) -> int:
+        line_break = self.source.text.rfind("\n", 0, self.start)
+        return self.start - line_break if line_break >= 0 else self.start + self.source.first_column
+
+    def __str__(self) -> str:
+        place = f"line {self.line}, column {self.column}"
+        return f"{self.source.name}, {place}" if self.source.name else place
+
+    def excerpt(self) -> list[str]:
+        """The source line and an underline, or nothing for a secret source."""
+        text = self.source.text
+        if self.source.secret or not text:
+            return []
+        line_start = text.rfind("\n", 0, self.start) + 1
+        line_end = found if (found := text.find("\n", self.start)) >= 0 else len(text)
+        end = min(self.end, line_end, self.start + _SHOWN_LENGTH)
+        left, right = max(line_start, self.start - _EXCERPT_MARGIN), min(line_end, end + _EXCERPT_MARGIN)
+        before = ("..." if left > line_start else "") + text[left : self.start]
+        after = text[end:right] + ("..." if right < line_end else "")
+        marked = text[self.start : end]
+        line = "".join(c if c.isprintable() else " " for c in before + marked + after)
+        return [line.rstrip(), " " * _columns(before) + "^" * max(1, _columns(marked))]
+
+
+def _columns(text: str) -> int:
+    from unicodedata import combining, east_asian_width
+
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text if not combining(c))
+
+
+class Error(Exception):
+    """The base of all that stampmill raises for bad input.
+
+    `row` counts from 1, `column` and `value` name the cell at fault, and `trail` lists the includes and calls
+    that led to `span`, innermost first.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        span: Span | None = None,
+        *,
+        hint: str | None = None,
+        file: str | None = None,
+        row: int | None = None,
+        column: str | None = None,
+        value: object = None,
+        trail: Iterable[str] = (),
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.span = span
+        self.hint = hint
+        self.file = file or (span.source.name if span else None)
+        self.row = row
+        self.column = column
+        self.value = value
+        self.trail = tuple(trail)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields replaced."""
+        copy = type(self)(changes.get("cause", self.cause))
+        copy.__dict__.update(self.__dict__ | changes)
+        return copy
+
+    def at(self, span: Span | None) -> Self:
+        """This error with a place, unless it has one."""
+        if self.span or not span:
+            return self
+        return self.but(span=span, file=self.file or span.source.name)
+
+    def __str__(self) -> str:
+        subject = []
+        if self.file and self.file != (self.span and self.span.source.name):
+            subject.append(self.file)
+        if self.row is not None:
+            subject.append(f"row {self.row}")
+        if self.column is not None:
+            subject.append(f"column {shown(self.column)}")
+        if self.value is not None:
+            subject.append(f"value {shown(self.value)}")
+        lines = [f"{', '.join(subject)}: {self.cause}" if subject else self.cause]
+        if self.span:
+            lines += [f"  at {self.span}", *(f"    {line}" for line in self.span.excerpt())]
+        lines += [f"  {step}" for step in self.trail]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class TemplateError(Error):
+    """A template, script or job file is wrong."""
+
+
+class DataError(Error):
+    """A record, an instant or a file of records is wrong."""
+
+
+class UsageError(Error):
+    """A setting or an argument is wrong, or two of them contradict each other."""
+
+
+class LimitError(Error):
+    """Input is past one of the limits in `stampmill.limits`."""
+
+
+def shown(value: object) -> str:
+    """A value as messages quote it: on one line, and short."""
+    if isinstance(value, str) and len(value) > _SHOWN_LENGTH:
+        return f"{value[:_SHOWN_LENGTH]!r}..."
+    text = repr(value)
+    return text if isinstance(value, str) or len(text) <= _SHOWN_LENGTH else f"{text[:_SHOWN_LENGTH]}..."
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """A hint that names the known name most like `name`, if any is close."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name[:_SHOWN_LENGTH].casefold(), by_folded, n=1)
+    return f"did you mean {by_folded[matches[0]]!r}?" if matches else None
+
+
+def is_secret(name: str) -> bool:
+    """Whether a setting of this name holds a password or a key."""
+    return _SECRET_NAME.search(name) is not None

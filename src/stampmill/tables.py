@@ -1,0 +1,81 @@
+"""A job's expansions as Arrow batches: the instants, the columns kept, and a column for each template."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import pyarrow as pa
+
+from stampmill.batches import Chunk, chunks
+from stampmill.compiler.binding import no_such_column
+from stampmill.errors import DataError, UsageError
+from stampmill.expander import Expander
+from stampmill.records.feed import Feed
+from stampmill.time.schedule import Schedule
+from stampmill.time.zones import BARE
+
+__all__ = ["Feed", "batches", "reader", "table"]
+
+
+def batches(
+    expander: Expander, feed: Feed, keep: str | Iterable[str], threads: int | None, *, is_held: bool = False
+) -> Iterator[pa.RecordBatch]:
+    """At least one batch, though it may have no rows."""
+    names = [output.name or "" for output in expander.outputs]
+    kept = None if keep == "all" else [keep] if isinstance(keep, str) else list(keep)
+    is_scheduled = isinstance(feed.at, Schedule)
+    is_empty = True
+    for chunk in chunks(expander, feed, threads, is_held=is_held):
+        columns = [*([("at", _instants(chunk))] if is_scheduled else []), *_kept(chunk, kept)]
+        columns += zip(names, chunk.arrays, strict=True)
+        all_names = [name for name, _ in columns]
+        if len(set(all_names)) < len(all_names):
+            hint = "rename the template, or keep fewer columns"
+            raise UsageError(f"two columns would be named {Counter(all_names).most_common(1)[0][0]!r}", hint=hint)
+        yield pa.record_batch([array for _, array in columns], names=all_names)
+        is_empty = False
+    if is_empty:  # an empty list of records, whose columns nobody knows
+        fields = [("at", pa.timestamp("ms", "UTC"))] * is_scheduled + [
+            (name, pa.string()) for name in (kept or []) + names
+        ]
+        yield pa.RecordBatch.from_pylist([], pa.schema(fields))
+
+
+def _instants(chunk: Chunk) -> pa.Array:
+    instants, kind = chunk.batch.instants, chunk.batch.schema.at
+    type = pa.timestamp("ms", None if kind and kind.zone is BARE else "UTC")
+    if isinstance(instants, pa.Array):
+        return instants[chunk.start : chunk.stop].view(type)
+    return pa.repeat(pa.scalar(instants, type), chunk.stop - chunk.start)
+
+
+def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:
+    records, schema = chunk.batch.records, chunk.batch.schema
+    for name in [name for name, _ in schema.columns or ()] if names is None else names:
+        if records is None or schema.find(name) is None:
+            raise no_such_column(name, "keep", schema)
+        yield name, records.column(name)[chunk.start : chunk.stop]
+
+
+def _uniform(record_batches: Iterator[pa.RecordBatch]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    first = next(record_batches)
+
+    def checked() -> Iterator[pa.RecordBatch]:
+        for batch in chain([first], record_batches):
+            if batch.schema != first.schema:
+                raise DataError("the columns to keep change from one batch of records to the next")
+            if batch.num_rows:
+                yield batch
+
+    return first.schema, checked()
+
+
+def table(record_batches: Iterator[pa.RecordBatch]) -> pa.Table:
+    schema, rest = _uniform(record_batches)
+    return pa.Table.from_batches(list(rest), schema)
+
+
+def reader(record_batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
+    return pa.RecordBatchReader.from_batches(*_uniform(record_batches))

@@ -1,0 +1,69 @@
+"""One instant as a caller gives it: a datetime, a date or ISO 8601 text."""
+
+import time
+from datetime import date, datetime
+from typing import NamedTuple
+
+from stampmill.errors import DataError, UsageError, shown
+from stampmill.time import civil
+from stampmill.time.patterns import parse_pattern
+from stampmill.time.reading import BLANKS, read_iso, unit_needed
+from stampmill.time.zones import BARE, Zone, fixed_zone, machine_zone, zone_named, zone_of
+
+When = datetime | date | str
+
+
+class Moment(NamedTuple):
+    """An instant and its own zone. With the zone BARE, the instant is a wall time that `tz` may place."""
+
+    instant: int
+    zone: Zone
+
+    def in_zone(self, zone: Zone) -> int:
+        """The instant, with a bare time read as wall-clock time in `zone`."""
+        return zone.resolve(self.instant) if self.zone is BARE else self.instant
+
+    def __str__(self) -> str:
+        fraction = ".SSS" if self.instant % civil.SECOND else ""
+        offset = "" if self.zone is BARE else "XXX"
+        return parse_pattern(f"yyyy-MM-dd'T'HH:mm:ss{fraction}{offset}").format(self.instant, self.zone)
+
+
+def clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def now() -> Moment:
+    return Moment(clock(), machine_zone())
+
+
+def moment(when: When | Moment) -> Moment:
+    if isinstance(when, Moment):
+        return when
+    if isinstance(when, datetime):
+        if when != when:
+            raise DataError("the instant is NaT, which is no time")
+        offset = when.utcoffset()
+        return Moment(civil.from_datetime(when) - (offset // civil.MILLISECOND if offset else 0), zone_of(when))
+    if isinstance(when, date):
+        return Moment(civil.from_datetime(datetime(when.year, when.month, when.day)), BARE)
+    if isinstance(when, str):
+        return now() if when == "now" else _from_text(when)
+    if isinstance(when, int | float):
+        raise unit_needed().but(value=when)
+    raise UsageError(f"an instant must be a datetime, a date or ISO 8601 text, not {shown(when)}")
+
+
+def bracketed_zone(text: str) -> Zone:
+    """The zone in `2024-03-01T09:30+01:00[Europe/Berlin]`, as Java and RFC 9557 write it."""
+    return zone_named(text.strip(BLANKS).partition("[")[2][:-1])
+
+
+def _from_text(text: str) -> Moment:
+    try:
+        wall, offset = read_iso(text)
+    except DataError as error:
+        raise error.but(value=text) from None
+    if offset is None:
+        return Moment(wall, BARE)
+    return Moment(wall - offset, bracketed_zone(text) if "[" in text else fixed_zone(offset))

@@ -1,0 +1,161 @@
+"""Time zones, from the tzdata package and never from the machine, so that all workers agree."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from functools import cache, lru_cache
+from importlib import resources
+from io import BytesIO
+from zoneinfo import ZoneInfo
+
+from stampmill.errors import DataError, UsageError, nearest, shown
+from stampmill.time import civil
+from stampmill.time.civil import DAY, MILLISECOND, SECOND
+
+_OFFSET = re.compile(r"(?:GMT|UTC)?([+-])(\d\d?)(?::?([0-5]\d)(?::([0-5]\d))?)?", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Zone:
+    """A tzdata zone (it has `rules`), a fixed offset, or BARE: a wall clock that nobody has placed."""
+
+    name: str
+    fixed_offset: int = 0
+    rules: ZoneInfo | None = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> str | tuple[object, ...]:
+        return "BARE" if self is BARE else (zone_named, (self.name,))
+
+    def __str__(self) -> str:
+        return self.name
+
+    def offset(self, instant: int) -> int:
+        """Milliseconds east of UTC. A bare clock steps as UTC does."""
+        if self.rules is None:
+            return self.fixed_offset
+        return _milliseconds(self._local(instant, self.rules).utcoffset())
+
+    def wall(self, instant: int) -> int:
+        return civil.checked_wall(instant + self.offset(instant))
+
+    def abbreviation(self, instant: int) -> str:
+        if self.rules is not None:
+            return self._local(instant, self.rules).tzname() or ""
+        return "GMT" + offset_text(self.fixed_offset) if self.fixed_offset else "UTC"
+
+    def resolve(self, wall: int, *, later: bool = False) -> int:
+        """The instant at a wall time. A skipped time moves forward; a repeated one is the first, or the `later`."""
+        civil.checked_wall(wall)
+        if self.rules is None:
+            return wall - self.fixed_offset
+        moment = civil.to_datetime(wall)
+        first = wall - _milliseconds(self.rules.utcoffset(moment))
+        return max(first, wall - _milliseconds(self.rules.utcoffset(moment.replace(fold=1)))) if later else first
+
+    def placed(self) -> Zone:
+        """This zone, for a question that a bare clock cannot answer."""
+        if self is BARE:
+            raise DataError(
+                "the time has no zone, so it has no epoch value, offset or zone name",
+                hint="give tz (--tz), or write the time with an offset such as +08:00",
+            )
+        return self
+
+    @staticmethod
+    def _local(instant: int, rules: ZoneInfo) -> datetime:
+        # No zone changes its clocks in the first or last days of the calendar, where datetime would overflow.
+        inside = min(max(instant, civil.FIRST_WALL + 2 * DAY), civil.LAST_WALL - 2 * DAY)
+        return rules.fromutc(civil.to_datetime(inside).replace(tzinfo=rules))
+
+
+BARE = Zone("no zone")
+UTC = Zone("UTC")
+
+
+def _milliseconds(offset: timedelta | None) -> int:
+    return offset // MILLISECOND if offset else 0
+
+
+def offset_text(offset: int, separator: str = ":") -> str:
+    """`+05:30`, with the seconds dropped toward zero as Java drops them."""
+    hours, minutes = divmod(abs(offset) // civil.MINUTE, 60)
+    return f"{'-' if offset <= -civil.MINUTE else '+'}{hours:02}{separator}{minutes:02}"
+
+
+@lru_cache(maxsize=4096)
+def fixed_zone(offset: int) -> Zone:
+    """The zone that is always `offset` milliseconds east of UTC, to the second."""
+    minutes, seconds = divmod(abs(offset) // SECOND, 60)
+    if not minutes and not seconds:
+        return UTC
+    name = f"{'-' if offset < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
+    return Zone(name, int(offset / SECOND) * SECOND)
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    return frozenset(resources.files("tzdata").joinpath("zones").read_text(encoding="ascii").split())
+
+
+def zone_file(name: str) -> bytes:
+    return resources.files("tzdata").joinpath("zoneinfo", *name.split("/")).read_bytes()
+
+
+@cache
+def _tzdata_zone(name: str) -> Zone:
+    return Zone(name, rules=ZoneInfo.from_file(BytesIO(zone_file(name)), key=name))
+
+
+def zone_named(name: str) -> Zone:
+    """An IANA name, `UTC`, or an offset east of it: `+05:30`, `GMT+8`, `UTC-03:00`."""
+    if name in ("UTC", "Z"):
+        return UTC
+    if name in zone_names():
+        return _tzdata_zone(name)
+    if (match := _OFFSET.fullmatch(name)) and int(match[2]) < 24:
+        seconds = int(match[2]) * 3600 + int(match[3] or 0) * 60 + int(match[4] or 0)
+        return fixed_zone(seconds * (-SECOND if match[1] == "-" else SECOND))
+    raise UsageError(
+        f"unknown time zone {shown(name)}",
+        hint=nearest(name, sorted(zone_names())) or "use an IANA name such as Europe/Berlin, or an offset: +08:00",
+    )
+
+
+def _tzdata_name(zone: tzinfo) -> str | None:
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's attribute, and pytz's
+    return name if name in zone_names() else None
+
+
+def zone_setting(tz: str | tzinfo | Zone | None) -> Zone | None:
+    """The zone that a `tz` argument names."""
+    if tz is None or isinstance(tz, Zone):
+        return tz
+    if isinstance(tz, str):
+        return zone_named(tz)
+    if isinstance(tz, tzinfo):
+        if name := _tzdata_name(tz):
+            return zone_named(name)
+        if (offset := tz.utcoffset(None)) is not None:
+            return fixed_zone(_milliseconds(offset))
+    raise UsageError(f"tz must be a zone's name, such as 'Europe/Berlin', not {shown(tz)}")
+
+
+def zone_of(moment: datetime) -> Zone:
+    """A datetime's own zone: by name if it has one, else its offset."""
+    if moment.tzinfo is None or (offset := moment.utcoffset()) is None:
+        return BARE
+    name = _tzdata_name(moment.tzinfo)
+    return zone_named(name) if name else fixed_zone(_milliseconds(offset))
+
+
+def machine_zone() -> Zone:
+    """The zone of this machine's clock: by name where the system gives one, else its present offset."""
+    now = datetime.now().astimezone()
+    offset = _milliseconds(now.utcoffset())
+    name = os.environ.get("TZ", os.path.realpath("/etc/localtime")).lstrip(":").rpartition("zoneinfo/")[2]
+    if name in zone_names() and zone_named(name).offset(civil.from_datetime(now) - offset) == offset:
+        return zone_named(name)
+    return fixed_zone(offset)

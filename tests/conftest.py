@@ -1,0 +1,20 @@
+import functools
+
+import pytest
+from hypothesis import settings
+
+import stampmill
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["native", "python"])
+def engine(request):
+    """Runs a test on both engines. Asking for a native engine that is not built is an error, never a skip."""
+    return request.param
+
+
+@pytest.fixture
+def compile(engine):
+    return functools.partial(stampmill.compile, engine=engine)
