@@ -2,6 +2,8 @@
 
 from stampmill.errors import DataError, Error, LimitError, TemplateError, UsageError
 from stampmill.job import Job
+from stampmill.loading import load_job
+from stampmill.scheduling import schedule
 from stampmill.template import Template, compile, compile_file
 from stampmill.time.schedule import Schedule
 
@@ -16,4 +18,6 @@ __all__ = [
     "UsageError",
     "compile",
     "compile_file",
+    "load_job",
+    "schedule",
 ]

@@ -1,0 +1,147 @@
+"""A schedule: a rule, its start and end, a zone, and the windows cut from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timezone
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from stampmill.errors import UsageError
+from stampmill.time import civil
+from stampmill.time.clocks import Times
+from stampmill.time.moments import Moment, When, moment
+from stampmill.time.pieces import Piece, arrays
+from stampmill.time.schedule import Schedule
+from stampmill.time.zones import BARE, Zone
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Rule(Protocol):
+    """Its `str` is the argument of `stampmill.schedule` that gives it."""
+
+    def instants(self, origin: int, wall: int, zone: Zone) -> Times:
+        """The runs of a schedule that starts at `origin`. `wall` is that start as written, even if it is skipped."""
+
+
+@dataclass(frozen=True, repr=False)
+class Runs(Schedule):
+    """Make one with `stampmill.schedule`. Until it has a zone, its runs are bare wall-clock times."""
+
+    rule: Rule
+    start: Moment
+    end: Moment
+    clock: Zone | None = None
+    windows: tuple[tuple[Moment | None, Moment | None], ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Runs, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __repr__(self) -> str:
+        start, end = (self._shown(instant) for instant in self._bounds)
+        zone = "" if self.clock in (None, BARE) else f" in {self.clock}"
+        return f"<stampmill.Schedule {self.rule} from {start} before {end}{zone}>"
+
+    def __bool__(self) -> bool:
+        """True even with no runs, so that `if job.schedule` asks only whether there is one."""
+        return True
+
+    def __len__(self) -> int:
+        return sum(map(len, self._pieces()))
+
+    def __iter__(self) -> Iterator[datetime]:
+        return (self._datetime(instant) for piece in self._pieces() for instant in piece)
+
+    @property
+    def zone(self) -> Zone | None:
+        return self.clock
+
+    @property
+    def first(self) -> datetime | None:
+        """The first run, or None if there is none."""
+        return next(iter(self), None)
+
+    @property
+    def last(self) -> datetime | None:
+        """The last run, or None if there is none."""
+        (start, end), reach = self._bounds, civil.DAY
+        while start < end:
+            if found := [piece[-1] for piece in self._times(max(start, end - reach), end) if piece]:
+                return self._datetime(found[-1])
+            end, reach = end - reach, reach * 2
+        return None
+
+    def in_zone(self, zone: Zone) -> Runs:
+        return self if self.clock is not None else replace(self, clock=zone)
+
+    def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Runs:
+        if start is None and end is None:
+            return self
+        since, until = (None if when is None else moment(when) for when in (start, end))
+        if since and until:
+            self.check_order(since, until)
+        return replace(self, windows=(*self.windows, (since, until)))
+
+    def check_order(self, start: Moment, end: Moment) -> None:
+        if self._instant(start) > self._instant(end):
+            raise UsageError(f"the start, {start}, is after the end, {end}")
+
+    def count(self, limit: int) -> int:
+        total = 0
+        for piece in self._pieces():
+            total += len(piece)
+            if total > limit:
+                break
+        return total
+
+    def batches(self, size: int) -> Iterator[pa.Int64Array]:
+        if size < 1:
+            raise UsageError(f"a batch must have room for an instant, so its size cannot be {size}")
+        return arrays(self._pieces(), size)
+
+    def split(self, parts: int) -> list[Runs]:
+        """At most `parts` windows that follow one another, hold every run, and differ by at most one run in length."""
+        total = len(self)
+        parts = min(parts, total)
+        cuts: list[Moment | None] = [None]
+        before = 0
+        for piece in self._pieces():
+            while len(cuts) < parts and (index := len(cuts) * total // parts - before) < len(piece):
+                cuts.append(Moment(piece[index], self.clock or BARE))
+            before += len(piece)
+        return [self.window(since, until) for since, until in zip(cuts, [*cuts[1:], None], strict=True)]
+
+    def _instant(self, when: Moment) -> int:
+        """A bare clock cannot be compared with an instant, so it takes the time that the instant's own clock shows."""
+        zone = self.clock or BARE
+        return when.instant + when.zone.offset(when.instant) if zone is BARE else when.in_zone(zone)
+
+    @cached_property
+    def _bounds(self) -> tuple[int, int]:
+        windows = [(self.start, self.end), *self.windows]
+        start = max(self._instant(since) for since, _ in windows if since)
+        return start, max(start, min(self._instant(until) for _, until in windows if until))
+
+    @cached_property
+    def _times(self) -> Times:
+        zone, origin = self.clock or BARE, self._instant(self.start)
+        return self.rule.instants(origin, self.start.instant if self.start.zone is BARE else zone.wall(origin), zone)
+
+    def _pieces(self) -> Iterator[Piece]:
+        return self._times(*self._bounds)
+
+    def _shown(self, instant: int) -> Moment:
+        zone = self.clock or BARE
+        earliest, latest = (wall - zone.offset(wall) for wall in (civil.FIRST_WALL, civil.LAST_WALL))
+        return Moment(min(max(instant, earliest), latest), zone)
+
+    def _datetime(self, instant: int) -> datetime:
+        zone = self.clock or BARE
+        wall = zone.wall(instant)
+        if zone is BARE:
+            return civil.to_datetime(wall)
+        rules = zone.rules or timezone(zone.fixed_offset * civil.MILLISECOND)
+        return civil.to_datetime(wall).replace(tzinfo=rules, fold=int(zone.resolve(wall) != instant))
