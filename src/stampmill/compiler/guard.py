@@ -42,6 +42,7 @@ class Syntax:
     readings: tuple[re.Pattern[str], ...] = (places.SQL, places.HIVE, places.SHELL)
     word: Rule = ONE_WORD
     has_paths: bool = True  # whether text with no white space or quote is a path or a name
+    escapes: Escapes | None = None  # for a text that is itself quoted: applied to all of it last, under every mode
 
 
 _UNKNOWN_LANGUAGE = Syntax()
@@ -62,9 +63,11 @@ class Guard:
 
     def protect(self, text: Node, syntax: Syntax) -> Node:
         """Wraps each hole of a bound tree that can show a record's text."""
-        if self._mode == "none" or self._expose(text) == _NO_RECORD:
+        if self._mode != "none" and self._expose(text) != _NO_RECORD:
+            text = self._protected(text, syntax, None, 0)
+        if syntax.escapes is None:
             return text
-        return self._protected(text, syntax, None, 0)
+        return build.concat(_escaped(part, syntax.escapes) for part in _parts(text))
 
     def _expose(self, root: Node) -> int:
         known = self._exposure
@@ -81,7 +84,7 @@ class Guard:
         return known[root]
 
     def _protected(self, text: Node, syntax: Syntax, outer: Place | None, depth: int) -> Node:
-        parts = list(text.args if text.op == "concat" else [text])
+        parts = _parts(text)
         holes = [index for index, part in enumerate(parts) if self._exposure[part] != _NO_RECORD]
         sample = "".join(_sample(part) if self._exposure[part] == _NO_RECORD else HOLE for part in parts)
         if outer is None and not syntax.has_paths:
@@ -131,6 +134,19 @@ class Guard:
             return build.select(build.passes(value, replace(syntax.word, pairs=frozenset())), value, quoted)
         around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
         return _refused_unless(value, rule, around, span)
+
+
+def _parts(text: Node) -> tuple[Node, ...]:
+    return text.args if text.op == "concat" else (text,)
+
+
+def _escaped(part: Node, escapes: Escapes) -> Node:
+    """An integer needs no escapes, nor does a value that has passed a rule against all that they replace."""
+    is_checked = part.op == "select" and part.args[0].op == "passes" and part.args[2].op == "fail"
+    refused = part.args[0].attribute.characters if is_checked and part.args[0].args[0] is part.args[1] else ()
+    if part.op == "number" or all(chr(byte) in refused for byte, _ in escapes.replacements):
+        return part
+    return build.escape(part, escapes, _span_of(part))
 
 
 def _sample(part: Node) -> str:

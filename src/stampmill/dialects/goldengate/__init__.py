@@ -1,0 +1,59 @@
+"""Oracle GoldenGate's parameter files: macros, INCLUDE and OBEY, and `?name`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stampmill.compiler import build, guard
+from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.tree import Node
+from stampmill.dialects.goldengate.expansion import VARIABLE_MARK, Expansion
+from stampmill.dialects.goldengate.remarks import remarks
+from stampmill.dialects.scripts import Script, tidied
+from stampmill.dialects.settings import PlainVariables, Settings
+from stampmill.errors import MASK, Source
+
+# Table names and wildcards need * $ and #, but a # that starts a word is a macro, and a comma adds a clause.
+_WORD = replace(
+    guard.ONE_WORD,
+    characters=guard.ONE_WORD.characters - set("*$#") | {","},
+    pairs=guard.ONE_WORD.pairs | {punctuation + "#" for punctuation in ".:/=+@%-*"},
+    first=frozenset("#"),
+)
+_READING = re.compile(r"""(?P<quoted>'[^']*+'|"[^"]*+")|(?P<comment>--[^\n]*+)""")
+_SYNTAX = guard.Syntax((_READING,), _WORD, has_paths=False)
+
+
+def parse(source: Source, settings: Settings) -> Parsed:
+    script = Script.of(source)
+    expansion = Expansion(settings)
+    text = tidied(expansion.run(script))
+    variables = PlainVariables(settings)
+    holes: dict[int, Hole] = {}
+
+    def parts() -> Iterator[Node | str]:
+        position = 0
+        for mark in VARIABLE_MARK.finditer(text):
+            number = int(mark[1])
+            if number not in holes:
+                variable = expansion.variables[number]
+                holes[number] = Hole(variable.span, variables.read(variable.name, variable.span))
+            yield from (text[position : mark.start()], holes[number].text)
+            position = mark.end()
+        yield text[position:]
+
+    tree = guard.guarded(build.concat(parts(), script.source.span()), _SYNTAX)
+    for variable in expansion.in_paths:
+        variables.read(variable.name, variable.span)
+    hidden = set() if settings.show_secrets else expansion.passwords
+    return Parsed(
+        tree,
+        "goldengate",
+        settings.zone,
+        defined=variables.defined,
+        holes=tuple(holes.values()),
+        origins=tuple(one._replace(value=MASK) if one.name in hidden else one for one in variables.origins),
+        trace=expansion.trace.lines,
+        remarks=tuple(remarks(expansion, script, settings)),
+        files=expansion.includes.files,
+    )

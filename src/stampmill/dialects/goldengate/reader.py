@@ -1,0 +1,279 @@
+"""Reads a fragment as items. It reads lazily, since what a name means depends on the definitions before it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from stampmill.dialects.goldengate import arguments, syntax
+from stampmill.dialects.goldengate.syntax import (
+    Call,
+    Fragment,
+    Include,
+    Item,
+    Macro,
+    MacroCharacter,
+    Parameter,
+    Variable,
+)
+from stampmill.dialects.scripts import Budget
+from stampmill.errors import LimitError, Source, Span, TemplateError, is_secret, nearest
+
+_BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
+_SPACE = re.compile(r"\s*+")
+_REST_OF_LINE = re.compile(r"""((?:'[^'\n]*+'|"[^"\n]*+"|(?!--)[^\n])*+)[^\n]*+""")
+_LINE = re.compile(r"[^\n]*+")
+_WORD = re.compile(r"\w*+")
+_LEADING_INCLUDE = re.compile(rf"(?P<include>{syntax.DIRECTIVE})")
+_NAMES_COMPARED = 1000
+
+
+@dataclass
+class Names:
+    """What is declared so far, and what has been seen of its use."""
+
+    character: str = "#"
+    macros: dict[str, Macro] = field(default_factory=dict)  # by folded name
+    passes_password: bool = False  # whether some call's argument may be a password
+    quotes: dict[Span, Fragment] = field(default_factory=dict)  # those that hold a ? or the macro character
+
+    def quotable(self, source: Source) -> Source:
+        """Nothing marks the password in `#login (me, hunter2)`, so once one may be passed, no line is quoted."""
+        return replace(source, secret=True) if self.passes_password else source
+
+
+class _Tokens:
+    """A cursor over the tokens of a fragment that are outside quotes and comments."""
+
+    def __init__(self, fragment: Fragment, names: Names, budget: Budget) -> None:
+        self.position = fragment.start
+        self.ends_in_comment = False
+        self._fragment = fragment
+        self._names = names
+        self._budget = budget
+        self._depth = int(fragment.role == "argument")
+        self._continued_at = -1
+
+    def next(self) -> re.Match[str] | None:
+        text, source = self._fragment.script
+        end = self._fragment.end
+        while token := syntax.patterns(self._names.character).token.search(text, self.position, end):
+            self._budget.spend(1)
+            self.position = token.end()
+            kind = token.lastgroup
+            if kind == "open_quote":
+                raise TemplateError("the quote is never closed", source.span(*token.span()))
+            if kind == "quoted":
+                if self._names.character in token[0] or "?" in token[0]:
+                    self._names.quotes[source.span(*token.span())] = self._fragment
+            elif kind == "punctuation":
+                self._depth = {"(": self._depth + 1, ")": max(self._depth - 1, 0), ";": 0}[token[0]]
+            elif kind == "continuation":
+                self._continued_at = token.end()
+            elif kind == "comment" or (kind == "comment_line" and not self._depth):
+                self.take(_LINE)
+                self.ends_in_comment = self.position == end
+            elif token.start() == self._continued_at and kind in ("include", "definition"):
+                continue
+            elif kind != "comment_line" and not (kind == "definition" and self._depth):
+                return token
+        return None
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        """`pattern` matches empty text too."""
+        match = pattern.match(self._fragment.script.text, self.position, self._fragment.end)
+        assert match
+        self.position = match.end()
+        return match
+
+    def accept(self, character: str) -> bool:
+        found = self._fragment.script.text.startswith(character, self.position, self._fragment.end)
+        self.position += found
+        return found
+
+
+class Reader:
+    def __init__(self, fragment: Fragment, names: Names, budget: Budget) -> None:
+        self._fragment = fragment
+        self._text, self._source = fragment.script
+        self._names = names
+        self._budget = budget
+        self._tokens = _Tokens(fragment, names, budget)
+        self._joined_at = -1  # the end of the last parameter
+
+    def items(self) -> Iterator[Item]:
+        fragment, tokens = self._fragment, self._tokens
+        written = fragment.start
+        # A body's first word starts a line, even where BEGIN stands before it.
+        token = _LEADING_INCLUDE.match(self._text, written, fragment.end) if fragment.role == "body" else None
+        while token := token or tokens.next():
+            tokens.position = token.end()
+            item = self._item(token)
+            if item is not None:
+                start = token.start("definition") if token.lastgroup == "definition" else token.start()
+                if start > written:
+                    yield self._text[written:start]
+                yield item
+                written = tokens.position
+            token = None
+        yield self._text[written : fragment.end] + "\n" * (tokens.ends_in_comment and fragment.role != "file")
+
+    def _item(self, token: re.Match[str]) -> Item | None:
+        match token.lastgroup:
+            case "mark":
+                return self._use(token.start())
+            case "variable":
+                return Variable(token[0][1:], self._span(*token.span()), self._is_hidden(token.start()))
+            case "include":
+                line = self._tokens.take(_REST_OF_LINE)
+                path = self._fragment.part(*line.span(1), "path")
+                span = self._span(token.start("include"), max(path.end, token.end()))
+                return Include(path, token["include"].upper() == "OBEY", span)
+            case "definition":
+                keyword = self._span(*token.span("definition"))
+                return self._definition(keyword) if len(token["definition"]) == 5 else self._macro_character(keyword)
+        return None
+
+    def _span(self, start: int, end: int) -> Span:
+        return self._names.quotable(self._source).span(start, end)
+
+    def _is_hidden(self, position: int) -> bool:
+        return self._source.text[position] != self._text[position]
+
+    def _use(self, start: int) -> Item | None:
+        """What the macro character at `start` stands for. None if it is text."""
+        names, tokens, parameters = self._names, self._tokens, self._fragment.parameters or {}
+        before = self._text[start - 1 : start]
+        is_joined = start == self._joined_at
+        is_in_word = not is_joined and (before.isalnum() or before in ("_", "$", names.character))
+        run = tokens.take(syntax.patterns(names.character).name)[0]
+        for name in syntax.readings(run):
+            self._budget.spend(1)
+            tokens.position = start + 1 + len(name)
+            if name.casefold() in parameters:
+                self._joined_at = tokens.position
+                return Parameter(parameters[name.casefold()])
+            if not is_in_word and (macro := names.macros.get(name.casefold())):
+                return self._call(macro, start)
+        tokens.position = start + 1
+        if is_joined:
+            self._joined_at = tokens.position if self._text.startswith(names.character, start + 1) and not run else -1
+            return ""
+        if run and not is_in_word:
+            raise self._unknown(run, self._span(start, start + 1 + len(run)))
+        return None
+
+    def _unknown(self, name: str, span: Span) -> TemplateError:
+        mark, parameters = self._names.character, self._fragment.parameters
+        if self._is_hidden(span.start) or (span.source.secret and self._fragment.role == "argument"):
+            return TemplateError(f"a word that starts with {mark} is no macro or parameter", span, hint="quote it")
+        known = [mark + parameter for parameter in parameters or ()]
+        known += [macro.name for macro in self._names.macros.values()]
+        hint = nearest(mark + name, known[:_NAMES_COMPARED]) or "define a macro, or include its library, before its use"
+        if heads := [head for head in parameters or () if name.casefold().startswith(head)]:
+            cut = len(max(heads, key=len))
+            hint = f"to join a parameter to the text after it, write {mark}{name[:cut]}{mark}{name[cut:]}"
+        kind = "macro" if parameters is None else "macro or parameter"
+        return TemplateError(f"unknown {kind} {mark}{name}", span, hint=hint)
+
+    def _call(self, macro: Macro, start: int) -> Call:
+        tokens = self._tokens
+        name = self._span(start, tokens.position)
+        usage = f"write {macro.name} ({', '.join(macro.parameter_names[:20])}{', ...' * (len(macro.parameters) > 20)})"
+        tokens.take(_SPACE)
+        if not tokens.accept("("):
+            raise TemplateError(f"the call of {macro.name} has no parentheses", name, hint=usage)
+        try:
+            given, comments, tokens.position = arguments.split(self._fragment, tokens.position - 1, self._budget)
+        except TemplateError as error:
+            raise error.but(span=error.span and self._span(error.span.start, error.span.end)) from None
+        span = self._span(start, tokens.position)
+        if len(given) != (wanted := len(macro.parameters)):
+            hint = usage + ("; put a list in braces, as {a, b}" if len(given) > wanted > 0 else "")
+            cause = f"{macro.name} takes {wanted} argument{'s' * (wanted != 1)}, but the call has {len(given)}"
+            raise TemplateError(cause, span, hint=hint)
+        return Call(macro, given, comments, span, self._is_hidden(start) or is_secret(macro.name[1:]))
+
+    def _macro_character(self, keyword: Span) -> MacroCharacter:
+        character = self._tokens.take(_REST_OF_LINE)[1].strip()
+        if len(character) != 1:
+            raise TemplateError("MACROCHAR takes one character", keyword, hint="write MACROCHAR $")
+        if character in "'\"(){},;":
+            raise TemplateError(f"{character} has a meaning of its own, so it cannot be the macro character", keyword)
+        return MacroCharacter(character, keyword)
+
+    def _definition(self, keyword: Span) -> Macro:
+        name = self._declared_name("macro")
+        parameters: list[Span] = []
+        word = self._keyword()
+        if word[0].upper() == "PARAMS":
+            parameters = self._parameters()
+            word = self._keyword()
+        if word[0].upper() != "BEGIN":
+            hint = "the order is MACRO, its name, PARAMS (...) if it has any, BEGIN, the body, END;"
+            raise TemplateError(f"the macro {self._typed(name)} has no BEGIN", self._span(*word.span()), hint=hint)
+        positions: dict[str, int] = {}
+        for position, parameter in enumerate(parameters):
+            if positions.setdefault(self._typed(parameter)[1:].casefold(), position) != position:
+                raise TemplateError(f"the parameter {self._typed(parameter)} is declared twice", parameter)
+        body = self._fragment.part(word.end(), self._end_of_body(name, keyword), "body")
+        body.parameters = positions
+        names = tuple(map(self._typed, parameters))
+        takes_password = any(is_secret(one[1:]) for one in names) or (bool(names) and self._hides_a_use(body))
+        self._names.passes_password |= takes_password
+        return Macro(self._typed(name), name, tuple(parameters), names, body, takes_password)
+
+    def _hides_a_use(self, body: Fragment) -> bool:
+        """As in `PASSWORD #word`."""
+        stretch = (self._names.character, body.start, body.end)
+        return self._source.text.count(*stretch) != self._text.count(*stretch)
+
+    def _typed(self, span: Span) -> str:
+        return self._text[span.start : span.end]
+
+    def _keyword(self) -> re.Match[str]:
+        self._tokens.take(_BLANK)
+        return self._tokens.take(_WORD)
+
+    def _declared_name(self, kind: str) -> Span:
+        tokens, mark = self._tokens, self._names.character
+        self._budget.spend(5)
+        start = tokens.take(_BLANK).end()
+        name = tokens.take(syntax.patterns(mark).name)[0] if tokens.accept(mark) else ""
+        span = self._span(start, tokens.position)
+        if not name:
+            raise TemplateError(f"a {kind}'s name must be one {mark} and then letters, digits, _, - or $", span)
+        if len(name) > syntax.NAME_LENGTH:
+            raise LimitError(f"the name is longer than the limit of {syntax.NAME_LENGTH} characters", span)
+        return span
+
+    def _parameters(self) -> list[Span]:
+        parameters: list[Span] = []
+        self._expect("(")
+        self._tokens.take(_BLANK)
+        while not self._tokens.accept(")"):
+            if parameters:
+                self._expect(",")
+            parameters.append(self._declared_name("parameter"))
+            self._tokens.take(_BLANK)
+        return parameters
+
+    def _expect(self, character: str) -> None:
+        position = self._tokens.take(_BLANK).end()
+        if not self._tokens.accept(character):
+            cause = "PARAMS takes names in parentheses, with commas between them"
+            raise TemplateError(cause, self._span(position, position))
+
+    def _end_of_body(self, name: Span, keyword: Span) -> int:
+        rest = Fragment(self._fragment.script, self._tokens.position, self._fragment.end)
+        tokens = _Tokens(rest, Names(self._names.character), self._budget)
+        while token := tokens.next():
+            if token.lastgroup == "end":
+                self._tokens.position = token.end()
+                return token.start()
+            if token.lastgroup == "definition":
+                inner = self._span(*token.span("definition"))
+                cause = f"{token['definition'].upper()} stands inside the body of {self._typed(name)}"
+                raise TemplateError(cause, inner, hint=f"end the macro of line {keyword.line} with END; before it")
+        raise TemplateError(f"the macro {self._typed(name)} has no END;", name, hint="the semicolon is required")

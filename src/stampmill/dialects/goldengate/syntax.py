@@ -1,0 +1,116 @@
+"""The things that a parameter file is made of, and the patterns that find them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from stampmill.dialects.scripts import Script
+from stampmill.errors import Span
+
+NAME_LENGTH = 256
+_PATH_START = r"""(?=\s|\Z|\.{0,2}[/\\]|['"?])"""
+_NOT_A_COLUMN = r"(?!\s*+[=,)])"
+_DDL_CLAUSE = r"(?:(?:UN)?MAPPED|OTHER|ALL|OPTYPE|OBJTYPE|OBJNAME|INSTR[A-Z]*+)(?:[\s,;&'\"()]|--|\Z)"
+DIRECTIVE = rf"(?i:INCLUDE(?![\s&]*+{_DDL_CLAUSE})|OBEY){_PATH_START}{_NOT_A_COLUMN}"
+COMMENT_LINE = r"^[ \t]*+(?i:COMMENT)(?![\w$#]|[ \t]*+=)"
+QUOTED = r"""'[^']*+'|"[^"]*+\""""
+
+
+@dataclass(eq=False)
+class Fragment:
+    """A stretch of a file that is expanded as one: the whole file, a body, an argument or a path."""
+
+    script: Script
+    start: int
+    end: int
+    parameters: Mapping[str, int] | None = None  # by folded name; None outside a body
+    role: str = "file"
+    items: list[Item] = field(default_factory=list)
+    read_under: tuple[str, int] | None = None  # the macro character and the count of macros that `items` hold for
+
+    def part(self, start: int, end: int, role: str) -> Fragment:
+        """A fragment inside this one, less the white space at its ends."""
+        text = self.script.text[start:end]
+        start += len(text) - len(text.lstrip())
+        return Fragment(self.script, start, start + len(text.strip()), self.parameters, role)
+
+
+@dataclass(eq=False)
+class Macro:
+    name: str  # as typed, with the macro character
+    span: Span
+    parameters: tuple[Span, ...]
+    parameter_names: tuple[str, ...]
+    body: Fragment
+    takes_password: bool
+    is_called: bool = False
+
+
+class Parameter(NamedTuple):
+    position: int
+
+
+class Variable(NamedTuple):
+    name: str
+    span: Span
+    is_password: bool
+
+
+class Call(NamedTuple):
+    macro: Macro
+    arguments: tuple[Fragment, ...]
+    comments: str  # those between the arguments
+    span: Span
+    is_password: bool
+
+
+class Include(NamedTuple):
+    path: Fragment
+    is_obey: bool
+    span: Span
+
+
+class MacroCharacter(NamedTuple):
+    character: str
+    span: Span
+
+
+Item = str | Parameter | Variable | Call | Include | MacroCharacter | Macro
+
+
+class Patterns(NamedTuple):
+    token: re.Pattern[str]
+    name: re.Pattern[str]
+
+
+@lru_cache(maxsize=16)
+def patterns(macro_character: str) -> Patterns:
+    mark = re.escape(macro_character)
+    token = "|".join(
+        [
+            rf"(?P<quoted>{QUOTED})",
+            r"""(?P<open_quote>['"])""",
+            r"(?P<comment>--[^\n]*+)",
+            rf"(?P<comment_line>{COMMENT_LINE})",
+            r"(?P<continuation>&[ \t\r]*+(?:--[^\n]*+)?\n)",
+            rf"^[ \t]*+(?P<include>{DIRECTIVE})",
+            rf"(?:^|(?<=;))[ \t]*+(?P<definition>(?i:MACROCHAR(?!\w)|MACRO(?=[\s#]|{mark}|--|\Z){_NOT_A_COLUMN}))",
+            rf"(?P<end>(?<![\w.$#?*/\\@:{mark}-])(?i:END)\s*+;)",
+            rf"(?P<mark>{mark})",
+            r"(?P<variable>(?<![\w$*?])\?[A-Za-z_][A-Za-z0-9_]*+)",
+            r"(?P<punctuation>[();])",
+        ]
+    )
+    name = rf"(?:(?!--|{mark})[\w$-]){{0,{NAME_LENGTH + 1}}}+"
+    return Patterns(re.compile(token, re.MULTILINE), re.compile(name))
+
+
+def readings(run: str) -> Iterator[str]:
+    """The names that a run of name characters may start with, longest first."""
+    while run:
+        yield run
+        run = run[: max(run.rfind("-"), run.rfind("$"), 0)]

@@ -1,0 +1,63 @@
+"""Teradata Parallel Transporter's job scripts: `@name`, `||`, SET and INCLUDE, and the sources of job variables."""
+
+from collections.abc import Iterator, Mapping
+
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Origin, Parsed
+from stampmill.compiler.tree import Node
+from stampmill.dialects.scripts import Budget, Includes, Script, without_passwords
+from stampmill.dialects.settings import Settings
+from stampmill.dialects.tpt.assignments import Assignments
+from stampmill.dialects.tpt.directives import Directives
+from stampmill.dialects.tpt.remarks import remarks
+from stampmill.dialects.tpt.resolver import Resolver
+from stampmill.dialects.tpt.writer import Job, Writer
+from stampmill.errors import MASK, Source
+
+_VALUE_SHOWN = 1000
+
+
+def parse(source: Source, settings: Settings) -> Parsed:
+    budget, includes = Budget(), Includes(settings.path)
+    assignments = Assignments(settings, budget)
+    directives = Directives(assignments, includes, budget)
+    job = Job(directives.applied(Script.of(source)), assignments)
+    # This pass finds the faults and the columns. How a column is written depends on its type, so it is run again.
+    writer = Writer(job, None)
+    tree = writer.tree()
+    if writer.resolver.columns or job.settings_go_after() is not None:
+        tree = build.late(job, *writer.resolver.columns)
+    used = directives.paths.used | writer.resolver.used
+    fixed = [name for key, name in used.items() if key not in assignments.per_record and assignments.of(name)]
+    return Parsed(
+        tree,
+        "tpt",
+        settings.zone,
+        defined=frozenset(name for name in fixed if not assignments.is_hidden(name)),
+        ignore_case=True,
+        holes=tuple(writer.holes),
+        origins=tuple(_origins(used, assignments, writer.resolver, settings)),
+        trace=tuple(directives.trace),
+        remarks=tuple(remarks(job, writer.attributes, used)),
+        files=(*(str(path) for path in (settings.global_vars, settings.local_vars) if path), *includes.files),
+    )
+
+
+def _origins(
+    used: Mapping[str, str], assignments: Assignments, resolver: Resolver, settings: Settings
+) -> Iterator[Origin]:
+    for key, name in used.items():
+        found = assignments.of(name)
+        sources = ["the records"] * (key in assignments.per_record) + [str(assignment) for assignment in found]
+        if found:
+            value = MASK if assignments.is_hidden(name) else _described(resolver.variable(name, None).written)
+            value = settings.displayed(name, value if settings.show_secrets else without_passwords(value))
+            yield Origin(found[0].name, value, sources[0], tuple(sources[1:]))
+
+
+def _described(value: Node) -> str:
+    """A value as it is written, with `<name>` for each column in it."""
+    if value.op == "column":
+        return f"<{value.attribute.name}>"
+    text = value.value if value.is_const else "".join(map(_described, value.args[:_VALUE_SHOWN]))
+    return text[:_VALUE_SHOWN] + "..." * (len(text) > _VALUE_SHOWN)

@@ -1,0 +1,163 @@
+"""Job variables as their sources give them: `name = value` in a SET, a file or -u, and `vars`."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from stampmill.dialects.scripts import Budget, Script
+from stampmill.dialects.settings import FROM_VARS, Settings
+from stampmill.dialects.sources import decoded, read_bytes
+from stampmill.dialects.tpt import values
+from stampmill.dialects.tpt.tokens import NAME, Cursor, Token, tokens_of
+from stampmill.dialects.tpt.values import Value
+from stampmill.errors import Source, Span, UsageError
+from stampmill.ops.values import checked_text
+
+SCRIPT, GLOBAL, LOCAL, COMMAND_LINE = "SET", "the global file", "the local file (-v)", "the command line (-u)"
+_INTEGER_OR_WORD_MARKS = frozenset("-+./:\\")
+_SECRET = re.compile("password|pwd|secret", re.IGNORECASE)
+
+
+class Chain(NamedTuple):
+    """Operands with `||` between them, or one alone."""
+
+    tokens: tuple[Token, ...]
+
+    @property
+    def operands(self) -> tuple[Token, ...]:
+        return self.tokens[::2]
+
+
+class Array(NamedTuple):
+    parts: tuple[Token | Chain, ...]  # its brackets, commas and elements
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: Chain | Array | Value
+    source: str
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return f"{self.source} at {self.span}" if self.span and self.source != COMMAND_LINE else self.source
+
+
+def is_password(name: str) -> bool:
+    """Whether a variable is kept out of the output."""
+    return _SECRET.search(name) is not None
+
+
+class Assignments:
+    """Every source's variables, by folded name."""
+
+    def __init__(self, settings: Settings, budget: Budget) -> None:
+        self.by_source: dict[str, dict[str, Assignment]] = {
+            source: {} for source in (SCRIPT, GLOBAL, LOCAL, COMMAND_LINE, FROM_VARS)
+        }
+        self.per_record = frozenset(str(name).casefold() for name in settings.per_record)
+        self.show_secrets = settings.show_secrets
+        self._twins: dict[str, str] = {}
+        for source, path in ((GLOBAL, settings.global_vars), (LOCAL, settings.local_vars)):
+            if path:
+                self._read_list(_file_text(path), str(path), source, budget)
+        if settings.command_line is not None:
+            if not isinstance(settings.command_line, str):
+                raise UsageError("command_line must be text, such as \"Tab = 'orders', N = 4\"")
+            self._read_list(checked_text(settings.command_line), COMMAND_LINE, COMMAND_LINE, budget)
+        for name, given in settings.vars.items():
+            if first := self.by_source[FROM_VARS].get(name.casefold()):
+                self._twins[name.casefold()] = f"{first.name!r} and {name!r}"
+            if NAME.fullmatch(name):
+                value = values.UNKNOWN if self.is_hidden(name) else values.of_python(name, given)
+                self.by_source[FROM_VARS][name.casefold()] = Assignment(name, value, FROM_VARS)
+
+    def is_hidden(self, name: str) -> bool:
+        return is_password(name) and not self.show_secrets
+
+    def of(self, name: str) -> list[Assignment]:
+        """The strongest first."""
+        key = name.casefold()
+        if key in self._twins:
+            raise UsageError(f"vars has both {self._twins[key]}, which TPT takes for one name")
+        return [source[key] for source in reversed(self.by_source.values()) if key in source]
+
+    def __iter__(self) -> Iterator[Assignment]:
+        """The weakest first."""
+        return (assignment for source in self.by_source.values() for assignment in source.values())
+
+    def read(self, cursor: Cursor, source: str) -> None:
+        """One `name = value`. No error quotes the text, which may be part of a password."""
+        name = cursor.take()
+        if not NAME.fullmatch(name.text):
+            raise name.error("expected a variable's name", "write name = 'value', with no @ and with the quotes")
+        if not cursor.accept("="):
+            raise name.error("expected = after a variable's name", "put a value that has spaces in single quotes")
+        value = _array(cursor) if cursor.peek().text == "[" else chain(cursor)
+        if first := self.by_source[source].get(name.text.casefold()):
+            raise name.error(f"{name.text!r} is set twice in one source", f"the first is at {first.span}")
+        kept = values.UNKNOWN if self.is_hidden(name.text) else value
+        self.by_source[source][name.text.casefold()] = Assignment(name.text, kept, source, name.span)
+
+    def _read_list(self, text: str, name: str, source: str, budget: Budget) -> None:
+        # Templates are pickled with their sources, so this one keeps only its lines and columns.
+        blank = "\n".join(" " * len(line) for line in text.split("\n"))
+        cursor = Cursor(tokens_of(Script(text, Source(blank, name, secret=True)), budget))
+        while cursor.peek().kind != "end":
+            if cursor.peek().text in (",", ";") or cursor.is_at_set():
+                cursor.take()
+            else:
+                self.read(cursor, source)
+
+
+def _file_text(path: Path) -> str:
+    """The vendor reads UTF-16 with no byte order mark too. A list starts with ASCII, so a NUL tells the order."""
+    data = read_bytes(path)
+    encoding = "utf-8-sig"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif 0 in data[:2]:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    return decoded(data, str(path), encoding=encoding).text
+
+
+def chain(cursor: Cursor) -> Chain:
+    tokens = [_operand(cursor)]
+    while joint := cursor.accept("||"):
+        tokens += [joint, _operand(cursor)]
+    return Chain(tuple(tokens))
+
+
+def _operand(cursor: Cursor) -> Token:
+    first = cursor.peek()
+    if first.kind in ("string", "quoted", "reference"):
+        return cursor.take()
+    if not _is_bare(first) or cursor.is_at_set() or cursor.peek(1).text == "=":
+        place = first if first.kind == "mark" else cursor.peek(-1)
+        raise place.error("expected a value", "write a 'string', an integer or an [array], and fill in any <blank>")
+    parts = [cursor.take()]
+    while not cursor.peek().gap and _is_bare(cursor.peek()):  # -1, or td-1.example.com
+        parts.append(cursor.take())
+    if all(part.kind == "mark" for part in parts):
+        raise first.error("expected a value", "put it in single quotes")
+    kind = "foreign" if any(part.kind == "foreign" for part in parts) else "word"
+    return first._replace(kind=kind, text="".join(part.text for part in parts))
+
+
+def _is_bare(token: Token) -> bool:
+    return token.kind in ("word", "foreign") or token.text in _INTEGER_OR_WORD_MARKS
+
+
+def _array(cursor: Cursor) -> Array:
+    opening = cursor.take()
+    parts: list[Token | Chain] = [opening]
+    while not (closing := cursor.accept("]")):
+        if len(parts) > 1:
+            if not (comma := cursor.accept(",")) or cursor.peek(1).text == "=":
+                raise opening.error("the array is never closed", "put commas between its elements, and end it with ]")
+            parts.append(comma)
+        parts.append(chain(cursor))
+    return Array((*parts, closing))

@@ -1,0 +1,82 @@
+"""The first pass over a script: pastes its includes in and takes its SETs out."""
+
+from __future__ import annotations
+
+from stampmill import limits
+from stampmill.dialects.scripts import DROPPED, Budget, Includes, Script
+from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
+from stampmill.dialects.tpt.resolver import Resolver
+from stampmill.dialects.tpt.tokens import Cursor, Token, tokens_of
+from stampmill.errors import Span, TemplateError
+from stampmill.ops.values import too_long
+
+_INCLUDES_TRACED = 500
+
+
+class Directives:
+    def __init__(self, assignments: Assignments, includes: Includes, budget: Budget) -> None:
+        self.trace: list[str] = []
+        self.paths = Resolver(assignments, None, budget)
+        self._assignments = assignments
+        self._includes = includes
+        self._budget = budget
+        self._tokens: list[Token] = []
+        self._gap: list[str] = []  # what precedes the next token that is kept
+        self._size = 0
+
+    def applied(self, script: Script) -> list[Token]:
+        end = self._read(script, ())
+        self._keep(end, ())
+        return self._tokens
+
+    def _read(self, script: Script, trail: tuple[Span, ...]) -> Token:
+        """Gives the file's last token, which is not kept."""
+        self._size += len(script.text)
+        if self._size > limits.EXPANSION_BYTES:
+            raise too_long()
+        cursor = Cursor(tokens_of(script, self._budget))
+        while (token := cursor.peek()).kind != "end":
+            if cursor.is_at_set():
+                self._set(cursor)
+            elif token.is_word("INCLUDE") and cursor.peek(1).kind in ("string", "quoted", "reference"):
+                self._include(cursor, trail)
+            elif token.is_word("SET") and cursor.peek(1).text == "=" and self._starts_statement():
+                raise token.error("the SET has no name", "write SET name = value;")
+            else:
+                self._keep(cursor.take(), trail)
+        return token
+
+    def _starts_statement(self) -> bool:
+        return not self._tokens or self._tokens[-1].text in (";", "(")
+
+    def _keep(self, token: Token, trail: tuple[Span, ...]) -> None:
+        if self._gap or trail:
+            token = token._replace(gap="".join(self._gap) + token.gap, trail=trail)
+            self._gap.clear()
+        self._tokens.append(token)
+
+    def _set(self, cursor: Cursor) -> None:
+        self._gap += [cursor.take().gap, DROPPED]
+        self._assignments.read(cursor, SCRIPT)
+        after = cursor.peek()
+        if not cursor.accept(";") and after.kind not in ("word", "end") and after.text != ")" and "\n" not in after.gap:
+            raise after.error("expected ; after the value", "a SET gives one name one value")
+
+    def _include(self, cursor: Cursor, trail: tuple[Span, ...]) -> None:
+        keyword = cursor.take()
+        written = chain(cursor)
+        span = keyword.source.span(keyword.start, written.tokens[-1].span.end)
+        path = self.paths.chain(written)
+        if path.kind in ("array", "unknown") or not path.content.is_const:
+            hint = "give its variables a value in a source or an earlier SET; a column cannot choose a file"
+            raise TemplateError("the path to include is not known at this point", span, hint=hint)
+        cursor.accept(";")
+        with self._includes.opened(path.content.value, span) as script:
+            self._budget.spend(30)
+            if len(self.trace) < _INCLUDES_TRACED:
+                self.trace.append(f"{'  ' * len(trail)}include {script.source.name} at {span}")
+            # The file brings its own indentation, and the directive's line break ends its last line.
+            unindented = keyword.gap.rstrip(" \t")
+            self._gap.append(unindented if unindented.endswith("\n") else keyword.gap)
+            end = self._read(script, (span, *trail))
+        self._gap += [end.gap.removesuffix("\n"), " " * (not cursor.peek().gap or cursor.peek().gap[0] == " "), DROPPED]

@@ -1,0 +1,91 @@
+"""The words, strings and marks of a job script or a list of job variables."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from stampmill.dialects.scripts import Budget, Script
+from stampmill.errors import Source, Span, TemplateError
+
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_TOKEN = re.compile(
+    rf"(?P<gap>(?:\s++|{COMMENT.pattern})*+)(?:"
+    r"""(?P<string>'(?:[^']++|'')*+')|(?P<quoted>"[^"]*+")"""
+    rf"|(?P<reference>@{NAME.pattern})"
+    r"|(?P<foreign>\$\{[\w.:-]*+\}|\$\([\w.:-]*+\)|\{\{[\w .|-]*+\}\}|\$[\w$]*+)"
+    r"|(?P<word>[\w#][\w$#.]*+)"
+    r"""|(?P<broken>['"@]|/\*)|(?P<mark>\|\||.)|(?P<end>\Z))""",
+    re.DOTALL,
+)
+_BROKEN = {
+    "'": "the string is never closed",
+    '"': "the double quote is never closed",
+    "/*": "the comment is never closed",
+    "@": "@ must be followed by a variable's name",
+}
+
+
+class Token(NamedTuple):
+    kind: str  # a group of _TOKEN; a `foreign` word is the vendor's or another program's to fill in
+    text: str
+    gap: str  # the white space and comments before it
+    source: Source
+    start: int
+    trail: tuple[Span, ...] = ()  # the includes that led to it, innermost first
+
+    @property
+    def span(self) -> Span:
+        return self.source.span(self.start, self.start + len(self.text))
+
+    @property
+    def content(self) -> str:
+        """What is between the quotes, if it has any."""
+        if self.kind == "string":
+            return self.text[1:-1].replace("''", "'")
+        return self.text[1:-1] if self.kind == "quoted" else self.text
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return tuple(f"included at {span}" for span in self.trail)
+
+    def is_word(self, *words: str) -> bool:
+        return self.kind == "word" and self.text.upper() in words
+
+    def error(self, cause: str, hint: str | None = None) -> TemplateError:
+        return TemplateError(cause, self.span, hint=hint, trail=self.steps)
+
+
+def tokens_of(script: Script, budget: Budget) -> list[Token]:
+    """The last is of the kind `end`, and holds the final gap."""
+    tokens = []
+    for match in _TOKEN.finditer(script.text):
+        budget.spend(2)
+        kind = str(match.lastgroup)
+        tokens.append(Token(kind, match[kind], match["gap"], script.source, match.start(kind)))
+        if kind == "broken":
+            raise tokens[-1].error(_BROKEN[match[kind]])
+        if kind == "end":
+            break
+    return tokens
+
+
+class Cursor:
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens = tokens
+        self._index = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+
+    def take(self) -> Token:
+        self._index += 1
+        return self.peek(-1)
+
+    def accept(self, mark: str) -> Token | None:
+        return self.take() if self.peek().text == mark else None
+
+    def is_at_set(self) -> bool:
+        """`CHARACTER SET UTF8` has no `=`."""
+        return self.peek().is_word("SET") and self.peek(1).kind == "word" and self.peek(2).text == "="

@@ -1,0 +1,116 @@
+"""A job variable's value, from a script, from Python or from a column, and how it is written."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from stampmill.compiler import build, guard, places
+from stampmill.compiler.schema import Kind
+from stampmill.compiler.tree import Node
+from stampmill.dialects.settings import as_text
+from stampmill.errors import DataError, LimitError, Span, UsageError
+from stampmill.ops.text import Escapes
+from stampmill.ops.values import Function, Type
+
+INTEGER = re.compile(r"[-+]?[0-9]+")
+_LIST_LENGTH = 10_000
+# Doubling protects the TPT string and not the SQL inside it, which the guard judges first.
+_IN_STRING = guard.Syntax((places.SQL,), escapes=Escapes.of("tpt", {"'": "''"}))
+
+
+class Value(NamedTuple):
+    kind: str  # string, integer, word, array; `nested` for a column of lists or maps; `unknown` until the job runs
+    written: Node
+    content: Node = build.EMPTY  # what it gives a chain
+
+
+UNKNOWN = Value("unknown", build.EMPTY)
+
+
+def string(content: Node) -> Value:
+    inside = build.const(content.value.replace("'", "''")) if content.is_const else guard.guarded(content, _IN_STRING)
+    return Value("string", build.concat(["'", inside, "'"]), content)
+
+
+def bare(written: str, content: str) -> Value:
+    return Value("integer" if INTEGER.fullmatch(written) else "word", build.const(written), build.const(content))
+
+
+def of_python(name: str, given: object) -> Value:
+    if not isinstance(given, list | tuple):
+        return _scalar(name, given)
+    if _holds_more_than_scalars(given):
+        raise UsageError(f"the list {name!r} may hold only text and integers")
+    return Value("array", build.const(f"[{', '.join(_scalar(name, one).written.value for one in given)}]"))
+
+
+def _scalar(name: str, given: object) -> Value:
+    text = as_text(name, given)
+    is_integer = hasattr(given, "__index__") and INTEGER.fullmatch(text)
+    return bare(text, text) if is_integer else string(build.const(text))
+
+
+def of_column(cell: Node, kind: Kind) -> Value:
+    if kind.type is Type.INT:
+        return Value("integer", build.trusted(cell), cell)
+    if kind.type is not Type.OBJECT:
+        return string(cell)
+    is_list = build.compare("eq", build.substring(cell, build.const(0), build.const(1)), build.const("["))
+    content = build.select(is_list, build.fail("an array cannot be part of a || chain", cell, span=cell.span), cell)
+    return Value("nested", build.trusted(build.select(is_list, _array(cell), string(cell).written)), content)
+
+
+def as_integer(value: Value, span: Span, cause: str) -> Node:
+    """A value that records fill, where only an integer may stand. No escape mode lifts this check."""
+    text = value.written if value.kind == "nested" else value.content
+    is_integer = build.succeeds(build.parse_int(text))
+    return build.trusted(build.select(is_integer, text, build.fail(cause, text, span=span)))
+
+
+def _array(cell: Node) -> Node:
+    """A range over the elements, so that each is guarded and escaped as a string of its own would be."""
+
+    def element(index: Node) -> Node:
+        text = build.call(_ELEMENT, cell, index, span=cell.span)
+        return build.select(build.call(_IS_INTEGER, cell, index, span=cell.span), text, string(text).written)
+
+    last = build.call(_LAST_INDEX, cell, span=cell.span)
+    return build.concat(["[", build.join_range(build.const(0), last, element, ", ", span=cell.span), "]"])
+
+
+@lru_cache(maxsize=8)
+def _elements(cell: str) -> list[object]:
+    try:
+        elements = json.loads(cell)
+    except (ValueError, RecursionError):
+        elements = None
+    if not isinstance(elements, list) or _holds_more_than_scalars(elements):
+        raise DataError("a list may hold only text and integers, and no null")
+    if len(elements) > _LIST_LENGTH:
+        raise LimitError(f"the list has more than the limit of {_LIST_LENGTH:,} elements")
+    return elements
+
+
+def _holds_more_than_scalars(elements: Iterable[object]) -> bool:
+    return any(element is None or isinstance(element, list | tuple | dict) for element in elements)
+
+
+def _last_index(cell: str) -> int:
+    return len(_elements(cell)) - 1
+
+
+def _element(cell: str, index: int) -> str:
+    return as_text("", _elements(cell)[index])
+
+
+def _is_integer(cell: str, index: int) -> bool:
+    return type(_elements(cell)[index]) is int
+
+
+_LAST_INDEX = Function("last_index", _last_index, Type.INT)
+_ELEMENT = Function("element", _element, Type.TEXT)
+_IS_INTEGER = Function("is_integer", _is_integer, Type.BOOL)

@@ -1,0 +1,152 @@
+"""The second pass: writes a script's tokens with their references replaced, for one input schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Hole
+from stampmill.compiler.schema import Schema
+from stampmill.compiler.tree import Node
+from stampmill.dialects.scripts import Budget, tidied
+from stampmill.dialects.tpt import values
+from stampmill.dialects.tpt.assignments import Assignments, Chain
+from stampmill.dialects.tpt.resolver import Resolver
+from stampmill.dialects.tpt.tokens import COMMENT, NAME, Token
+from stampmill.dialects.tpt.values import Value
+from stampmill.errors import Error
+
+_OPERANDS = ("string", "reference")
+_NOT_TEMPLATES = ("$JOBID", "$$JOBID")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A script with its directives applied, and its variables. Called with a schema, it gives the tree."""
+
+    tokens: list[Token]
+    assignments: Assignments
+
+    def __call__(self, schema: Schema) -> Node:
+        return Writer(self, schema).tree()
+
+    @property
+    def uses_templates(self) -> bool:
+        """Whether the vendor's operator templates may read variables that the script never mentions."""
+        words = {token.text.upper() for token in self.tokens if token.kind == "foreign"}
+        return any(NAME.fullmatch(word, 1) and word not in _NOT_TEMPLATES for word in words)
+
+    def settings_go_after(self) -> int | None:
+        """The index of the job's opening parenthesis, if its variables must be carried as SET lines."""
+        is_in_job = False
+        for index, token in enumerate(self.tokens if self.uses_templates else ()):
+            is_in_job |= token.is_word("JOB") and self.tokens[index - 1].is_word("DEFINE")
+            if is_in_job and token.text == "(":
+                return index
+        return None
+
+
+class Writer:
+    def __init__(self, job: Job, schema: Schema | None) -> None:
+        self.resolver = Resolver(job.assignments, schema, Budget())
+        self.holes: list[Hole] = []
+        self.attributes: list[tuple[Token, Token, str]] = []  # each declared type, name and kind of value
+        self._job = job
+        self._tokens = job.tokens
+        self._schema = schema
+
+    def tree(self) -> Node:
+        parts: list[Node | str] = []
+        runs = [(is_text, list(run)) for is_text, run in groupby(self._parts(), key=lambda part: isinstance(part, str))]
+        for index, (is_text, run) in enumerate(runs):
+            if is_text:  # a letter stands for the value on each side, whose line is not empty
+                before, after = "x" * (index > 0), "x" * (index < len(runs) - 1)
+                parts.append(tidied(before + "".join(map(str, run)) + after).removeprefix(before).removesuffix(after))
+            else:
+                parts += run
+        end = self._tokens[-1]
+        return build.trusted(build.concat(parts, end.source.span()))
+
+    def _parts(self) -> Iterator[Node | str]:
+        tokens, opening = self._tokens, self._job.settings_go_after()
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            yield token.gap
+            end = index + 1
+            if token.kind in _OPERANDS:
+                while tokens[end].text == "||" and tokens[end + 1].kind in _OPERANDS:
+                    end += 2
+                yield from self._chain(index, end)
+            else:
+                yield token.text
+                if self._before(index, 1).text == "=" and token.text.isdigit() and tokens[end].text != "||":
+                    self.attributes.append((self._before(index, 3), self._before(index, 2), "integer"))
+                if index == opening:
+                    yield from self._settings(tokens[end].gap)
+            index = end
+
+    def _chain(self, start: int, end: int) -> Iterator[Node | str]:
+        tokens = self._tokens
+        first, last = tokens[start], tokens[end - 1]
+        is_whole = self._before(start, 1).text != "||" and tokens[end].text != "||"
+        try:
+            value = self.resolver.chain(Chain(tuple(tokens[start:end])), may_fold=is_whole)
+        except Error as error:
+            is_told = not error.span or error.trail[len(error.trail) - len(first.steps) :] == first.steps
+            raise (error if is_told else error.but(trail=error.trail + first.steps)).at(first.span) from None
+        if end == start + 1 and first.kind == "reference" and self._needs_integer(start):
+            value = self._integer(value, first)
+        if self._before(start, 1).text == "=" and value.written.is_const:
+            self.attributes.append((self._before(start, 3), self._before(start, 2), value.kind))
+        if first.kind == "reference" or end > start + 1:
+            span = first.source.span(first.start, last.span.end) if last.source is first.source else first.span
+            self.holes.append(Hole(span, build.trusted(value.written)))
+        yield value.written
+        if value.kind == "string":
+            gaps = "".join(token.gap for token in tokens[start + 1 : end])
+            yield from (" " + comment for comment in COMMENT.findall(gaps))
+
+    def _before(self, index: int, distance: int) -> Token:
+        """Before the first token is the last, which is empty."""
+        return self._tokens[max(index - distance, -1)]
+
+    def _needs_integer(self, index: int) -> bool:
+        """As in `INTEGER MaxSessions = @x` and `$LOAD() [@x]`, but not `ErrorList = [@x]`."""
+        mark, owner = self._before(index, 1).text, self._before(index, 2)
+        if mark == "=":
+            return self._before(index, 3).is_word("INTEGER")
+        is_operator = owner.kind in ("word", "foreign", "reference", "quoted") or owner.text == ")"
+        return mark == "[" and is_operator and self._tokens[index + 1].text == "]"
+
+    def _integer(self, value: Value, reference: Token) -> Value:
+        if value.kind not in ("string", "nested"):
+            return value
+        cause = f"{reference.text} must be an integer here"
+        if not value.content.is_const:
+            return Value("integer", values.as_integer(value, reference.span, cause))
+        if not values.INTEGER.fullmatch(value.content.value):
+            given_by = self._job.assignments.of(reference.text[1:])[0]
+            raise reference.error(f"{cause}, but it is a string", f"its value comes from {given_by}")
+        return Value("integer", value.content)
+
+    def _settings(self, next_gap: str) -> Iterator[Node | str]:
+        """A SET line for each variable and each column. A column's null cell sets nothing."""
+        assignments, schema = self._job.assignments, self._schema
+        last_line = next_gap.rpartition("\n")[2]
+        indent = last_line[: len(last_line) - len(last_line.lstrip(" \t"))] if "\n" in next_gap else "  "
+        defined = {assignment.name.casefold(): assignment for assignment in assignments}
+        names = [(assignment.name, assignment.span) for assignment in defined.values()]
+        for name, _ in (schema.columns or ()) if schema else ():
+            is_setting = schema and name not in (schema.at_column, schema.tz_column) and NAME.fullmatch(name)
+            names += [(name, None)] if is_setting and name.casefold() not in defined else []
+        shown = [(name, span) for name, span in names if not assignments.is_hidden(name)]
+        for name, span in shown:
+            line = self.resolver.joined([f"\n{indent}SET {name} = ", self.resolver.variable(name, span).written, ";"])
+            if name.casefold() not in defined:
+                is_null = build.is_null(build.column(name), cells_too=True)
+                line = build.select(is_null, build.EMPTY, line)
+            yield line
+        yield "\n" if shown and "\n" not in next_gap else ""
