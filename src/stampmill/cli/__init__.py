@@ -1,0 +1,97 @@
+"""The command line: its entry point, and how each way of ending becomes an exit status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NoReturn
+
+import click
+
+from stampmill.cli.commands import commands
+from stampmill.cli.terminal import tell
+from stampmill.errors import Error
+from stampmill.io.destinations import STOP_SIGNALS
+
+# pyarrow loads these if it finds them. They would double the time to start, and NumPy starts threads of its own.
+_UNUSED_MODULES = ("numpy", "pandas")
+
+
+class _Stopped(BaseException):
+    """A signal, raised so that `finally` blocks remove what is half written."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Runs the command as the whole of a process."""
+    try:
+        with _stoppable(), _hidden(_UNUSED_MODULES):
+            status = run(arguments)
+    except _Stopped as stopped:
+        # A shell ends its loop only if the command itself died of the signal.
+        signal.signal(stopped.args[0], signal.SIG_DFL)
+        signal.raise_signal(stopped.args[0])
+        status = 128 + stopped.args[0]
+    _drop_unwritable_output()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Gives the exit status: 0 done, 1 bad template or data, 2 bad usage."""
+    try:
+        with commands.make_context("stampmill", list(sys.argv[1:] if arguments is None else arguments)) as context:
+            commands.invoke(context)
+    except click.exceptions.Exit as exit:
+        return exit.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except BrokenPipeError:  # `| head` has all that it wants
+        return 0
+    except (Error, OSError) as error:
+        tell(f"error: {error}")
+        return 1
+    except MemoryError:
+        tell("error: there is not enough memory")
+        return 1
+    return 0
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    def stop(number: int, _: object) -> NoReturn:
+        for other in earlier:  # a second signal must not cut the cleaning short
+            signal.signal(other, signal.SIG_IGN)
+        raise _Stopped(number)
+
+    earlier = {number: handler for number in STOP_SIGNALS if (handler := signal.getsignal(number)) != signal.SIG_IGN}
+    for number in earlier:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _hidden(modules: Sequence[str]) -> Iterator[None]:
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]  # None makes an import fail
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again at exit, and complain."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,34 @@
+"""The command `stampmill`, and those under it."""
+
+import click
+
+from stampmill import engine
+from stampmill.cli.expand import expand
+from stampmill.cli.explain import explain
+from stampmill.cli.plan import plan
+from stampmill.cli.render import render
+
+
+def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        slow = "python engine, which is the slow one: the native extension is not installed"
+        click.echo(f"stampmill {version('stampmill')} ({'native engine' if engine.has_extension() else slow})")
+        context.exit()
+
+
+@click.group(
+    commands=[render, expand, plan, explain],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and the engine.",
+)
+def commands() -> None:
+    """Expands the date and job-variable templates of ETL tools, offline and in bulk."""

@@ -1,0 +1,111 @@
+"""Rows on a terminal: lines, a table, and progress. Only here is rich loaded, and it is given no markup."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import IO, TYPE_CHECKING
+
+import pyarrow as pa
+
+from stampmill.cli.terminal import harmless, tell
+from stampmill.io.text_rows import cell_texts
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+TABLE_ROWS = 1000
+_QUIET_SECONDS = 0.5  # quick work shows no progress
+_REDRAW_SECONDS = 0.1
+_NULL = "null"
+_GAP = 2
+
+
+class Harmless:
+    """A terminal as a file that takes whole lines."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, lines: bytes) -> None:
+        self._file.write(harmless(str(lines, "utf-8")).encode())
+        self._file.flush()
+
+
+def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: str) -> None:
+    """The first rows. Those too wide for the terminal, or of many lines, stand one under another, a column a line."""
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+    from rich.text import Text
+
+    names: list[str] = []
+    rows: list[tuple[str | None, ...]] = []
+    for batch in batches:
+        names = batch.schema.names
+        rows += cell_texts(batch[: TABLE_ROWS + 1 - len(rows)], engine)
+        if len(rows) > TABLE_ROWS:
+            break
+    header = [Text(harmless(name).replace("\n", " "), "bold") for name in names]
+    body = [[Text(_NULL, "dim") if cell is None else Text(harmless(cell)) for cell in row] for row in rows[:TABLE_ROWS]]
+    widths = [max(cell_len(cell.plain) for cell in column) for column in zip(header, *body, strict=True)]
+    console = Console(force_terminal=file.isatty(), soft_wrap=True)
+    is_flat = not any("\n" in cell.plain or "\t" in cell.plain for row in body for cell in row)
+    lines: list[Text] = []
+    if not body or (is_flat and (not file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= console.width)):
+        for row in [header, [Text("─" * width, "dim") for width in widths], *body]:
+            for cell, width in zip(row[:-1], widths, strict=False):
+                cell.plain = set_cell_size(cell.plain, width + _GAP)
+            lines.append(Text.assemble(*row))
+    else:
+        margin = max(cell_len(name.plain) for name in header) + _GAP
+        for number, row in enumerate(body, 1):
+            lines.append(Text(f"── row {number} ".ljust(margin + 20, "─"), "dim"))
+            for name, cell in zip(header, row, strict=True):
+                cell.plain = cell.plain.rstrip("\n").replace("\n", "\n" + " " * margin)
+                lines.append(Text.assemble((set_cell_size(name.plain, margin), "bold"), cell))
+    with console.capture() as capture:
+        console.print(Text("\n").join(lines))
+    file.write(capture.get().encode())
+    file.flush()
+    if len(rows) > TABLE_ROWS:
+        tell(f"These are the first {TABLE_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")
+
+
+def with_progress(
+    batches: Iterator[pa.RecordBatch], share_done: Callable[[int], float | None]
+) -> Generator[pa.RecordBatch]:
+    """Passes the batches on. `share_done` is given the number of rows so far."""
+    started = time.monotonic()
+    due, rows, progress = started + _QUIET_SECONDS, 0, None
+    try:
+        for batch in batches:
+            yield batch
+            rows += batch.num_rows
+            if (now := time.monotonic()) >= due:
+                due, progress, share = now + _REDRAW_SECONDS, progress or _progress(), share_done(rows)
+                figures = f"{rows:,} rows, {rows / (now - started):,.0f} a second"
+                total = None if share is None else 1
+                progress.update(progress.task_ids[0], description=figures, completed=share, total=total, refresh=True)
+    finally:
+        if progress:
+            progress.stop()
+
+
+def _progress() -> Progress:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(24),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.description}"),
+        console=Console(file=sys.stderr),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("", total=None)
+    bar.start()
+    return bar

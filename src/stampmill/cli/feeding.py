@@ -1,0 +1,90 @@
+"""The records and instants that a request names, ready to expand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from stampmill.batches import usable_processors
+from stampmill.cli.request import Request
+from stampmill.compiler.binding import no_such_column
+from stampmill.compiler.schema import TEXT, Schema
+from stampmill.compiler.tree import postorder
+from stampmill.errors import Error
+from stampmill.expander import Expander
+from stampmill.io.records import Reading, Records, Wanted, open_records
+from stampmill.records.feed import Feed
+from stampmill.time.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Supply:
+    feed: Feed
+    records: Records | None = None
+
+    def record_of(self, row: int) -> int:
+        """Under a schedule, the records come round again at each instant."""
+        count = self.records.count if self.records and isinstance(self.feed.at, Schedule) else 0
+        return (row - 1) % count + 1 if count else row
+
+
+@contextmanager
+def supplied(request: Request, expander: Expander | None) -> Iterator[Supply]:
+    """An error about a row gains its file and line on the way out. With no expander, every column is read."""
+    feed = Feed(None, request.instants(), request.at_format, request.at_unit, request.tz_column)
+    if request.records is None:
+        yield Supply(feed)
+        return
+    pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
+    threads = request.threads or usable_processors()
+    layout = request.delimiter, request.skip_rows, request.encoding
+    reading = Reading(request.records, request.format_of_records(), *layout, threads)
+    with open_records(reading, _wanted(request, expander)) as records:
+        _check_header(request, expander, replace(feed, records=records.header), reading.name)
+        supply = Supply(replace(feed, records=records.batches(is_held=isinstance(feed.at, Schedule))), records)
+        try:
+            yield supply
+        except Error as error:
+            if error.row is None:
+                raise
+            raise records.located(error, supply.record_of(error.row)) from None
+        finally:
+            supply.feed.records.close()
+
+
+def keep_of(request: Request) -> str | Sequence[str]:
+    return "all" if request.keep == ("all",) else request.keep
+
+
+def _columns_in_options(request: Request) -> dict[str, str]:
+    named = {request.at_column: "--at-column", request.tz_column: "--tz-column"}
+    named[request.template_column] = "--template-column"
+    named.update(dict.fromkeys(() if keep_of(request) == "all" else request.keep, "--keep"))
+    return {name: option for name, option in named.items() if name is not None}
+
+
+def _wanted(request: Request, expander: Expander | None) -> Wanted:
+    required = (*(expander.variables if expander else ()), *_columns_in_options(request))
+    parsed = [output.parsed for output in expander.outputs] if expander else []
+    nodes = postorder(each.tree for each in parsed)
+    optional = [node.attribute.name for node in nodes if node.op == "column"]
+    optional += [name for each in parsed for name in each.defined]  # a column of such a name is an error
+    # What a late node makes of the columns is known only once it has seen them all.
+    is_all = expander is None or keep_of(request) == "all" or any(node.op == "late" for node in nodes)
+    return Wanted(required, tuple(optional), is_all, keeps_types=bool(request.keep))
+
+
+def _check_header(request: Request, expander: Expander | None, header: Feed, name: str) -> None:
+    """Against all the columns, so that a message can name the nearest, and before a row is read."""
+    try:
+        names = Schema(tuple((column, TEXT) for column in header.records.schema.names))
+        for column, option in _columns_in_options(request).items():
+            if names.find(column) is None:
+                raise no_such_column(column, option, names)
+    except Error as error:
+        raise error.but(file=name) from None
+    if expander:
+        expander.prepared(next(header.batches(expander.zones, None)).schema)

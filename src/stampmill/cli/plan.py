@@ -1,0 +1,45 @@
+"""`stampmill plan`."""
+
+from typing import Any
+
+import click
+
+from stampmill.cli import options
+from stampmill.cli.request import Request
+from stampmill.cli.terminal import tell
+from stampmill.io.destinations import Inputs
+
+
+@click.command(short_help="List every run of a job, with its values.")
+@options.job_argument
+@options.job
+@options.schedule
+@options.settings
+@options.output
+@options.threads
+def plan(**given: Any) -> None:
+    """Lists the runs of an Oozie, DataArts, Loader or CDM job: the instant of each, and what its values come to.
+
+    --from and --to cut a window out of the job's own schedule. With --every, --cron or --rrule they supply one.
+    """
+    from itertools import chain
+
+    from stampmill.cli.feeding import Supply
+    from stampmill.cli.results import Results, deliver, output_format
+    from stampmill.io.records import no_rows
+    from stampmill.records.feed import Feed
+
+    if not (given["job_argument"] or given["config"]):
+        raise click.UsageError("give a job's file or folder")
+    request = Request(**given)
+    format = output_format(request, is_one_column=False)
+    job, schedule = request.loaded_job(), request.schedule()
+    if schedule is None:
+        runs = job.stream_plan(request.start, request.end, request.threads)
+    else:
+        runs = job.stream(at=schedule, threads=request.threads)
+    if job.left_as_written:
+        tell(f"left as written, since only a live run knows them: {', '.join(job.left_as_written)}")
+    names = runs.schema.names
+    results = Results(chain([no_rows(runs.schema)], runs), Supply(Feed(at=schedule)), job.engine, names, names)
+    deliver(request, format, results, Inputs(request.input_files(job)))

@@ -1,0 +1,225 @@
+"""What a command was asked, and the templates, jobs and instants that this makes."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import stampmill
+from stampmill import dialects
+from stampmill.dialects.sources import read_source
+from stampmill.errors import Error
+from stampmill.io import formats
+from stampmill.io.formats import Format
+from stampmill.job import Job, expander_of_job
+from stampmill.loaded_job import LoadedJob
+from stampmill.template import Template, make_settings
+from stampmill.time.moments import Moment, moment
+from stampmill.time.schedule import Schedule
+
+TEXT_COLUMN = "text"  # of a template that has no name
+SCRIPT_SUFFIXES = (".prm", ".mac", ".tpt")
+_FLAGS = {"text": "TEXT", "file": "-f", "templates": "-t", "config": "-config", "job_argument": "JOB", "output": "-o"}
+_FLAGS |= {"start": "--from", "end": "--to"}
+_NEEDS = {
+    **dict.fromkeys(["at_format", "at_unit"], "at_column"),
+    **dict.fromkeys(["at_column", "tz_column", "template_column", "keep"], "records"),
+    **dict.fromkeys(["records_format", "delimiter", "skip_rows", "encoding"], "records"),
+    "force": "each_to",
+}
+_EXCLUSIVE = [
+    ("text", "file", "templates", "template_column", "config", "job_argument"),
+    ("every", "cron", "rrule"),
+    ("at", "at_column", "start"),
+    ("at", "at_column", "end"),
+    ("at_format", "at_unit"),
+    *(("each_to", other) for other in ("output", "output_format", "keep")),
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A field for each of `options`. Making one checks that they go together."""
+
+    text: str | None = None
+    file: str | None = None
+    templates: tuple[tuple[str, str], ...] = ()
+    template_column: str | None = None
+    job_argument: str | None = None
+    config: str | None = None
+    app: str | None = None
+    workflow: bool = False
+
+    dialect: str | None = None
+    tz: str | None = None
+    vars: tuple[tuple[str, str], ...] = ()
+    per_record: tuple[str, ...] = ()
+    escape: str = "guard"
+    engine: str = "auto"
+    show_secrets: bool = False
+    global_vars: str | None = None
+    local_vars: str | None = None
+    command_line: str | None = None
+
+    at: str | None = None
+    start: str | None = None
+    end: str | None = None
+    every: str | None = None
+    cron: str | None = None
+    rrule: str | None = None
+
+    records: str | None = None
+    records_format: str | None = None
+    delimiter: str | None = None
+    skip_rows: int | None = None
+    encoding: str | None = None
+    at_column: str | None = None
+    at_format: str | None = None
+    at_unit: str | None = None
+    tz_column: str | None = None
+    threads: int | None = None
+
+    keep: tuple[str, ...] = ()
+    output: str | None = None
+    output_format: str | None = None
+    format: str | None = None
+    on_null: str | None = None
+    each_to: str | None = None
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        for names in _EXCLUSIVE:
+            if len(given := [_flag(name) for name in names if self._has(name)]) > 1:
+                raise click.UsageError(f"give {given[0]} or {given[1]}, not both")
+        for name, needed in _NEEDS.items():
+            if self._has(name) and not self._has(needed):
+                raise click.UsageError(f"{_flag(name)} needs {_flag(needed)}")
+        if self.has_rule and (self.start is None or self.end is None):
+            raise click.UsageError("a schedule needs both --from and --to")
+        if self.job_path is None:
+            if (self._has("start") or self._has("end")) and not self.has_rule:
+                raise click.UsageError("--from and --to need --every, --cron or --rrule")
+            if self.app or self.workflow:
+                raise click.UsageError("--app and --workflow need a job file")
+        for name, count in Counter(name for name, _ in self.templates).items():
+            if count > 1:
+                raise click.UsageError(f"two templates are named {name!r}")
+
+    def _has(self, name: str) -> bool:
+        value = getattr(self, name)
+        return value is not None and value is not False and value != ()
+
+    @property
+    def job_path(self) -> str | None:
+        return self.config or self.job_argument
+
+    @property
+    def has_rule(self) -> bool:
+        return any(map(self._has, ("every", "cron", "rrule")))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What `compile` and `load_job` both take."""
+        names = ("dialect", "tz", "per_record", "escape", "engine", "show_secrets")
+        return {name: getattr(self, name) for name in names} | {"vars": dict(self.vars)}
+
+    @property
+    def tpt_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("global_vars", "local_vars", "command_line")}
+
+    def template(self) -> Template:
+        """That of TEXT or -f."""
+        if self.file is not None:
+            return self._from_file(Path(self.file))
+        if self.text is None:
+            raise click.UsageError("give a template: its text, or a file with -f")
+        if self.text.lower().endswith(SCRIPT_SUFFIXES) and os.path.isfile(self.text):
+            raise click.UsageError(f"{self.text!r} is a file: put -f before it")
+        return stampmill.compile(self.text, **self.settings, **self.tpt_settings)
+
+    def _from_file(self, path: Path) -> Template:
+        """The line end that an editor puts last in a file is no part of a cell, and each line gets its own."""
+        source = read_source(path)
+        settings = make_settings(self.tz, dict(self.vars), self.per_record, self.show_secrets, **self.tpt_settings)
+        source = replace(source, text=source.text.removesuffix("\n"))
+        parsed = dialects.parse(source, self.dialect, replace(settings, path=path))
+        return Template(replace(parsed, files=(str(path), *parsed.files)), self.escape, self.engine)
+
+    def loaded_job(self) -> LoadedJob:
+        assert self.job_path is not None
+        return stampmill.load_job(self.job_path, app=self.app, workflow=self.workflow, **self.settings)
+
+    def job(self) -> Job:
+        """That of the job file or of -t; else the one template, as the column TEXT_COLUMN."""
+        if self.job_path is not None:
+            return self.loaded_job()
+        if not self.templates:
+            return Job({TEXT_COLUMN: self.template()})
+        compiled = {}
+        for name, text in self.templates:
+            try:
+                compiled[name] = stampmill.compile(text, **self.settings, **self.tpt_settings)
+            except Error as error:
+                raise error.but(trail=(*error.trail, f"in {name!r}")) from None
+        return Job(compiled)
+
+    def schedule(self) -> Schedule | None:
+        """That of --every, --cron or --rrule. It takes the zone of the templates that it is used with."""
+        if not self.has_rule:
+            return None
+        assert self.start is not None
+        assert self.end is not None
+        tz = None if self.tz_column else self.tz
+        return stampmill.schedule(self.start, self.end, every=self.every, cron=self.cron, rrule=self.rrule, tz=tz)
+
+    def instants(self) -> Schedule | Moment | str | None:
+        """The argument `at` of `expand`."""
+        return self.schedule() if self.has_rule else self.at_column if self.at is None else self.moment()
+
+    def moment(self) -> Moment | None:
+        """That of --at."""
+        try:
+            return None if self.at is None else moment(self.at)
+        except Error as error:
+            hint = "write --at as 2024-03-01, 2024-03-01T09:30:00+05:30 or now; a column is named with --at-column"
+            raise error.but(hint=hint) from None
+
+    def input_files(self, job: Job | None) -> list[str]:
+        """Every file that the command reads."""
+        named = [self.records, self.file, self.job_path, self.global_vars, self.local_vars]
+        outputs = expander_of_job(job).outputs if job else ()
+        read = job.files if isinstance(job, LoadedJob) else [file for each in outputs for file in each.parsed.files]
+        return [*filter(None, named), *read]
+
+    @property
+    def _is_format_for_records(self) -> bool:
+        if self.records is None or self.records_format or formats.named_by_suffix(self.records):
+            return False
+        return self.format is not None and self.format.removesuffix(".gz") in formats.RECORD_FORMATS
+
+    def format_of_records(self) -> Format:
+        assert self.records is not None
+        assumed = "jsonl" if formats.suffix_of(self.records) == ".json" else "csv"
+        given = self.format if self._is_format_for_records else self.records_format
+        found = formats.format_of(self.records, given or formats.named_by_suffix(self.records) or assumed)
+        if self.delimiter and found.name not in formats.DELIMITERS:
+            raise click.UsageError(f"--delimiter is for CSV and TSV, not {found.name}")
+        if found.name in formats.BINARY_FORMATS and (self.encoding or self.skip_rows):
+            raise click.UsageError(f"--encoding and --skip-rows are for text files, not {found.name}")
+        return found
+
+    def format_asked_for_output(self) -> str | None:
+        """By option or by suffix."""
+        general = None if self._is_format_for_records else self.format
+        if general and (self.output_format or self.each_to):
+            raise click.UsageError("--format has nothing to apply to: other options give both formats")
+        return self.output_format or general or formats.named_by_suffix(self.output or "")
+
+
+def _flag(name: str) -> str:
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")

@@ -1,0 +1,64 @@
+"""Reads Parquet, and Arrow in both its forms: the file and the stream."""
+
+from __future__ import annotations
+
+import io
+import shutil
+from collections.abc import Iterator
+from typing import IO, cast
+
+import pyarrow as pa
+
+from stampmill.io.records import Block, Records, no_rows
+
+_BATCH_ROWS = 1 << 16
+_BATCH_BYTES = 8 << 20
+_READ_BYTES = 1 << 20
+_ARROW_FILE_START = b"A"  # of ARROW1. A stream starts with 0xFF, or with a multiple of 8.
+
+
+class Reader(Records):
+    def _open(self) -> None:
+        if self.reading.format.name == "parquet":
+            schema, self._batches = self._parquet()
+        elif cast(io.BufferedReader, self._stream).peek(1).startswith(_ARROW_FILE_START):
+            file = pa.ipc.open_file(self._seekable(), options=self._arrow_options())
+            schema, self._batches = file.schema, map(file.get_batch, range(file.num_record_batches))
+        else:
+            stream = pa.ipc.open_stream(self._stream, options=self._arrow_options())
+            schema, self._batches = stream.schema, iter(stream)
+        self.header = no_rows(pa.schema([field.with_name(field.name.strip()) for field in schema]))
+
+    def _arrow_options(self) -> pa.ipc.IpcReadOptions:
+        return pa.ipc.IpcReadOptions(use_threads=self.reading.threads > 1)
+
+    def _parquet(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        from pyarrow import parquet
+
+        # In nanoseconds, the default, INT96 wraps the year 9999 round to 1816.
+        file = parquet.ParquetFile(
+            self._seekable(), coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=_READ_BYTES
+        )
+        names = file.schema_arrow.names
+        chosen = [names[index] for index in self._wanted.among([name.strip() for name in names])]
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        row_bytes = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
+        rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // (row_bytes + 1)))
+        return file.schema_arrow, file.iter_batches(rows, columns=chosen, use_threads=self.reading.threads > 1)
+
+    def _seekable(self) -> IO[bytes]:
+        """These formats keep their index at the end."""
+        if self._stream is not self._file or not self._file.seekable():
+            copy = self._scratch_file()
+            shutil.copyfileobj(self._stream, copy)
+            copy.seek(0)
+            self._file = self._stream = copy
+        return self._stream
+
+    def _blocks(self) -> Iterator[Block]:
+        for batch in self._batches:
+            names = [name.strip() for name in batch.schema.names]
+            chosen = self._wanted.among(names)
+            wanted = batch.select(chosen)
+            wanted.validate(full=True)  # the native engine trusts offsets and UTF-8
+            yield Block(wanted.rename_columns([names[index] for index in chosen]) if chosen else wanted)

@@ -1,0 +1,235 @@
+"""Reads CSV and TSV. Every cell is text as typed, and an empty one is null.
+
+pyarrow parses a block of whole rows at a time. Its own streaming reader loses the LF of a quoted CRLF between two
+blocks, always runs threads, and aborts Python if standard input is still open at exit.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from itertools import chain, islice
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyarrow import csv
+
+from stampmill.errors import DataError, Error
+from stampmill.io.csv_syntax import Row, Syntax, is_closed
+from stampmill.io.formats import DELIMITERS
+from stampmill.io.records import Block, Records, at_line, no_rows, text_schema
+from stampmill.io.text_blocks import chunks_of, line_count, not_text, whole_rows
+
+_COMMON_DELIMITERS = ",;\t|"
+_ROWS_SEARCHED_FOR_A_HEADER = 30
+_QUOTING_HINT = 'a cell that holds a quote is written in quotes, with its own doubled: "5"" disk"'
+
+
+class _Parsed(NamedTuple):
+    text: bytes
+    batch: pa.RecordBatch
+    line_count: int
+
+
+class _Fault(Exception):
+    """An error, and the number of lines before it in its block."""
+
+
+class Reader(Records):
+    def _open(self) -> None:
+        reading = self.reading
+        self._syntax = Syntax(reading.delimiter or DELIMITERS[reading.format.name])
+        self._line = 1 + (reading.skip_rows or 0)  # that the next block starts on
+        self._texts = whole_rows(chunks_of(self._stream, reading.encoding, reading.skip_rows), self._syntax.cut)
+        for text in self._texts:
+            if header := next(self._filled_rows(text), None):
+                break
+            self._line += line_count(text)
+        else:
+            raise DataError("the file is empty: it needs a first row that names the columns")
+        cells = self._header_cells(header)
+        self._width = len(cells)
+        while cells and not cells[-1]:  # a spreadsheet saves every column that was ever touched
+            cells.pop()
+        self._names = cells
+        self._header_line = self._line + header.lines_before
+        self._layout_hint = self._better_layout(text)
+        self._check_layout()
+        self._chosen = self._wanted.among(cells)
+        self.header = no_rows(text_schema(cells))
+        self._line += line_count(text[: header.end])
+        self._texts = chain([text[header.end :]], self._texts)
+
+    def _filled_rows(self, text: bytes) -> Iterator[Row]:
+        return (row for row in self._syntax.rows(text) if not self._syntax.is_blank(row.text))
+
+    def _header_cells(self, header: Row) -> list[str]:
+        try:
+            text = header.text.decode()
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:
+            raise not_text(self.reading.encoding)
+        if text.startswith('{"'):
+            raise DataError("the file looks like JSON Lines, not CSV", hint="give --records-format jsonl")
+        return self._syntax.names(text)
+
+    def _better_layout(self, text: bytes) -> str | None:
+        """Options under which the header would have more of the columns that are asked for. Only a hint uses them."""
+        required = {name.casefold() for name in self._wanted.required}
+        best, options = len(required.intersection(map(str.casefold, self._names))), None
+        if best == len(required):
+            return None
+        for row in islice(self._filled_rows(text), _ROWS_SEARCHED_FOR_A_HEADER):
+            for delimiter in dict.fromkeys(self._syntax.delimiter + _COMMON_DELIMITERS):
+                cells = Syntax(delimiter).names(row.text.decode(errors="replace"))
+                if (found := len(required.intersection(map(str.casefold, cells)))) > best:
+                    best, options = found, self._options_for(self._line + row.lines_before, delimiter)
+        return options
+
+    def _options_for(self, line: int, delimiter: str) -> str:
+        causes, options = [], []
+        if line != self._header_line:
+            causes.append(f"the header seems to be on line {line}")
+            options.append(f"--skip-rows {line - 1}")
+        if delimiter != self._syntax.delimiter:
+            causes.append(f"the cells seem to be separated by {'tabs' if delimiter == chr(9) else repr(delimiter)}")
+            options.append(f"--delimiter {'tab' if delimiter == chr(9) else shlex.quote(delimiter)}")
+        return f"{', and '.join(causes)}: give {' '.join(options)}"
+
+    def _check_layout(self) -> None:
+        place = at_line(self.reading, self._header_line)
+        if self._layout_hint:
+            folded = set(map(str.casefold, self._names))
+            absent = next(name for name in self._wanted.required if name.casefold() not in folded)
+            raise DataError(f"the header has no column {absent!r}", file=place, hint=self._layout_hint)
+        if len(self._names) == 1 and self.reading.delimiter is None and self._names[0] not in self._wanted.required:
+            others = [other for other in _COMMON_DELIMITERS if other != self._syntax.delimiter]
+            if found := next((other for other in others if other in self._names[0]), None):
+                hint = self._options_for(self._header_line, found)
+                raise DataError("the header is one long name", file=place, value=self._names[0], hint=hint)
+
+    def _blocks(self) -> Iterator[Block]:
+        texts = filter(None, self._texts)
+        threads = self.reading.threads
+        try:
+            for parsed in map(self._parsed, texts) if threads == 1 else _ahead(self._parsed, texts, threads):
+                yield Block(parsed.batch, partial(self._lines, parsed.text, self._line))
+                self._line += parsed.line_count
+        except _Fault as fault:
+            error, lines_before = fault.args
+            raise error.but(file=at_line(self.reading, self._line + lines_before)) from None
+        except Error as error:
+            is_past_a_limit = not isinstance(error, DataError)
+            raise error.but(file=at_line(self.reading, self._line) if is_past_a_limit else None) from None
+
+    def _lines(self, text: bytes, first: int) -> list[int]:
+        rows = self._syntax.rows(text) if self._width == 1 else self._filled_rows(text)
+        return [first + row.lines_before for row in rows]
+
+    def _parsed(self, text: bytes) -> _Parsed:
+        has_quotes = b'"' in text
+        if has_quotes:
+            self._check_quotes(text)
+        unnamed = range(len(self._names), self._width)
+        columns = [*(self._chosen or [0]), *unnamed]
+        skipped: list[str] = []
+        batch = self._cells(text, columns, skipped)
+        lines = line_count(text) if has_quotes else batch.num_rows + len(skipped)
+        # In a file of one column, a blank line is how an empty cell is written.
+        if self._width > 1 and _may_have_blank_rows(text, batch):
+            batch = _without_blank_rows(self._cells(text, list(range(self._width)), [])).select(columns)
+        has_strays = any(batch.column(str(index)).null_count < batch.num_rows for index in unnamed)
+        if has_strays and (fault := self._fault(text)):
+            raise fault
+        batch = batch.select(range(len(self._chosen)))
+        return _Parsed(
+            text, batch.rename_columns([self._names[i] for i in self._chosen]) if self._chosen else batch, lines
+        )
+
+    def _check_quotes(self, text: bytes) -> None:
+        if (stop := self._syntax.sound_length(text, len(text))) < len(text):
+            cause = "has text after its closing quote" if is_closed(text, stop) else "is never closed"
+            error = DataError(f"a cell opens with a quote, and {cause}", hint=_QUOTING_HINT)
+            raise _Fault(error, line_count(text[:stop]))
+
+    def _cells(self, text: bytes, columns: list[int], skipped: list[str]) -> pa.RecordBatch:
+        def on_ragged(row: csv.InvalidRow) -> str:
+            skipped.append(row.text)
+            return "skip" if self._syntax.is_blank(row.text.encode()) else "error"
+
+        whole = pa.py_buffer(text if text.endswith(b"\n") else text + b"\n")
+        reading = csv.ReadOptions(
+            use_threads=False, block_size=whole.size, column_names=list(map(str, range(self._width)))
+        )
+        parsing = csv.ParseOptions(delimiter=self._syntax.delimiter, newlines_in_values=True, ignore_empty_lines=False)
+        converting = csv.ConvertOptions(
+            default_column_type=pa.string(),
+            include_columns=list(map(str, columns)),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=not text.isascii(),
+        )
+        try:
+            table = csv.read_csv(whole, reading, parsing, converting)
+        except pa.ArrowInvalid:
+            if fault := self._fault(text):
+                raise fault from None
+            parsing.invalid_row_handler = on_ragged
+            table = csv.read_csv(whole, reading, parsing, converting)
+        return table.combine_chunks().to_batches()[0] if table.num_rows else no_rows(table.schema)
+
+    def _fault(self, text: bytes) -> _Fault | None:
+        """The first row that is no text, or does not fit the header."""
+        for row in self._filled_rows(text):
+            try:
+                cells = self._syntax.cells(row.text.decode())
+            except UnicodeError:
+                return _Fault(not_text(self.reading.encoding), row.lines_before)
+            if len(cells) != self._width or any(cells[len(self._names) :]):
+                return _Fault(self._ragged(len(cells)), row.lines_before)
+        return None
+
+    def _ragged(self, count: int) -> DataError:
+        named = len(self._names)
+        if count < self._width:
+            hint = "give every row all its cells, even empty ones, and remove any note below the table"
+        elif named == 1:
+            hint = f"if line {self._header_line} is a title, pass over it with --skip-rows {self._header_line}"
+        else:
+            hint = f"name every column, and put a cell that holds {self._syntax.delimiter!r} in double quotes"
+        header = f"names {named}" if count >= self._width else f"has {self._width}"
+        cause = f"the row has {count} {'cell' if count == 1 else 'cells'}, but the header {header}"
+        return DataError(cause, hint=hint)
+
+
+def _may_have_blank_rows(text: bytes, batch: pa.RecordBatch) -> bool:
+    if b" " in text and (text.startswith(b" ") or b"\n " in text):
+        return True
+    return all(column.null_count for column in batch.columns)
+
+
+def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    from pyarrow import compute
+
+    filled = (compute.not_equal(compute.ascii_trim(column, " \t"), "") for column in batch.columns)
+    return batch.filter(reduce(compute.or_kleene, filled))
+
+
+def _ahead(parse: Callable[[bytes], _Parsed], texts: Iterator[bytes], threads: int) -> Iterator[_Parsed]:
+    """`map`, on threads. Only the caller's thread reads the file, so Ctrl-C finds none that waits for input."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[_Parsed]] = deque()
+    with ThreadPoolExecutor(threads, thread_name_prefix="stampmill-csv") as pool:
+        try:
+            for text in texts:
+                pending.append(pool.submit(parse, text))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+        except Error:  # the rows before it come first, and one of them may fail
+            yield from (future.result() for future in pending)
+            raise
+        yield from (future.result() for future in pending)

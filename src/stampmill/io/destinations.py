@@ -1,0 +1,119 @@
+"""Where results go. A file appears whole or not at all, and never in the place of an input."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, cast
+
+from stampmill.errors import Error, UsageError
+from stampmill.io.formats import STANDARD_STREAM
+
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_GZIP_LEVEL = 6
+
+
+class Inputs:
+    """The files that a run reads, known by identity, so that no link or other spelling hides one."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._names: dict[tuple[int, int], str] = {}
+        for path in paths:
+            with suppress(OSError, ValueError, AttributeError):  # a member of a zip; a closed standard input
+                status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else os.stat(path)
+                if stat.S_ISREG(status.st_mode):
+                    self._names[status.st_dev, status.st_ino] = "standard input" if path == STANDARD_STREAM else path
+
+    def refuse(self, status: os.stat_result, name: str) -> None:
+        if found := self._names.get((status.st_dev, status.st_ino)):
+            raise UsageError(f"the output would replace an input ({found})", file=name, hint="write to another file")
+
+
+class Draft:
+    """A hidden file beside `path`, which takes its place in one step. `path` has no symbolic link in it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._hidden = os.path.join(os.path.dirname(path), f".stampmill-{os.urandom(8).hex()}.tmp")
+
+    def open(self) -> IO[bytes]:
+        """With the permissions of the file that it replaces, from the start."""
+        try:
+            mode = stat.S_IMODE(os.stat(self.path).st_mode)
+        except FileNotFoundError:
+            return open(self._hidden, "xb")
+        if not os.access(self.path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        file = open(self._hidden, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
+        with suppress(OSError):  # some file systems have no permissions
+            os.chmod(self._hidden, mode)
+        return file
+
+    def publish(self) -> None:
+        os.replace(self._hidden, self.path)
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._hidden)
+
+
+@contextmanager
+def write_faults_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror or error
+        raise Error(f"cannot write: {reason}", file=name) from None
+
+
+@contextmanager
+def destination(path: str, inputs: Inputs, *, is_gzipped: bool = False) -> Iterator[IO[bytes]]:
+    name = "standard output" if path == STANDARD_STREAM else path
+    with write_faults_named(name), _standard(inputs) if path == STANDARD_STREAM else _whole(path, inputs) as file:
+        if not is_gzipped:
+            yield file
+            return
+        import gzip
+
+        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+            yield cast(IO[bytes], packed)
+
+
+@contextmanager
+def _standard(inputs: Inputs) -> Iterator[IO[bytes]]:
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "it is closed")
+    with suppress(OSError):
+        inputs.refuse(os.fstat(sys.stdout.fileno()), "standard output")
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _whole(path: str, inputs: Inputs) -> Iterator[IO[bytes]]:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        if not os.path.basename(path):
+            raise
+    else:
+        inputs.refuse(status, path)
+        # A pipe or a device cannot be replaced, nor can the file that /dev/stdout leads to.
+        if not stat.S_ISREG(status.st_mode) or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/")):
+            with open(path, "ab") as file:
+                yield file
+            return
+    draft = Draft(os.path.realpath(path))
+    try:
+        with draft.open() as file:
+            yield file
+        draft.publish()
+    finally:
+        draft.discard()

@@ -1,0 +1,39 @@
+"""File formats, by name and by suffix."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+STANDARD_STREAM = "-"
+RECORD_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "arrows")
+OUTPUT_FORMATS = ("lines", "table", *RECORD_FORMATS)
+BINARY_FORMATS = ("parquet", "arrow", "arrows")
+DELIMITERS = {"csv": ",", "tsv": "\t"}
+_BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
+    ".tab": "tsv",
+    ".ndjson": "jsonl",
+    ".pq": "parquet",
+    ".parq": "parquet",
+    ".feather": "arrow",
+    ".ipc": "arrow",
+}
+
+
+class Format(NamedTuple):
+    name: str
+    is_gzipped: bool = False
+
+
+def suffix_of(path: str) -> str:
+    """In lower case, and looking through a last `.gz`."""
+    return PurePath(path.lower().removesuffix(".gz")).suffix
+
+
+def named_by_suffix(path: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(path))
+
+
+def format_of(path: str, name: str) -> Format:
+    """`name` is a format's, perhaps with `.gz`."""
+    return Format(name.removesuffix(".gz"), name.endswith(".gz") or path.lower().endswith(".gz"))

@@ -1,0 +1,72 @@
+"""Cuts a text file into blocks of whole rows, in UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from stampmill import limits
+from stampmill.errors import DataError, LimitError
+
+BLOCK_BYTES = 1 << 20  # larger blocks are no faster, and pyarrow's memory grows with them
+ENCODING_HINT = "name its encoding with --encoding, such as cp1252, utf-16 or gb18030, or save it as UTF-8"
+
+
+def last_line_start(data: bytes) -> int:
+    """Where the last line that is not blank starts, so that blank lines at the file's end are in its last block."""
+    end = len(data.rstrip(b"\r\n"))
+    after_line_feed = data.rfind(b"\n", 0, end) + 1
+    return data.rfind(b"\r", after_line_feed, end) + 1 or after_line_feed
+
+
+def line_count(data: bytes) -> int:
+    """Of the line ends, which are LF, CRLF or CR."""
+    return data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+
+
+def not_text(encoding: str | None) -> DataError:
+    return DataError(f"the file is not {encoding or 'UTF-8'} text", hint=ENCODING_HINT)
+
+
+def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) -> Iterator[bytes]:
+    """The text after its byte order mark and the lines to skip. A chunk ends anywhere."""
+    decoded = None if encoding is None else io.TextIOWrapper(stream, encoding, newline="")
+    try:
+        read = stream.read if decoded is None else lambda size: decoded.read(size).encode()
+        chunk = read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+        to_skip = skip_rows or 0
+        while to_skip and chunk:
+            more = read(BLOCK_BYTES)
+            lines = (chunk + more).splitlines(keepends=True)
+            skipped = min(to_skip, len(lines) - bool(more))  # the last line may go on in the next chunk
+            chunk, to_skip = b"".join(lines[skipped:]), to_skip - skipped
+            _check_row_size(len(chunk) - 2 * BLOCK_BYTES)
+        yield chunk
+        while chunk := read(BLOCK_BYTES):
+            yield chunk
+    except UnicodeError:
+        raise not_text(encoding) from None
+    finally:
+        if decoded is not None and not stream.closed:
+            decoded.detach()
+
+
+def whole_rows(chunks: Iterator[bytes], cut: Callable[[bytes], int] = last_line_start) -> Iterator[bytes]:
+    """`cut` gives the start of a row near the end of its data, or 0. The last block has no final line end."""
+    data = b""
+    for chunk in chunks:
+        if end := cut(data):
+            yield data[:end]
+        _check_row_size(len(data) - end)
+        data = data[end:] + chunk
+    yield data.rstrip(b"\r\n")
+
+
+def _check_row_size(size: int) -> None:
+    if size > limits.EXPANSION_BYTES:
+        raise LimitError(
+            f"a row is longer than the limit of {limits.EXPANSION_BYTES >> 20} MiB",
+            hint="look for a quote that is never closed",
+        )

@@ -1,0 +1,113 @@
+"""Turns batches into the lines of CSV, TSV or JSON Lines. A line is itself a template, which the engine expands."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+from pyarrow import types
+
+from stampmill.batches import chunks
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.tree import Node
+from stampmill.engine.columns import kind_of, readable
+from stampmill.expander import Expander, Output
+from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.values import Type
+from stampmill.records.feed import Feed
+
+_CSV_ESCAPES = Escapes.of("csv", {'"': '""'})
+_JSON_ESCAPES = Escapes.of("json", {c: json.dumps(c)[1:-1] for c in ['"', "\\", *map(chr, range(0x20))]})
+_LINE_BREAKS_AS_SPACES = Escapes.of("one line", {"\n": " ", "\r": " "})
+_NOT_FINITE = Rule(frozenset("n"))  # inf and nan
+
+
+def expanded(
+    trees: Sequence[Node], batches: Iterable[pa.RecordBatch], engine: str, threads: int | None
+) -> Iterator[list[pa.Array]]:
+    expander = Expander([Output(Parsed(tree, "loader", None), "none") for tree in trees], engine)
+    return (chunk.arrays for chunk in chunks(expander, Feed(map(_printable_batch, batches)), threads))
+
+
+def cell_texts(batch: pa.RecordBatch, engine: str) -> Iterator[tuple[str | None, ...]]:
+    """Each row's cells as a CSV file has them, without its quotes."""
+    for arrays in expanded([build.column(name) for name in batch.schema.names], [batch], engine, 1):
+        yield from zip(*(array.to_pylist() for array in arrays), strict=True)
+
+
+def delimited_line(names: Sequence[str], delimiter: str) -> Node:
+    return _delimited([build.column(name) for name in names], delimiter)
+
+
+def delimited_header(names: Sequence[str], delimiter: str) -> bytes:
+    return str(_delimited([build.const(name) for name in names], delimiter).value).encode()
+
+
+def _delimited(values: Sequence[Node], delimiter: str) -> Node:
+    # Empty text is quoted to tell it from a null, and so is a lone null, or its row would be a blank line.
+    bare = Rule(frozenset('"\r\n' + delimiter), empty=True)
+    null = build.const('""' if len(values) == 1 else "")
+    parts: list[Node | str] = []
+    for value in values:
+        quoted = build.concat(['"', build.escape(value, _CSV_ESCAPES), '"'])
+        parts += [delimiter, _unless_null(value, build.select(build.passes(value, bare), value, quoted), null)]
+    return build.concat([*parts[1:], "\n"])
+
+
+def json_line(schema: pa.Schema) -> Node:
+    parts: list[Node | str] = []
+    for field in schema:
+        value, kind = build.column(field.name), kind_of(field.type).type
+        quoted = build.concat(['"', build.escape(value, _JSON_ESCAPES), '"'])
+        if kind is Type.OBJECT:
+            text = build.escape(value, _LINE_BREAKS_AS_SPACES)
+        elif kind is Type.DOUBLE:
+            text = build.select(build.passes(value, _NOT_FINITE), value, quoted)
+        else:
+            text = value if is_number(field.type) or kind is Type.BOOL else quoted
+        parts += [",", json.dumps(field.name, ensure_ascii=False), ":", _unless_null(value, text, build.const("null"))]
+    return build.concat(["{", *parts[1:], "}\n"])
+
+
+def is_number(type: pa.DataType) -> bool:
+    return bool(kind_of(type).type in (Type.INT, Type.DOUBLE) or types.is_decimal(type) or types.is_uint64(type))
+
+
+def _unless_null(value: Node, text: Node, null: Node) -> Node:
+    return build.select(build.is_null(value, cells_too=True), null, text)
+
+
+def _printable_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """With text for the columns that the engine would print slowly, or only to the millisecond."""
+    return pa.record_batch(list(map(_printable, batch.columns, batch.schema.names)), names=batch.schema.names)
+
+
+def _printable(column: pa.Array, name: str) -> pa.Array:
+    kind = kind_of(column.type)
+    if kind.type is Type.DOUBLE:
+        from pyarrow import compute
+
+        numbers = readable(column, name)
+        return compute.if_else(compute.is_nan(numbers), None, numbers).cast(pa.string())
+    if kind.type is not Type.INSTANT or kind.is_date:
+        return column
+    column = readable(column, name)
+    unit, is_zoned = column.type.unit, column.type.tz is not None
+    if unit in ("s", "ms"):
+        return column.view(pa.timestamp(unit, "UTC" if is_zoned else None))
+    from pyarrow import compute
+
+    text = compute.replace_substring(column.view(pa.timestamp(unit)).cast(pa.string()), " ", "T")
+    text = compute.replace_substring_regex(text, r"\.?(000)+$", "", max_replacements=1)
+    return compute.binary_join_element_wise(text, "Z", "") if is_zoned else text
+
+
+def text_bytes(texts: pa.Array) -> pa.Buffer:
+    """All the texts of an array with no nulls, end to end, with no copy."""
+    if not len(texts):
+        return pa.py_buffer(b"")
+    _, offsets, data = texts.buffers()
+    ends = memoryview(offsets).cast("B")[: 4 * (texts.offset + len(texts) + 1)].cast("i")
+    return data[ends[texts.offset] : ends[-1]]
