@@ -1,5 +1,6 @@
 """Expands the date and job-variable templates of ETL tools, offline and in bulk."""
 
+from stampmill.catalogue import expand_column, stream_column
 from stampmill.errors import DataError, Error, LimitError, TemplateError, UsageError
 from stampmill.job import Job
 from stampmill.loading import load_job
@@ -18,6 +19,8 @@ __all__ = [
     "UsageError",
     "compile",
     "compile_file",
+    "expand_column",
     "load_job",
     "schedule",
+    "stream_column",
 ]

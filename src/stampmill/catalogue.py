@@ -1,0 +1,125 @@
+"""Records that carry their own templates, such as a catalogue of jobs with macros in their paths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+from stampmill import dialects
+from stampmill import engine as engines
+from stampmill.errors import Source, UsageError, shown
+from stampmill.expander import Expander, Output
+from stampmill.job import Keep
+from stampmill.template import checked_escape, make_settings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from stampmill.batches import Chunk
+    from stampmill.records.feed import Feed
+
+_TEMPLATES_KEPT = 200_000  # so that a stream in which every template is new stays in bounded memory
+
+
+class Catalogue:
+    """The settings that a column's templates share, and the templates that have been compiled with them."""
+
+    def __init__(
+        self,
+        column: str,
+        dialect: str | None = None,
+        tz: str | tzinfo | None = None,
+        vars: Mapping[str, object] | None = None,
+        per_record: Iterable[str] = (),
+        escape: str = "guard",
+        engine: str = "auto",
+        *,
+        show_secrets: bool = False,
+    ) -> None:
+        if not isinstance(column, str):
+            raise UsageError(f"column must be the name of the column that holds the templates, not {shown(column)}")
+        self.column = column
+        self.engine = engines.chosen(engine)
+        self._dialect = None if dialect is None else dialects.checked_name(dialect)
+        self._settings = make_settings(tz, vars, per_record, show_secrets)
+        self._escape = checked_escape(escape)
+        self._compiled: dict[str, Expander] = {}
+
+    def stream(
+        self,
+        records: Any,
+        at: Any = None,
+        keep: Keep = (),
+        at_format: str | None = None,
+        at_unit: str | None = None,
+        tz_column: str | None = None,
+        threads: int | None = None,
+        name: str = "text",
+    ) -> pa.RecordBatchReader:
+        """As `Job.stream`, with the expansions in the column `name`."""
+        from stampmill import tables
+
+        feed = tables.Feed(records, at, at_format, at_unit, tz_column)
+        return tables.reader(tables.assembled(self.chunks(feed, threads), [name], feed, keep))
+
+    def chunks(self, feed: Feed, threads: int | None, *, is_held: bool = False) -> Iterator[Chunk]:
+        """As `batches.chunks`."""
+        from stampmill.grouping import chunks_by_template
+
+        if feed.records is None:
+            raise UsageError(f"the templates are in the column {self.column!r}, so records are needed")
+        return chunks_by_template(self._expander, self.column, feed, self._settings.zone, threads, is_held=is_held)
+
+    def _expander(self, text: str) -> Expander:
+        found = self._compiled.get(text)
+        if found is None:
+            parsed = dialects.parse(Source(text), self._dialect, self._settings)
+            found = Expander([Output(parsed, self._escape)], self.engine)
+            if len(self._compiled) < _TEMPLATES_KEPT:
+                self._compiled[text] = found
+        return found
+
+
+def expand_column(
+    records: Any,
+    column: str,
+    dialect: str | None = None,
+    at: Any = None,
+    *,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: str | None = None,
+    threads: int | None = None,
+    **settings: Any,
+) -> pa.ChunkedArray:
+    """Expands the template that each record has in `column`, with that record's other columns as its variables.
+
+    `settings` are those of `compile`. Each distinct template is compiled once, and a null one gives a null.
+    """
+    import pyarrow as pa
+
+    from stampmill.records.feed import Feed
+
+    feed = Feed(records, at, at_format, at_unit, tz_column)
+    done = Catalogue(column, dialect, **settings).chunks(feed, threads, is_held=True)
+    return pa.chunked_array([chunk.arrays[0] for chunk in done if chunk.stop], pa.string())
+
+
+def stream_column(
+    records: Any,
+    column: str,
+    dialect: str | None = None,
+    at: Any = None,
+    *,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: str | None = None,
+    threads: int | None = None,
+    **settings: Any,
+) -> Iterator[pa.Array]:
+    """As `expand_column`, a chunk at a time, in bounded memory and input order."""
+    from stampmill.records.feed import Feed
+
+    done = Catalogue(column, dialect, **settings).chunks(Feed(records, at, at_format, at_unit, tz_column), threads)
+    return (chunk.arrays[0] for chunk in done if chunk.stop)
