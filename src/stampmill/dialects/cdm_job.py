@@ -1,0 +1,69 @@
+"""A CDM job file: the JSON of the API's body, or an export of several jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from stampmill.compiler.parsed import Parsed, Remark
+from stampmill.dialects.cdm_schedule import schedule_of
+from stampmill.dialects.job_values import parse_value, with_secret_vars_masked
+from stampmill.dialects.jobs import JobFile, JobPart
+from stampmill.dialects.json_tree import Value, parse_json
+from stampmill.dialects.settings import Settings
+from stampmill.dialects.sources import read_source
+from stampmill.errors import Source, TemplateError, shown
+
+_SECTIONS = ("from-config-values", "to-config-values", "driver-config-values")
+
+
+def load(path: Path, settings: Settings) -> JobFile:
+    root, settings = parse_json(read_source(path)), with_secret_vars_masked(settings)
+    jobs = [root] if any(map(root.get, _SECTIONS)) else root.member("jobs").items()
+    if not jobs:
+        raise TemplateError("the list of jobs is empty", root.member("jobs").span)
+    parts: dict[str, JobPart] = {}
+    for job in jobs:
+        name = job.member("name")
+        if name.text().text in parts:
+            raise TemplateError(f"two jobs are named {shown(name.text().text)}", name.span)
+        parts[name.text().text] = _part(job, settings)
+    is_any_scheduled = any(part.schedule is not None for part in parts.values())
+    remarks = tuple(
+        Remark("no-schedule", f"the job {shown(part.name)} has no schedule, so the plan has no run of it", job.span)
+        for job, part in zip(jobs, parts.values(), strict=True)
+        if is_any_scheduled and part.schedule is None
+    )
+    return JobFile(tuple(parts.values()), "job" if len(parts) > 1 else None, remarks=remarks, files=(str(path),))
+
+
+def _part(job: Value, settings: Settings) -> JobPart:
+    sources: dict[str, Source] = {}
+    templates: dict[str, Parsed] = {}
+    for given in _inputs(job):
+        flag = given.get("sensitive")
+        is_marked = flag is not None and flag.text().text == "true"
+        for name, source in _flattened(given.member("name").text().text, given.get("value")):
+            if name in sources:
+                raise TemplateError(f"the job has the input {shown(name)} twice", given.span)
+            sources[name] = source
+            templates[name] = parse_value(name, source, "cdm", settings, is_marked=is_marked)
+    if not templates:
+        raise TemplateError(f"the job has no inputs under {', '.join(_SECTIONS)}", job.span)
+    return JobPart(job.member("name").text().text, templates, schedule_of(sources, settings.zone))
+
+
+def _inputs(job: Value) -> Iterator[Value]:
+    for section in filter(None, map(job.get, _SECTIONS)):
+        for config in configs.items() if (configs := section.get("configs")) else ():
+            yield from inputs.items() if (inputs := config.get("inputs")) else ()
+
+
+def _flattened(name: str, value: Value | None) -> Iterator[tuple[str, Source]]:
+    """An input with no value is not set. A map or a list gives a column for each of its values."""
+    content = value.content if value else None
+    if isinstance(content, Source):
+        yield name, content
+    elif content is not None:
+        for key, inner in content.items() if isinstance(content, dict) else enumerate(content, 1):
+            yield from _flattened(f"{name}.{key}", inner)

@@ -1,0 +1,106 @@
+"""Reads JSON into values that know their file and line. The standard library checks it, but tells no places."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+
+from stampmill import limits
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest, shown
+from stampmill.ops.values import checked_text
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++')
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A number or a boolean is text, as it was written. The span has no excerpt, as its line may hold a password."""
+
+    span: Span
+    content: dict[str, Value] | list[Value] | Source | None
+
+    def get(self, name: str) -> Value | None:
+        """A member of this object, unless it is absent or null."""
+        found = self.members().get(name)
+        return None if found is None or found.content is None else found
+
+    def member(self, name: str) -> Value:
+        """A member that must be there."""
+        if (found := self.get(name)) is None:
+            others = [other for other in self.members() if other != name]
+            raise TemplateError(f"the object has no {name!r}", self.span, hint=nearest(name, others))
+        return found
+
+    def members(self) -> dict[str, Value]:
+        if not isinstance(self.content, dict):
+            raise TemplateError("expected an object, in braces", self.span)
+        return self.content
+
+    def items(self) -> list[Value]:
+        """Some tools write an empty list as `{}`."""
+        if not isinstance(self.content, list) and self.content != {}:
+            raise TemplateError("expected a list, in square brackets", self.span)
+        return self.content if isinstance(self.content, list) else []
+
+    def text(self) -> Source:
+        if not isinstance(self.content, Source):
+            raise TemplateError("expected text, in double quotes", self.span)
+        return self.content
+
+
+def parse_json(source: Source) -> Value:
+    _check(source)
+    document: list[Value] = []
+    opened: list[dict[str, Value] | list[Value]] = [document]
+    name: str | None = None
+    line, line_start, counted = 1, 0, 0
+    for count, token in enumerate(_TOKEN.finditer(source.text)):
+        if breaks := source.text.count("\n", counted, token.start()):
+            line, line_start = line + breaks, source.text.rfind("\n", counted, token.start()) + 1
+        counted = token.start()
+        place = Source("", source.name, line, counted - line_start + 1)
+        if count > limits.PIECES:
+            raise LimitError(f"the JSON has more than the limit of {limits.PIECES:,} names and values", place.span())
+        if token[0] in ("]", "}"):
+            opened.pop()
+            continue
+        value, parent = Value(place.span(), _content(token[0], place)), opened[-1]
+        if isinstance(parent, list):
+            parent.append(value)
+        elif name is None:
+            if (name := value.text().text) in parent:
+                raise TemplateError(f"the object has {shown(name)} twice", value.span)
+        else:
+            parent[name], name = value, None
+        if isinstance(value.content, dict | list):
+            opened.append(value.content)
+            if len(opened) > limits.NESTING + 1:
+                raise _too_deep(source, value.span)
+    return document[0]
+
+
+def _check(source: Source) -> None:
+    try:
+        # Nothing is kept, so that a file of a million empty objects takes no memory.
+        json.loads(source.text, parse_int=str, object_pairs_hook=bool)
+    except json.JSONDecodeError as error:
+        place = Source("", source.name, error.lineno, error.colno).span()
+        raise TemplateError(f"the JSON is broken: {error.msg.removesuffix(' at')}", place) from None
+    except RecursionError:
+        raise _too_deep(source, None) from None
+
+
+def _too_deep(source: Source, span: Span | None) -> LimitError:
+    return LimitError(f"the JSON nests deeper than the limit of {limits.NESTING}", span, file=source.name)
+
+
+def _content(token: str, place: Source) -> dict[str, Value] | list[Value] | Source | None:
+    if token in ("{", "[", "null"):
+        return {} if token == "{" else [] if token == "[" else None
+    is_quoted = token.startswith('"')
+    try:
+        text = checked_text(json.loads(token)) if is_quoted else token
+    except Error as error:
+        raise TemplateError(error.cause, place.span()) from None
+    return Source(text, place.name, place.first_line, place.first_column + is_quoted)

@@ -1,0 +1,71 @@
+"""The job file of Loader's command-line client: XML in which each setting is a leaf element named `group.key`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from stampmill import limits
+from stampmill.compiler.parsed import Parsed
+from stampmill.dialects.job_values import parse_value, with_secret_vars_masked
+from stampmill.dialects.jobs import JobFile, JobPart
+from stampmill.dialects.settings import Settings
+from stampmill.dialects.xml_tree import Element, read_xml, trimmed
+from stampmill.errors import LimitError, TemplateError, shown
+
+_JOB, _CONNECTION = "sqoop.job", "sqoop.connection"
+_SECTIONS = (_JOB, _CONNECTION, "data.source", "hadoop.source")
+Setting = tuple[str, Element, Parsed]  # its section's name, its element and its value
+
+
+def load(path: Path, settings: Settings) -> JobFile:
+    root, settings = read_xml(path), with_secret_vars_masked(settings)
+    jobs = [root] if root.name == _JOB else root.all(_JOB)
+    if not jobs:
+        raise TemplateError(f"<{root.name}> has no <{_JOB}>", root.span)
+    if len(jobs) == 1:
+        return JobFile((_part(jobs[0], list(_settings(root, settings)), path),), files=(str(path),))
+    connections: dict[str, list[Setting]] = {}
+    for connection in root.all(_CONNECTION):
+        connections.setdefault(_name(connection), []).extend(_settings(connection, settings))
+    parts, count = [], 0
+    for job in jobs:
+        used = (
+            child.attributes["connectionName"].text for child in job.children if "connectionName" in child.attributes
+        )
+        found = [setting for name in dict.fromkeys(used) for setting in connections.get(name, [])]
+        found += _settings(job, settings)
+        if (count := count + len(found)) > limits.PIECES:
+            raise LimitError(f"the jobs have more than the limit of {limits.PIECES:,} settings", job.span)
+        parts.append(_part(job, found, path))
+    return JobFile(tuple(parts), "job", files=(str(path),))
+
+
+def _name(element: Element) -> str:
+    return element.attributes["name"].text if "name" in element.attributes else element.name
+
+
+def _settings(section: Element, settings: Settings) -> Iterator[Setting]:
+    if section.text.text.strip():
+        hint = "in a value, write < as &lt;"
+        raise TemplateError(f"<{section.name}> holds text that belongs to no setting", section.span, hint=hint)
+    for child in section.children:
+        if child.children or child.name in _SECTIONS:
+            yield from _settings(child, settings)
+        else:
+            yield _name(section), child, parse_value(child.name, trimmed(child.text), "loader", settings)
+
+
+def _part(job: Element, found: list[Setting], path: Path) -> JobPart:
+    """A setting that two sections have, such as two connections, takes its section's name in front."""
+    if not found:
+        raise TemplateError("the job has no settings", job.span)
+    uses = Counter(element.name for _, element, _ in found)
+    templates: dict[str, Parsed] = {}
+    for section, element, value in found:
+        name = element.name if uses[element.name] == 1 else f"{section}.{element.name}"
+        if name in templates:
+            raise TemplateError(f"{shown(section)} has <{element.name}> twice", element.span)
+        templates[name] = value
+    return JobPart(_name(job) if "name" in job.attributes else path.stem, templates, None)
