@@ -51,7 +51,7 @@ class Grammar:
         symbols = sorted((spelling for spelling in spellings if not spelling.isalpha()), key=len, reverse=True)
         strings = [f"{re.escape(idiom)}(?!{idiom[0]})" for idiom in self.string_idioms]
         strings += [rf"{q}(?:[^{q}\\]++|\\.{f'|{q}{q}' if self.loose_strings else ''})*+{q}" for q in "'\""]
-        slots = f"(?P<slots>[0-9]*+{SLOT}[0-9{SLOT}]*+[Ll]?)|" if self.has_slots else ""
+        slots = rf"(?P<slots>[0-9]*+{SLOT}[0-9{SLOT}]*+(?:[Ll](?!\w))?)|" if self.has_slots else ""
         return re.compile(
             rf"{slots}(?P<number>{self.number})|(?P<name>(?:[^\W\d]|\$)[\w$]*+)|(?P<string>{'|'.join(strings)})"
             rf"|(?P<symbol>{'|'.join(map(re.escape, symbols))})",

@@ -1,0 +1,157 @@
+"""The grammar of `#{...}`, and the way from its syntax to a typed tree."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.tree import Node
+from stampmill.dialects import expression as syntax
+from stampmill.dialects.dataarts import json_values, kinds, operators
+from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.dataarts.methods import Site, Variables, called
+from stampmill.dialects.dataarts.objects import OBJECTS
+from stampmill.dialects.dataarts.strings import STRING_METHODS
+from stampmill.dialects.expression import SLOT, Grammar, Level, Step, Syntax
+from stampmill.errors import TemplateError, nearest, shown
+from stampmill.ops.values import Type
+
+_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", ">": "gt", "<=": "le", ">=": "ge"}
+_SPRING_ONLY = "Spring EL has it, but DataArts documents no such thing"
+GRAMMAR = Grammar(
+    levels=[
+        Level({"||": "or", "or": "or"}),
+        Level({"&&": "and", "and": "and"}),
+        Level(_COMPARISONS | {name: name for name in _COMPARISONS.values()}, chains=False),
+        Level({"+": "add", "-": "sub"}),
+        Level({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
+    ],
+    prefix_operators={"-": "neg", "!": "not", "not": "not", "empty": "empty"},
+    number=r"[0-9]++(?:[Ll](?!\w)|(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?)",
+    loose_strings=True,
+    string_idioms={r'"\\""': '"'},  # how the manual writes a quote
+    refused={
+        **dict.fromkeys(("new", "matches", "instanceof", "^", "?.", "@"), _SPRING_ONLY),
+        "?:": "write empty a ? b : a",
+        "=": "compare with ==",
+        "#": "expressions do not nest, and a variable is its bare name",
+    },
+    has_slots=True,
+)
+_OBJECTS_HINT = f"the objects are {', '.join(OBJECTS)}"
+
+
+def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Sequence[Node]], budget: Budget) -> Node:
+    """The expression's value as text. `slots` gives the texts of so many slots from a position on."""
+
+    def visit(node: Syntax, inner: list[Node]) -> Node:
+        match node:
+            case syntax.Literal():
+                result = operators.written_null(node.span) if node.value is None else build.const(node.value)
+            case syntax.Spliced():
+                result = _spliced(node, slots(node.position, node.text.count(SLOT)))
+            case syntax.Name():
+                if node.name in OBJECTS:
+                    members = ", ".join(OBJECTS[node.name])
+                    raise TemplateError(f"{node.name} is an object, not a value", node.span, hint=f"it has {members}")
+                result = variables.read(node.name, node.span)
+            case syntax.Call():
+                names = [f"{owner}.{node.name}" for owner, methods in OBJECTS.items() if node.name in methods]
+                hint = f"did you mean {names[0]!r}?" if names else f"only methods can be called; {_OBJECTS_HINT}"
+                raise TemplateError(f"unknown function {shown(node.name)}", node.name_span, hint=hint)
+            case syntax.Unary():
+                result = operators.unary(node.operator, inner[0], node.span)
+            case syntax.Chain():
+                result = operators.chain(node, inner)
+            case syntax.Postfix():
+                result = _postfix(node, inner, variables, budget)
+            case syntax.Choice():
+                result = inner.pop()
+                for condition, _ in reversed(node.cases):
+                    chosen = inner.pop()
+                    result = build.select(kinds.as_condition(inner.pop(), condition.span), chosen, result)
+        return budget.spend_on(result, node.span)
+
+    return kinds.as_text(syntax.fold(root, visit, _values_inside), root.span)
+
+
+def _owner(node: syntax.Postfix) -> str | None:
+    return node.target.name if isinstance(node.target, syntax.Name) and node.target.name in OBJECTS else None
+
+
+def _values_inside(node: Syntax) -> Sequence[Syntax]:
+    inside = syntax.children(node)
+    return inside[1:] if isinstance(node, syntax.Postfix) and _owner(node) else inside
+
+
+def _spliced(node: syntax.Spliced, values: Sequence[Node]) -> Node:
+    first, *rest = node.text.split(SLOT)
+    text = build.concat([first, *(part for pair in zip(values, rest, strict=True) for part in pair)], node.span)
+    if node.is_string:
+        return text
+    number = build.parse_int(text, node.span)
+    if dates.spells_integer(text):
+        return number
+    refusal = build.fail(
+        "outside a string, a value that varies must be an integer, not {}",
+        text,
+        type=Type.INT,
+        span=node.span,
+        hint='to read it as text, put it in quotes: "${name}"',
+    )
+    has_no_plus = build.compare("ne", build.find(text, build.const("+")), build.const(0))
+    return build.select(build.both(build.succeeds(number), has_no_plus), number, refusal)
+
+
+def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables, budget: Budget) -> Node:
+    values, steps = iter(inner), list(node.steps)
+    if owner := _owner(node):
+        step = steps.pop(0)
+        if step.kind == "index":
+            raise TemplateError(f"{owner} cannot be indexed", step.span, hint=f"it has {', '.join(OBJECTS[owner])}")
+        if step.kind == "member" and steps and f"{step.name}.{steps[0].name}" in OBJECTS[owner]:
+            step = steps[0]._replace(name=f"{step.name}.{steps.pop(0).name}")
+        result = called(owner, OBJECTS[owner], Site(variables, step), [next(values) for _ in step.arguments])
+    else:
+        _refuse_unknown_object(node, variables)
+        result = next(values)
+    for step in steps:
+        arguments = [next(values) for _ in step.arguments]
+        result = budget.spend_on(_stepped(result, Site(variables, step), arguments), step.span)
+    return result
+
+
+def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
+    """A variable is a String, so a name followed by what no String has was meant as something else."""
+    target, step = node.target, node.steps[0]
+    if not isinstance(target, syntax.Name) or step.kind == "index" or step.name in STRING_METHODS:
+        return
+    dotted = f"{target.name}.{step.name}"
+    if step.kind == "member" and variables.is_defined(dotted):
+        raise TemplateError("a bare name cannot hold a dot", node.span, hint=f'write Job.getParam("{dotted}")')
+    suggestion = nearest(target.name, OBJECTS)
+    if not variables.is_defined(target.name) and (suggestion or target.name[0].isupper()):
+        raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=suggestion or _OBJECTS_HINT)
+
+
+def _stepped(target: Node, site: Site, arguments: list[Node]) -> Node:
+    step = site.step
+    what = f"the value before {_written(step)}"
+    target = kinds.not_null(target, what, step.span)
+    if step.kind == "method" or (step.kind == "member" and target.type is Type.TEXT and step.name in STRING_METHODS):
+        text = kinds.demanded(target, Type.TEXT, what, step.span)
+        return called("String", STRING_METHODS, site, arguments, receiver=[text])
+    key = kinds.not_null(arguments[0], "the index", step.span) if arguments else build.const(step.name)
+    return kinds.for_types(partial(_element, step), [target, key], Type.ANY, step.span)
+
+
+def _written(step: Step) -> str:
+    return "[...]" if step.kind == "index" else shown(f".{step.name}")
+
+
+def _element(step: Step, container: Node, key: Node) -> Node:
+    if container.type is not Type.OBJECT:
+        hint = "read JSON text with JSONUtil.parse first" if container.type is Type.TEXT else None
+        raise kinds.Mismatch(f"{_written(step)} needs a list or map, not {kinds.NAMES[container.type]}", hint)
+    if key.type not in (Type.INT, Type.TEXT):
+        raise kinds.Mismatch(f"an index must be an integer or a String, not {kinds.NAMES[key.type]}")
+    return json_values.value_of(json_values.ELEMENT, container, key, span=step.span)

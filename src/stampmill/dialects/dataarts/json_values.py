@@ -1,0 +1,136 @@
+"""Lists and maps: reading and writing JSON, indexes, and paths."""
+
+import json
+import re
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from stampmill import limits
+from stampmill.compiler import build
+from stampmill.compiler.tree import Node
+from stampmill.errors import DataError, LimitError, Span, TemplateError, shown
+from stampmill.ops.numbers import double_text
+from stampmill.ops.values import Function, Type
+
+_JSON_TYPES = frozenset([Type.BOOL, Type.INT, Type.DOUBLE, Type.TEXT, Type.OBJECT])
+_STRING_OR_DOUBLE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<![0-9])([0-9]++[.e][0-9e+-]++)')
+_PATH_STEP = re.compile(
+    r"""\.(?P<key>[^.\[\]*()\s]++)|\[\s*+(?:(?P<index>-?[0-9]{1,18})|'(?P<single>[^']*+)'|"(?P<double>[^"]*+)")\s*+\]"""
+)
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a number")
+
+
+def _too_deep() -> LimitError:
+    return LimitError(f"the JSON is nested deeper than the limit of {limits.NESTING}")
+
+
+def checked_depth(value: Any) -> Any:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        containers = [item.values() if type(item) is dict else item for item in level if type(item) in (list, dict)]
+        if not containers:
+            return value
+        level = [item for container in containers for item in container]
+    raise _too_deep()
+
+
+def parse(text: str) -> Any:
+    try:
+        return checked_depth(json.loads(text, parse_constant=_refuse_constant))
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise DataError(f"{shown(text)} is not valid JSON: {error}") from None
+
+
+def to_json(value: Any) -> str:
+    """Compact, with doubles as Java writes them."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _STRING_OR_DOUBLE.sub(lambda token: double_text(float(token[1])) if token[1] else token[0], text)
+
+
+def to_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def _element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
+    if isinstance(container, dict):
+        if not isinstance(key, str):
+            raise DataError(f"a map is indexed by a String, not by the number {key}")
+        return container.get(key)
+    if isinstance(key, str):
+        raise DataError(f"a list has no member {shown(key)}", hint="index it by a number: [0]")
+    if not 0 <= key < len(container):
+        raise DataError(f"the index {key} is out of range for a list of {len(container)}")
+    return container[key]
+
+
+@lru_cache(maxsize=256)
+def _path_steps(path: str) -> tuple[int | str, ...]:
+    if path == "$" or path.startswith(("$.", "$[")):
+        text = path[2:] if path.startswith("$.[") else path[1:]
+    else:
+        text = path if path.startswith("[") else f".{path}"
+    steps: list[int | str] = []
+    position = 0
+    while position < len(text):
+        step = _PATH_STEP.match(text, position)
+        if step is None:
+            hint = "write members and indexes, as in tables[0].name; wildcards, slices and filters are not supported"
+            raise TemplateError(f"cannot follow the JSON path {shown(path)}", hint=hint)
+        steps.append(int(step["index"]) if step["index"] else step[str(step.lastgroup)])
+        position = step.end()
+    return tuple(steps)
+
+
+def check_path(path: str, span: Span) -> None:
+    try:
+        _path_steps(path)
+    except TemplateError as error:
+        raise error.at(span) from None
+
+
+def _follow(text: str, path: str) -> Any:
+    value = parse(text)
+    for step in _path_steps(path):
+        if isinstance(step, str):
+            value = value.get(step) if isinstance(value, dict) else None
+        else:
+            value = value[step] if isinstance(value, list) and -len(value) <= step < len(value) else None
+    return value
+
+
+def _is_empty(container: list[Any] | dict[str, Any]) -> bool:
+    return not container
+
+
+def _are_equal(left: Any, right: Any) -> bool:
+    """Python alone would take 1, 1.0 and true for equal."""
+    return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)
+
+
+def parse_array(text: str, what: str) -> list[Any]:
+    value = parse(text)
+    if not isinstance(value, list):
+        raise DataError(f"{what} must be a JSON array, not {shown(text)}")
+    return value
+
+
+PARSE = Function("json_parse", parse, Type.ANY, gives_null=True)
+PARSE_ARRAY = Function("json_array", parse_array, Type.OBJECT)
+FOLLOW = Function("json_path", _follow, Type.ANY, gives_null=True)
+ELEMENT = Function("element", _element, Type.ANY, gives_null=True)
+TO_JSON = Function("to_json", to_json, Type.TEXT, takes_null=True)
+TO_TEXT = Function("json_text", to_text, Type.TEXT)
+IS_EMPTY = Function("is_empty", _is_empty, Type.BOOL)
+ARE_EQUAL = Function("json_equals", _are_equal, Type.BOOL)
+
+
+def value_of(function: Function, *arguments: Node, span: Span) -> Node:
+    """A call that gives a JSON value, which is never a Date."""
+    node = build.call(function, *arguments, span=span)
+    return replace(node, held=_JSON_TYPES) if node.op == "call" else node

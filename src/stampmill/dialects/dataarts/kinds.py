@@ -1,0 +1,124 @@
+"""The language's types: how messages name them, and how one is demanded, tested or printed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node, rewrite
+from stampmill.dialects.dataarts import json_values
+from stampmill.errors import Span, TemplateError
+from stampmill.ops.values import Type
+
+NAMES = {
+    Type.TEXT: "a String",
+    Type.INT: "an integer",
+    Type.DOUBLE: "a double",
+    Type.BOOL: "a boolean",
+    Type.INSTANT: "a Date",
+    Type.OBJECT: "a list or map",
+}
+HINTS = {
+    (Type.TEXT, Type.INT): "a bare name is a String; write ${name} to read it as a number",
+    (Type.INT, Type.TEXT): 'write ""+n to make a number a String',
+    (Type.TEXT, Type.INSTANT): "read it with DateUtil.parseDate(text, pattern)",
+    (Type.INSTANT, Type.TEXT): "write it with DateUtil.format(date, pattern)",
+}
+_DATE_PATTERN = const("EEE MMM dd HH:mm:ss zzz yyyy")
+
+
+class Mismatch(Exception):
+    """Values of these types cannot be used so."""
+
+    def __init__(self, cause: str, hint: str | None = None) -> None:
+        self.cause, self.hint = cause, hint
+
+
+def is_null_literal(node: Node) -> bool:
+    return node.is_const and node.value is None
+
+
+def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type, span: Span) -> Node:
+    """`case` of the operands, each with a definite type. `result` is the type to give when there is no value.
+
+    A Mismatch is an error now if the types are known, and otherwise fails the rows that have those types.
+    """
+    if failing := next((operand for operand in operands if operand.op == "fail"), None):
+        return replace(failing, type=result)
+    is_known = all(operand.type is not Type.ANY for operand in operands)
+
+    def settled(*done: Node) -> Node:
+        if len(done) < len(operands):
+            return build.by_type(operands[len(done)], lambda operand: settled(*done, operand))
+        try:
+            return case(*done)
+        except Mismatch as mismatch:
+            if is_known:
+                raise TemplateError(mismatch.cause, span, hint=mismatch.hint) from None
+            return build.fail(mismatch.cause, type=result, span=span)
+
+    return build.null(result) if any(map(is_null_literal, operands)) else settled()
+
+
+def demanded(node: Node, wanted: Type, what: str, span: Span) -> Node:
+    def checked(value: Node) -> Node:
+        if value.type is not wanted:
+            raise Mismatch(f"{what} must be {NAMES[wanted]}, not {NAMES[value.type]}", HINTS.get((value.type, wanted)))
+        return value
+
+    return for_types(checked, [node], wanted, span)
+
+
+def not_null(node: Node, what: str, span: Span) -> Node:
+    """Fails where the language made a null. A null cell passes, and makes its row null."""
+    return build.or_else(node, build.fail(f"{what} is null", type=node.type, span=span), cells_too=False)
+
+
+def after(argument: Node, result: Node) -> Node:
+    """`result`, unless `argument` fails: Java evaluates an argument whether the method needs it or not."""
+    if argument.is_const or argument.op == "column":
+        return result
+    return build.select(build.is_null(argument, cells_too=True), result, result)
+
+
+def as_condition(node: Node, span: Span) -> Node:
+    def truth(value: Node) -> Node:
+        if value.type is Type.BOOL:
+            return value
+        if value.type is not Type.TEXT:
+            raise Mismatch(f"a condition must be a boolean, not {NAMES[value.type]}")
+        neither = build.fail('a condition must be "true" or "false", not {}', value, type=Type.BOOL, span=span)
+        is_true, is_false = (build.compare("eq", value, const(word)) for word in ("true", "false"))
+        return build.either(is_true, build.select(is_false, build.FALSE, neither))
+
+    return for_types(truth, [not_null(node, "the condition", span)], Type.BOOL, span)
+
+
+def is_empty(node: Node, span: Span) -> Node:
+    def holds_nothing(value: Node) -> Node:
+        if value.type is Type.TEXT:
+            return build.compare("eq", value, build.EMPTY)
+        return build.call(json_values.IS_EMPTY, value) if value.type is Type.OBJECT else build.FALSE
+
+    return build.either(build.is_null(node, cells_too=True), for_types(holds_nothing, [node], Type.BOOL, span))
+
+
+def as_text(node: Node, span: Span) -> Node:
+    """A choice is printed branch by branch, so that the guard can tell the author's text from a record's."""
+
+    def branches(part: Node) -> Sequence[Node]:
+        return part.args[1:] if part.op == "select" and part.type is Type.ANY else ()
+
+    def printed(value: Node) -> Node:
+        if value.type is Type.INSTANT:
+            return dates.format(value, _DATE_PATTERN, span=span)
+        return build.call(json_values.TO_TEXT, value, span=span) if value.type is Type.OBJECT else build.printed(value)
+
+    def change(part: Node, texts: tuple[Node, ...]) -> Node:
+        if texts:
+            return build.select(part.args[0], *texts)
+        if part.op == "call" and part.type is Type.ANY:
+            return build.call(json_values.TO_TEXT, part, span=span)
+        return for_types(printed, [part.args[0] if part.op == "box" else part], Type.TEXT, span)
+
+    return rewrite([node], change, branches)[0]

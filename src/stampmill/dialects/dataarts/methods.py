@@ -1,0 +1,108 @@
+"""A method's signature, and the checks that a call of it must pass."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from stampmill.compiler.tree import Node
+from stampmill.dialects.dataarts import kinds
+from stampmill.dialects.expression import Step
+from stampmill.errors import Span, TemplateError, nearest, shown
+from stampmill.ops.values import Type
+
+# A parameter's name gives its type. Those of the second table take the language's null.
+_STRICT = {
+    **dict.fromkeys(("text", "pattern", "name", "node", "calendar", "path", "target", "replacement"), Type.TEXT),
+    **dict.fromkeys(("n", "from", "to", "width", "max"), Type.INT),
+    "date": Type.INSTANT,
+}
+_NULLABLE = {
+    **dict.fromkeys(("s", "part", "sep", "chars", "open", "close", "old", "new", "pad", "other"), Type.TEXT),
+    "list": Type.OBJECT,
+    "value": Type.ANY,
+}
+
+
+class Variables(Protocol):
+    """The variables that an expression can see. A name that has no value is a column."""
+
+    def is_defined(self, name: str) -> bool: ...
+
+    def read(self, name: str, span: Span, *, default: Node | None = None, hint: str | None = None) -> Node:
+        """Its text. With a `default`, its column is optional; else `hint` goes into the error for an absent one."""
+
+    def read_chosen(self, prefix: str, key: Node, span: Span, *, hint: str | None = None) -> Node:
+        """The text of the variable named `prefix` and then `key`, which may vary by row."""
+
+
+class Site(NamedTuple):
+    """Where a method is called."""
+
+    variables: Variables
+    step: Step
+
+    @property
+    def span(self) -> Span:
+        return self.step.span
+
+    @property
+    def last_argument(self) -> Span:
+        return self.step.arguments[-1].span
+
+
+class Method(NamedTuple):
+    """`signature` is like "s, from[, to]", or None for a member, which takes no brackets."""
+
+    signature: str | None
+    build: Callable[..., Node]  # of a Site and the arguments
+
+
+Methods = Mapping[str, Method]
+
+
+def plain(signature: str, build: Callable[..., Node]) -> Method:
+    """A method that needs its arguments alone."""
+
+    def placed(site: Site, *arguments: Node) -> Node:
+        node = build(*arguments)
+        return node if node.span or node.is_const else replace(node, span=site.span)
+
+    return Method(signature, placed)
+
+
+def called(owner: str, methods: Methods, site: Site, arguments: Sequence[Node], receiver: Sequence[Node] = ()) -> Node:
+    step = site.step
+    method = methods.get(step.name)
+    if method is None:
+        cause = f"{owner} has no {step.kind} {shown(step.name)}"
+        if owner in ("StringUtil", "String"):  # Java has more of them than we do
+            cause = f"the {step.kind} {shown(step.name)} of {owner} is not supported"
+        raise TemplateError(cause, step.span, hint=nearest(step.name, methods) or f"there are {', '.join(methods)}")
+    if method.signature is None:
+        if step.kind == "method":
+            raise TemplateError(f"{owner}.{step.name} is not a method", step.span, hint="write it without brackets")
+        return method.build(site)
+    usage = f"write {owner}.{step.name}({method.signature})"
+    if step.kind != "method":
+        raise TemplateError(f"{owner}.{step.name} is a method", step.span, hint=usage)
+    names = _names(method.signature)
+    least = len(_names(method.signature.partition("[")[0]))
+    if not least <= len(arguments) <= len(names):
+        count = f"{least} to {len(names)}" if least < len(names) else str(least)
+        cause = f"{owner}.{step.name} takes {count} argument{'s' * (count != '1')}, not {len(arguments)}"
+        raise TemplateError(cause, step.span, hint=usage)
+    checked = [
+        _argument(name, argument, f"the argument {name!r} of {step.name}", written.span)
+        for name, argument, written in zip(names, arguments, step.arguments, strict=False)
+    ]
+    return method.build(site, *receiver, *checked)
+
+
+def _names(signature: str) -> list[str]:
+    return signature.translate(str.maketrans(",[]", "   ")).split()
+
+
+def _argument(name: str, node: Node, what: str, span: Span) -> Node:
+    if name in _STRICT:
+        return kinds.demanded(kinds.not_null(node, what, span), _STRICT[name], what, span)
+    return node if _NULLABLE[name] is Type.ANY else kinds.demanded(node, _NULLABLE[name], what, span)

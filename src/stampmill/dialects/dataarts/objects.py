@@ -1,0 +1,162 @@
+"""The objects that an expression can name. What only a live run knows is read from variables."""
+
+from functools import partial
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node
+from stampmill.dialects.dataarts import json_values, kinds, workdays
+from stampmill.dialects.dataarts.methods import Method, Methods, Site
+from stampmill.dialects.dataarts.strings import STRING_UTIL
+from stampmill.ops.values import Function, Type
+from stampmill.time import civil
+
+
+def _format(site: Site, date: Node, pattern: Node) -> Node:
+    return dates.format(date, pattern, span=site.last_argument)
+
+
+def _parse_date(site: Site, text: Node, pattern: Node) -> Node:
+    return dates.parse(text, pattern, span=site.last_argument)
+
+
+def _step(unit: str, site: Site, date: Node, count: Node) -> Node:
+    return dates.step(date, count, unit, span=site.span)
+
+
+def _field(name: str, site: Site, date: Node) -> Node:
+    return dates.field(name, date, span=site.span)
+
+
+def _quarter(site: Site, date: Node) -> Node:
+    return build.arith("div", build.arith("add", _field("month", site, date), const(2)), const(3))
+
+
+def _plan_time(site: Site) -> Node:
+    return dates.at(site.span)
+
+
+def _one_before(unit: str, site: Site, pattern: Node) -> Node:
+    return _format(site, _step(unit, site, _plan_time(site), const(-1)), pattern)
+
+
+def _start_time(site: Site) -> Node:
+    written = site.variables.read("Job.startTime", site.span, default=build.null(Type.TEXT))
+    given = dates.read_time(written, span=site.span)
+    # Beside a bare plan time, which no zone places, the start is what its own clock showed.
+    own_zone = build.or_else(build.make("read_zone", Type.ZONE, [written]), dates.IN_UTC, cells_too=False)
+    own_clock = dates.from_epoch(dates.wall(given, own_zone))
+    start = build.select(dates.is_bare(dates.ZONE), own_clock, given)
+    return build.select(build.is_null(written, cells_too=False), _plan_time(site), start)
+
+
+def _live_hint(name: str) -> str:
+    return f"only a live run knows it: supply it with vars (-D '{name}=...') or as a column of the records"
+
+
+def _live(name: str, site: Site, key: Node | None = None) -> Node:
+    """The variable `name`, or `name.KEY`."""
+    if key is None:
+        return site.variables.read(name, site.span, hint=_live_hint(name))
+    hint = _live_hint(f"{name}.{key.value if key.is_const else 'NAME'}")
+    return site.variables.read_chosen(f"{name}.", key, site.span, hint=hint)
+
+
+def _live_array(name: str, site: Site) -> Node:
+    return build.call(json_values.PARSE_ARRAY, _live(name, site), const(name), span=site.span)
+
+
+def _parameter(site: Site, name: Node) -> Node:
+    return site.variables.read_chosen("", name, site.span)
+
+
+def _nth_day(direction: int, is_workday: bool, site: Site, *arguments: Node) -> Node:
+    *calendar_name, count, pattern = arguments
+    calendar = _live("Job.workdays", site, *calendar_name)
+    today = build.arith("floor_div", dates.wall(_plan_time(site), span=site.span), const(civil.DAY))
+    days = build.call(workdays.DAYS_TO, calendar, today, count, const(direction), const(is_workday), span=site.span)
+    return _format(site, _step("day", site, _plan_time(site), days), pattern)
+
+
+def _loop_offset(site: Site) -> Node:
+    return build.parse_int(_live("Loop.offset", site), site.span)
+
+
+def _loop_current(site: Site) -> Node:
+    variables, span = site.variables, site.span
+    by_offset = None
+    if not variables.is_defined("Loop.current"):
+        row = json_values.value_of(
+            json_values.ELEMENT, _live_array("Loop.dataArray", site), _loop_offset(site), span=span
+        )
+        by_offset = build.call(json_values.TO_JSON, row)
+    return json_values.value_of(json_values.PARSE, variables.read("Loop.current", span, default=by_offset), span=span)
+
+
+def _holds(paths: list[object], path: str) -> bool:
+    return path in paths
+
+
+_HOLDS = Function("obs_path_exists", _holds, Type.BOOL)
+
+
+def _json_path(site: Site, text: Node, path: Node) -> Node:
+    if path.is_const:
+        json_values.check_path(path.value, site.last_argument)
+    return json_values.value_of(json_values.FOLLOW, text, path, span=site.span)
+
+
+def _json_text(site: Site, value: Node) -> Node:
+    return build.or_else(kinds.as_text(value, site.span), const("null"), cells_too=False)
+
+
+_DATE_UTIL = {
+    "format": Method("date, pattern", _format),
+    "parseDate": Method("text, pattern", _parse_date),
+    **{f"add{unit.title()}s": Method("date, n", partial(_step, unit)) for unit in ("month", "day", "hour", "minute")},
+    **{f"get{name.title()}": Method("date", partial(_field, name)) for name in ("year", "month", "day")},
+    "getQuarter": Method("date", _quarter),
+    "getTime": Method("date", lambda site, date: dates.epoch(date, span=site.span)),
+    "now": Method("", _start_time),
+}
+_JOB = {
+    "planTime": Method(None, _plan_time),
+    "startTime": Method(None, _start_time),
+    **{name: Method(None, partial(_live, f"Job.{name}")) for name in ("name", "projectId", "eventData")},
+    "trigger.obsNewFiles": Method(None, partial(_live, "Job.trigger.obsNewFiles")),
+    "getPlanTime": Method("pattern", lambda site, pattern: _format(site, _plan_time(site), pattern)),
+    "getYesterday": Method("pattern", partial(_one_before, "day")),
+    "getLastHour": Method("pattern", partial(_one_before, "hour")),
+    "getParam": Method("name", _parameter),
+    "getNodeStatus": Method("node", partial(_live, "Job.status")),
+    "getNodeOutput": Method("node", partial(_live, "Job.output")),
+    "getRunningData": Method("node", partial(_live, "Job.runningData")),
+    "getInsertJobId": Method("[node]", partial(_live, "Job.insertJobId")),
+    "getPreviousWorkday": Method("n, pattern", partial(_nth_day, -1, True)),
+    "getPreviousNonWorkday": Method("n, pattern", partial(_nth_day, -1, False)),
+    "getCalendarPreviousWorkday": Method("calendar, n, pattern", partial(_nth_day, -1, True)),
+    "getCalendarPreviousNonWorkday": Method("calendar, n, pattern", partial(_nth_day, -1, False)),
+    "getCalendarNextWorkday": Method("calendar, n, pattern", partial(_nth_day, 1, True)),
+    "getCalendarNextNonWorkday": Method("calendar, n, pattern", partial(_nth_day, 1, False)),
+}
+OBJECTS: dict[str, Methods] = {
+    "DateUtil": _DATE_UTIL,
+    "Job": _JOB,
+    "StringUtil": STRING_UTIL,
+    "JSONUtil": {
+        "parse": Method("text", lambda site, text: json_values.value_of(json_values.PARSE, text, span=site.span)),
+        "path": Method("text, path", _json_path),
+        "toString": Method("value", _json_text),
+    },
+    "Loop": {
+        "dataArray": Method(None, partial(_live_array, "Loop.dataArray")),
+        "offset": Method(None, _loop_offset),
+        "current": Method(None, _loop_current),
+    },
+    "Env": {"get": Method("name", _parameter)},
+    "OBSUtil": {
+        "isExistOBSPath": Method(
+            "path", lambda site, path: build.call(_HOLDS, _live_array("OBSUtil.paths", site), path)
+        )
+    },
+}

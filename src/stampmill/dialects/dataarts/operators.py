@@ -1,0 +1,129 @@
+"""What the operators mean for each pair of types."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from stampmill.compiler import build
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node
+from stampmill.dialects.dataarts import json_values, kinds
+from stampmill.dialects.dataarts.kinds import NAMES, Mismatch, as_condition, as_text, for_types, not_null
+from stampmill.dialects.expression import Chain, Operator
+from stampmill.errors import Span
+from stampmill.ops.numbers import COMPARISONS
+from stampmill.ops.values import Type
+
+_NUMBERS = {Type.INT, Type.DOUBLE}
+
+
+def unary(name: str, operand: Node, span: Span) -> Node:
+    if name == "empty":
+        return kinds.is_empty(operand, span)
+    if name == "not":
+        return build.negation(as_condition(operand, span))
+
+    def negated(value: Node) -> Node:
+        if value.type not in _NUMBERS:
+            raise Mismatch(f"'-' needs a number, not {NAMES[value.type]}", kinds.HINTS.get((value.type, Type.INT)))
+        return build.arith("mul", value, const(-1 if value.type is Type.INT else -1.0), span)
+
+    return for_types(negated, [not_null(operand, "the operand of '-'", span)], Type.INT, span)
+
+
+def chain(syntax: Chain, operands: Sequence[Node]) -> Node:
+    first = syntax.operators[0].name
+    if first in ("and", "or"):
+        join = build.both if first == "and" else build.either
+        result, *rest = (as_condition(node, part.span) for node, part in zip(operands, syntax.operands, strict=True))
+        for condition in rest:
+            result = join(result, condition)
+        return result
+    if first in COMPARISONS:
+        return _comparison(syntax.operators[0], *operands)
+    result = operands[0]
+    for index, operator in enumerate(syntax.operators):
+        right = operands[index + 1]
+        is_text = Type.TEXT in (result.type, right.type)
+        if is_text and operator.name == "add":
+            return _concatenation([result, *operands[index + 1 :]], syntax.operators[index:], syntax.span)
+        result = for_types(partial(_arithmetic, operator), _present(operator, result, right), Type.INT, operator.span)
+    return result
+
+
+def _concatenation(operands: Sequence[Node], operators: Sequence[Operator], span: Span) -> Node:
+    """From the first String on, all of a sum is text, and is joined at once."""
+    texts = [as_text(operand, span) for operand in operands]
+    for operator, right in zip(operators, operands[1:], strict=True):
+        if operator.name != "add":
+            return for_types(partial(_arithmetic, operator), [texts[0], right], Type.INT, operator.span)
+    return build.concat(texts, span)
+
+
+def _present(operator: Operator, left: Node, right: Node) -> list[Node]:
+    return [not_null(operand, f"an operand of {operator.span.text!r}", operator.span) for operand in (left, right)]
+
+
+def _mismatch(operator: Operator, left: Node, right: Node) -> Mismatch:
+    types = {left.type, right.type}
+    hint = None
+    if Type.TEXT in types and types <= {Type.TEXT, *_NUMBERS}:
+        hint = kinds.HINTS[Type.TEXT, Type.INT]
+    elif Type.INSTANT in types and operator.name in ("add", "sub"):
+        hint = "step a Date with DateUtil.addDays and its kin, or take its milliseconds with DateUtil.getTime"
+    return Mismatch(f"{operator.span.text!r} cannot take {NAMES[left.type]} and {NAMES[right.type]}", hint)
+
+
+def _arithmetic(operator: Operator, left: Node, right: Node) -> Node:
+    name, span, types = operator.name, operator.span, {left.type, right.type}
+    if name == "add" and Type.TEXT in types:
+        return build.concat([as_text(left, span), as_text(right, span)], span)
+    if not types <= _NUMBERS:
+        raise _mismatch(operator, left, right)
+    if types == {Type.INT}:
+        return build.arith(name, left, right, span)
+    left, right = build.to_double(left), build.to_double(right)
+    if name in ("div", "rem"):
+        by_zero = build.fail("division by zero", type=Type.DOUBLE, span=span)
+        right = build.select(build.compare("eq", right, const(0.0)), by_zero, right)
+    return build.arith(name, left, right, span)
+
+
+def _comparison(operator: Operator, left: Node, right: Node) -> Node:
+    if operator.name not in ("eq", "ne"):
+        compared = partial(_compared, operator, operator.name)
+        return for_types(compared, _present(operator, left, right), Type.BOOL, operator.span)
+    if _is_written_null(left) or _is_written_null(right):
+        equal = build.is_null(right if _is_written_null(left) else left, cells_too=True)
+    else:
+        values_equal = for_types(partial(_compared, operator, "eq"), [left, right], Type.BOOL, operator.span)
+        equal = or_both_null(values_equal, left, right)
+    return equal if operator.name == "eq" else build.negation(equal)
+
+
+def written_null(span: Span) -> Node:
+    """The keyword. Only a comparison with this is a null test, which takes null cells too."""
+    return Node("const", Type.ANY, span=span, nullable=True)
+
+
+def _is_written_null(node: Node) -> bool:
+    return kinds.is_null_literal(node) and node.span is not None
+
+
+def or_both_null(result: Node, left: Node, right: Node) -> Node:
+    """`result`, where neither is the language's null; else whether both are."""
+    left_is_null, right_is_null = (build.is_null(side, cells_too=False) for side in (left, right))
+    if not left.nullable and not right.nullable:
+        return result
+    # Comparing the two tests lets a failure or a null cell on either side through.
+    tests = [build.make("is_null", Type.BOOL, [side], False) for side in (left, right)]
+    return build.select(build.either(left_is_null, right_is_null), build.compare("eq", *tests), result)
+
+
+def _compared(operator: Operator, name: str, left: Node, right: Node) -> Node:
+    if {left.type, right.type} == _NUMBERS:
+        left, right = build.to_double(left), build.to_double(right)
+    if left.type is not right.type or (left.type is Type.OBJECT and name != "eq"):
+        raise _mismatch(operator, left, right)
+    if left.type is Type.OBJECT:
+        return build.call(json_values.ARE_EQUAL, left, right)
+    return build.compare(name, left, right)

@@ -1,0 +1,295 @@
+"""The variables that a text can see, and the expansion of a text among them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stampmill import limits
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Hole, Origin, Parsed, Remark
+from stampmill.compiler.schema import Schema
+from stampmill.compiler.tree import Node
+from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.dataarts.expressions import GRAMMAR, evaluate
+from stampmill.dialects.dataarts.pasting import OPAQUE, Pasted, left_literal
+from stampmill.dialects.expression import parse_hole
+from stampmill.dialects.settings import FROM_VARS, Settings, as_text
+from stampmill.errors import MASK, Error, LimitError, Source, Span, TemplateError, is_secret, nearest
+from stampmill.ops.values import Type
+
+_MASKED = build.const(MASK)
+_WITHHELD = "the expression is wrong; it reads a secret, so the reason is withheld"
+_WITHHELD_HINT = "show_secrets (--show-secrets) gives the reason"
+_ORIGIN_SIZE = 200  # about the bytes that one takes
+_HINTS_SOUGHT, _NAMES_TRIED = 20, 200
+_SIMPLE_VARIABLE = re.compile(r"yyyy(?:-?mm(?:-?dd)?)?(?:-[0-9]+)?")
+_SIMPLE_HINT = 'the simple variable set is not supported; write an expression such as #{Job.getYesterday("yyyyMMdd")}'
+
+
+class Definition(NamedTuple):
+    """A name's value as it is written. It is a secret if its source is."""
+
+    name: str
+    source: Source
+    origin: str
+    overrode: tuple[str, ...] = ()
+
+
+def from_vars(settings: Settings) -> dict[str, Definition]:
+    return {
+        name: Definition(name, Source(as_text(name, value), f"the variable {name}", secret=is_secret(name)), FROM_VARS)
+        for name, value in settings.vars.items()
+    }
+
+
+@dataclass(eq=False)
+class Expansion:
+    """A text with its macros expanded. `is_secret` says that some of it derives from a secret."""
+
+    text: Node
+    is_secret: bool = False
+    holes: list[Hole] = field(default_factory=list)
+    reads: dict[Expansion, None] = field(default_factory=dict)
+    remarks: tuple[Remark, ...] = ()
+    definition: Definition | None = None  # of the variable whose value this is
+    depth: int = 0
+
+
+class Scope:
+    """Definitions, each expanded once, when it is first read. Other names are `outer`'s, or else columns.
+
+    A scope that `masks_secrets` puts a mask for each; any other only keeps them out of errors and explanations.
+    """
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Definition],
+        settings: Settings,
+        budget: Budget,
+        *,
+        masks_secrets: bool,
+        outer: Scope | None = None,
+    ) -> None:
+        self.definitions = definitions
+        self.settings = settings
+        self.budget = budget
+        self.masks_secrets = masks_secrets and not settings.show_secrets
+        self.names_read: set[str] = set()
+        self._outer = outer
+        self._values: dict[str, Expansion] = {}
+        self._open: list[str] = []
+        self._hints: dict[str, str | None] = {}
+
+    def inner(self, definitions: Mapping[str, Definition]) -> Scope:
+        return Scope(definitions, self.settings, self.budget, masks_secrets=self.masks_secrets, outer=self)
+
+    def names(self) -> list[str]:
+        return [*self.definitions, *(self._outer.names() if self._outer else ())]
+
+    def owner(self, name: str) -> Scope | None:
+        """The scope that defines a name. In an inner scope, `day=${day}` hands the outer value on."""
+        if name in self.definitions and not (self._outer and self._open[-1:] == [name]):
+            return self
+        return self._outer and self._outer.owner(name)
+
+    def hint_for(self, name: str) -> str | None:
+        """What an undefined name may have been meant as. It is worked out for the first few, as it is slow."""
+        if name not in self._hints and len(self._hints) < _HINTS_SOUGHT:
+            is_simple = _SIMPLE_VARIABLE.fullmatch(name)
+            self._hints[name] = _SIMPLE_HINT if is_simple else nearest(name, set(self.names()[:_NAMES_TRIED]) - {name})
+        return self._hints.get(name)
+
+    def value(self, name: str, span: Span) -> Expansion:
+        """The value of one of this scope's own definitions."""
+        if name not in self._values:
+            if name in self._open:
+                cycle = " -> ".join([*self._open[self._open.index(name) :], name])
+                raise TemplateError(f"the parameters refer to one another in a cycle: {cycle}", span)
+            if len(self._open) >= limits.NESTING:
+                raise _too_deep(span)
+            self._open.append(name)
+            try:
+                self._values[name] = self._defined(self.definitions[name], span)
+            finally:
+                self._open.pop()
+        return self._values[name]
+
+    def _defined(self, definition: Definition, span: Span) -> Expansion:
+        value = self.expanded(definition.source)
+        value.depth = 1 + max((read.depth for read in value.reads), default=0)
+        if value.depth > limits.NESTING:
+            raise _too_deep(span)
+        value.definition = definition
+        if definition.name in self.settings.per_record and not (value.is_secret and self.masks_secrets):
+            value.text = build.column(definition.name, span, otherwise=value.text)
+        return value
+
+    def note_unread(self, source: Source) -> None:
+        """Any word of a text that is not expanded may be a use of a name."""
+        words = {*re.findall(r"[\w.-]+", source.text), *re.findall(r"\w+", source.text)}
+        for scope in filter(None, (self, self._outer)):
+            scope.names_read |= words
+
+    def expanded(self, source: Source) -> Expansion:
+        is_hidden = source.secret and not self.settings.show_secrets
+        if is_hidden and self.masks_secrets:
+            self.note_unread(source)
+            return Expansion(_MASKED, is_secret=True)
+        try:
+            expansion = _Expander(self, source, is_hidden).expansion()
+        except RecursionError:  # deep expressions inside deep parameters, each within its limit
+            raise _too_deep(source.span(0, 0)) from None
+        if failure := build.known_failure(expansion.text):
+            raise failure
+        return expansion
+
+    def parsed(self, expansion: Expansion, files: Iterable[str] = ()) -> Parsed:
+        reached = {expansion: None}
+        pending = [expansion]
+        for current in pending:
+            pending += [read for read in current.reads if read not in reached]
+            reached |= current.reads
+        self.budget.spend(None, characters=_ORIGIN_SIZE * len(reached))
+        origins = [
+            self._origin(definition)
+            for value in reached
+            if (definition := value.definition) and definition.name not in self.settings.per_record
+        ]
+        return Parsed(
+            expansion.text,
+            "dataarts",
+            self.settings.zone,
+            frozenset(origin.name for origin in origins),
+            holes=tuple(expansion.holes),
+            origins=tuple(origins),
+            # In a job, each value is a template of its own, which carries its remarks.
+            remarks=tuple(remark for value in ([expansion] if files else reached) for remark in value.remarks),
+            files=tuple(files),
+        )
+
+    def _origin(self, definition: Definition) -> Origin:
+        name, source, origin, overrode = definition
+        return Origin(name, MASK if source.secret and not self.settings.show_secrets else source.text, origin, overrode)
+
+
+def _too_deep(span: Span) -> LimitError:
+    return LimitError(f"the parameters are nested deeper than the limit of {limits.NESTING}", span)
+
+
+class _Expander:
+    """Expands one text. It is the `Variables` of the text's expressions."""
+
+    def __init__(self, scope: Scope, source: Source, is_secret: bool) -> None:
+        self._scope = scope
+        self._source = source
+        self._is_secret_text = is_secret
+        self._result = Expansion(build.EMPTY, is_secret, remarks=tuple(left_literal(source)))
+        self._has_read_secret = False  # in the expression at hand
+
+    def expansion(self) -> Expansion:
+        whole = self._source.span()
+        pasted = Pasted(self._source, self._looked_up, masks_secrets=self._scope.masks_secrets)
+        self._scope.budget.spend(whole, characters=len(pasted.text))
+        parts: list[Node | str] = []
+        position = 0
+        while True:
+            start = pasted.next_expression(position)
+            for paste in pasted.pastes_within(position, start):
+                parts += [pasted.text[position : paste.start], self._hole(paste.span, paste.value, paste.is_secret)]
+                position = paste.end
+            parts.append(pasted.text[position:start])
+            if start == len(pasted.text):
+                break
+            text, position = self._expression(pasted, start)
+            parts.append(self._hole(pasted.locate(start, position), text, self._has_read_secret))
+        self._result.text = build.concat(parts, whole)
+        return self._result
+
+    def _hole(self, span: Span, text: Node, is_secret: bool) -> Node:
+        self._result.holes.append(Hole(span, _MASKED if is_secret and not self._scope.masks_secrets else text))
+        self._result.is_secret |= is_secret
+        return text
+
+    def _expression(self, pasted: Pasted, start: int) -> tuple[Node, int]:
+        try:
+            syntax, end = parse_hole(pasted.text, start, GRAMMAR, pasted.locate)
+        except TemplateError as error:
+            place = error.span.start if error.span else -1
+            is_in_secret = any(paste.is_secret and paste.span.start == place for paste in pasted.pastes)
+            raise self._withheld(error) if is_in_secret or self._is_secret_text else error from None
+        span = pasted.locate(start, end)
+        pastes = pasted.pastes_within(start + 1, end - 1)
+        self._has_read_secret = self._is_secret_text or any(paste.is_secret for paste in pastes)
+        try:
+            text = evaluate(syntax, self, pasted.slots, self._scope.budget)
+        except Error as error:
+            raise (self._withheld(error) if self._has_read_secret else error).at(span) from None
+        if not self._has_read_secret:
+            return text, end
+        if self._scope.masks_secrets:
+            return _MASKED, end
+        return build.select(build.succeeds(text), text, build.fail(_WITHHELD, span=span, hint=_WITHHELD_HINT)), end
+
+    def _withheld(self, error: Error) -> Error:
+        can_quote = not self._scope.masks_secrets and not isinstance(error, LimitError)
+        return error.but(cause=_WITHHELD, hint=_WITHHELD_HINT) if can_quote else error
+
+    def _looked_up(
+        self, name: str, span: Span, default: Node | None = None, hint: str | None = None
+    ) -> tuple[Node, bool]:
+        """A name's text, and whether it derives from a secret."""
+        scope = self._scope
+        owner = scope.owner(name)
+        if owner is None:
+            scope.budget.spend(span, pieces=1)
+            hint = hint or scope.hint_for(name)
+            return build.column(name, span, otherwise=default, optional=default is not None, hint=hint), False
+        owner.names_read.add(name)
+        value = owner.value(name, span)
+        self._result.reads[value] = None
+        return scope.budget.spend_on(value.text, span), value.is_secret
+
+    def is_defined(self, name: str) -> bool:
+        return self._scope.owner(name) is not None
+
+    def read(self, name: str, span: Span, *, default: Node | None = None, hint: str | None = None) -> Node:
+        text, is_secret = self._looked_up(name, span, default, hint)
+        self._has_read_secret |= is_secret
+        return OPAQUE if is_secret and self._scope.masks_secrets else text
+
+    def read_chosen(self, prefix: str, key: Node, span: Span, *, hint: str | None = None) -> Node:
+        if key.op == "fail":
+            return key
+        if key.is_const:
+            return self.read(prefix + key.value, span, hint=hint)
+        name = build.concat([prefix, key])
+        result = build.late(_ChosenColumn(prefix, name, span, hint), name)
+        for candidate in dict.fromkeys(self._scope.names()):
+            if candidate.startswith(prefix):
+                try:
+                    value = self.read(candidate, span)
+                except TemplateError as error:  # it counts only for a row that names it
+                    value = build.fail(error.cause, span=error.span, hint=error.hint)
+                result = build.select(build.compare("eq", name, build.const(candidate)), value, result)
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class _ChosenColumn:
+    """The cell of the column that each row names."""
+
+    prefix: str
+    name: Node
+    span: Span
+    hint: str | None
+
+    def __call__(self, schema: Schema) -> Node:
+        result = build.fail("{} is not defined", self.name, span=self.span, hint=self.hint)
+        for column, kind in schema.columns or ():
+            if column.startswith(self.prefix) and kind.type is not Type.ANY:
+                is_named = build.compare("eq", self.name, build.const(column))
+                result = build.select(is_named, build.column(column, self.span), result)
+        return result
