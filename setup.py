@@ -1,3 +1,70 @@
-from setuptools import find_packages, setup
+"""Builds the kernels. Without a C compiler the install goes on with the slow engine, unless it is a release."""
 
-setup(packages=find_packages("src"), package_dir={"": "src"})
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
+
+KERNELS = Path("native/stampmill_native")
+IS_REQUIRED = "1" in (os.environ.get("STAMPMILL_REQUIRE_NATIVE"), os.environ.get("CIBUILDWHEEL"))
+SLOW_ENGINE_NOTICE = """
+*******************************************************************************
+stampmill: the native engine could not be compiled, so the SLOW pure-Python
+engine is installed. Its results are the same. For the native engine, install
+a C compiler and Python's headers, then reinstall stampmill.
+*******************************************************************************
+"""
+
+
+class BuildKernels(build_ext):
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self):
+        if self.compiler.compiler_type != "msvc":
+            for extension in self.extensions:
+                # Contracting a multiplication and an addition would round otherwise than Java does.
+                extension.extra_compile_args = [
+                    "-O3",
+                    "-g0",
+                    "-ffp-contract=off",
+                    *os.environ.get("CFLAGS", "").split(),
+                ]
+        super().build_extensions()
+
+    def run(self):
+        try:
+            super().run()
+        except (BaseError, CCompilerError, OSError):
+            if IS_REQUIRED:
+                raise
+            for built in Path(self.build_lib, KERNELS.name).glob("*" + self.get_ext_filename("")):
+                built.unlink()  # some of the kernels are no use without the rest
+            self.extensions = []
+            self.distribution.ext_modules = []
+            print(SLOW_ENGINE_NOTICE, file=sys.stderr)
+
+
+extensions = [
+    Extension(
+        f"{KERNELS.name}.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[KERNELS.as_posix()],
+        depends=[(KERNELS / "vectors.h").as_posix()],
+    )
+    for source in sorted(KERNELS.glob("*.pyx"))
+]
+directives = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
+setup(
+    packages=[*find_packages("src"), KERNELS.name],
+    package_dir={"": "src", KERNELS.name: KERNELS.as_posix()},
+    ext_modules=cythonize(
+        extensions, build_dir="build/cython", include_path=["native"], compiler_directives=directives
+    ),
+    cmdclass={"build_ext": BuildKernels},
+)

@@ -11,10 +11,11 @@ MASK = "********"
 _EXCERPT_MARGIN = 60
 _SHOWN_LENGTH = 80
 _SECRET_NAME = re.compile(
-    r"passw(or)?d|passphrase|pwd|secret|credentials?(?![a-z._-])|token(?![a-z._-])"
+    r"passw(or)?d|passphrase|pwd|secret(?!ar)|credentials?(?![a-z._-])|token(?![a-z._-])"
     r"|(access|account|api|private|encrypt(ion)?|security|sas)[._-]?key|(^|[._-])(ak|sk|pass)$",
     re.IGNORECASE,
 )
+_ABOUT_A_SECRET = re.compile(r"(file|path|dir|directory|alias|table|provider|enabled)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Source:
     first_line: int = 1
     first_column: int = 1
     secret: bool = False  # the text may hold a password, so errors give the place and no excerpt
+    is_one_line: bool = False  # its line breaks are escapes in the file, as in a JSON string
 
     def span(self, start: int = 0, end: int | None = None) -> Span:
         return Span(self, start, len(self.text) if end is None else end)
@@ -45,11 +47,12 @@ class Span:
 
     @property
     def line(self) -> int:
-        return self.source.first_line + self.source.text.count("\n", 0, self.start)
+        breaks = 0 if self.source.is_one_line else self.source.text.count("\n", 0, self.start)
+        return self.source.first_line + breaks
 
     @property
     def column(self) -> int:
-        line_break = self.source.text.rfind("\n", 0, self.start)
+        line_break = -1 if self.source.is_one_line else self.source.text.rfind("\n", 0, self.start)
         return self.start - line_break if line_break >= 0 else self.start + self.source.first_column
 
     def __str__(self) -> str:
@@ -172,5 +175,5 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
 
 def is_secret(name: str) -> bool:
-    """Whether a setting of this name holds a password or a key."""
-    return _SECRET_NAME.search(name) is not None
+    """Whether a setting of this name holds a password or a key, and does not just say where one is kept."""
+    return bool(_SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name))

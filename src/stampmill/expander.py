@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from stampmill import engine
 from stampmill.compiler import build
@@ -16,13 +18,15 @@ from stampmill.compiler.schema import Kind, Schema
 from stampmill.compiler.tree import postorder
 from stampmill.engine.python import PythonRunner
 from stampmill.errors import MASK, Error, UsageError, is_secret
-from stampmill.ops.values import MISSING, Failure, Type
+from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Failure, Type
 from stampmill.records.cells import kind_of_cell, plain, register_value
 from stampmill.time import civil
 from stampmill.time.moments import Moment, When, clock, moment, now
 from stampmill.time.zones import BARE, UTC
 
 _SCHEMAS_KEPT = 1024
+_PLAIN_ZONES = frozenset([ZoneInfo, timezone, type(None)])
+_NO_SHORTCUT = object()
 
 
 class Output(NamedTuple):
@@ -44,6 +48,8 @@ class Expander:
         self.zones = frozenset(output.parsed.zone for output in self.outputs)
         self._engine_asked = engine_name
         self._prepared: dict[Schema, Prepared] = {}
+        # A loop of `render` calls repeats the zone and the cells' classes, and then needs no look at the schema.
+        self._shortcuts: dict[Hashable, engine.Shortcut | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expander, (self.outputs, self._engine_asked)
@@ -71,6 +77,17 @@ class Expander:
         return found
 
     def render(self, record: Mapping[str, Any] | None, at: When | None) -> list[str | None]:
+        key: Hashable = _NO_SHORTCUT
+        if type(at) is datetime and type(at.tzinfo) in _PLAIN_ZONES:
+            if record is None:
+                key = at.tzinfo
+            elif type(record) is dict:
+                key = (at.tzinfo, *record, *map(type, record.values()))
+            if (shortcut := self._shortcuts.get(key)) and (texts := shortcut(record, at)):
+                return texts
+        return self._render_slowly(record, at, key)
+
+    def _render_slowly(self, record: Mapping[str, Any] | None, at: When | None, key: Hashable) -> list[str | None]:
         when = moment(at) if at is not None else now() if self.uses_time else Moment(0, UTC)
         cells: list[Any] = []
         columns = None
@@ -95,6 +112,10 @@ class Expander:
         texts = runner.render(values)
         if texts is None:
             raise self.failure(schema, values, None)
+        if key is not _NO_SHORTCUT and len(self._shortcuts) < _SCHEMAS_KEPT:
+            wanted = tuple(None if source.origin == "at" else source.name for source in program.inputs)
+            if all(name is None or (record and _is_own_payload(record.get(name))) for name in wanted):
+                self._shortcuts[key] = runner.shortcut(wanted)
         return texts
 
     def failure(self, schema: Schema, values: Sequence[Any], row: int | None) -> Error:
@@ -115,6 +136,11 @@ class Expander:
                 error.value = MASK if is_secret(source.name) else _as_given(values[index], kind)
             return error
         raise AssertionError(f"the engines disagree: only the native one fails on {values!r}")
+
+
+def _is_own_payload(cell: object) -> bool:
+    """Whether every cell of this class goes into a register as it is, or else fails to."""
+    return type(cell) is str or (type(cell) is int and INT_MIN <= cell <= INT_MAX)
 
 
 def _as_given(value: Any, kind: Kind | None) -> object:

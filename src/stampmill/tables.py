@@ -16,18 +16,24 @@ from stampmill.records.feed import Feed
 from stampmill.time.schedule import Schedule
 from stampmill.time.zones import BARE
 
-__all__ = ["Feed", "batches", "reader", "table"]
+__all__ = ["Feed", "assembled", "batches", "reader", "table"]
 
 
 def batches(
     expander: Expander, feed: Feed, keep: str | Iterable[str], threads: int | None, *, is_held: bool = False
 ) -> Iterator[pa.RecordBatch]:
-    """At least one batch, though it may have no rows."""
     names = [output.name or "" for output in expander.outputs]
+    return assembled(chunks(expander, feed, threads, is_held=is_held), names, feed, keep)
+
+
+def assembled(
+    done: Iterable[Chunk], names: list[str], feed: Feed, keep: str | Iterable[str]
+) -> Iterator[pa.RecordBatch]:
+    """At least one batch, though it may have no rows."""
     kept = None if keep == "all" else [keep] if isinstance(keep, str) else list(keep)
     is_scheduled = isinstance(feed.at, Schedule)
     is_empty = True
-    for chunk in chunks(expander, feed, threads, is_held=is_held):
+    for chunk in done:
         columns = [*([("at", _instants(chunk))] if is_scheduled else []), *_kept(chunk, kept)]
         columns += zip(names, chunk.arrays, strict=True)
         all_names = [name for name, _ in columns]
@@ -48,7 +54,10 @@ def _instants(chunk: Chunk) -> pa.Array:
     type = pa.timestamp("ms", None if kind and kind.zone is BARE else "UTC")
     if isinstance(instants, pa.Array):
         return instants[chunk.start : chunk.stop].view(type)
-    return pa.repeat(pa.scalar(instants, type), chunk.stop - chunk.start)
+    assert instants is not None
+    return pa.repeat(
+        pa.arange(instants, instants + 1).view(type)[0], chunk.stop - chunk.start
+    )  # pa.scalar loads pandas
 
 
 def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 NAMES = ("auto", "native", "python")
 CHUNK_BYTES = 16 << 20  # a run stops once it has written this much, which bounds a stream's memory
+Shortcut = Callable[[Any, datetime], list[str | None] | None]
 
 
 class Runner(Protocol):
@@ -30,6 +32,9 @@ class Runner(Protocol):
 
     def render(self, values: Sequence[Any]) -> list[str | None] | None:
         """Expands one row of Python values. Gives None if it fails."""
+
+    def shortcut(self, names: tuple[str | None, ...]) -> Shortcut | None:
+        """A quicker `render`, if there is one, that takes each input from a record by name, or for None from `at`."""
 
 
 @cache

@@ -11,7 +11,7 @@ from stampmill.compiler.program import Program, Range
 from stampmill.engine import CHUNK_BYTES
 from stampmill.errors import DataError, LimitError
 from stampmill.ops.meanings import absence, evaluate
-from stampmill.ops.values import MISSING, Failure, too_long
+from stampmill.ops.values import MISSING, Failure, is_too_long, too_long
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -55,6 +55,9 @@ class PythonRunner:
             return None
         return [None if result is MISSING else result for result in results]
 
+    def shortcut(self, names: tuple[str | None, ...]) -> None:
+        return None
+
     def results(self, values: Sequence[Any], calls: Calls) -> list[Any]:
         """Each output's text, null or Failure."""
         registers = self._constants.copy()
@@ -62,6 +65,8 @@ class PythonRunner:
             arguments = [registers[arg] for arg in args]
             if name == "input":
                 result = values[attribute]
+                if type(result) is str and is_too_long(result):
+                    result = Failure(too_long())
             elif when is not None and registers[when] is not True:
                 result = _SKIPPED
             elif name == "join_range":

@@ -88,8 +88,12 @@ def too_long() -> LimitError:
     return LimitError(f"the expanded text is longer than the limit of {limits.EXPANSION_BYTES >> 20} MiB")
 
 
+def is_too_long(text: str) -> bool:
+    return len(text) * 4 > limits.EXPANSION_BYTES and len(text.encode()) > limits.EXPANSION_BYTES
+
+
 def checked_size(text: str) -> str:
-    if len(text) * 4 > limits.EXPANSION_BYTES and len(text.encode()) > limits.EXPANSION_BYTES:
+    if is_too_long(text):
         raise too_long()
     return text
 

@@ -162,7 +162,7 @@ def _repeated(schema: Schema, batches: list[pa.RecordBatch], count: int, schedul
     size = sum(array.nbytes for array in records.columns)
     copies = max(1, min(_SCHEDULE_BATCH // count, limits.EXPANSION_BYTES // (size + 1)))
     tiled = records
-    positions = compute.divide(pa.arange(0, copies * count), count)
+    positions = compute.divide(pa.arange(0, copies * count), pa.arange(count, count + 1)[0])
     for instants in schedule.batches(copies):
         length = len(instants) * count
         while tiled.num_rows < length:

@@ -13,7 +13,7 @@ from stampmill.time.patterns import Field, Pattern, parse_pattern
 Reading = tuple[int, int | None]
 BLANKS = "".join(map(chr, range(0x21)))
 
-_OFFSET = r"(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[+-])(?P<oh>\d\d)(?::?(?P<om>\d\d)(?::(?P<os>\d\d))?)?)"
+_OFFSET = r"(?P<offset>(?:UTC|GMT)?(?P<sign>[+-])(?P<oh>\d\d)(?::?(?P<om>\d\d)(?::(?P<os>\d\d))?)?|Z|UTC|GMT)"
 _ISO = re.compile(
     r"(?P<year>\d{4})(?:(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)|(?P<month2>\d\d)(?P<day2>\d\d))"
     r"(?:(?:T| +|(?<=\d{8})(?=\d{4}))"

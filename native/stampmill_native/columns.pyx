@@ -1,0 +1,208 @@
+"""Reads Arrow arrays in place, through the C data interface."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+cimport cython
+from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from .registers cimport (DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text)
+
+
+cdef struct ArrowSchema:
+    const char* format
+    const char* name
+    const char* metadata
+    int64_t flags
+    int64_t n_children
+    ArrowSchema** children
+    ArrowSchema* dictionary
+
+
+cdef struct ArrowArray:
+    int64_t length
+    int64_t null_count
+    int64_t offset
+    int64_t n_buffers
+    int64_t n_children
+    const void** buffers
+    ArrowArray** children
+    ArrowArray* dictionary
+
+
+cdef struct View:
+    int32_t length
+    int32_t prefix  # text of up to 12 bytes starts here, in the view itself
+    int32_t buffer
+    int32_t offset
+
+
+ctypedef fused Integer:
+    int8_t
+    uint8_t
+    int16_t
+    uint16_t
+    int32_t
+    uint32_t
+
+
+cdef enum:
+    SMALL_DICTIONARY = 4096
+
+# A uint64 is read only as a dictionary's index, which is never that large.
+cdef dict LAYOUTS = {
+    b"b": BITS, b"c": INT8, b"C": UINT8, b"s": INT16, b"S": UINT16, b"i": INT32, b"I": UINT32, b"l": INT64,
+    b"L": INT64, b"g": FLOAT64, b"u": STRINGS, b"U": LARGE_STRINGS, b"vu": STRING_VIEWS,
+    b"tdD": INT32, b"tdm": INT64, b"tss": INT64, b"tsm": INT64, b"tsu": INT64, b"tsn": INT64,
+}
+
+
+cdef inline bint bit_at(const uint8_t* bits, int64_t index) noexcept nogil:
+    return bits[index >> 3] >> (index & 7) & 1
+
+
+cdef inline void widen(int64_t* out, const Integer* values, int rows) noexcept nogil:
+    cdef int row
+    for row in range(rows):
+        out[row] = values[row]
+
+
+cdef inline int64_t offset_at(Column column, int64_t index) noexcept nogil:
+    if column.layout == STRINGS:
+        return (<const int32_t*>column.values)[index]
+    return (<const int64_t*>column.values)[index]
+
+
+@cython.final
+cdef class Column:
+    cdef int load(self, Block* block, Register* out, int64_t first_row, int64_t limit) except -1 nogil:
+        """Fills a register from the rows that start at `first_row`. A text longer than `limit` fails its row."""
+        cdef int64_t start = self.offset + first_row
+        cdef int row, rows = block.rows
+        cleared(out)
+        if self.layout == INT64 and out.type != TEXT and not self.validity:
+            out.values = <int64_t*>self.values + start
+            return DONE
+        if self.layout >= STRINGS:
+            return self.load_strings(block, out, start, limit)
+        self.load_integers(out, start, rows)
+        if not (self.validity or self.is_dictionary or self.layout == FLOAT64):
+            return DONE
+        for row in range(rows):
+            if self.validity and not bit_at(self.validity, start + row):
+                blank(block, out, row, MISSING)
+            elif self.is_dictionary:
+                if not 0 <= out.values[row] < self.dictionary.length:
+                    raise IndexError("an Arrow dictionary's index lies outside it")
+                self.dictionary.load_text(block, out, row, self.dictionary.offset + out.values[row], limit)
+            elif self.layout == FLOAT64 and as_double(out.values[row]) != as_double(out.values[row]):
+                blank(block, out, row, MISSING)
+        return DONE
+
+    cdef void load_integers(self, Register* out, int64_t start, int rows) noexcept nogil:
+        cdef int row
+        if self.layout == SCALAR or self.layout == BITS:
+            for row in range(rows):
+                out.values[row] = bit_at(<const uint8_t*>self.values, start + row) if self.values else self.scalar
+        elif self.layout == INT8:
+            widen(out.values, <const int8_t*>self.values + start, rows)
+        elif self.layout == UINT8:
+            widen(out.values, <const uint8_t*>self.values + start, rows)
+        elif self.layout == INT16:
+            widen(out.values, <const int16_t*>self.values + start, rows)
+        elif self.layout == UINT16:
+            widen(out.values, <const uint16_t*>self.values + start, rows)
+        elif self.layout == INT32:
+            widen(out.values, <const int32_t*>self.values + start, rows)
+        elif self.layout == UINT32:
+            widen(out.values, <const uint32_t*>self.values + start, rows)
+        else:
+            memcpy(out.values, <const int64_t*>self.values + start, rows * sizeof(int64_t))
+
+    cdef int load_strings(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil:
+        cdef int row, rows = block.rows
+        cdef Register to = out[0]
+        cdef const uint8_t* text = self.text
+        cdef const int32_t* narrow = <const int32_t*>self.values + start
+        cdef const int64_t* wide = <const int64_t*>self.values + start
+        if (
+            self.layout == STRING_VIEWS
+            or self.validity
+            or offset_at(self, start + rows) + PADDING > self.text_end - text
+            or offset_at(self, start + rows) - offset_at(self, start) > limit
+        ):
+            for row in range(rows):
+                self.load_text(block, out, row, start + row, limit)
+        elif self.layout == STRINGS:
+            for row in range(rows):
+                set_text(&to, row, text + narrow[row], narrow[row + 1] - narrow[row])
+        else:
+            for row in range(rows):
+                set_text(&to, row, text + wide[row], wide[row + 1] - wide[row])
+        return DONE
+
+    cdef inline int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil:
+        cdef const View* view = <const View*>self.values + index
+        cdef const uint8_t* text
+        cdef const uint8_t* end = self.text_end
+        cdef int64_t length
+        if self.validity and not bit_at(self.validity, index):
+            blank(block, out, row, MISSING)
+            return DONE
+        if self.layout != STRING_VIEWS:
+            text, length = self.text + offset_at(self, index), offset_at(self, index + 1) - offset_at(self, index)
+        elif view.length <= 12:
+            text, length = <const uint8_t*>&view.prefix, view.length
+        else:
+            text, length = <const uint8_t*>self.view_buffers[view.buffer], view.length
+            end = text + self.view_buffer_sizes[view.buffer]
+            text += view.offset
+        if length > limit:
+            blank(block, out, row, FAILED)
+            return DONE
+        if end - text < length + PADDING:  # kernels read past a text's end, which here is not ours to read
+            text = <const uint8_t*>memcpy(arena_take(&block.arena, length), text, length)
+        set_text(out, row, text, length)
+        return DONE
+
+
+cdef Column imported(const ArrowSchema* schema, const ArrowArray* array, bint is_dictionary):
+    cdef Column column = Column.__new__(Column)
+    column.layout = LAYOUTS[(<bytes>schema.format)[:3]]
+    column.offset, column.length = array.offset, array.length
+    column.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
+    column.values = array.buffers[1]
+    if array.length == 0:
+        return column
+    if schema.dictionary:
+        column.dictionary = imported(schema.dictionary, array.dictionary, True)
+        column.is_dictionary = True
+    elif column.layout == STRING_VIEWS:
+        column.view_buffers = array.buffers + 2
+        column.view_buffer_sizes = <const int64_t*>array.buffers[array.n_buffers - 1]
+        column.text_end = <const uint8_t*>(<const View*>column.values + array.offset + array.length)
+    elif column.layout >= STRINGS:
+        column.text = <const uint8_t*>array.buffers[2] if array.buffers[2] else <const uint8_t*>b""
+        column.text_end = column.text + offset_at(column, array.offset + array.length)
+        if is_dictionary and column.text_end - column.text < SMALL_DICTIONARY:
+            # Much of a small dictionary lies near its end. One padded copy spares a copy for each row.
+            column.owners = column.text[:column.text_end - column.text] + bytes(PADDING)
+            column.text = <bytes>column.owners
+            column.text_end = column.text + len(column.owners)
+    return column
+
+
+cdef Column column_of(object data):
+    """An Arrow array, or one integer for all rows."""
+    cdef Column column
+    if isinstance(data, int):
+        column = Column.__new__(Column)
+        column.layout, column.scalar = SCALAR, data
+        return column
+    schema, array = data.__arrow_c_array__()
+    column = imported(
+        <const ArrowSchema*>PyCapsule_GetPointer(schema, "arrow_schema"),
+        <const ArrowArray*>PyCapsule_GetPointer(array, "arrow_array"),
+        False,
+    )
+    column.owners = array
+    return column

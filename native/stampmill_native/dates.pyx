@@ -1,0 +1,258 @@
+"""Kernels that step instants and take them apart. Every instant in a register passes `is_instant`."""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from .civil cimport (DAY, FIRST_WALL, LAST_WALL, Date, date_of, day_of, days_of, is_instant, is_leap, is_wall,
+                     month_length)
+from .registers cimport DONE, Block, Kernel, Register, fail, floor_div, strict_result
+from .zones cimport BARE, offset_at, resolve
+
+cdef int64_t CALENDAR_SPAN = LAST_WALL - FIRST_WALL + 2 * DAY
+
+
+cdef inline bint are_small(const int64_t* values, int rows) noexcept nogil:
+    """A test that vectorises: whether all lie within 1,100 years of 1970, taken as milliseconds."""
+    cdef uint64_t bits = 0
+    cdef int row
+    for row in range(rows):
+        bits |= <uint64_t>values[row] + (<uint64_t>1 << 45)
+    return bits >> 46 == 0
+
+
+cdef inline void refuse_outside(Register* out, int rows) noexcept nogil:
+    cdef int row
+    if not are_small(out.values, rows):
+        for row in range(rows):
+            if not is_instant(out.values[row]):
+                fail(out, row, rows)
+
+
+cdef class FromEpoch(Kernel):
+    """The instant `count * factor / divisor` milliseconds after 1970. The divisor is 1, 1,000 or 1,000,000."""
+
+    cdef int64_t factor, divisor
+
+    def __init__(self, int out, args, int64_t factor, int64_t divisor):
+        Kernel.__init__(self, out, args)
+        if divisor not in (1, 1000, 1000000):
+            raise ValueError(f"no kernel divides by {divisor}")
+        self.factor, self.divisor = factor, divisor
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef int64_t* instants = out.values
+        cdef int64_t* counts = block.registers[self.a].values
+        cdef int64_t factor = self.factor, most = CALENDAR_SPAN // factor + 1
+        cdef int row, rows = block.rows
+        if self.divisor == 1000:
+            for row in range(rows):
+                instants[row] = floor_div(counts[row], 1000)
+        elif self.divisor == 1000000:
+            for row in range(rows):
+                instants[row] = floor_div(counts[row], 1000000)
+        elif factor == 1 and are_small(counts, rows):
+            out.values = counts
+            return DONE
+        else:
+            for row in range(rows):
+                instants[row] = max(-most, min(counts[row], most)) * factor
+        refuse_outside(out, rows)
+        return DONE
+
+
+cdef class Epoch(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const int64_t* zones = block.registers[self.b].values
+        cdef int row
+        for row in range(block.rows):
+            out.values[row] = block.registers[self.a].values[row]
+            if zones[row] == BARE:
+                fail(out, row, block.rows)
+        return DONE
+
+
+cdef class Wall(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef int64_t* walls = out.values
+        cdef const int64_t* instants = block.registers[self.a].values
+        cdef const int64_t* zones = block.registers[self.b].values
+        cdef int row, rows = block.rows
+        for row in range(rows):
+            walls[row] = instants[row] + offset_at(zones[row], instants[row])
+            if not is_wall(walls[row]):
+                fail(out, row, rows)
+        return DONE
+
+
+cdef class Resolve(Kernel):
+    cdef bint later
+
+    def __init__(self, int out, args, bint later):
+        Kernel.__init__(self, out, args)
+        self.later = later
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef int64_t* instants = out.values
+        cdef const int64_t* walls = block.registers[self.a].values
+        cdef const int64_t* zones = block.registers[self.b].values
+        cdef int row, rows = block.rows
+        cdef bint later = self.later
+        for row in range(rows):
+            if is_wall(walls[row]):
+                instants[row] = resolve(zones[row], walls[row], later)
+            else:
+                fail(out, row, rows)
+        return DONE
+
+
+cdef class Shift(Kernel):
+    cdef int64_t unit
+
+    def __init__(self, int out, args, int64_t unit):
+        Kernel.__init__(self, out, args)
+        self.unit = unit
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef int64_t* shifted = out.values
+        cdef const int64_t* instants = block.registers[self.a].values
+        cdef const int64_t* counts = block.registers[self.b].values
+        cdef int64_t unit = self.unit, most = CALENDAR_SPAN // unit + 1
+        cdef int row
+        for row in range(block.rows):
+            shifted[row] = instants[row] + max(-most, min(counts[row], most)) * unit
+        refuse_outside(out, block.rows)
+        return DONE
+
+
+cdef class AddDays(Kernel):
+    """`Calendar.add`: keeps the wall clock, unless that would miss the date aimed at."""
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef int64_t* stepped = out.values
+        cdef const int64_t* instants = block.registers[self.a].values
+        cdef const int64_t* counts = block.registers[self.b].values
+        cdef const int64_t* zones = block.registers[self.c].values
+        cdef int64_t offset, elapsed, adjusted, most = CALENDAR_SPAN // DAY + 1
+        cdef int row, rows = block.rows
+        for row in range(rows):
+            elapsed = instants[row] + max(-most, min(counts[row], most)) * DAY
+            stepped[row] = elapsed
+            if not is_instant(elapsed):
+                continue
+            offset = offset_at(zones[row], instants[row])
+            adjusted = elapsed + offset - offset_at(zones[row], elapsed)
+            if adjusted != elapsed and day_of(adjusted + offset_at(zones[row], adjusted)) == day_of(elapsed + offset):
+                stepped[row] = adjusted
+        refuse_outside(out, rows)
+        return DONE
+
+
+cdef inline bint add_months(int64_t* instant, int64_t count, int64_t zone) noexcept nogil:
+    cdef int64_t wall = instant[0] + offset_at(zone, instant[0])
+    if not is_wall(wall) or not -120000 < count < 120000:
+        return False
+    cdef int64_t days = day_of(wall)
+    cdef Date date = date_of(days)
+    cdef int months = date.year * 12 + date.month - 1 + <int>count
+    if not 12 <= months < 120000:
+        return False
+    cdef int year = months // 12, month = months % 12 + 1
+    wall += (days_of(year, month, min(date.day, month_length(year, month))) - days) * DAY
+    instant[0] = resolve(zone, wall, True)
+    return True
+
+
+cdef class AddMonths(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const int64_t* counts = block.registers[self.b].values
+        cdef const int64_t* zones = block.registers[self.c].values
+        cdef int row
+        for row in range(block.rows):
+            out.values[row] = block.registers[self.a].values[row]
+            if counts[row] and not add_months(&out.values[row], counts[row], zones[row]):
+                fail(out, row, block.rows)
+        return DONE
+
+
+cdef enum Part:
+    MILLISECOND, SECOND, MINUTE, HOUR, HOUR_1_24, HOUR_0_11, HOUR_1_12, HALF_DAY, WEEKDAY
+    YEAR, MONTH, DAY_OF_MONTH, MONTH_LENGTH, WEEKDAY_ORDINAL, WEEK_OF_MONTH, DAY_OF_YEAR, WEEK_YEAR, WEEK
+
+PARTS = (
+    "millisecond", "second", "minute", "hour", "hour_1_24", "hour_0_11", "hour_1_12", "half_day", "weekday",
+    "year", "month", "day", "month_length", "weekday_ordinal", "week_of_month", "day_of_year", "week_year", "week",
+)
+
+
+cdef inline uint32_t part_of_time(Part part, uint32_t time) noexcept nogil:
+    cdef uint32_t hour = time // 3600000
+    if part == MILLISECOND:
+        return time % 1000
+    if part == SECOND:
+        return time // 1000 % 60
+    if part == MINUTE:
+        return time // 60000 % 60
+    if part == HOUR:
+        return hour
+    if part == HOUR_1_24:
+        return (hour + 23) % 24 + 1
+    if part == HOUR_0_11:
+        return hour % 12
+    return (hour + 11) % 12 + 1 if part == HOUR_1_12 else hour // 12 + 1
+
+
+cdef inline int part_of_date(Part part, int64_t days) noexcept nogil:
+    cdef int after_monday = <uint32_t>(days - FIRST_WALL // DAY) % 7
+    cdef int after_sunday = (after_monday + 1) % 7
+    if part == WEEKDAY:
+        return after_monday + 1
+    cdef Date date = date_of(days)
+    if part == YEAR:
+        return date.year
+    if part == MONTH:
+        return date.month
+    if part == DAY_OF_MONTH:
+        return date.day
+    if part == MONTH_LENGTH:
+        return month_length(date.year, date.month)
+    if part == WEEKDAY_ORDINAL:
+        return (date.day - 1) // 7 + 1
+    if part == WEEK_OF_MONTH:
+        return (date.day - after_sunday + 12) // 7
+    cdef int day_of_year = <int>(days - days_of(date.year, 1, 1)) + 1
+    if part == DAY_OF_YEAR:
+        return day_of_year
+    cdef int saturday = day_of_year + 6 - after_sunday
+    cdef bint ends_next_year = saturday > 365 + is_leap(date.year)
+    if part == WEEK_YEAR:
+        return date.year + ends_next_year
+    return 1 if ends_next_year else (saturday - 1) // 7 + 1
+
+
+cdef class Field(Kernel):
+    """A field of a wall time that `Wall` made."""
+
+    cdef Part part
+
+    def __init__(self, int out, args, str name):
+        Kernel.__init__(self, out, args)
+        self.part = PARTS.index(name)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const int64_t* walls = block.registers[self.a].values
+        cdef Part part = self.part
+        cdef int row
+        if part < WEEKDAY:
+            for row in range(block.rows):
+                out[row] = part_of_time(part, <uint32_t>(walls[row] - day_of(walls[row]) * DAY))
+        else:
+            for row in range(block.rows):
+                out[row] = part_of_date(part, day_of(walls[row]))
+        return DONE

@@ -1,0 +1,179 @@
+"""Joins literal text, digits and registers' texts. It sizes a block first, then writes each byte once."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject
+from libc.stdint cimport intptr_t
+from libc.string cimport memcpy, memset
+
+from .registers cimport (BLOCK_ROWS, DONE, FAILED, PADDING, TOO_MANY_ROWS, arena_take, cleared, inherit,
+                         is_over_budget, mark)
+from .vectors cimport apply_patch, copy_over
+
+
+cdef extern from "Python.h" nogil:
+    char* bytearray_data "PyByteArray_AS_STRING"(PyObject* array)  # reads a field, which needs no GIL
+
+
+cdef uint8_t NO_STAMPS[16 * BLOCK_ROWS]
+
+
+cdef list grouped(parts):
+    """Packs short literal text and the digit pairs of one stamp into groups of at most 16 bytes.
+
+    Gives an int for a register's text, bytes for long literal text, and [skeleton, stamp, pairs] for a group.
+    """
+    cdef list groups = [], group = None
+    for part in parts:
+        if isinstance(part, int):
+            groups.append(part)
+            group = None
+        elif isinstance(part, bytes):
+            if group is not None:
+                room = 16 - len(group[0])
+                group[0], part = group[0] + part[:room], part[room:]
+            if len(part) > 48:
+                groups.append(part)
+                group = None
+                continue
+            for start in range(0, len(part), 16):
+                group = [part[start:start + 16], -1, []]
+                groups.append(group)
+        else:
+            stamp, position = part
+            if group is None or len(group[0]) > 14 or group[1] not in (-1, stamp):
+                group = [b"", stamp, []]
+                groups.append(group)
+            group[2].append((len(group[0]), position))
+            group[:2] = group[0] + b"\0\0", stamp
+    return groups
+
+
+cdef void fill_patch(Patch* patch, bytes skeleton, list pairs):
+    memcpy(patch.skeleton, <const char*>skeleton, len(skeleton))
+    memset(patch.shuffle, 255, 16)
+    for to, position in pairs:
+        patch.shuffle[to], patch.shuffle[to + 1] = position, position + 1
+        patch.pair_to[patch.pairs], patch.pair_from[patch.pairs] = to, position
+        patch.pairs += 1
+
+
+cdef inline uint8_t* write_row(
+    uint8_t* to, const Piece* piece, const Piece* end, Py_ssize_t row, bint portable
+) noexcept nogil:
+    """Each piece may write too much, which the next piece or row overwrites."""
+    cdef int32_t length
+    while piece < end:
+        if piece.kind == PATCH:
+            length = piece.length
+            apply_patch(to, &piece.patch, piece.source + 16 * row, portable)
+        elif piece.kind == VALUE:
+            length = piece.lengths[row]
+            copy_over(to, <const uint8_t*><intptr_t>(<const int64_t*>piece.source)[row], length)
+        else:
+            length = piece.length
+            copy_over(to, piece.source, length)
+        to += length
+        piece += 1
+    return to
+
+
+cdef class Emit(Kernel):
+    """A part is bytes, a text register, or a stamp register and the position of two digits in it.
+
+    `checked` are further registers whose nulls and failures carry over. A text longer than `limit` fails its row.
+    """
+
+    def __init__(self, int out, parts, checked, int64_t limit):
+        Kernel.__init__(self, out, ())
+        cdef Piece* piece
+        groups = grouped(parts)
+        values = [group for group in groups if isinstance(group, int)]
+        stamps = {group[1] for group in groups if isinstance(group, list)}
+        watched = values + sorted((stamps | set(checked)) - {-1, *values})
+        self.limit = limit
+        self.owners = []
+        self.piece_count, self.value_count, self.watched_count = len(groups), len(values), len(watched)
+        self.pieces = <Piece*>PyMem_Calloc(len(groups) + 1, sizeof(Piece))
+        self.watched = <int*>PyMem_Calloc(len(watched) + 1, sizeof(int))
+        if not self.pieces or not self.watched:
+            raise MemoryError()
+        for i, register in enumerate(watched):
+            self.watched[i] = register
+        for i, group in enumerate(groups):
+            piece = &self.pieces[i]
+            if isinstance(group, int):
+                piece.kind, piece.origin = VALUE, group
+            elif isinstance(group, bytes):
+                self.owners.append(group + bytes(PADDING))
+                piece.kind, piece.origin, piece.length, piece.source = LITERAL, -1, len(group), self.owners[-1]
+            else:
+                piece.kind, piece.origin, piece.length, piece.source = PATCH, group[1], len(group[0]), NO_STAMPS
+                fill_patch(&piece.patch, group[0], group[2])
+            self.fixed_length += piece.length
+
+    def __dealloc__(self):
+        PyMem_Free(self.pieces)
+        PyMem_Free(self.watched)
+
+    cdef object new_state(self):
+        return bytearray((<const char*>self.pieces)[:(self.piece_count + 1) * sizeof(Piece)])
+
+    cdef int64_t measure(self, Block* block) noexcept nogil:
+        """Sets the register's lengths and status, and gives the size of the block's text."""
+        cdef Register* out = cleared(&block.registers[self.out])
+        cdef int32_t* lengths = out.lengths
+        cdef int64_t* sizes = out.values
+        cdef const int32_t* more
+        cdef int64_t total = 0
+        cdef int i, row, rows = block.rows
+        for i in range(self.watched_count):
+            if block.registers[self.watched[i]].status:
+                inherit(out, &block.registers[self.watched[i]], rows)
+        for row in range(rows):
+            sizes[row] = self.fixed_length
+        for i in range(self.value_count):
+            more = block.registers[self.watched[i]].lengths
+            for row in range(rows):
+                sizes[row] += more[row]
+        for row in range(rows):
+            total += sizes[row]
+            lengths[row] = <int32_t>sizes[row]
+        if out.status or total > self.limit:
+            for row in range(rows):
+                if sizes[row] > self.limit:
+                    mark(out, row, rows, FAILED)
+                if out.status and out.status[row]:
+                    total -= sizes[row]
+                    lengths[row] = 0
+        return total
+
+    cdef void write(self, Block* block, uint8_t* to) noexcept nogil:
+        """Writes the rows that were measured end to end, and up to 16 bytes more."""
+        cdef Piece* pieces = <Piece*>bytearray_data(<PyObject*>block.states[self.out])
+        cdef const Piece* end = pieces + self.piece_count
+        cdef const uint8_t* status = block.registers[self.out].status
+        cdef Py_ssize_t i, row, rows = block.rows
+        for i in range(self.piece_count):
+            if pieces[i].origin >= 0:
+                pieces[i].source = <const uint8_t*>block.registers[pieces[i].origin].values
+                pieces[i].lengths = block.registers[pieces[i].origin].lengths
+        if status or block.portable:
+            for row in range(rows):
+                if not (status and status[row]):
+                    to = write_row(to, pieces, end, row, block.portable)
+        else:
+            for row in range(rows):
+                to = write_row(to, pieces, end, row, False)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t total = self.measure(block)
+        cdef Register* out = &block.registers[self.out]
+        cdef int row
+        if is_over_budget(block, total):
+            return TOO_MANY_ROWS
+        cdef uint8_t* to = arena_take(&block.arena, total)
+        self.write(block, to)
+        for row in range(block.rows):
+            out.values[row] = <intptr_t>to
+            to += out.lengths[row]
+        return DONE

@@ -1,0 +1,261 @@
+"""Java's arithmetic and comparisons, and integers to and from text."""
+
+from libc.math cimport fmod
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from .registers cimport (DONE, DOUBLE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double,
+                         double_bits, fail, is_over_budget, set_text, strict_result, text_of)
+
+
+cdef enum Operator:
+    ADD, SUB, MUL, WRAPPING_ADD, WRAPPING_SUB, WRAPPING_MUL, DIV, REM, FLOOR_DIV, FLOOR_MOD, MIN, MAX
+
+OPERATORS = (
+    "add", "sub", "mul", "wrapping_add", "wrapping_sub", "wrapping_mul", "div", "rem", "floor_div", "floor_mod",
+    "min", "max",
+)
+
+cdef enum:  # how two values compare, as bits
+    LESS = 1
+    EQUAL = 2
+    GREATER = 4
+    UNORDERED = 8
+
+ORDERS = {
+    "eq": EQUAL, "ne": LESS | GREATER | UNORDERED, "lt": LESS, "le": LESS | EQUAL, "gt": GREATER, "ge": GREATER | EQUAL,
+}
+
+cdef uint8_t QUADS[10000][4]
+cdef uint8_t QUAD_LENGTHS[10000]  # without leading zeros
+
+
+cdef void fill_quads() noexcept:
+    cdef int number, place, rest
+    for number in range(10000):
+        rest = number
+        for place in range(3, -1, -1):
+            QUADS[number][place] = c"0" + rest % 10
+            rest //= 10
+        QUAD_LENGTHS[number] = 1 + (number > 9) + (number > 99) + (number > 999)
+
+
+fill_quads()
+
+
+cdef inline bint multiply(int64_t left, int64_t right, int64_t* result) noexcept nogil:
+    result[0] = <int64_t>(<uint64_t>left * <uint64_t>right)
+    if left == <int32_t>left and right == <int32_t>right:
+        return True
+    return left != INT64_MIN if right == -1 else right == 0 or result[0] // right == left
+
+
+cdef inline bint divide(Operator operation, int64_t left, int64_t right, int64_t* result) noexcept nogil:
+    cdef int64_t quotient, remainder
+    cdef bint wants_quotient = operation == DIV or operation == FLOOR_DIV
+    if right == 0 or (right == -1 and left == INT64_MIN):
+        result[0] = 0
+        return right != 0 and not wants_quotient
+    quotient = left // right
+    remainder = left - quotient * right
+    if operation >= FLOOR_DIV and remainder and (remainder ^ right) < 0:
+        quotient -= 1
+        remainder += right
+    result[0] = quotient if wants_quotient else remainder
+    return True
+
+
+cdef inline bint calculate(Operator operation, int64_t left, int64_t right, int64_t* result) noexcept nogil:
+    if operation == ADD or operation == WRAPPING_ADD:
+        result[0] = <int64_t>(<uint64_t>left + <uint64_t>right)
+        return operation != ADD or (left ^ result[0]) & (right ^ result[0]) >= 0
+    if operation == SUB or operation == WRAPPING_SUB:
+        result[0] = <int64_t>(<uint64_t>left - <uint64_t>right)
+        return operation != SUB or (left ^ right) & (left ^ result[0]) >= 0
+    if operation == MUL or operation == WRAPPING_MUL:
+        return multiply(left, right, result) or operation != MUL
+    if operation == MIN or operation == MAX:
+        result[0] = min(left, right) if operation == MIN else max(left, right)
+        return True
+    return divide(operation, left, right, result)
+
+
+cdef inline double calculate_doubles(Operator operation, double left, double right) noexcept nogil:
+    if operation == ADD:
+        return left + right
+    if operation == SUB:
+        return left - right
+    if operation == MUL:
+        return left * right
+    return left / right if operation == DIV else fmod(left, right)
+
+
+cdef class Arith(Kernel):
+    cdef Operator operation
+
+    def __init__(self, int out, args, str name):
+        Kernel.__init__(self, out, args)
+        self.operation = OPERATORS.index(name)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const int64_t* left = block.registers[self.a].values
+        cdef const int64_t* right = block.registers[self.b].values
+        cdef Operator operation = self.operation
+        cdef int row
+        if out.type == DOUBLE:
+            for row in range(block.rows):
+                out.values[row] = double_bits(calculate_doubles(operation, as_double(left[row]), as_double(right[row])))
+            return DONE
+        for row in range(block.rows):
+            if not calculate(operation, left[row], right[row], &out.values[row]):
+                fail(out, row, block.rows)
+        return DONE
+
+
+cdef inline int utf16_rank(uint8_t byte) noexcept nogil:
+    """UTF-16 puts U+E000 to U+FFFF, which start with these two bytes, after the characters beyond U+FFFF."""
+    return byte + 16 if byte == 0xEE or byte == 0xEF else byte
+
+
+cdef inline int text_order(const Register* left, const Register* right, int row) noexcept nogil:
+    cdef const uint8_t* one = text_of(left, row)
+    cdef const uint8_t* other = text_of(right, row)
+    cdef int32_t i, difference = left.lengths[row] - right.lengths[row]
+    for i in range(min(left.lengths[row], right.lengths[row])):
+        if one[i] != other[i]:
+            difference = utf16_rank(one[i]) - utf16_rank(other[i])
+            break
+    return LESS if difference < 0 else GREATER if difference else EQUAL
+
+
+cdef class Compare(Kernel):
+    cdef int accepted
+
+    def __init__(self, int out, args, str name):
+        Kernel.__init__(self, out, args)
+        self.accepted = ORDERS[name]
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const Register* left = &block.registers[self.a]
+        cdef const Register* right = &block.registers[self.b]
+        cdef int row, order, accepted = self.accepted
+        cdef double one, other
+        if left.type == TEXT and (accepted == EQUAL or accepted & UNORDERED):
+            for row in range(block.rows):
+                out[row] = (accepted == EQUAL) == (
+                    left.lengths[row] == right.lengths[row]
+                    and memcmp(text_of(left, row), text_of(right, row), left.lengths[row]) == 0
+                )
+        elif left.type == TEXT:
+            for row in range(block.rows):
+                out[row] = text_order(left, right, row) & accepted != 0
+        elif left.type == DOUBLE:
+            for row in range(block.rows):
+                one, other = as_double(left.values[row]), as_double(right.values[row])
+                order = LESS if one < other else EQUAL if one == other else GREATER if one > other else UNORDERED
+                out[row] = order & accepted != 0
+        else:
+            for row in range(block.rows):
+                order = (left.values[row] >= right.values[row]) + (left.values[row] > right.values[row])
+                out[row] = (accepted >> order) & 1
+        return DONE
+
+
+cdef class ToDouble(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const int64_t* values = block.registers[self.a].values
+        cdef int row
+        for row in range(block.rows):
+            out[row] = double_bits(<double>values[row])
+        return DONE
+
+
+cdef class Truncate(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef double value, limit = -<double>INT64_MIN
+        cdef int row
+        for row in range(block.rows):
+            value = as_double(block.registers[self.a].values[row])
+            if -limit <= value < limit:
+                out[row] = <int64_t>value
+            else:
+                out[row] = INT64_MAX if value > 0 else INT64_MIN if value < 0 else 0
+        return DONE
+
+
+cdef inline bint parse_integer(const uint8_t* text, const uint8_t* end, int64_t* result) noexcept nogil:
+    cdef bint is_negative = text < end and text[0] == c"-"
+    cdef uint64_t size = 0
+    text += text < end and (is_negative or text[0] == c"+")
+    while end - text > 19 and text[0] == c"0":
+        text += 1
+    if not 0 < end - text <= 19:
+        return False
+    while text < end:
+        if <uint8_t>(text[0] - c"0") > 9:
+            return False
+        size = size * 10 + (text[0] - c"0")
+        text += 1
+    result[0] = <int64_t>(0 - size if is_negative else size)
+    return size <= <uint64_t>INT64_MAX + is_negative
+
+
+cdef class ParseInt(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const Register* source = &block.registers[self.a]
+        cdef int row
+        for row in range(block.rows):
+            if not parse_integer(text_of(source, row), text_of(source, row) + source.lengths[row], &out.values[row]):
+                fail(out, row, block.rows)
+        return DONE
+
+
+cdef inline int write_digits(uint8_t* end, uint64_t size) noexcept nogil:
+    """Writes the digits so that they stop at `end`, after up to seven zeros, and gives their number."""
+    cdef int length = 0
+    cdef uint32_t high, low
+    while size >= 100000000:
+        low = size % 100000000
+        size //= 100000000
+        length += 8
+        memcpy(end - length, QUADS[low // 10000], 4)
+        memcpy(end - length + 4, QUADS[low % 10000], 4)
+    high, low = <uint32_t>size // 10000, <uint32_t>size % 10000
+    memcpy(end - length - 8, QUADS[high], 4)
+    memcpy(end - length - 4, QUADS[low], 4)
+    return length + QUAD_LENGTHS[high if high else low] + 4 * (high != 0)
+
+
+cdef class Number(Kernel):
+    """An integer as text, padded with zeros to `width`, which counts the sign."""
+
+    cdef int width
+
+    def __init__(self, int out, args, int width):
+        Kernel.__init__(self, out, args)
+        self.width = width
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register out = strict_result(self, block)[0]
+        cdef const int64_t* values = block.registers[self.a].values
+        cdef int row, length, rows = block.rows, width = self.width
+        cdef int64_t slot = max(width, 24)
+        if is_over_budget(block, slot * rows):
+            return TOO_MANY_ROWS
+        cdef uint8_t* end = arena_take(&block.arena, slot * rows)
+        if width > 8:
+            memset(end, c"0", slot * rows)
+        for row in range(rows):
+            end += slot
+            if values[row] >= 0:
+                length = max(write_digits(end, values[row]), width)
+            else:
+                length = max(write_digits(end, 0 - <uint64_t>values[row]) + 1, width)
+                end[-length] = c"-"
+            set_text(&out, row, end - length, length)
+        return DONE

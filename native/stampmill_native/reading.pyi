@@ -1,0 +1,8 @@
+from collections.abc import Sequence
+
+from .registers import Kernel
+
+class ReadTime(Kernel):
+    def __init__(
+        self, out: int, args: Sequence[int], layout: Sequence[tuple[str, int, int]] | None, first_year: int
+    ) -> None: ...

@@ -1,0 +1,304 @@
+"""Kernels that read instants from text. stampmill.time.reading defines what they take."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memchr
+
+from .civil cimport DAY, days_of, is_leap, is_wall, month_length
+from .registers cimport DONE, NULL_VALUE, ZONE, Block, Kernel, Register, fail, mark, strict_result, text_of
+from .text cimport trim
+from .zones cimport BARE, resolve
+
+
+cdef struct Cursor:
+    const uint8_t* at
+    const uint8_t* end
+
+
+cdef struct Reading:
+    int year, month, day, hour, minute, second, millisecond
+    int day_of_year  # -1 if not given
+    int half_day  # 1 for AM, 2 for PM, 0 if not given
+    int64_t zone  # BARE, or the code of the offset
+    bint names_zone
+
+
+cdef inline bint digit_at(const Cursor* text, int ahead) noexcept nogil:
+    return text.end - text.at > ahead and <uint8_t>(text.at[ahead] - c"0") <= 9
+
+
+cdef inline bint take(Cursor* text, char wanted) noexcept nogil:
+    cdef bint is_there = text.at < text.end and text.at[0] == wanted
+    if is_there:
+        text.at += 1
+    return is_there
+
+
+cdef inline bint take_word(Cursor* text, const char* lower_case, int length) noexcept nogil:
+    cdef int i
+    if text.end - text.at < length:
+        return False
+    for i in range(length):
+        if text.at[i] | 0x20 != lower_case[i]:
+            return False
+    text.at += length
+    return True
+
+
+cdef inline bint take_number(Cursor* text, int fewest, int most, int* value) noexcept nogil:
+    cdef int count = 0, number = 0
+    while count < most and digit_at(text, count):
+        number = number * 10 + (text.at[count] - c"0")
+        count += 1
+    if count < fewest:
+        return False
+    text.at += count
+    value[0] = number
+    return True
+
+
+cdef inline bint take_after(Cursor* text, char mark, int* value) noexcept nogil:
+    """The mark and two digits, or nothing."""
+    if not (digit_at(text, 1) and digit_at(text, 2) and take(text, mark)):
+        return False
+    return take_number(text, 2, 2, value)
+
+
+cdef inline bint take_fraction(Cursor* text, int fewest, int most, int* millisecond) noexcept nogil:
+    cdef int count = 0, weight = 100
+    while count < most and digit_at(text, count):
+        millisecond[0] += (text.at[count] - c"0") * weight
+        weight //= 10
+        count += 1
+    text.at += count
+    return count >= fewest
+
+
+cdef bint take_offset(Cursor* text, Reading* reading) noexcept nogil:
+    cdef int hours = 0, minutes = 0, seconds = 0
+    reading.zone = 0
+    if take_word(text, b"z", 1):
+        return True
+    cdef bint is_named = take_word(text, b"utc", 3) or take_word(text, b"gmt", 3)
+    cdef bint is_west = take_after(text, c"-", &hours)
+    if not is_west and not take_after(text, c"+", &hours):
+        return is_named
+    if take_after(text, c":", &minutes) or take_number(text, 2, 2, &minutes):
+        take_after(text, c":", &seconds)
+    reading.zone = ((hours * 60 + minutes) * 60 + seconds) * (-4000 if is_west else 4000)
+    return hours < 24 and minutes < 60 and seconds < 60
+
+
+cdef inline bint read_usual(Cursor* text, Reading* reading) noexcept nogil:
+    """`yyyy-MM-dd HH:mm:ss` or with a `T`, as nearly all files have it, without a branch for each digit."""
+    cdef const uint8_t* at = text.at
+    cdef const char* shape = b"0000-00-00 00:00:00"
+    cdef uint8_t digits[19]
+    cdef bint is_odd = False
+    cdef int i
+    if text.end - at < 19:
+        return False
+    for i in range(19):
+        digits[i] = at[i] - shape[i]
+        is_odd |= i != 10 and digits[i] > (9 if shape[i] == c"0" else 0)
+    if is_odd or (at[10] != c"T" and at[10] != c" "):
+        return False
+    reading.year = (digits[0] * 10 + digits[1]) * 100 + digits[2] * 10 + digits[3]
+    reading.month, reading.day = digits[5] * 10 + digits[6], digits[8] * 10 + digits[9]
+    reading.hour, reading.minute = digits[11] * 10 + digits[12], digits[14] * 10 + digits[15]
+    reading.second = digits[17] * 10 + digits[18]
+    text.at += 19
+    return True
+
+
+cdef bint read_any_spelling(Cursor* text, Reading* reading, bint* has_seconds) noexcept nogil:
+    cdef char mark
+    cdef bint is_compact, is_joined
+    if not take_number(text, 4, 4, &reading.year) or text.at == text.end:
+        return False
+    mark = text.at[0]
+    is_compact = not (take(text, c"-") or take(text, c"/") or take(text, c"."))
+    if not take_number(text, 1 + is_compact, 2, &reading.month) or not (is_compact or take(text, mark)):
+        return False
+    if not take_number(text, 1 + is_compact, 2, &reading.day):
+        return False
+    if text.at == text.end:
+        return True
+    is_joined = is_compact and digit_at(text, 0) and digit_at(text, 1) and digit_at(text, 2) and digit_at(text, 3)
+    if is_joined and text.end - text.at == 4:
+        return False  # twelve digits could as well be an epoch number
+    if take(text, c" "):
+        while take(text, c" "):
+            pass
+    elif not is_joined and not take_word(text, b"t", 1):
+        return False
+    cdef bint has_two_digits = digit_at(text, 1)
+    if not take_number(text, 1, 2, &reading.hour):
+        return False
+    if take_after(text, c":", &reading.minute):
+        has_seconds[0] = take_after(text, c":", &reading.second)
+        return True
+    has_seconds[0] = take_number(text, 2, 2, &reading.minute) and take_number(text, 2, 2, &reading.second)
+    return has_two_digits
+
+
+cdef bint read_after_time(Cursor* text, Reading* reading, bint has_seconds) noexcept nogil:
+    if take(text, c".") or take(text, c","):
+        if not has_seconds or not take_fraction(text, 1, <int>(text.end - text.at), &reading.millisecond):
+            return False
+    cdef bint has_space = take(text, c" ")
+    reading.half_day = 1 if take_word(text, b"am", 2) else 2 if take_word(text, b"pm", 2) else 0
+    if reading.half_day:
+        has_space = take(text, c" ")
+    if text.at == text.end:
+        return not has_space
+    if not take_offset(text, reading):
+        return False
+    if take(text, c"["):
+        reading.names_zone = True
+        return text.end - text.at > 1 and memchr(text.at, c"]", text.end - text.at) == text.end - 1
+    if take(text, c" ") and not take_word(text, b"utc", 3):
+        return False
+    return text.at == text.end
+
+
+cdef inline bint read_iso(Cursor* text, Reading* reading) noexcept nogil:
+    cdef bint has_seconds = read_usual(text, reading)
+    if not has_seconds and not read_any_spelling(text, reading, &has_seconds):
+        return False
+    return text.at == text.end or read_after_time(text, reading, has_seconds)
+
+
+cdef inline bint wall_of(const Reading* reading, int64_t* wall) noexcept nogil:
+    cdef int hour = reading.hour
+    if reading.half_day:
+        if not 1 <= hour <= 12:
+            return False
+        hour = hour % 12 + 12 * (reading.half_day - 1)
+    cdef int64_t time = <int64_t>((hour * 60 + reading.minute) * 60 + reading.second) * 1000 + reading.millisecond
+    if reading.year < 1 or not 1 <= reading.month <= 12 or reading.minute > 59 or reading.second > 59 or time > DAY:
+        return False
+    if reading.day < 1 or (reading.day > 28 and reading.day > month_length(reading.year, reading.month)):
+        return False
+    wall[0] = days_of(reading.year, reading.month, reading.day) * DAY + time
+    if reading.day_of_year >= 0:
+        if not 1 <= reading.day_of_year <= 365 + is_leap(reading.year):
+            return False
+        wall[0] += (reading.day_of_year - 1) * DAY
+    return is_wall(wall[0])
+
+
+cdef struct Item:
+    char letter  # a pattern letter; 0 for one literal byte, which is then `fewest`; "N" for a month's name
+    int fewest, most
+
+
+cdef const char* MONTH_NAMES = b"january february march april may june july august september october november december "
+cdef const char* WEEKDAY_NAMES = b"monday tuesday wednesday thursday friday saturday sunday "
+
+
+cdef int take_name(Cursor* text, const char* names) noexcept nogil:
+    """The number of the name that stands here, whole or by its first three letters, or 0."""
+    cdef int number = 1, length
+    while names[0]:
+        length = 0
+        while names[length] != c" ":
+            length += 1
+        if take_word(text, names, length) or take_word(text, names, 3):
+            return number
+        names += length + 1
+        number += 1
+    return 0
+
+
+cdef class ReadTime(Kernel):
+    """The instant that a text spells, or its own zone if the register is a zone's.
+
+    `layout` is None for ISO 8601, or the items of an `at_format`, each a letter and its fewest and most digits.
+    """
+
+    cdef Item* items
+    cdef int item_count, first_year
+
+    def __init__(self, int out, args, layout, int first_year):
+        Kernel.__init__(self, out, args)
+        self.first_year = first_year
+        if layout is not None:
+            self.item_count = len(layout)
+            self.items = <Item*>PyMem_Calloc(len(layout), sizeof(Item))
+            if not self.items:
+                raise MemoryError()
+            for i, (letter, fewest, most) in enumerate(layout):
+                self.items[i] = Item(ord(letter), fewest, most)
+
+    def __dealloc__(self):
+        PyMem_Free(self.items)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const Register* source = &block.registers[self.a]
+        cdef Cursor text
+        cdef Reading reading
+        cdef int64_t wall = 0
+        cdef int row
+        cdef bint fits
+        for row in range(block.rows):
+            text.at = text_of(source, row)
+            text.end = text.at + source.lengths[row]
+            trim(&text.at, &text.end)
+            reading = Reading(0, 1, 1, 0, 0, 0, 0, -1, 0, BARE, False)
+            fits = self.read_layout(&text, &reading) if self.items else read_iso(&text, &reading)
+            if not (fits and wall_of(&reading, &wall)):
+                fail(out, row, block.rows)
+            elif out.type == ZONE:
+                out.values[row] = reading.zone
+                if reading.names_zone:
+                    mark(out, row, block.rows, NULL_VALUE)
+            elif reading.zone == BARE:
+                out.values[row] = resolve(block.registers[self.b].values[row], wall, False)
+            else:
+                out.values[row] = resolve(reading.zone, wall, False)
+        return DONE
+
+    cdef bint read_layout(self, Cursor* text, Reading* reading) noexcept nogil:
+        cdef int i
+        for i in range(self.item_count):
+            if not self.read_item(&self.items[i], text, reading):
+                return False
+        return text.at == text.end
+
+    cdef inline bint read_item(self, const Item* item, Cursor* text, Reading* reading) noexcept nogil:
+        cdef char letter = item.letter
+        cdef int value = 0
+        if letter == 0:
+            text.at += 1
+            return text.at <= text.end and text.at[-1] == item.fewest
+        if letter == c"X":
+            return take_offset(text, reading)
+        if letter == c"E":
+            return take_name(text, WEEKDAY_NAMES) != 0
+        if letter == c"N":
+            reading.month = take_name(text, MONTH_NAMES)
+            return reading.month != 0
+        if letter == c"a":
+            reading.half_day = 1 if take_word(text, b"am", 2) else 2 if take_word(text, b"pm", 2) else 0
+            return reading.half_day != 0
+        if letter == c"S":
+            return take_fraction(text, item.fewest, item.most, &reading.millisecond)
+        if not take_number(text, item.fewest, item.most, &value):
+            return False
+        if letter == c"y":
+            reading.year = value if item.most > 2 else self.first_year + (value + 100 - self.first_year % 100) % 100
+        elif letter == c"M":
+            reading.month = value
+        elif letter == c"d":
+            reading.day = value
+        elif letter == c"D":
+            reading.day_of_year = value
+        elif letter == c"m":
+            reading.minute = value
+        elif letter == c"s":
+            reading.second = value
+        else:
+            reading.hour = value
+        return True

@@ -1,0 +1,168 @@
+"""Kernels that test text against a rule, and escape it by a table."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank, is_over_budget,
+                         set_text, strict_result, text_of)
+from .vectors cimport Screen, is_plain
+
+from unicodedata import category
+
+
+cdef extern from "Python.h" nogil:
+    bint is_alphanumeric "Py_UNICODE_ISALNUM"(Py_UCS4 character)  # a table look-up, which needs no GIL
+
+
+cdef enum:  # bits of what a rule says of a character
+    REFUSED = 1
+    NOT_FIRST = 2
+    NOT_LAST = 4
+    STARTS_PAIR = 8
+
+
+cdef void fill_screen(Screen* screen, set plain, bytes singles):
+    for byte in sorted(plain):
+        screen.is_plain[byte] = True
+        screen.rows[byte & 15] |= 1 << (byte >> 4)
+        if byte - 1 in plain:
+            screen.range_span[screen.ranges - 1] += 1
+        else:
+            screen.range_start[screen.ranges] = byte
+            screen.ranges += 1
+    screen.single[0], screen.single[1] = (singles + b"\xff\xff")[:2]
+
+
+cdef int is_mark(uint32_t character) except -1 with gil:
+    return category(chr(character)).startswith("M")
+
+
+cdef class Passes(Kernel):
+    """`rule` has the fields of stampmill.ops.text.Rule."""
+
+    cdef uint8_t verdicts[256]  # by code point
+    cdef uint8_t pairs[128][16]  # a bit for each second character
+    cdef bint refuses_empty, refuses_symbols, refuses_dot, refuses_dots, has_edges
+    cdef Screen screen
+
+    def __init__(self, int out, args, rule):
+        Kernel.__init__(self, out, args)
+        for characters, verdict in ((rule.characters, REFUSED), (rule.first, NOT_FIRST), (rule.last, NOT_LAST)):
+            for character in characters:
+                self.verdicts[ord(character)] |= verdict
+        for first, second in map(str.encode, rule.pairs):
+            self.verdicts[first] |= STARTS_PAIR
+            self.pairs[first][second >> 3] |= 1 << (second & 7)
+        self.refuses_empty, self.refuses_symbols = rule.empty, rule.symbols
+        self.refuses_dot, self.refuses_dots = "." in rule.segments, ".." in rule.segments
+        self.has_edges = bool(rule.first or rule.last)
+        # The screen passes most values in one step. Those with a doubtful byte get the exact test.
+        sequences = sorted({*rule.pairs, *rule.segments})
+        doubled = [sequence for sequence in sequences if sequence == sequence[0] * 2][:2]
+        doubtful = {*rule.characters, *(sequence[0] for sequence in sequences if sequence not in doubled)}
+        singles = "".join([sequence[0] for sequence in doubled])
+        fill_screen(&self.screen, set(range(128)) - set(map(ord, doubtful)), singles.encode())
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef Register source = block.registers[self.a]
+        cdef Screen screen = self.screen  # a local copy, which the compiler can keep in registers
+        cdef bint portable = block.portable, has_edges = self.has_edges
+        cdef const uint8_t* text
+        cdef int32_t length
+        cdef int row
+        for row in range(block.rows):
+            text, length = text_of(&source, row), source.lengths[row]
+            if length == 0:
+                out[row] = not self.refuses_empty
+            elif has_edges and (self.verdicts[text[0]] & NOT_FIRST or self.verdicts[text[length - 1]] & NOT_LAST):
+                out[row] = False
+            elif is_plain(&screen, text, length, portable):
+                out[row] = True
+            else:
+                out[row] = self.passes_exactly(text, length)
+        return DONE
+
+    cdef int passes_exactly(self, const uint8_t* text, int32_t length) except -1 nogil:
+        cdef int32_t i = 0, size, k, dots = 0  # in this segment; -1 once it holds anything else
+        cdef uint32_t character
+        cdef uint8_t following
+        while i < length:
+            character = text[i]
+            size = 1 + (character >= 0xC0) + (character >= 0xE0) + (character >= 0xF0)
+            if size > 1:
+                character &= 0x7F >> size
+                for k in range(1, size):
+                    character = character << 6 | (text[i + k] & 0x3F)
+                if character > 0x10FFFF:
+                    return False
+                if self.refuses_symbols and not is_alphanumeric(character) and not is_mark(character):
+                    return False
+            i += size
+            if character < 256 and self.verdicts[character] & REFUSED:
+                return False
+            if character < 128 and self.verdicts[character] & STARTS_PAIR and i < length and text[i] < 128:
+                following = text[i]
+                if self.pairs[character][following >> 3] & (1 << (following & 7)):
+                    return False
+            if character == c"/" or character == c"\\":
+                if self.refuses_segment(dots):
+                    return False
+                dots = 0
+            else:
+                dots = dots + 1 if character == c"." and dots >= 0 else -1
+        return not self.refuses_segment(dots)
+
+    cdef inline bint refuses_segment(self, int32_t dots) noexcept nogil:
+        return (dots == 1 and self.refuses_dot) or (dots == 2 and self.refuses_dots)
+
+
+cdef class Escape(Kernel):
+    cdef list owners
+    cdef const uint8_t* replacements[256]  # NULL keeps the byte
+    cdef int32_t sizes[256]
+    cdef int64_t limit
+    cdef Screen screen
+
+    def __init__(self, int out, args, replacements, int64_t limit):
+        Kernel.__init__(self, out, args)
+        self.limit = limit
+        self.owners = []
+        for byte in range(256):
+            self.sizes[byte] = 1
+        for byte, text in replacements:
+            self.owners.append(text.encode())
+            self.replacements[byte], self.sizes[byte] = self.owners[-1], len(self.owners[-1])
+        fill_screen(&self.screen, set(range(128)) - dict(replacements).keys(), b"")
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef Register source = block.registers[self.a]
+        cdef Screen screen = self.screen
+        cdef const uint8_t* text
+        cdef uint8_t* to
+        cdef int32_t i, length
+        cdef int64_t size
+        cdef int row
+        for row in range(block.rows):
+            text, length = text_of(&source, row), source.lengths[row]
+            if is_plain(&screen, text, length, block.portable):
+                set_text(out, row, text, length)
+                continue
+            size = 0
+            for i in range(length):
+                size += self.sizes[text[i]]
+            if size > self.limit:
+                blank(block, out, row, FAILED)
+                continue
+            if is_over_budget(block, size):
+                return TOO_MANY_ROWS
+            to = arena_take(&block.arena, size)
+            set_text(out, row, to, size)
+            for i in range(length):
+                if self.replacements[text[i]]:
+                    memcpy(to, self.replacements[text[i]], self.sizes[text[i]])
+                else:
+                    to[0] = text[i]
+                to += self.sizes[text[i]]
+        return DONE

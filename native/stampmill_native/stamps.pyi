@@ -1,0 +1,10 @@
+from collections.abc import Sequence
+
+from .registers import Kernel
+
+class Stamp(Kernel):
+    with_time: bool
+    def __init__(self, out: int, args: Sequence[int], shift: int) -> None: ...
+
+class ZoneText(Kernel):
+    def __init__(self, out: int, args: Sequence[int], letter: str, count: int) -> None: ...

@@ -1,0 +1,158 @@
+"""Kernels that measure and cut text. Positions count code points, and the text is UTF-8."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memchr, memcmp
+
+from .registers cimport DONE, PADDING, Block, Kernel, Register, set_text, strict_result, text_of
+
+
+cdef inline bint continues(uint8_t byte) noexcept nogil:
+    return byte & 0xC0 == 0x80
+
+
+cdef inline int64_t count_points(const uint8_t* text, int64_t length) noexcept nogil:
+    cdef int64_t i, count = 0
+    for i in range(length):
+        count += not continues(text[i])
+    return count
+
+
+cdef inline const uint8_t* skip_points(const uint8_t* text, const uint8_t* end, int64_t count) noexcept nogil:
+    if count >= end - text:
+        return end
+    while count > 0 and text < end:
+        text += 1
+        while text < end and continues(text[0]):
+            text += 1
+        count -= 1
+    return text
+
+
+cdef class Length(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const Register* source = &block.registers[self.a]
+        cdef int row
+        for row in range(block.rows):
+            out[row] = count_points(text_of(source, row), source.lengths[row])
+        return DONE
+
+
+cdef class Slice(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const Register* source = &block.registers[self.a]
+        cdef const uint8_t* text
+        cdef const uint8_t* end
+        cdef int64_t start, stop
+        cdef int row
+        for row in range(block.rows):
+            start = max(block.registers[self.b].values[row], 0)
+            stop = max(block.registers[self.c].values[row], start)
+            end = text_of(source, row) + source.lengths[row]
+            text = skip_points(text_of(source, row), end, start)
+            set_text(out, row, text, skip_points(text, end, stop - start) - text)
+        return DONE
+
+
+cdef class Trim(Kernel):
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const Register* source = &block.registers[self.a]
+        cdef const uint8_t* text
+        cdef const uint8_t* end
+        cdef int row
+        for row in range(block.rows):
+            text = text_of(source, row)
+            end = text + source.lengths[row]
+            trim(&text, &end)
+            set_text(out, row, text, end - text)
+        return DONE
+
+
+cdef inline int64_t find_bytes(
+    const uint8_t* text, int64_t length, const uint8_t* part, int64_t size, bint last
+) noexcept nogil:
+    cdef int64_t position, latest = length - size
+    cdef const uint8_t* found
+    if last:
+        for position in range(latest, -1, -1):
+            if not size or (text[position] == part[0] and memcmp(text + position, part, size) == 0):
+                return position
+        return -1
+    position = 0
+    while size and position <= latest:
+        found = <const uint8_t*>memchr(text + position, part[0], latest - position + 1)
+        if not found:
+            break
+        if memcmp(found, part, size) == 0:
+            return found - text
+        position = found - text + 1
+    return -1 if size else 0
+
+
+cdef class Find(Kernel):
+    cdef bint last
+
+    def __init__(self, int out, args, bint last):
+        Kernel.__init__(self, out, args)
+        self.last = last
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const Register* whole = &block.registers[self.a]
+        cdef const Register* part = &block.registers[self.b]
+        cdef int64_t found
+        cdef int row
+        for row in range(block.rows):
+            found = find_bytes(text_of(whole, row), whole.lengths[row], text_of(part, row), part.lengths[row], self.last)
+            out[row] = count_points(text_of(whole, row), found) if found >= 0 else -1
+        return DONE
+
+
+cdef class HasShape(Kernel):
+    cdef bytes owner
+    cdef const uint8_t* shape
+    cdef int32_t length
+
+    def __init__(self, int out, args, str shape):
+        Kernel.__init__(self, out, args)
+        self.owner = shape.encode()
+        self.shape, self.length = self.owner, len(self.owner)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef int64_t* out = strict_result(self, block).values
+        cdef const Register* source = &block.registers[self.a]
+        cdef const uint8_t* text
+        cdef int32_t i
+        cdef int row
+        cdef bint fits
+        for row in range(block.rows):
+            text = text_of(source, row)
+            fits = source.lengths[row] == self.length
+            for i in range(self.length if fits else 0):
+                fits &= <uint8_t>(text[i] - self.shape[i]) <= (9 if self.shape[i] == c"0" else 0)
+            out[row] = fits
+        return DONE
+
+
+cdef class Pick(Kernel):
+    """The name of a number from 1 to 12, such as a month."""
+
+    cdef list owners
+    cdef const uint8_t* names[13]
+    cdef int32_t lengths[13]
+
+    def __init__(self, int out, args, names):
+        Kernel.__init__(self, out, args)
+        self.owners = [name.encode() + bytes(PADDING) for name in ("", *names, *[""] * 12)[:13]]
+        for number, name in enumerate(self.owners):
+            self.names[number], self.lengths[number] = name, len(name) - PADDING
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const int64_t* numbers = block.registers[self.a].values
+        cdef int row
+        for row in range(block.rows):
+            set_text(out, row, self.names[numbers[row]], self.lengths[numbers[row]])
+        return DONE

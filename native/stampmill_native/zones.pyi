@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+
+BARE_CODE: int
+
+def fixed_code(offset: int) -> int: ...
+def fixed_offset(code: int) -> int: ...
+
+class OffsetTable:
+    def __init__(
+        self, changes: Sequence[int], offsets: Sequence[int], names: Sequence[str], repeats_from: int | None
+    ) -> None: ...
+    @property
+    def code(self) -> int: ...
