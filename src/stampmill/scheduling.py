@@ -33,7 +33,7 @@ def schedule(
     if runs.zone or until.zone is BARE:
         runs.check_order(since, until)
     if rrule is not None:
-        runs.count(0)  # one that never fires is refused now, and not at its first use
+        runs.check_rule()
     return runs
 
 

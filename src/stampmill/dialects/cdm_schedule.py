@@ -35,13 +35,13 @@ def schedule_of(inputs: Mapping[str, Source], zone: Zone | None) -> Runs | None:
         if name not in given:
             raise TemplateError(f"the job is scheduled, but has no {_GROUP}{name}", switch.span())
     start = _time("startDate", given["startDate"])
-    stop = _time("stopDate", given["stopDate"]) if "stopDate" in given else Moment(civil.LAST_WALL - 1, BARE)
+    stop = _time("stopDate", given["stopDate"]) if "stopDate" in given else None
     # A run at the stopDate itself takes place.
-    end = Moment(min(stop.instant + 1, civil.LAST_WALL), stop.zone)
+    end = None if stop is None else Moment(min(stop.instant + 1, civil.LAST_WALL), stop.zone)
     runs = Runs(_rule(given), start, end, zone or (None if start.zone is BARE else start.zone))
     try:
-        runs.check_order(start, stop)
-        runs.count(0)
+        runs.check_order(start, stop or start)
+        runs.check_rule()
     except Error as error:
         raise TemplateError(error.cause, given["startDate"].span()) from None
     return runs

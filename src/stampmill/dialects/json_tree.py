@@ -103,4 +103,4 @@ def _content(token: str, place: Source) -> dict[str, Value] | list[Value] | Sour
         text = checked_text(json.loads(token)) if is_quoted else token
     except Error as error:
         raise TemplateError(error.cause, place.span()) from None
-    return Source(text, place.name, place.first_line, place.first_column + is_quoted)
+    return Source(text, place.name, place.first_line, place.first_column + is_quoted, is_one_line=True)

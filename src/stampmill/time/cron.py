@@ -94,6 +94,6 @@ def parse_cron(expression: str, flavour: Flavour, span: Span | None = None) -> C
     return cron
 
 
-def cron_schedule(cron: Cron, start: Moment, end: Moment, zone: Zone | None) -> Runs:
+def cron_schedule(cron: Cron, start: Moment, end: Moment | None, zone: Zone | None) -> Runs:
     """The matches from `start` and before `end`, which may be none. With no zone, it takes the template's."""
     return Runs(cron, start, end, zone)

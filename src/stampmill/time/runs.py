@@ -33,7 +33,7 @@ class Runs(Schedule):
 
     rule: Rule
     start: Moment
-    end: Moment
+    end: Moment | None  # a job may run for ever, and then only a window of it can be counted or expanded
     clock: Zone | None = None
     windows: tuple[tuple[Moment | None, Moment | None], ...] = ()
 
@@ -43,7 +43,7 @@ class Runs(Schedule):
     def __repr__(self) -> str:
         start, end = (self._shown(instant) for instant in self._bounds)
         zone = "" if self.clock in (None, BARE) else f" in {self.clock}"
-        return f"<stampmill.Schedule {self.rule} from {start} before {end}{zone}>"
+        return f"<stampmill.Schedule {self.rule} from {start}{f' before {end}' * self._has_end}{zone}>"
 
     def __bool__(self) -> bool:
         """True even with no runs, so that `if job.schedule` asks only whether there is one."""
@@ -53,7 +53,7 @@ class Runs(Schedule):
         return sum(map(len, self._pieces()))
 
     def __iter__(self) -> Iterator[datetime]:
-        return (self._datetime(instant) for piece in self._pieces() for instant in piece)
+        return (self._datetime(instant) for piece in self._times(*self._bounds) for instant in piece)
 
     @property
     def zone(self) -> Zone | None:
@@ -67,7 +67,7 @@ class Runs(Schedule):
     @property
     def last(self) -> datetime | None:
         """The last run, or None if there is none."""
-        (start, end), reach = self._bounds, civil.DAY
+        (start, end), reach = self._closed_bounds(), civil.DAY
         while start < end:
             if found := [piece[-1] for piece in self._times(max(start, end - reach), end) if piece]:
                 return self._datetime(found[-1])
@@ -89,6 +89,10 @@ class Runs(Schedule):
         if self._instant(start) > self._instant(end):
             raise UsageError(f"the start, {start}, is after the end, {end}")
 
+    def check_rule(self) -> None:
+        """Refuses now, and not at its first use, a rule that never fires from this start."""
+        self._times(*self._bounds)
+
     def count(self, limit: int) -> int:
         total = 0
         for piece in self._pieces():
@@ -102,17 +106,17 @@ class Runs(Schedule):
             raise UsageError(f"a batch must have room for an instant, so its size cannot be {size}")
         return arrays(self._pieces(), size)
 
-    def split(self, parts: int) -> list[Runs]:
-        """At most `parts` windows that follow one another, hold every run, and differ by at most one run in length."""
+    def cuts(self, parts: int) -> list[Moment]:
+        """The runs at which to cut this schedule into at most `parts` windows, whose lengths differ by one at most."""
         total = len(self)
         parts = min(parts, total)
-        cuts: list[Moment | None] = [None]
+        cuts: list[Moment] = []
         before = 0
         for piece in self._pieces():
-            while len(cuts) < parts and (index := len(cuts) * total // parts - before) < len(piece):
+            while len(cuts) + 1 < parts and (index := (len(cuts) + 1) * total // parts - before) < len(piece):
                 cuts.append(Moment(piece[index], self.clock or BARE))
             before += len(piece)
-        return [self.window(since, until) for since, until in zip(cuts, [*cuts[1:], None], strict=True)]
+        return cuts
 
     def _instant(self, when: Moment) -> int:
         """A bare clock cannot be compared with an instant, so it takes the time that the instant's own clock shows."""
@@ -123,7 +127,8 @@ class Runs(Schedule):
     def _bounds(self) -> tuple[int, int]:
         windows = [(self.start, self.end), *self.windows]
         start = max(self._instant(since) for since, _ in windows if since)
-        return start, max(start, min(self._instant(until) for _, until in windows if until))
+        ends = [self._instant(until) for _, until in windows if until]
+        return start, max(start, min(ends, default=civil.LAST_INSTANT))
 
     @cached_property
     def _times(self) -> Times:
@@ -131,7 +136,16 @@ class Runs(Schedule):
         return self.rule.instants(origin, self.start.instant if self.start.zone is BARE else zone.wall(origin), zone)
 
     def _pieces(self) -> Iterator[Piece]:
-        return self._times(*self._bounds)
+        return self._times(*self._closed_bounds())
+
+    @property
+    def _has_end(self) -> bool:
+        return self.end is not None or any(until for _, until in self.windows)
+
+    def _closed_bounds(self) -> tuple[int, int]:
+        if not self._has_end:
+            raise UsageError("the job's schedule has no end", hint="give end (--to)")
+        return self._bounds
 
     def _shown(self, instant: int) -> Moment:
         zone = self.clock or BARE

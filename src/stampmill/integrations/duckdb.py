@@ -1,0 +1,52 @@
+"""A template as a vectorised SQL function in DuckDB."""
+
+from __future__ import annotations
+
+from inspect import Parameter, Signature
+
+import duckdb
+from duckdb.func import FunctionNullHandling, PythonUDFType
+
+from stampmill.errors import UsageError
+from stampmill.integrations.function import Column, TemplateFunction
+from stampmill.template import Template, expander_of
+
+_INSTANT, _ZONE = object(), object()
+
+
+def register(
+    connection: duckdb.DuckDBPyConnection,
+    name: str,
+    template: Template,
+    *,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: bool = False,
+) -> None:
+    """Adds the function `name`. It takes the instant, then `template.variables` in order, each of any type.
+
+    With `tz_column`, the name of each row's zone is one more argument, the last.
+    """
+    variables = expander_of(template).variables
+    function = TemplateFunction(template, _INSTANT, None, at_format, at_unit, _ZONE if tz_column else None)
+    arguments = [_INSTANT, *variables, *[_ZONE] * bool(tz_column)]
+    order = [arguments.index(source) for source in function.sources]
+
+    def call(*columns: Column) -> Column:
+        return function([columns[position] for position in order])
+
+    # DuckDB counts the parameters. They have no types, as a cast to TIMESTAMPTZ would put a bare time in the
+    # session's zone, and not the template's.
+    parameters = [Parameter(f"argument_{number}", Parameter.POSITIONAL_ONLY) for number in range(len(arguments))]
+    call.__dict__["__signature__"] = Signature(parameters)
+    try:
+        connection.create_function(
+            name,
+            call,
+            None,
+            duckdb.sqltypes.VARCHAR,
+            type=PythonUDFType.ARROW,
+            null_handling=FunctionNullHandling.SPECIAL,
+        )
+    except duckdb.Error as error:
+        raise UsageError(f"DuckDB refuses the function {name!r}: {error}") from None

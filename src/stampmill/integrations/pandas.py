@@ -1,0 +1,62 @@
+"""A template over a pandas DataFrame."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from stampmill.compiler.tree import postorder
+from stampmill.errors import DataError, UsageError
+from stampmill.records.arrow import column
+from stampmill.template import Template, expander_of
+from stampmill.time.schedule import Schedule
+
+
+def expand(
+    template: Template,
+    frame: pd.DataFrame,
+    at: Any = None,
+    *,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: str | None = None,
+    threads: int | None = None,
+) -> pd.Series:
+    """Each row's text, in an Arrow-backed Series with the frame's index. A named level of the index is a column too.
+
+    `at` is a column's name, one instant, or an instant for each row: an array, an Index, or a Series with that index.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise UsageError(f"expected a pandas DataFrame, not {type(frame).__name__}")
+    if isinstance(at, pd.Series) and not at.index.equals(frame.index):
+        raise DataError("the instants and the frame differ in their index", hint="align them first, with reindex")
+    if isinstance(at, Schedule):
+        raise UsageError("a schedule gives more rows than the frame's index has", hint="use Job.expand")
+    wanted = _names_in_use(template, at, tz_column)
+    levels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
+    named = [*frame.items(), *(level for level in levels if level[0] not in frame.columns)]
+    # The other columns stay as names alone, for the hints in errors: they may be slow or impossible to convert.
+    unread = pa.nulls(len(frame))
+    arrays = [
+        _converted(values, str(name)) if wanted is None or str(name).casefold() in wanted else unread
+        for name, values in named
+    ]
+    records = pa.table(arrays or [unread], names=[str(name) for name, _ in named] or [""])
+    instants = _converted(at, "at") if isinstance(at, pd.Series | pd.Index) else at
+    texts = template.expand(records, instants, at_format, at_unit, tz_column, threads)
+    return pd.Series(pd.arrays.ArrowExtensionArray(texts), index=frame.index, name="text", copy=False)
+
+
+def _names_in_use(template: Template, *settings: object) -> set[str] | None:
+    """Folded to one case. None if the template chooses its columns only when it sees them."""
+    nodes = postorder([expander_of(template).outputs[0].parsed.tree])
+    if any(node.op == "late" for node in nodes):
+        return None
+    names = [*(node.attribute.name for node in nodes if node.op == "column"), *settings]
+    return {name.casefold() for name in names if isinstance(name, str)}
+
+
+def _converted(values: pd.Series | pd.Index, name: str) -> pa.Array | pa.ChunkedArray:
+    return column(pd.Series(values, copy=False), name)

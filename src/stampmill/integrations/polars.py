@@ -1,0 +1,50 @@
+"""A template as a Polars expression."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import partial
+
+import polars as pl
+import pyarrow as pa
+
+from stampmill.integrations.function import TemplateFunction
+from stampmill.template import Template
+
+# The streaming engine's batches are smaller, and it runs them on its own threads.
+_ROWS_WORTH_THREADS = 1 << 19
+
+
+def expand(
+    template: Template,
+    at: str | pl.Expr | date | None = None,
+    *,
+    columns: Mapping[str, str | pl.Expr] | None = None,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: str | pl.Expr | None = None,
+) -> pl.Expr:
+    """Each row's text, as the column `text`, in an eager, lazy or streaming query.
+
+    A variable is read from the column of its name, unless `columns` gives it another or an expression.
+    """
+    function = TemplateFunction(template, at, columns, at_format, at_unit, tz_column)
+    if not function.sources:
+        return pl.repeat(function.constant(), pl.len(), dtype=pl.String).alias("text")
+    # pl.col would take a name such as "*" or "^a$" for a pattern.
+    sources = [_named(source) if isinstance(source, str) else source for source in function.sources]
+    return pl.map_batches(sources, partial(_batch, function), pl.String, is_elementwise=True).alias("text")
+
+
+def _named(name: str) -> pl.Expr:
+    return pl.selectors.by_name(name).as_expr()
+
+
+def _batch(function: TemplateFunction, series: Sequence[pl.Series], **_: object) -> pl.Series:
+    length = next((len(one) for one in series if len(one) != 1), 1)  # a literal comes as one row
+    columns = [pa.chunked_array(one if len(one) == length else one.new_from_index(0, length)) for one in series]
+    texts = function(columns, pl.thread_pool_size() if length >= _ROWS_WORTH_THREADS else 1)
+    result = pl.from_arrow(texts, rechunk=False)
+    assert isinstance(result, pl.Series)
+    return result

@@ -1,0 +1,109 @@
+"""A template as a Spark column, and a job's plan as a DataFrame. The executors need stampmill installed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession, functions, types
+from pyspark.sql.pandas.functions import arrow_udf
+
+from stampmill.errors import UsageError
+from stampmill.integrations.function import TemplateFunction
+from stampmill.job import Job, expander_of_job
+from stampmill.loaded_job import LoadedJob
+from stampmill.records.feed import Feed
+from stampmill.template import Template
+from stampmill.time.moments import When, moment
+from stampmill.time.runs import Runs
+
+_RUNS_IN_A_PARTITION = 2_000_000
+_MOST_PARTITIONS = 10_000
+
+
+def expand(
+    template: Template,
+    at: str | Column | date | None = None,
+    *,
+    columns: Mapping[str, str | Column] | None = None,
+    at_format: str | None = None,
+    at_unit: str | None = None,
+    tz_column: str | Column | None = None,
+) -> Column:
+    """Each row's text, as the column `text`, through an Arrow UDF.
+
+    A variable is read from the column of its name, unless `columns` gives it another or an expression.
+    """
+    function = TemplateFunction(template, at, columns, at_format, at_unit, tz_column)
+    if not function.sources:
+        return functions.lit(function.constant()).cast("string").alias("text")
+
+    def stampmill_expand(*arrays: pa.Array) -> pa.Array:
+        texts = function(arrays)
+        return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+    sources = [_named(source) if isinstance(source, str) else source for source in function.sources]
+    column: Column = arrow_udf(stampmill_expand, types.StringType())(*sources)
+    return column.alias("text")
+
+
+def _named(name: str) -> Column:
+    """Unquoted, a dot would reach into a struct."""
+    return functions.col("`" + name.replace("`", "``") + "`")
+
+
+def plan(
+    session: SparkSession,
+    job: Job,
+    schedule: Runs | None = None,
+    *,
+    start: When | None = None,
+    end: When | None = None,
+    partitions: int | None = None,
+) -> DataFrame:
+    """The columns of `job.plan(start, end)`, under `schedule` or the job's own. The executors make the instants."""
+    if not isinstance(job, Job) or not isinstance(schedule, Runs | None):
+        raise UsageError("expected a Job and a Schedule", hint='for one template, give Job({"text": template})')
+    if partitions is not None and (not isinstance(partitions, int) or partitions < 1):
+        raise UsageError(f"partitions must be a whole number from 1, not {partitions!r}")
+    if schedule is not None:
+        job = job.with_schedule(schedule) if isinstance(job, LoadedJob) else Job(job.templates, schedule)
+    bounds: list[Any] = [None if when is None else moment(when) for when in (start, end)]  # "now" is read once
+    empty = job.stream_plan(*bounds).schema
+    longest = max(_schedules(job, *bounds), key=len)
+    if partitions is None:
+        partitions = max(_parallelism(session), min(len(longest) // _RUNS_IN_A_PARTITION + 1, _MOST_PARTITIONS))
+    windows = list(pairwise([bounds[0], *longest.cuts(partitions), bounds[1]]))
+    at = types.TimestampType() if empty.field("at").type.tz else types.TimestampNTZType()
+    schema = types.StructType(
+        [types.StructField(name, at if name == "at" else types.StringType()) for name in empty.names]
+    )
+    return session.range(0, len(windows), 1, len(windows)).mapInArrow(partial(_planned, job, windows), schema)
+
+
+def _schedules(job: Job, start: Any, end: Any) -> Iterator[Runs]:
+    for part in job.parts.values() if isinstance(job, LoadedJob) else [job]:
+        if part.schedule is not None:
+            runs = Feed().placed(part.schedule, expander_of_job(part).zones).window(start, end)
+            assert isinstance(runs, Runs)
+            yield runs
+
+
+def _parallelism(session: SparkSession) -> int:
+    """Spark Connect has no SparkContext to ask."""
+    if isinstance(session, SparkSession):
+        return session.sparkContext.defaultParallelism
+    return int(session.conf.get("spark.sql.shuffle.partitions"))
+
+
+def _planned(job: Job, windows: list[tuple[Any, Any]], numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in numbers:
+        for number in batch.column(0).to_pylist():
+            start, end = windows[number]
+            for runs in job.stream_plan(start, end, threads=1):
+                at = runs.column(0)
+                yield runs.set_column(0, "at", at.cast(pa.timestamp("us", at.type.tz)))
