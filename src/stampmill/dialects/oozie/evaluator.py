@@ -1,0 +1,285 @@
+"""From EL's syntax to the typed tree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import FALSE, TRUE, const
+from stampmill.compiler.parsed import Origin
+from stampmill.compiler.schema import Schema
+from stampmill.compiler.tree import Node, rewrite
+from stampmill.dialects.expression import Call, Chain, Choice, Literal, Name, Postfix, Syntax, Unary, fold
+from stampmill.dialects.oozie import functions, operators, texts
+from stampmill.dialects.oozie.functions import Builtin
+from stampmill.dialects.oozie.operators import as_boolean, as_int, as_text, choice
+from stampmill.dialects.oozie.properties import RESERVED, USER, Properties
+from stampmill.dialects.oozie.secrets import computed_from_secret, marked_if_secret
+from stampmill.dialects.oozie.syntax import Expression, split, walk
+from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
+from stampmill.dialects.oozie.values import Pick, Property, Value, joined
+from stampmill.dialects.xml_tree import trimmed
+from stampmill.errors import Error, Source, Span, TemplateError
+
+_NUMBERS = {"MINUTES": 1, "HOURS": 60, "DAYS": 1440} | {f"{size}B": 1024**n for n, size in enumerate("KMGTP", 1)}
+_COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
+_HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
+_WORK_OF_A_NODE, _WORK_OF_AN_OPERATOR = 400, 5000
+
+
+class Text(NamedTuple):
+    value: Value
+    holes: Sequence[tuple[Span, Value]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What names and functions mean at one place in a job."""
+
+    properties: Properties
+    server: Server = field(default_factory=Server)
+    own_functions: Mapping[str, Builtin] = field(default_factory=dict)
+    instant: Node | None = None  # what YEAR to MINUTE show, if not the row's time
+    is_fixed: bool = False  # here no record has a say
+
+    def with_functions(self, more: Mapping[str, Builtin]) -> Scope:
+        return replace(self, own_functions={**self.own_functions, **more})
+
+    @cached_property
+    def functions(self) -> Mapping[str, Builtin]:
+        conf = self.properties.conf
+
+        def conf_or_empty(name: Node, span: Span) -> Value:
+            return _as_text(conf(name, span))
+
+        readers: dict[str, Builtin] = {
+            "coord:conf": conf,
+            "bundle:conf": conf,
+            "coord:user": partial(conf, const(USER)),
+        }
+        if "wf:appPath" in self.own_functions:
+            readers |= {"wf:conf": conf_or_empty, "wf:user": partial(conf_or_empty, const(USER))}
+        return {**functions.general(self.server), **readers, **self.own_functions}
+
+    def text(self, source: Source) -> Text:
+        """Literal text with expressions in it. A lone expression keeps what it says of a period or an instance."""
+        source = marked_if_secret(source)
+        parts, holes = [], []
+        for part in split(source):
+            if isinstance(part, str):
+                parts.append(Value(const(part)))
+            else:
+                parts.append(_Evaluation(self, part).text())
+                holes.append((part.span, parts[-1]))
+        value = parts[0] if len(parts) == 1 else _with_period(joined(parts, source.span()), parts)
+        self.properties.ledger.spend(_size(value.node), source.span())
+        return Text(value, holes)
+
+    def fixed(self, source: Source) -> Value:
+        """A setting that has one value for the whole job."""
+        source = trimmed(source)
+        value = replace(self, is_fixed=True).text(source).value
+        if failure := build.known_failure(value.node):
+            raise failure
+        if value.is_live or not value.node.is_const:
+            raise TemplateError("this must be known before any run, and be the same for all of them", source.span())
+        if value.masked:
+            raise TemplateError("a secret cannot be part of a name, a time or a zone", marked_if_secret(source).span())
+        return replace(value, node=texts.trimmed(value.node))
+
+    def string(self, source: Source) -> str:
+        return str(self.fixed(source).node.value)
+
+
+def _size(node: Node) -> int:
+    return sum(
+        len(piece.value) if isinstance(piece.attribute, str) and piece.is_const else 50 for piece in texts.pieces(node)
+    )
+
+
+def _as_text(value: Value) -> Value:
+    return replace(value, node=as_text(value.node), masked=value.masked and as_text(value.masked))
+
+
+def _with_period(value: Value, parts: Sequence[Value]) -> Value:
+    """The last frequency function that was called sets the unit."""
+    period = value.period or next((part.period for part in reversed(parts) if part.period), None)
+    return replace(value, period=period) if period else value
+
+
+def _column_if_present(column: Node, schema: Schema) -> Node:
+    return column if schema.find(column.attribute.name) else texts.undefined(column)
+
+
+def _lazily(node: Node) -> Node:
+    """In a branch, a name that nothing defines fails only the rows that take it."""
+
+    def change(node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op == "column" and not node.args:
+            return build.late(partial(_column_if_present, node), node)
+        return node if node.op in ("column", "late") else build.remake(node, args)
+
+    return rewrite([node], change, lambda node: () if node.op in ("column", "late") else node.args)[0]
+
+
+def selected(condition: Node, chosen: Value, other: Value) -> Value:
+    if condition.is_const:
+        return chosen if condition.value else other
+    node = build.select(condition, chosen.node, other.node)
+    masked = pick = None
+    if chosen.masked or other.masked:
+        masked = build.select(condition, as_text(chosen.shown), as_text(other.shown))
+    if chosen.pick and other.pick and chosen.pick.function == other.pick.function:
+        pairs = zip(chosen.pick[1:], other.pick[1:], strict=True)
+        pick = Pick(chosen.pick.function, *(build.select(condition, *pair) for pair in pairs))
+    return Value(node, masked, chosen.reads + other.reads, chosen.is_live or other.is_live, pick=pick)
+
+
+class _Evaluation:
+    """Of one `${...}`."""
+
+    def __init__(self, scope: Scope, expression: Expression) -> None:
+        self._scope = scope
+        self._ledger = scope.properties.ledger
+        self._expression = expression
+        self._skippable: set[Syntax] = set()
+        self._reads: dict[Property, None] = {}
+        self._is_live = False
+
+    def text(self) -> Value:
+        syntax, span = self._expression
+        for node, is_skippable in walk(syntax):
+            self._ledger.spend(_WORK_OF_A_NODE, span)
+            if is_skippable:
+                self._skippable.add(node)
+            if isinstance(node, Call):
+                functions.signature(node)
+            if isinstance(node, Call | Name) and node.name in (functions.LIVE if isinstance(node, Call) else _COUNTERS):
+                if not self._ledger.is_job:
+                    raise TemplateError(f"only a live run knows {node.name}", node.span)
+                self._is_live = True
+        value = None if self._is_live else fold(syntax, self._visit)
+        if value is None or self._is_live:
+            return Value(const(span.text), is_live=True)
+        return replace(_as_text(value), reads=tuple(self._reads))
+
+    def _visit(self, syntax: Syntax, inside: list[Value]) -> Value:
+        try:
+            value = self._value(syntax, inside)
+        except Error as error:
+            value = Value(texts.failed(error, syntax.span))
+        self._reads |= dict.fromkeys(value.reads)
+        self._is_live |= value.is_live
+        self._ledger.spend(_size(value.node), syntax.span)
+        return value if isinstance(syntax, Choice) else _with_period(value, inside)
+
+    def _value(self, syntax: Syntax, inside: list[Value]) -> Value:
+        span = syntax.span
+        match syntax:
+            case Literal():
+                return Value(const(syntax.value))
+            case Name():
+                return self._from_properties(self._name(syntax.name, span), syntax)
+            case Call():
+                return self._call(syntax, inside)
+            case Unary():
+                return self._computed(partial(_unary, syntax.operator), inside, span)
+            case Chain():
+                value = inside[0]
+                for operator, operand in zip(syntax.operators, inside[1:], strict=True):
+                    value = self._computed(partial(_binary, operator.name), [value, operand], span)
+                return value
+            case Choice():
+                value = inside[-1]
+                for condition, chosen in reversed(list(zip(inside[::2], inside[1::2], strict=False))):
+                    value = selected(as_boolean(condition.node, span), chosen, value)
+                return value
+        assert isinstance(syntax, Postfix)
+        if inside[0].node.is_const and inside[0].node.value is None:
+            return inside[0]
+        is_dotted = isinstance(syntax.target, Name) and all(step.kind == "member" for step in syntax.steps)
+        hint = f"read a property with a dot in its name as coord:conf({span.text!r})" if is_dotted else None
+        raise TemplateError("text has no members, methods or items", span, hint=hint)
+
+    def _name(self, name: str, span: Span) -> Value:
+        scope = self._scope
+        if name not in RESERVED:
+            return scope.properties.read(
+                name, span, None if name in scope.properties.definitions else _hyphen_hint(span)
+            )
+        if name in self._ledger.settings.per_record:
+            return scope.properties.read(name, span)
+        if name in _NUMBERS:
+            node, shown = const(_NUMBERS[name]), str(_NUMBERS[name])
+        else:
+            node, shown = scope.server.field(name, scope.instant or dates.at(span), span), "from the time"
+        return Value(node, reads=(Property(Origin(name, shown, "Oozie's constants")),))
+
+    def _from_properties(self, value: Value, syntax: Syntax) -> Value:
+        if value.node.is_const or not (self._scope.is_fixed or syntax in self._skippable):
+            return value
+        change = texts.without_records if self._scope.is_fixed else _lazily
+        return replace(value, node=change(value.node), masked=value.masked and change(value.masked))
+
+    def _computed(self, compute: Builtin, operands: Sequence[Value], span: Span) -> Value:
+        if not all(operand.node.is_const for operand in operands):
+            self._ledger.spend(_WORK_OF_AN_OPERATOR, span)
+        try:
+            result = compute(*(operand.node for operand in operands), span)
+        except Error as error:
+            result = texts.failed(error, span)
+        value = result if isinstance(result, Value) else Value(result)
+        return computed_from_secret(value.node, span) if any(operand.masked for operand in operands) else value
+
+    def _call(self, call: Call, arguments: list[Value]) -> Value:
+        name, span = call.name, call.span
+        if name == "concat":
+            return joined(map(_as_text, arguments), span)
+        if name == "trim":
+            text = _as_text(arguments[0])
+            return Value(build.trim(text.node), text.masked and build.trim(text.masked))
+        if name == "firstNotNull":
+            first, second = arguments
+            shown = selected(build.is_null(first.node, cells_too=True), second, first).masked
+            return Value(operators.first_not_null(first.node, second.node), shown)
+        if name not in self._scope.functions:
+            raise functions.out_of_place(name)
+        coercions = [_COERCIONS[letter] for letter in functions.signature(call)]
+
+        def apply(*nodes: Node | Span) -> Node | Value:
+            coerced = [coerce(node, span) for coerce, node in zip(coercions, nodes, strict=False)]
+            if failure := next((node for node in coerced if node.op == "fail"), None):
+                return failure
+            return self._scope.functions[name](*coerced, span)
+
+        value = self._computed(apply, arguments, span)
+        return self._from_properties(value, call) if name.endswith((":conf", ":user")) else value
+
+
+_COERCIONS: dict[str, Callable[..., Node]] = {"s": lambda node, _: as_text(node), "i": as_int}
+
+
+def _unary(operator: str, operand: Node, span: Span) -> Node:
+    if operator == "empty":
+        return operators.is_empty(operand)
+    return build.negation(as_boolean(operand, span)) if operator == "not" else operators.minus(operand, span)
+
+
+def _binary(operator: str, left: Node, right: Node, span: Span) -> Node:
+    if operator == "and":
+        return choice(as_boolean(left, span), as_boolean(right, span), FALSE)
+    if operator == "or":
+        return choice(as_boolean(left, span), TRUE, as_boolean(right, span))
+    is_arithmetic = operator in ("add", "sub", "mul", "div", "rem")
+    return (operators.arithmetic if is_arithmetic else operators.comparison)(operator, left, right, span)
+
+
+def _hyphen_hint(name: Span) -> str | None:
+    for word in _HYPHENATED.finditer(name.source.text, max(0, name.start - 100), name.end + 100):
+        if word.start() <= name.start < word.end() and not name.source.secret:
+            return f"- subtracts; read a property with a hyphen in its name as coord:conf({word[0]!r})"
+    return None

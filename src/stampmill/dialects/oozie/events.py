@@ -1,0 +1,164 @@
+"""A coordinator's inputs and outputs: the instances that each one lists, and their URIs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from stampmill.compiler import build
+from stampmill.compiler.build import EMPTY, FALSE, TRUE, const
+from stampmill.compiler.tree import Node
+from stampmill.dialects.expression import Call
+from stampmill.dialects.oozie.datasets import Dataset
+from stampmill.dialects.oozie.evaluator import Scope, Text
+from stampmill.dialects.oozie.operators import ZERO
+from stampmill.dialects.oozie.syntax import Expression, split
+from stampmill.dialects.oozie.values import Pick, Value
+from stampmill.dialects.xml_tree import Element, trimmed
+from stampmill.errors import Source, Span, TemplateError
+
+Rendering = Callable[[Node], Node]  # of one URI
+_SEARCHES = {"coord:latest": "le", "coord:latestRange": "le", "coord:future": "ge", "coord:futureRange": "ge"}
+
+
+@dataclass(frozen=True)
+class Instances:
+    """One <instance>, or a range: the instance at `time`, or those numbered `first` to `last`, newest first."""
+
+    span: Span
+    exists: Node
+    time: Node
+    numbers: tuple[Node, Node] | None = None
+    as_written: str | None = None  # if only a live run can tell which
+
+
+class Event:
+    def __init__(self, element: Element, dataset: Dataset, scope: Scope) -> None:
+        self.name = element.attribute("name").text
+        self.span = element.span
+        self.dataset = dataset
+        self._scope = scope.with_functions(dataset.functions())
+        self._evaluated: list[Text] = []
+        self.listed = [self._instance(trimmed(instance.text)) for instance in element.all("instance")]
+        if element.first("start-instance") or element.first("end-instance"):
+            if self.listed:
+                raise TemplateError("an event has either <instance>s or a range, not both", element.span)
+            ends = [trimmed(element.child(name).text) for name in ("start-instance", "end-instance")]
+            self.listed = [self._range(*ends)]
+        if not self.listed:
+            raise TemplateError(f"the event {self.name!r} has no <instance>", element.span)
+        if element.name == "data-out" and len(self.listed) > 1:
+            raise TemplateError("<data-out> has one <instance> only", self.listed[1].span)
+
+    @property
+    def is_live(self) -> bool:
+        return any(instances.as_written for instances in self.listed)
+
+    def _value(self, source: Source) -> Value:
+        self._evaluated.append(self._scope.text(source))
+        value = self._evaluated[-1].value
+        if value.pick is None and (failure := build.known_failure(value.node)):
+            raise failure
+        if value.is_live:
+            self._check_search(source)
+        return value
+
+    def _check_search(self, source: Source) -> None:
+        """`latest` counts back from 0, and `future` forward."""
+        for call in _calls(source):
+            if call.name in _SEARCHES:
+                argument = call.arguments[0].span
+                count = self._scope.text(replace(source, text=f"${{({argument.text}) + 0}}")).value.node
+                if (
+                    count.is_const
+                    and build.compare(_SEARCHES[call.name], build.parse_int(count), ZERO).attribute is False
+                ):
+                    side = "less" if _SEARCHES[call.name] == "le" else "more"
+                    raise TemplateError(f"{call.name} needs a number of 0 or {side}", argument)
+
+    def _instance(self, source: Source) -> Instances:
+        value, span = self._value(source), source.span()
+        if value.is_live:
+            return Instances(span, TRUE, ZERO, as_written=source.text)
+        if value.pick and value.pick.function.endswith("Range"):
+            return self._numbered(value.pick, span)
+        if value.pick and value.pick.function in ("current", "offset"):
+            exists = build.both(self.dataset.has_begun, build.compare("ge", value.pick.last, ZERO))
+            return Instances(span, exists, self.dataset.cadence.time(value.pick.last, span))
+        if not source.text:
+            raise TemplateError("the <instance> is empty", span)
+        return Instances(span, build.compare("ne", value.node, EMPTY), self._scope.server.read(value.node, span))
+
+    def _range(self, first: Source, last: Source) -> Instances:
+        start, end, span = self._value(first), self._value(last), first.span()
+        if start.is_live or end.is_live:
+            if start.pick or end.pick or [call.name for call in _calls(first)] != [call.name for call in _calls(last)]:
+                raise TemplateError("both ends of a range must use the same function", span)
+            return Instances(span, TRUE, ZERO, as_written=f"{first.text}..{last.text}")
+        if start.pick is None or end.pick is None:
+            hint = "for a fixed start, write ${coord:absolute('2024-03-01T00:00Z')}"
+            cause = "each end of a range must be one function, such as ${coord:current(0)}"
+            raise TemplateError(cause, (last if start.pick else first).span(), hint=hint)
+        return self._numbered(self.dataset.between(start.pick, end.pick, span), span)
+
+    def _numbered(self, pick: Pick, span: Span) -> Instances:
+        first = build.arith("max", pick.first, ZERO)
+        if failure := build.known_failure(first) or build.known_failure(pick.last):
+            raise failure
+        # The order lets a wrong range fail even before the dataset begins.
+        exists = build.both(build.compare("le", first, pick.last), self.dataset.has_begun)
+        return Instances(span, exists, self.dataset.cadence.time(pick.last, span), (first, pick.last))
+
+    def each(self, render: Rendering, separator: str, *, is_shown: bool = False) -> Node:
+        """The renderings of the URIs, joined."""
+
+        def at(time: Node) -> Node:
+            uri = self.dataset.uri(time)
+            return render(uri.shown if is_shown else uri.node)
+
+        parts = []
+        follows_another = FALSE
+        for instances in self.listed:
+            span = instances.span
+            if instances.as_written:
+                text = const(instances.as_written)
+            elif instances.numbers:
+                text = self._joined(at, instances.numbers, separator, span)
+            else:
+                text = at(instances.time)
+            lead = build.select(follows_another, const(separator), EMPTY)
+            parts.append(build.select(instances.exists, build.concat([lead, text]), EMPTY))
+            follows_another = build.either(follows_another, instances.exists)
+        return build.concat(parts, self.span)
+
+    def _joined(self, at: Rendering, numbers: tuple[Node, Node], separator: str, span: Span) -> Node:
+        time = self.dataset.cadence.time
+        return build.join_range(*numbers, lambda number: at(time(number, span)), separator, descending=True, span=span)
+
+    def of_first(self, render: Rendering) -> Node:
+        """The rendering of the first URI, or nothing."""
+        text = EMPTY
+        for instances in reversed(self.listed):
+            text = build.select(instances.exists, render(self.dataset.uri(instances.time).node), text)
+        return text
+
+    @cached_property
+    def uris(self) -> Text:
+        sample = self.dataset.uri(self.dataset.cadence.time(ZERO))
+        if failure := build.known_failure(sample.node):
+            raise failure
+        reads = (read for text in self._evaluated for read in text.value.reads)
+        masked = self.each(_as_it_is, ",", is_shown=True) if sample.masked else None
+        value = Value(self.each(_as_it_is, ","), masked, (*sample.reads, *reads), self.is_live)
+        holes = [(span, hole) for text in self._evaluated for span, hole in text.holes if hole.node.op != "fail"]
+        return Text(value, holes)
+
+
+def _as_it_is(uri: Node) -> Node:
+    return uri
+
+
+def _calls(source: Source) -> Iterator[Call]:
+    """Those that are a whole `${...}`."""
+    return (part.syntax for part in split(source) if isinstance(part, Expression) and isinstance(part.syntax, Call))

@@ -1,0 +1,182 @@
+"""Finds and reads the files of a job. Nothing comes from a network."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import javaproperties
+
+from stampmill import limits
+from stampmill.compiler import build
+from stampmill.compiler.tree import Node
+from stampmill.dialects.oozie.properties import Definition, Properties, defined
+from stampmill.dialects.oozie.values import Ledger
+from stampmill.dialects.sources import read_source
+from stampmill.dialects.xml_tree import Element, read_xml, trimmed
+from stampmill.errors import LimitError, Source, Span, TemplateError, nearest, shown
+from stampmill.time.reading import BLANKS
+
+_AUTHORITY = re.compile(r"[A-Za-z][\w+.-]*+://[^/]*+")
+_LONGEST_SUFFIX = 64
+_WORK_OF_A_FILE, _WORK_OF_A_LINE = 20_000, 300
+_INSTANCES = ("instance", "start-instance", "end-instance")
+# What Oozie's schemas allow. A misspelt element would else drop a property or an input in silence.
+_CHILDREN = {
+    "bundle-app": ("parameters", "controls", "coordinator"),
+    "coordinator": ("app-path", "configuration"),
+    "coordinator-app": ("parameters", "controls", "datasets", "input-events", "input-logic", "output-events", "action"),
+    "datasets": ("include", "dataset", "async-dataset"),
+    "dataset": ("uri-template", "done-flag"),
+    "input-events": ("data-in", "and", "or"),
+    "output-events": ("data-out",),
+    "data-in": _INSTANCES,
+    "data-out": ("instance",),
+    "action": ("workflow", "info"),
+    "workflow": ("app-path", "configuration"),
+    "parameters": ("property",),
+    "configuration": ("property",),
+    "property": ("name", "value", "description", "final", "source"),
+    **dict.fromkeys(["name", "value", "app-path", "include", "uri-template", *_INSTANCES], ()),
+}
+_REPEATED = {"coordinator", "include", "dataset", "async-dataset", "data-in", "data-out", "and", "or", "instance"}
+
+
+def _check_structure(element: Element) -> None:
+    allowed = _CHILDREN.get(element.name)
+    if allowed is None:
+        return
+    seen = set()
+    for child in element.children:
+        if child.name not in allowed:
+            raise TemplateError(
+                f"<{element.name}> cannot hold <{child.name}>", child.span, hint=nearest(child.name, allowed)
+            )
+        if child.name in seen and child.name not in (*_REPEATED, "property", "source", "datasets"):
+            raise TemplateError(f"<{element.name}> has a second <{child.name}>", child.span)
+        seen.add(child.name)
+        _check_structure(child)
+
+
+class Files:
+    """The files under the job's folder and `app`."""
+
+    def __init__(self, ledger: Ledger, folder: Path) -> None:
+        self._ledger = ledger
+        self._roots = [ledger.settings.app, folder] if ledger.settings.app else [folder]
+        self._documents: dict[Path, Element] = {}
+
+    def find(self, written: str, default_name: str | None = None) -> Path | None:
+        """The file at the longest suffix of a cluster's path."""
+        authority = _AUTHORITY.match(written)
+        path = posixpath.normpath("/" + written[authority.end() if authority else 0 :])
+        segments = [segment for segment in path.split("/") if segment][-_LONGEST_SUFFIX:]
+        self._ledger.spend(_WORK_OF_A_FILE, None)
+        # A path that names a file is no folder: a missing daily.xml must not be taken for the coordinator.xml at hand.
+        endings = [[default_name]] if default_name and not path.endswith(".xml") else []
+        for start in range(len(segments) + 1):
+            for root in self._roots:
+                for ending in [[], *endings]:
+                    if os.path.isfile(candidate := root.joinpath(*segments[start:], *ending)):
+                        return candidate
+        return None
+
+    def require(self, written: str, span: Span, default_name: str | None = None) -> Path:
+        if found := self.find(written, default_name):
+            return found
+        cause = f"no file under {' or '.join(map(str, self._roots))} matches the end of {shown(written[-80:])}"
+        raise TemplateError(cause, span, hint="give the folder that holds the application's files as app (--app)")
+
+    def xml(self, path: Path, root_name: str | None = None, span: Span | None = None) -> Element:
+        if path not in self._documents:
+            root = read_xml(path, span)
+            _check_structure(root)
+            self._documents[path] = root
+            self._ledger.files[str(path)] = None
+        root = self._documents[path]
+        self._ledger.spend(_WORK_OF_A_FILE + _WORK_OF_A_LINE * sum(1 for _ in descendants(root)), span)
+        if root_name not in (None, root.name):
+            raise TemplateError(f"expected <{root_name}>, but the file holds <{root.name}>", root.span)
+        return root
+
+    def properties(self, path: Path) -> list[Definition]:
+        self._ledger.files[str(path)] = None
+        return _given(_java_properties(read_source(path)))
+
+    def with_defaults(self, properties: Properties, path: Path, root: Element, file_name: str) -> Properties:
+        """Adds the defaults in the file of that name beside the application, then those in its <parameters>."""
+        beside = path.with_name(file_name)
+        in_file = configured(self.xml(beside, "configuration")) if os.path.isfile(beside) else []
+        return properties.with_defaults([*in_file, *configured(root.first("parameters"))])
+
+
+def descendants(root: Element) -> Iterator[Element]:
+    pending = [root]
+    while pending:
+        yield (element := pending.pop())
+        pending += reversed(element.children)
+
+
+def settings_in(holder: Element | None) -> Iterator[tuple[Source, Source | None]]:
+    """The name and the value of each <property>."""
+    for element in holder.all("property") if holder else ():
+        name, value = trimmed(element.child("name").text), element.first("value")
+        if not name.text:
+            raise TemplateError("the property's <name> is empty", element.span)
+        yield name, value.text if value else None
+
+
+def configured(holder: Element | None) -> list[Definition]:
+    return _given({name.text: trimmed(value) for name, value in settings_in(holder) if value})
+
+
+def missing_parameters(root: Element, properties: Properties) -> list[Node]:
+    """A column for each required parameter that has no value."""
+    columns = []
+    for name, value in settings_in(root.first("parameters")):
+        if value is None and name.text not in properties.definitions:
+            hint = properties.hint(name.text) or f"<parameters> requires it: give it a value (-D {name.text}=...)"
+            columns.append(build.column(name.text, name.span(), hint=hint))
+    return columns
+
+
+def _given(values: dict[str, Source]) -> list[Definition]:
+    """An empty value counts as not given."""
+    return [defined(name, value) for name, value in values.items() if value.text.strip(BLANKS)]
+
+
+def _java_properties(source: Source) -> dict[str, Source]:
+    _check_continuations(source)
+    values = {}
+    line = 1
+    try:
+        for entry in javaproperties.parse(source.text):
+            if isinstance(entry, javaproperties.KeyValue):
+                first_line = entry.source.partition("\n")[0].rstrip(BLANKS)
+                value = entry.value.strip(BLANKS)
+                column = len(first_line) - len(value) if first_line.endswith(value) else 0
+                values[entry.key] = Source(value, source.name, line, column + 1)
+            line += entry.source.count("\n") or 1
+    except javaproperties.InvalidUEscapeError:
+        place = Source("", source.name, line).span()
+        raise TemplateError(
+            "\\u is not followed by four hex digits", place, hint="write \\\\ for a backslash"
+        ) from None
+    return values
+
+
+def _check_continuations(source: Source) -> None:
+    """javaproperties takes quadratic time over a line that is continued again and again."""
+    lines = source.text.replace("\r", "\n").split("\n")
+    if len(lines) > limits.PIECES:
+        raise LimitError(f"the file has more than the limit of {limits.PIECES:,} lines", file=source.name)
+    work = length = 0
+    for number, line in enumerate(lines, 1):
+        length += len(line)
+        work += length
+        if work > 2 * limits.SOURCE_BYTES:
+            raise LimitError("a value is continued over too many lines", Source("", source.name, number).span())
+        length *= line.endswith("\\")

@@ -1,0 +1,118 @@
+"""The functions' signatures, and those functions that need no dataset, event or workflow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node
+from stampmill.dialects.expression import Call
+from stampmill.dialects.oozie import strings
+from stampmill.dialects.oozie.operators import ZERO
+from stampmill.dialects.oozie.times import Server
+from stampmill.dialects.oozie.values import Period, Value
+from stampmill.errors import Span, TemplateError, nearest
+from stampmill.ops.values import Type
+
+Builtin = Callable[..., Node | Value]  # takes the coerced arguments, and then the call's span
+
+# A letter for each parameter: a string, an int, or any object.
+_IN_INSTANCES = {
+    "coord:current": "i",
+    "coord:currentRange": "ii",
+    "coord:offset": "is",
+    "coord:absolute": "s",
+    "coord:absoluteRange": "si",
+    "coord:hoursInDay": "i",
+    "coord:daysInMonth": "i",
+    "coord:tzOffset": "",
+}
+_OF_EVENTS = {
+    **{f"coord:{name}{side}": "s" for name in ("data", "database", "table") for side in ("In", "Out")},
+    **{f"coord:dataInPartition{ending}": "ss" for ending in ("Filter", "Min", "Max", "s")},
+    "coord:dataOutPartitions": "s",
+    "coord:dataOutPartitionValue": "ss",
+}
+LIVE = {
+    "coord:latest": "i",
+    "coord:latestRange": "ii",
+    "coord:future": "ii",
+    "coord:futureRange": "iii",
+    **dict.fromkeys(["coord:actionId", "coord:actualTime", "wf:id", "wf:group", "wf:run", "wf:lastErrorNode"], ""),
+    **dict.fromkeys(["wf:callback", "wf:transition", "wf:errorCode", "wf:errorMessage", "wf:actionData"], "s"),
+    **dict.fromkeys(["wf:actionExternalId", "wf:actionTrackerUri", "wf:actionExternalStatus"], "s"),
+    **dict.fromkeys(["fs:exists", "fs:isDir", "fs:dirSize", "fs:fileSize", "fs:blockSize", "hcat:exists"], "s"),
+    **dict.fromkeys(["toJsonStr", "toPropertiesStr", "toConfigurationStr"], "o"),
+    "hadoop:counters": "s",
+    "hadoop:conf": "ss",
+}
+_PERIODS = {
+    "coord:minutes": Period("minute"),
+    "coord:hours": Period("minute"),
+    "coord:days": Period("day"),
+    "coord:months": Period("month"),
+    "coord:endOfDays": Period("day", moves_to_end=True),
+    "coord:endOfWeeks": Period("week", moves_to_end=True),
+    "coord:endOfMonths": Period("month", moves_to_end=True),
+}
+CONF_READERS = ("coord:conf", "wf:conf", "bundle:conf")
+_SIGNATURES = {
+    "firstNotNull": "oo",
+    "concat": "ss",
+    "trim": "s",
+    "replaceAll": "sss",
+    "appendAll": "sss",
+    "urlEncode": "s",
+    "coord:dateOffset": "sis",
+    "coord:dateTzOffset": "ss",
+    "coord:formatTime": "ss",
+    "coord:epochTime": "ss",
+    **dict.fromkeys(["timestamp", "coord:nominalTime", "coord:user", "coord:name"], ""),
+    **dict.fromkeys(["wf:user", "wf:name", "wf:appPath"], ""),
+    **dict.fromkeys(CONF_READERS, "s"),
+    **dict.fromkeys(_PERIODS, "i"),
+    **_IN_INSTANCES,
+    **_OF_EVENTS,
+    **LIVE,
+}
+
+
+def signature(call: Call) -> str:
+    if call.name not in _SIGNATURES:
+        hint = nearest(call.name, _SIGNATURES) or nearest(f"coord:{call.name}", [*_IN_INSTANCES, *_OF_EVENTS])
+        raise TemplateError(f"unknown function {call.name!r}", call.name_span, hint=hint)
+    wanted, given = len(_SIGNATURES[call.name]), len(call.arguments)
+    if wanted != given:
+        raise TemplateError(f"{call.name} takes {wanted} argument{'s' * (wanted != 1)}, not {given}", call.span)
+    return _SIGNATURES[call.name]
+
+
+def out_of_place(name: str) -> TemplateError:
+    if name in _IN_INSTANCES:
+        return TemplateError(f"{name} needs a dataset, so it works only in the instances of a coordinator's event")
+    if name in _OF_EVENTS:
+        return TemplateError(f"{name} needs an event, so it works only in a coordinator's <configuration>")
+    return TemplateError(f"{name} works only in a {'workflow' if name.startswith('wf:') else 'coordinator'}")
+
+
+def _frequency(name: str, count: Node, span: Span) -> Value:
+    refusal = build.fail(f"{name} needs a number above 0, not {{}}", count, type=Type.INT, span=span)
+    count = build.select(build.compare("gt", count, ZERO), count, refusal)
+    return Value(build.arith("mul", count, const(60)) if name == "coord:hours" else count, period=_PERIODS[name])
+
+
+def general(server: Server) -> dict[str, Builtin]:
+    return {
+        "replaceAll": strings.replace_all,
+        "appendAll": strings.append_all,
+        "urlEncode": strings.url_encode,
+        "timestamp": partial(server.written, dates.NOW),
+        "coord:nominalTime": lambda span: server.written(dates.at(span), span),
+        "coord:dateOffset": server.date_offset,
+        "coord:dateTzOffset": server.date_tz_offset,
+        "coord:formatTime": server.format_time,
+        "coord:epochTime": server.epoch_time,
+        **{name: partial(_frequency, name) for name in _PERIODS},
+    }

@@ -1,0 +1,154 @@
+"""From a job's properties to its applications, and from those to the parts of its plan."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from stampmill.compiler import build
+from stampmill.dialects.jobs import JobFile, JobPart
+from stampmill.dialects.oozie import outputs, texts
+from stampmill.dialects.oozie.coordinator import Coordinator, configuration, handed_on
+from stampmill.dialects.oozie.evaluator import Scope
+from stampmill.dialects.oozie.files import Files, configured, missing_parameters
+from stampmill.dialects.oozie.properties import Definition, Properties
+from stampmill.dialects.oozie.remarks import Remarks
+from stampmill.dialects.oozie.times import Server
+from stampmill.dialects.oozie.values import Ledger, Value
+from stampmill.dialects.oozie.workflow import Workflow
+from stampmill.dialects.settings import Settings
+from stampmill.dialects.xml_tree import Element, trimmed
+from stampmill.errors import Error, Span, TemplateError, UsageError, nearest
+
+_PART_COLUMN = "coordinator"
+_APPLICATIONS = {
+    "oozie.coord.application.path": ("coordinator-app", "coordinator.xml"),
+    "oozie.bundle.application.path": ("bundle-app", "bundle.xml"),
+    "oozie.wf.application.path": ("workflow-app", "workflow.xml"),
+}
+
+
+def load(path: Path, settings: Settings) -> JobFile:
+    """`path` is job.properties, its XML form, a folder that holds job.properties, or an application's XML."""
+    if settings.app and not os.path.isdir(settings.app):
+        raise UsageError(f"app (--app) must be a folder, and {settings.app} is not one")
+    return _Loader(path / "job.properties" if os.path.isdir(path) else path, settings).job()
+
+
+def _path(value: Value, span: Span) -> str:
+    """A path may hold a secret, which no part of it that we look for does."""
+    node = texts.without_records(value.shown)
+    if failure := build.known_failure(node):
+        raise failure
+    if not node.is_const or value.is_live:
+        raise TemplateError("the path must be known before any run, and be the same for all of them", span)
+    return str(node.value).strip()
+
+
+class _Loader:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path = path
+        self._ledger = Ledger(settings, is_job=True)
+        self._files = Files(self._ledger, path.parent)
+        self._remarks = Remarks()
+
+    def job(self) -> JobFile:
+        path, files, ledger = self._path, self._files, self._ledger
+        root = files.xml(path) if path.suffix.lower() == ".xml" else None
+        if root and root.name != "configuration":
+            properties, app_path = Properties.given(ledger), Value(build.const(str(path)))
+        else:
+            properties = Properties.given(ledger, configured(root) if root else files.properties(path))
+            definition = self._application(properties)
+            root_name, default_name = _APPLICATIONS[definition.name]
+            app_path = properties.value(definition.name)
+            path = files.require(_path(app_path, definition.span), definition.span, default_name)
+            root = files.xml(path, root_name)
+        if root.name == "bundle-app":
+            parts = self._bundle(path, root, properties)
+        elif root.name == "workflow-app":
+            workflow = Workflow(path, app_path, properties, Server(), files)
+            parts = [JobPart(root.attribute("name").text, workflow.required(workflow.templates()), None)]
+            self._remarks.read_names(root, workflow.properties)
+        else:
+            parts = [self._coordinator(path, properties, None)]
+        columns = [name for part in parts for template in part.templates.values() for name in template.variables]
+        remarks = self._remarks.all(properties.definitions.values(), ledger.pasted, columns)
+        part_column = _PART_COLUMN if root.name == "bundle-app" else None
+        return JobFile(tuple(parts), part_column, tuple(ledger.left_as_written), remarks, tuple(ledger.files))
+
+    def _application(self, properties: Properties) -> Definition:
+        named = [properties.definitions[name] for name in _APPLICATIONS if name in properties.definitions]
+        if len(named) > 1:
+            raise TemplateError(f"the job has both {named[0].name} and {named[1].name}", named[1].span)
+        if named:
+            return named[0]
+        cause = f"the job names no application: it needs one of {', '.join(_APPLICATIONS)}"
+        for name, definition in properties.definitions.items():
+            if "application" in name.lower() and (hint := nearest(name, _APPLICATIONS)):
+                raise TemplateError(cause, definition.span, hint=hint)
+        raise TemplateError(cause, file=str(self._path))
+
+    def _bundle(self, path: Path, root: Element, properties: Properties) -> list[JobPart]:
+        properties = self._files.with_defaults(properties, path, root, "bundle-config-default.xml")
+        scope = Scope(properties)
+        parts: dict[str, JobPart] = {}
+        for element in root.all("coordinator"):
+            own = handed_on(configuration(element, scope), properties)
+            enabled = element.attributes.get("enabled")
+            if enabled and Scope(own).string(enabled).lower() == "false":
+                self._remarks.sees_every_use = False
+                continue
+            if (name := Scope(own).string(element.attribute("name"))) in parts:
+                raise TemplateError(f"a second coordinator is named {name!r}", element.span)
+            written = trimmed(element.child("app-path").text)
+            found = self._files.require(
+                _path(scope.text(written).value, written.span()), written.span(), "coordinator.xml"
+            )
+            part = self._coordinator(found, own, name)
+            parts[name] = JobPart(
+                name, outputs.requiring(missing_parameters(root, properties), part.templates), part.schedule
+            )
+            self._remarks.read_names(element, own)
+        if not parts:
+            raise TemplateError("the bundle has no coordinator that is enabled", root.span)
+        outside = [child for child in root.children if child.name != "coordinator"]
+        self._remarks.read_names(Element(root.name, root.span, root.attributes, root.text, outside), properties)
+        return list(parts.values())
+
+    def _coordinator(self, path: Path, properties: Properties, name_in_bundle: str | None) -> JobPart:
+        coordinator = Coordinator(path, properties, self._files)
+        templates = coordinator.templates(("at",) if name_in_bundle is None else ("at", _PART_COLUMN))
+        if self._ledger.settings.workflow:
+            workflow = self._workflow(coordinator, must_exist=True)
+            assert workflow
+            for name, template in workflow.templates().items():
+                outputs.add(templates, name, template)
+            templates = workflow.required(templates)
+        self._remark_on(coordinator)
+        return JobPart(name_in_bundle or coordinator.root.attribute("name").text, templates, coordinator.schedule)
+
+    def _workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
+        written = trimmed(coordinator.workflow.child("app-path").text)
+        app_path = coordinator.scope.text(written).value
+        path = _path(app_path, written.span())
+        if not must_exist and not self._files.find(path, "workflow.xml"):
+            return None
+        found = self._files.require(path, written.span(), "workflow.xml")
+        properties = handed_on(coordinator.configuration, coordinator.properties)
+        return Workflow(found, app_path, properties, coordinator.scope.server, self._files)
+
+    def _remark_on(self, coordinator: Coordinator) -> None:
+        remarks = self._remarks
+        for root in (coordinator.root, *coordinator.declared.values()):
+            remarks.read_names(root, coordinator.properties)
+        remarks.read_inputs(coordinator)
+        try:
+            workflow = self._workflow(coordinator, must_exist=False)
+        except Error as error:
+            remarks.unreadable(error)
+            return
+        if workflow:
+            remarks.read_names(workflow.root, workflow.properties)
+        else:
+            remarks.sees_every_use = False

@@ -1,0 +1,72 @@
+"""From an evaluated text to the template that the rest of stampmill runs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, count
+
+from stampmill.compiler import build
+from stampmill.compiler.guard import guarded
+from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.tree import Node
+from stampmill.dialects.oozie import texts
+from stampmill.dialects.oozie.evaluator import Scope, Text
+from stampmill.dialects.oozie.secrets import MASKED, with_masks
+from stampmill.dialects.oozie.values import Property, Value
+from stampmill.errors import is_secret
+
+_WORK_OF_AN_ORIGIN = 50
+
+
+def parsed(text: Text, scope: Scope) -> Parsed:
+    """A lone template, which is neither trimmed nor masked."""
+    return _parsed(text.value.node, text.value, (Hole(span, value.node) for span, value in text.holes), scope)
+
+
+def planned(text: Text, scope: Scope, name: str = "") -> Parsed:
+    """A column of a job's plan. `name` is what the job calls the value."""
+    ledger = scope.properties.ledger
+    if failure := build.known_failure(text.value.node):
+        raise failure
+    ledger.left_as_written |= {span.text: None for span, hole in text.holes if hole.is_live and not span.source.secret}
+    value = with_masks(text.value, name)
+    tree = texts.trimmed(value.shown if ledger.masks else value.node)
+    if tree.op == "trim":
+        tree = build.trusted(build.trim(guarded(tree.args[0])))
+    holes = [Hole(span, hole.node) for span, hole in text.holes]
+    if ledger.masks and value.masked:
+        tree = texts.needing(texts.needed_columns(value.node).values(), tree)
+        hides_holes = is_secret(name) or value.masked is not text.value.masked
+        holes = [
+            Hole(span, MASKED if hides_holes else hole.shown) for span, hole in text.holes if not span.source.secret
+        ]
+    return _parsed(tree, value, holes, scope)
+
+
+def _parsed(tree: Node, value: Value, holes: Iterable[Hole], scope: Scope) -> Parsed:
+    used: dict[Property, None] = {}
+    pending = list(reversed(value.reads))
+    while pending:
+        if (read := pending.pop()) not in used:
+            used[read] = None
+            pending += reversed(read.reads)
+            scope.properties.ledger.spend(_WORK_OF_AN_ORIGIN * (1 + len(read.reads)), None)
+    defined = frozenset(read.origin.name for read in used if not read.yields_to_column)
+    origins = tuple(dict.fromkeys(read.origin for read in used))
+    return Parsed(tree, "oozie", scope.server.zone, defined, holes=tuple(holes), origins=origins)
+
+
+def requiring(columns: Iterable[Node], templates: dict[str, Parsed]) -> dict[str, Parsed]:
+    """The templates, which cannot be planned until these required parameters have values."""
+    read = texts.needed_columns(*(template.tree for template in templates.values()))
+    if not (unread := [column for column in columns if column.attribute.name not in read]):
+        return templates
+    if not templates:
+        raise build.known_failure(texts.undefined(unread[0])) or AssertionError
+    name, first = next(iter(templates.items()))
+    return templates | {name: replace(first, tree=texts.needing(unread, guarded(first.tree)))}
+
+
+def add(templates: dict[str, Parsed], name: str, template: Parsed) -> None:
+    """A name that is taken gets a number, so that no value is lost."""
+    numbered = (f"{name}[{number}]" for number in count(len(templates) + 1 if f"{name}[2]" in templates else 2))
+    templates[next(free for free in chain([name], numbered) if free not in templates)] = template

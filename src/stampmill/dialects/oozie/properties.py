@@ -1,0 +1,270 @@
+"""A job's properties, and Hadoop's substitution of `${name}` inside their values."""
+
+from __future__ import annotations
+
+import getpass
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from stampmill import limits
+from stampmill.compiler import build
+from stampmill.compiler.build import const
+from stampmill.compiler.parsed import Origin
+from stampmill.compiler.schema import Schema
+from stampmill.compiler.tree import Node
+from stampmill.dialects.oozie import texts
+from stampmill.dialects.oozie.secrets import MASKED, marked_if_secret, with_masks
+from stampmill.dialects.oozie.texts import MARK, Marks
+from stampmill.dialects.oozie.values import Ledger, Property, Value
+from stampmill.dialects.settings import FROM_VARS, as_text
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError, is_secret, nearest
+from stampmill.ops.values import Type, too_long
+from stampmill.time.reading import BLANKS
+
+RESERVED = frozenset(
+    {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "DAYS", "HOURS", "MINUTES", "KB", "MB", "GB", "TB", "PB"}
+    | {"RECORDS", "MAP_IN", "MAP_OUT", "REDUCE_IN", "REDUCE_OUT", "GROUPS"}
+)
+USER = "user.name"
+_REFERENCE = re.compile(r"\$\{([^}$ ]++)\}")
+_WORK_OF_A_NAME = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    value: Value  # before substitution
+    span: Span
+    place: str
+    overrode: tuple[Definition, ...] = ()
+    stage: Properties | None = None  # the bundle's or coordinator's properties, where it was substituted once already
+    is_computed: bool = False  # by a <configuration>
+    is_optional: bool = False  # a column of its name wins
+
+
+def defined(name: str, text: Source, place: str | None = None) -> Definition:
+    span = marked_if_secret(text, name).span()
+    if name in RESERVED:
+        raise TemplateError(f"{name} is one of Oozie's constants, so no property may have that name", span)
+    try:
+        value = Value(const(text.text.strip(BLANKS)))
+    except Error as error:
+        raise error.at(span) from None
+    return Definition(name, value, span, place or f"{text.name}, line {text.first_line}")
+
+
+def cell(name: str, span: Span, hint: str | None = None) -> Node:
+    """A column stands for a property, so its text is trimmed too."""
+    return build.trim(build.column(name, span, hint=hint))
+
+
+def _cell_named(name: Node, otherwise: Node, span: Span, schema: Schema) -> Node:
+    for column, kind in schema.columns or ():
+        if kind.type is not Type.ANY:
+            otherwise = build.select(build.compare("eq", name, const(column)), cell(column, span), otherwise)
+    return otherwise
+
+
+def _login() -> list[Definition]:
+    try:
+        return [replace(defined(USER, Source(getpass.getuser()), "the login name"), is_optional=True)]
+    except (KeyError, OSError):  # the process has none
+        return []
+
+
+class Properties:
+    def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition]) -> None:
+        self.ledger = ledger
+        self.definitions = definitions
+        self._values: dict[str, Value] = {}
+        self._open: list[str] = []
+        self._hints: dict[str, str | None] = {}
+        ledger.spend(_WORK_OF_A_NAME * len(definitions), None)
+
+    @classmethod
+    def given(cls, ledger: Ledger, in_file: Iterable[Definition] = ()) -> Properties:
+        """`vars`, and beneath them a job's file. A cycle among them is an error even if nothing uses it."""
+        variables = {
+            name: defined(name, Source(as_text(name, value), f"the variable {name}"), FROM_VARS)
+            for name, value in ledger.settings.vars.items()
+        }
+        properties = cls(ledger, variables).with_defaults([*in_file, *_login()])
+        for name in properties.definitions:
+            properties.value(name)
+        return properties
+
+    def with_defaults(self, defaults: Iterable[Definition]) -> Properties:
+        definitions = dict(self.definitions)
+        for default in defaults:
+            stronger = definitions.setdefault(default.name, default)
+            if stronger is not default and not default.is_optional:
+                definitions[default.name] = replace(stronger, overrode=(*stronger.overrode, default))
+        return Properties(self.ledger, definitions)
+
+    def overlaid(self, configuration: Iterable[Definition]) -> Properties:
+        """What a bundle hands to a coordinator, or a coordinator to its workflow. An empty value is not handed on."""
+        inherited = [replace(definition, stage=self) for definition in self.definitions.values()]
+        given = {new.name: new for new in configuration if not new.value.node.is_const or new.value.node.value}
+        return Properties(self.ledger, given).with_defaults(inherited)
+
+    def hint(self, name: str) -> str | None:
+        if name not in self._hints:
+            self.ledger.spend(_WORK_OF_A_NAME * len(self.definitions), None)
+            self._hints[name] = nearest(name, [*self.definitions, *RESERVED])
+        return self._hints[name]
+
+    def read(self, name: str, span: Span, hint: str | None = None) -> Value:
+        """A property that must have a value. One that nothing defines is a column."""
+        if name not in self.definitions:
+            return Value(cell(name, span, hint or self.hint(name)), MASKED if is_secret(name) else None)
+        value = self.value(name)
+        if not value.node.nullable:
+            return value
+        cause = f"{name!r} is not defined: its value in <configuration> is empty, and Oozie drops those"
+        return _each(value, lambda node: build.or_else(node, build.fail(cause, span=span), cells_too=False))
+
+    def conf(self, name: Node, span: Span) -> Value:
+        """A property by any name, or null."""
+        null = build.null(Type.TEXT)
+        if not name.is_const:
+            return self._chosen(name, null, span)
+        if name.value in self.definitions:
+            return self.value(name.value)
+        node = build.trim(build.column(name.value, span, otherwise=null, optional=True))
+        return Value(
+            node, build.select(build.is_null(node, cells_too=True), node, MASKED) if is_secret(name.value) else None
+        )
+
+    def _chosen(self, name: Node, otherwise: Node, span: Span) -> Value:
+        """The property or the column whose name a record gives."""
+        first, last = (piece.value if piece.is_const else "" for piece in (texts.pieces(name)[i] for i in (0, -1)))
+        in_records = build.late(partial(_cell_named, name, otherwise, span), name)
+        node = shown = replace(in_records, nullable=otherwise.nullable)
+        is_masked = False
+        self.ledger.spend(_WORK_OF_A_NAME * len(self.definitions), span)
+        for known in self.definitions:
+            if known.startswith(first) and known.endswith(last) and known not in self._open:
+                self.ledger.pasted.add(known)
+                try:
+                    value = self.value(known)
+                except Error as error:
+                    value = Value(texts.failed(error, span))
+                if value.is_live:
+                    value = Value(build.fail(f"only a live run knows {known!r}", span=span))
+                is_named = build.compare("eq", name, const(known))
+                node, shown = build.select(is_named, value.node, node), build.select(is_named, value.shown, shown)
+                is_masked |= bool(value.masked)
+        return Value(node, shown if is_masked else None)
+
+    def value(self, name: str) -> Value:
+        """A defined property. It is null where a computed value is empty and nothing lies beneath it."""
+        if name not in self._values:
+            span = self.definitions[name].span
+            if name in self._open:
+                cycle = " -> ".join([*self._open[self._open.index(name) :], name])
+                raise TemplateError(f"the property {name!r} refers to itself: {cycle}", span)
+            if len(self._open) >= limits.NESTING:
+                raise LimitError(f"properties refer to each other deeper than the limit of {limits.NESTING}", span)
+            self._open.append(name)
+            try:
+                self._values[name] = self._resolved(self.definitions[name])
+            finally:
+                self._open.pop()
+        return self._values[name]
+
+    def _resolved(self, definition: Definition) -> Value:
+        name, span = definition.name, definition.span
+        raw = definition.stage.value(name) if definition.stage else definition.value
+        value = with_masks(self._substituted(raw, definition), name)
+        if definition.stage:
+            return value
+        if definition.is_computed and not texts.is_never_empty(value.node):
+            value = self._unless_empty(value, definition)
+        # A computed value that varies has taken its records into account already.
+        varies = definition.is_computed and not definition.value.node.is_const
+        is_per_record = name in self.ledger.settings.per_record
+        overrode = tuple(weaker.place for weaker in definition.overrode)
+        origin = Origin(name, self._displayed(value), definition.place, overrode)
+        reads = (Property(origin, value.reads, varies or is_per_record or definition.is_optional),)
+        if not varies and (is_per_record or definition.is_optional):
+            column = partial(build.column, name, span, optional=not is_per_record)
+            value = with_masks(_each(value, lambda node: build.trim(column(otherwise=node))), name)
+        return replace(value, reads=reads)
+
+    def _displayed(self, value: Value) -> str:
+        node = value.node if self.ledger.settings.show_secrets else value.shown
+        return "".join(
+            piece.value if piece.is_const else f"${{{_cell_name(piece) or '...'}}}" for piece in texts.pieces(node)
+        )
+
+    def _unless_empty(self, value: Value, definition: Definition) -> Value:
+        weaker = Value(build.null(Type.TEXT))
+        if definition.overrode:
+            weaker = self._resolved(definition.overrode[0])
+        is_empty = build.compare("eq", value.node, build.EMPTY)
+        masked = build.select(is_empty, weaker.shown, value.shown) if value.masked or weaker.masked else None
+        return replace(value, node=build.select(is_empty, weaker.node, value.node), masked=masked)
+
+    def _substituted(self, raw: Value, definition: Definition) -> Value:
+        if raw.is_live:
+            return raw
+        pasted = [raw]
+        node = self._scanned(raw.node, definition, pasted, is_shown=False)
+        is_masked = any(value.masked for value in pasted)
+        masked = self._scanned(raw.shown, definition, [], is_shown=True) if is_masked else None
+        reads = tuple(dict.fromkeys(read for value in pasted for read in value.reads))
+        return Value(node, masked, reads, any(value.is_live for value in pasted))
+
+    def _scanned(self, raw: Node, definition: Definition, pasted: list[Value], *, is_shown: bool) -> Node:
+        """Pastes each reference in, and scans the result again."""
+        span, marks = definition.span, Marks()
+        size = 0
+
+        def paste(reference: re.Match[str]) -> str:
+            nonlocal size
+            name = reference[1]
+            if name in RESERVED or "(" in name:  # for a uri-template, or EL, which is not run here
+                return reference[0]
+            value = self._referred(name, marks, span)
+            pasted.append(value)
+            string = marks.string(value.shown if is_shown else value.node)
+            size += len(string)
+            if size > limits.EXPANSION_BYTES:
+                raise too_long().at(span)
+            self.ledger.spend(_WORK_OF_A_NAME + len(string), span)
+            return string
+
+        def reopened(piece: Node) -> str:
+            name = _cell_name(piece)
+            is_defined_now = definition.stage and name in self.definitions and name not in self._open
+            return f"${{{name}}}" if is_defined_now else marks.string(piece)
+
+        string = "".join(map(reopened, texts.pieces(raw)))
+        for _ in range(limits.NESTING):
+            self.ledger.spend(len(string), span)
+            size = 0
+            string, before = _REFERENCE.sub(paste, string), string
+            if string == before or any(value.is_live for value in pasted):
+                return texts.trimmed(marks.tree(string, span))
+        raise LimitError(f"properties refer to each other deeper than the limit of {limits.NESTING}", span)
+
+    def _referred(self, name: str, marks: Marks, span: Span) -> Value:
+        if MARK.search(name):
+            built = marks.tree(name)
+            return self._chosen(built, build.fail("{} is not defined", built, span=span), span)
+        self.ledger.pasted.add(name)
+        if name not in self.definitions and (start := span.text.find(f"${{{name}}}", 0, 4096)) >= 0:
+            span = span.source.span(span.start + start + 2, span.start + start + 2 + len(name))
+        return self.read(name, span)
+
+
+def _cell_name(piece: Node) -> str | None:
+    """The name, if the piece is a column that nothing defines."""
+    is_cell = piece.op == "trim" and piece.args[0].op == "column" and not piece.args[0].args
+    return piece.args[0].attribute.name if is_cell else None
+
+
+def _each(value: Value, change: Callable[[Node], Node]) -> Value:
+    return replace(value, node=change(value.node), masked=value.masked and change(value.masked))

@@ -1,0 +1,59 @@
+"""JSP EL's grammar, and the `${...}` in a text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stampmill.compiler import build
+from stampmill.dialects.expression import Chain, Choice, Grammar, Level, Syntax, children, parse_hole
+from stampmill.errors import Source, Span
+
+GRAMMAR = Grammar(
+    levels=(
+        Level({"||": "or", "or": "or"}),
+        Level({"&&": "and", "and": "and"}),
+        Level({"==": "eq", "!=": "ne", "eq": "eq", "ne": "ne"}),
+        Level({"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "lt": "lt", "gt": "gt", "le": "le", "ge": "ge"}),
+        Level({"+": "add", "-": "sub"}),
+        Level({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
+    ),
+    prefix_operators={"-": "minus", "!": "not", "not": "not", "empty": "empty"},
+    number=r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?",
+    function_prefixes=frozenset(["coord", "wf", "bundle", "fs", "hadoop", "hcat"]),
+    refused={"+=": "join texts with concat(a, b)", "=": "compare with ==", "->": "EL 3 is not supported"},
+)
+_OPENER = re.compile(r"\\?\$\{")
+
+
+class Expression(NamedTuple):
+    syntax: Syntax
+    span: Span  # from `${` to `}`
+
+
+def split(source: Source) -> Iterator[str | Expression]:
+    """The literal texts and the expressions, in order."""
+    position = count = 0
+    while opener := _OPENER.search(source.text, position):
+        if opener.start() > position:
+            yield source.text[position : opener.start()]
+        count += 1
+        build.check_pieces(count, source.span(*opener.span()))
+        if opener[0] == "${":
+            syntax, position = parse_hole(source.text, opener.start(), GRAMMAR, source.span)
+            yield Expression(syntax, source.span(opener.start(), position))
+        else:
+            position = opener.end()
+            yield "${"
+    if position < len(source.text):
+        yield source.text[position:]
+
+
+def walk(root: Syntax) -> Iterator[tuple[Syntax, bool]]:
+    """Each node, and whether `?:`, `&&` or `||` may skip it."""
+    pending = [(root, False)]
+    while pending:
+        node, is_skippable = pending.pop()
+        yield node, is_skippable
+        is_lazy = isinstance(node, Choice) or (isinstance(node, Chain) and node.operators[0].name in ("and", "or"))
+        inside = [(child, is_skippable or (is_lazy and index > 0)) for index, child in enumerate(children(node))]
+        pending += reversed(inside)

@@ -1,0 +1,87 @@
+"""What an expression or a property is worth, and what is noted while a job's files are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stampmill import limits
+from stampmill.compiler import build
+from stampmill.compiler.parsed import Origin
+from stampmill.compiler.tree import Node
+from stampmill.dialects.settings import Settings
+from stampmill.errors import LimitError, Span
+
+_MOST_WORK = 8 * limits.EXPANSION_BYTES
+
+
+class Period(NamedTuple):
+    """The unit that a frequency's function sets."""
+
+    unit: str
+    moves_to_end: bool = False
+
+
+class Pick(NamedTuple):
+    """A call of an instance function. `first` and `last` number the instances; `time` is the instant it names."""
+
+    function: str
+    first: Node
+    last: Node
+    time: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    node: Node
+    masked: Node | None = None  # the text to show in its place, if a secret went into it
+    reads: tuple[Property, ...] = ()
+    is_live: bool = False  # it holds a `${...}` as written, so nothing can be computed from it
+    period: Period | None = None
+    pick: Pick | None = None
+
+    @property
+    def shown(self) -> Node:
+        return self.masked or self.node
+
+
+@dataclass(frozen=True, eq=False)
+class Property:
+    origin: Origin
+    reads: tuple[Property, ...] = ()
+    yields_to_column: bool = False
+
+
+def joined(parts: Iterable[Value], span: Span | None = None) -> Value:
+    """Texts, one after the other."""
+    parts = list(parts)
+    is_masked = any(part.masked for part in parts)
+    return Value(
+        build.concat((part.node for part in parts), span),
+        build.concat((part.shown for part in parts), span) if is_masked else None,
+        tuple(dict.fromkeys(read for part in parts for read in part.reads)),
+        any(part.is_live for part in parts),
+    )
+
+
+@dataclass
+class Ledger:
+    settings: Settings
+    is_job: bool
+    files: dict[str, None] = field(default_factory=dict)
+    left_as_written: dict[str, None] = field(default_factory=dict)
+    pasted: set[str] = field(default_factory=set)  # names that some property refers to
+    _work: int = 0
+
+    @property
+    def masks(self) -> bool:
+        """A lone template that names a secret asks for it."""
+        return self.is_job and not self.settings.show_secrets
+
+    def spend(self, work: int, span: Span | None) -> None:
+        """Texts that are each within the limits can still multiply. Work is counted in characters copied."""
+        self._work += work
+        if self._work > _MOST_WORK:
+            cause = f"properties, includes and expressions multiply to more than the limit of {_MOST_WORK >> 20} MiB"
+            raise LimitError(cause, span)
