@@ -20,7 +20,7 @@ _PATH_LENGTH = 1024
 _PLACES_SHOWN = 12
 _AFTER_DROPPED = re.compile(f"{DROPPED}[ \t]*+")
 _PASSWORD = re.compile(
-    r"""((?:passw(?:or)?d|passphrase|pwd|secret|(?:access|account|private)_?key)\w{0,64}+\s*+(?:[=&]\s*+)?)"""
+    r"""((?:passw(?:or)?d|passphrase|pwd|secret|(?:access|account|private)_?key)\w{0,64}+(?:\s*+[=&]\s*+|[ \t]++))"""
     r"""((?:'[^']*+'?|"[^"]*+"?|<[^<>\n]*+>|\s*+\|\|\s*+|[^\s,])*+)""",
     re.IGNORECASE,
 )
@@ -53,7 +53,8 @@ def tidied(text: str) -> str:
     for line in [*(line + "\n" for line in lines), last]:
         if DROPPED in line:
             content = line.rstrip("\r\n")
-            rest = _AFTER_DROPPED.sub("", content).rstrip(" \t")
+            rest = _AFTER_DROPPED.sub("", content)
+            rest = rest.rstrip(" \t") if content.rstrip(" \t").endswith(DROPPED) else rest
             is_after_dropped = not rest
             kept += [rest + line[len(content) :]] if rest else []
         elif line.strip() or not is_after_dropped or (kept and kept[-1].strip()):

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from stampmill.compiler import build, guard
+from stampmill.compiler.binding import undefined
 from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.goldengate.expansion import VARIABLE_MARK, Expansion
+from stampmill.dialects.goldengate.expansion import VARIABLE_MARK, Expansion, Step
 from stampmill.dialects.goldengate.remarks import remarks
 from stampmill.dialects.scripts import Script, tidied
 from stampmill.dialects.settings import PlainVariables, Settings
-from stampmill.errors import MASK, Source
+from stampmill.errors import MASK, Source, Span
 
 # Table names and wildcards need * $ and #, but a # that starts a word is a macro, and a comma adds a clause.
 _WORD = replace(
@@ -42,12 +45,16 @@ def parse(source: Source, settings: Settings) -> Parsed:
             position = mark.end()
         yield text[position:]
 
-    tree = guard.guarded(build.concat(parts(), script.source.span()), _SYNTAX)
+    tree = build.concat(parts(), script.source.span())
+    columns = {hole.text.attribute.name for hole in holes.values() if hole.text.op == "column" and not hole.text.args}
+    uses = expansion.first_uses.items()
+    if indirect := tuple((name, span, steps) for name, (span, steps) in uses if steps and name in columns):
+        tree = build.concat([build.late(partial(_require, indirect)), tree], script.source.span())
     for variable in expansion.in_paths:
         variables.read(variable.name, variable.span)
     hidden = set() if settings.show_secrets else expansion.passwords
     return Parsed(
-        tree,
+        guard.guarded(tree, _SYNTAX),
         "goldengate",
         settings.zone,
         defined=variables.defined,
@@ -57,3 +64,11 @@ def parse(source: Source, settings: Settings) -> Parsed:
         remarks=tuple(remarks(expansion, script, settings)),
         files=expansion.includes.files,
     )
+
+
+def _require(uses: tuple[tuple[str, Span, tuple[Step, ...]], ...], schema: Schema) -> Node:
+    """An absent column's error, with the includes and calls that led to the variable."""
+    for name, span, steps in uses:
+        if schema.find(name) is None:
+            raise undefined(name, schema, span, None).but(trail=tuple(f"{step} at {place}" for step, place in steps))
+    return build.EMPTY

@@ -27,6 +27,7 @@ from stampmill.ops.values import too_long
 
 VARIABLE_MARK = re.compile("\ud801([0-9]+)\ud802")
 _CUT_MARK = re.compile("\ud801[0-9]*")
+Step = tuple[str, Span]  # an include or a call that is under way
 
 
 class _InstallationIncludes(Includes):
@@ -45,6 +46,7 @@ class Expansion:
         self.trace = Trace(self._readable, settings.show_secrets)
         self.variables: list[Variable] = []  # by the number in a mark
         self.passwords: set[str] = set()  # variables that may hold one
+        self.first_uses: dict[str, tuple[Span, tuple[Step, ...]]] = {}  # by variable
         self.in_paths: list[Variable] = []
         self._settings = settings
         self._budget = Budget()
@@ -53,7 +55,7 @@ class Expansion:
         self._character_set_at: Span | None = None
         self._active: list[Macro] = []
         self._nesting = 0
-        self._depth = 0  # of calls and includes, for the trace
+        self._steps: list[Step] = []
         self._is_obeying = False
         self._variables_in_call: set[str] = set()
         self._has_password_in_call = False
@@ -109,6 +111,8 @@ class Expansion:
         if variable not in self._marks:
             self._marks[variable] = f"\ud801{len(self.variables)}\ud802"
             self.variables.append(variable)
+            if variable.name not in self.first_uses:
+                self.first_uses[variable.name] = variable.span, tuple(reversed(self._steps))
         if variable.is_password:
             self.passwords.add(variable.name)
         self._variables_in_call.add(variable.name)
@@ -150,21 +154,21 @@ class Expansion:
             raise TemplateError(f"the macro {macro.name} calls itself: {circle}", call.span)
         if self._nesting >= limits.NESTING:
             raise LimitError(f"calls nest deeper than the limit of {limits.NESTING}", call.span)
-        step = self.trace.add(self._depth, lambda: f"call {macro.name} at {call.span}")
+        step = self.trace.add(len(self._steps), lambda: f"call {macro.name} at {call.span}")
         macro.is_called = True
         self._has_password_in_call |= call.is_password or macro.takes_password
         self._nesting += 1
-        self._depth += 1
+        self._steps.append((f"in the call of {macro.name}", call.span))
         try:
             self._budget.spend(4)
             arguments = [self._expanded(argument, given) for argument in call.arguments]
             self._active.append(macro)
             text = self._expanded(macro.body, arguments)
         except Error as error:
-            raise led_by(error, f"in the call of {macro.name}", call.span) from None
+            raise led_by(error, *self._steps.pop()) from None
         self._active.pop()
         self._nesting -= 1
-        self._depth -= 1
+        self._steps.pop()
         self.trace.complete(step, call, arguments, text)
         return call.comments + text
 
@@ -178,12 +182,14 @@ class Expansion:
         with self.includes.opened(path, include.span) as script:
             self._budget.spend(10)
             verb = "obey" if include.is_obey else "include"
-            self.trace.add(self._depth, lambda: f"{verb} {script.source.name} at {include.span}")
+            self.trace.add(len(self._steps), lambda: f"{verb} {script.source.name} at {include.span}")
             self._is_obeying |= include.is_obey
-            self._depth += 1
-            text = self.run(script)
+            self._steps.append(("included", include.span))
+            try:
+                text = self.run(script)
+            finally:
+                self._steps.pop()
         self._is_obeying = was_obeying
-        self._depth -= 1
         # The directive's own line goes. A line break before it ends any comment that the file ends in.
         return text + "\n" * (text[-1:] not in ("", "\n")) + DROPPED
 

@@ -25,7 +25,6 @@ _SPACE = re.compile(r"\s*+")
 _REST_OF_LINE = re.compile(r"""((?:'[^'\n]*+'|"[^"\n]*+"|(?!--)[^\n])*+)[^\n]*+""")
 _LINE = re.compile(r"[^\n]*+")
 _WORD = re.compile(r"\w*+")
-_LEADING_INCLUDE = re.compile(rf"(?P<include>{syntax.DIRECTIVE})")
 _NAMES_COMPARED = 1000
 
 
@@ -56,9 +55,8 @@ class _Tokens:
         self._continued_at = -1
 
     def next(self) -> re.Match[str] | None:
-        text, source = self._fragment.script
-        end = self._fragment.end
-        while token := syntax.patterns(self._names.character).token.search(text, self.position, end):
+        source = self._fragment.script.source
+        while token := self._search():
             self._budget.spend(1)
             self.position = token.end()
             kind = token.lastgroup
@@ -73,12 +71,22 @@ class _Tokens:
                 self._continued_at = token.end()
             elif kind == "comment" or (kind == "comment_line" and not self._depth):
                 self.take(_LINE)
-                self.ends_in_comment = self.position == end
+                self.ends_in_comment = self.position == self._fragment.end
             elif token.start() == self._continued_at and kind in ("include", "definition"):
                 continue
             elif kind != "comment_line" and not (kind == "definition" and self._depth):
                 return token
         return None
+
+    def _search(self) -> re.Match[str] | None:
+        fragment, patterns = self._fragment, syntax.patterns(self._names.character)
+        text, position = fragment.script.text, self.position
+        if position == fragment.start and fragment.role == "body":
+            if first_word := patterns.first_word.match(text, position, fragment.end):
+                return first_word
+            while text[position - 1] in " \t":  # back to the start of the line, where COMMENT counts
+                position -= 1
+        return patterns.token.search(text, position, fragment.end)
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str]:
         """`pattern` matches empty text too."""
@@ -105,10 +113,7 @@ class Reader:
     def items(self) -> Iterator[Item]:
         fragment, tokens = self._fragment, self._tokens
         written = fragment.start
-        # A body's first word starts a line, even where BEGIN stands before it.
-        token = _LEADING_INCLUDE.match(self._text, written, fragment.end) if fragment.role == "body" else None
-        while token := token or tokens.next():
-            tokens.position = token.end()
+        while token := tokens.next():
             item = self._item(token)
             if item is not None:
                 start = token.start("definition") if token.lastgroup == "definition" else token.start()
@@ -116,7 +121,6 @@ class Reader:
                     yield self._text[written:start]
                 yield item
                 written = tokens.position
-            token = None
         yield self._text[written : fragment.end] + "\n" * (tokens.ends_in_comment and fragment.role != "file")
 
     def _item(self, token: re.Match[str]) -> Item | None:
@@ -158,7 +162,6 @@ class Reader:
                 return self._call(macro, start)
         tokens.position = start + 1
         if is_joined:
-            self._joined_at = tokens.position if self._text.startswith(names.character, start + 1) and not run else -1
             return ""
         if run and not is_in_word:
             raise self._unknown(run, self._span(start, start + 1 + len(run)))
@@ -266,7 +269,7 @@ class Reader:
             raise TemplateError(cause, self._span(position, position))
 
     def _end_of_body(self, name: Span, keyword: Span) -> int:
-        rest = Fragment(self._fragment.script, self._tokens.position, self._fragment.end)
+        rest = Fragment(self._fragment.script, self._tokens.position, self._fragment.end, role="body")
         tokens = _Tokens(rest, Names(self._names.character), self._budget)
         while token := tokens.next():
             if token.lastgroup == "end":

@@ -15,7 +15,7 @@ NAME_LENGTH = 256
 _PATH_START = r"""(?=\s|\Z|\.{0,2}[/\\]|['"?])"""
 _NOT_A_COLUMN = r"(?!\s*+[=,)])"
 _DDL_CLAUSE = r"(?:(?:UN)?MAPPED|OTHER|ALL|OPTYPE|OBJTYPE|OBJNAME|INSTR[A-Z]*+)(?:[\s,;&'\"()]|--|\Z)"
-DIRECTIVE = rf"(?i:INCLUDE(?![\s&]*+{_DDL_CLAUSE})|OBEY){_PATH_START}{_NOT_A_COLUMN}"
+_INCLUDE = rf"(?P<include>(?i:INCLUDE(?![\s&]*+{_DDL_CLAUSE})|OBEY)){_PATH_START}{_NOT_A_COLUMN}"
 COMMENT_LINE = r"^[ \t]*+(?i:COMMENT)(?![\w$#]|[ \t]*+=)"
 QUOTED = r"""'[^']*+'|"[^"]*+\""""
 
@@ -84,12 +84,14 @@ Item = str | Parameter | Variable | Call | Include | MacroCharacter | Macro
 
 class Patterns(NamedTuple):
     token: re.Pattern[str]
+    first_word: re.Pattern[str]  # a body starts a statement, even on the line of its BEGIN
     name: re.Pattern[str]
 
 
 @lru_cache(maxsize=16)
 def patterns(macro_character: str) -> Patterns:
     mark = re.escape(macro_character)
+    definition = rf"(?P<definition>(?i:MACROCHAR(?!\w)|MACRO(?=[\s#]|{mark}|--|\Z){_NOT_A_COLUMN}))"
     token = "|".join(
         [
             rf"(?P<quoted>{QUOTED})",
@@ -97,8 +99,8 @@ def patterns(macro_character: str) -> Patterns:
             r"(?P<comment>--[^\n]*+)",
             rf"(?P<comment_line>{COMMENT_LINE})",
             r"(?P<continuation>&[ \t\r]*+(?:--[^\n]*+)?\n)",
-            rf"^[ \t]*+(?P<include>{DIRECTIVE})",
-            rf"(?:^|(?<=;))[ \t]*+(?P<definition>(?i:MACROCHAR(?!\w)|MACRO(?=[\s#]|{mark}|--|\Z){_NOT_A_COLUMN}))",
+            rf"^[ \t]*+{_INCLUDE}",
+            rf"(?:^|(?<=;))[ \t]*+{definition}",
             rf"(?P<end>(?<![\w.$#?*/\\@:{mark}-])(?i:END)\s*+;)",
             rf"(?P<mark>{mark})",
             r"(?P<variable>(?<![\w$*?])\?[A-Za-z_][A-Za-z0-9_]*+)",
@@ -106,7 +108,9 @@ def patterns(macro_character: str) -> Patterns:
         ]
     )
     name = rf"(?:(?!--|{mark})[\w$-]){{0,{NAME_LENGTH + 1}}}+"
-    return Patterns(re.compile(token, re.MULTILINE), re.compile(name))
+    return Patterns(
+        re.compile(token, re.MULTILINE), re.compile(rf"[ \t]*+(?:{_INCLUDE}|{definition})"), re.compile(name)
+    )
 
 
 def readings(run: str) -> Iterator[str]:

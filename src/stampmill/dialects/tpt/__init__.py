@@ -1,6 +1,7 @@
 """Teradata Parallel Transporter's job scripts: `@name`, `||`, SET and INCLUDE, and the sources of job variables."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin, Parsed
@@ -14,6 +15,7 @@ from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.writer import Job, Writer
 from stampmill.errors import MASK, Source
 
+_ORIGINS_KEPT = 2000  # each counts the lines before it
 _VALUE_SHOWN = 1000
 
 
@@ -46,7 +48,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
 def _origins(
     used: Mapping[str, str], assignments: Assignments, resolver: Resolver, settings: Settings
 ) -> Iterator[Origin]:
-    for key, name in used.items():
+    for key, name in islice(used.items(), _ORIGINS_KEPT):
         found = assignments.of(name)
         sources = ["the records"] * (key in assignments.per_record) + [str(assignment) for assignment in found]
         if found:

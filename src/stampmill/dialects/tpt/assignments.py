@@ -135,7 +135,8 @@ def _operand(cursor: Cursor) -> Token:
     first = cursor.peek()
     if first.kind in ("string", "quoted", "reference"):
         return cursor.take()
-    if not _is_bare(first) or cursor.is_at_set() or cursor.peek(1).text == "=":
+    is_next_name = cursor.is_at_set() or (cursor.peek(1).text == "=" and NAME.fullmatch(first.text))
+    if not _is_bare(first) or is_next_name:
         place = first if first.kind == "mark" else cursor.peek(-1)
         raise place.error("expected a value", "write a 'string', an integer or an [array], and fill in any <blank>")
     parts = [cursor.take()]

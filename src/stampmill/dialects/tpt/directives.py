@@ -79,4 +79,4 @@ class Directives:
             unindented = keyword.gap.rstrip(" \t")
             self._gap.append(unindented if unindented.endswith("\n") else keyword.gap)
             end = self._read(script, (span, *trail))
-        self._gap += [end.gap.removesuffix("\n"), " " * (not cursor.peek().gap or cursor.peek().gap[0] == " "), DROPPED]
+        self._gap += [end.gap.removesuffix("\n"), " " * (cursor.peek().gap[:1] not in ("\n", "\r")), DROPPED]

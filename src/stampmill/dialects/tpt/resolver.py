@@ -9,7 +9,7 @@ from stampmill.compiler import build
 from stampmill.compiler.binding import undefined
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.scripts import Budget, led_by
+from stampmill.dialects.scripts import Budget, led_by, tidied
 from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.assignments import Array, Assignment, Assignments, Chain
 from stampmill.dialects.tpt.tokens import Token
@@ -96,7 +96,7 @@ class Resolver:
             return values.string(self.joined(value.content for value in operands))
         parts: list[Node | str] = []
         for index, token in enumerate(chain.tokens):
-            parts += [token.gap, token.text if index % 2 else operands[index // 2].written]
+            parts += [tidied(token.gap), token.text if index % 2 else operands[index // 2].written]
         return Value("unknown", self.joined(parts[1:]))
 
     def _array(self, array: Array) -> Value:
