@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import string
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
 
 from stampmill import limits
 from stampmill.compiler import build, places
-from stampmill.compiler.places import COMMAND, COMMENT, DOCUMENT, HOLE, PATH, QUOTES, WORD, Place
+from stampmill.compiler.places import BLOCK_COMMENT, COMMAND, COMMENTS, DOCUMENT, HOLE, PATH, QUOTES, WORD, Place
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span
 from stampmill.ops.text import CONTROLS, Escapes, Rule
@@ -31,6 +31,9 @@ _IN_QUOTES = {
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
 }
 _HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in "".join(map(chr, range(1, 32))) + "\"#%'*/:=?\\\x7f{[]^"})
+_BARE = frozenset([PATH, WORD, COMMAND])
+_SEGMENT_END = re.compile(r"""[/\\\s'"]""")
+_IN_NAME = re.compile(rf"[\w{HOLE}-]")
 _NO_RECORD, _NUMBERS, _TEXT = range(3)  # how much of a record can show in a node's value
 _HINT = "escape (--escape) sql, hive, shell or path escapes values for that target, where it can; none passes all"
 
@@ -92,11 +95,11 @@ class Guard:
         readings = _READINGS.get(self._mode, syntax.readings) if syntax == _UNKNOWN_LANGUAGE else syntax.readings
         place_of = dict(zip(holes, places.places(sample, readings, outer), strict=True))
         safe = [self._hole(part, place_of[i], syntax, depth) if i in place_of else part for i, part in enumerate(parts)]
-        for _, group in groupby(enumerate(holes), key=lambda pair: pair[1] - pair[0]):
-            run = [index for _, index in group]
-            ends = place_of[run[0]]._replace(right=place_of[run[-1]].right)
-            if len(run) > 1 and PATH in ends.contexts and _segment(ends) == ("", ""):
-                safe[run[-1]] = _unless_all_empty([parts[index] for index in run], safe[run[-1]])
+        joined = safe.copy() if self._mode == "path" else parts  # an encoded slash ends no segment
+        for first, last in _runs(parts, [index for index in holes if self._exposure[parts[index]] == _TEXT]):
+            place = place_of[first]._replace(right=place_of[last].right)
+            if self._mode == "path" or place.contexts & _BARE:
+                safe[last] = _checked_together(joined[first : last + 1], place, safe[last])
         return build.concat(safe, text.span)
 
     def _hole(self, value: Node, place: Place, syntax: Syntax, depth: int) -> Node:
@@ -115,19 +118,20 @@ class Guard:
 
     def _checked(self, value: Node, place: Place, syntax: Syntax) -> Node:
         mode, span = self._mode, _span_of(value)
-        contexts = place.contexts - {COMMENT} or frozenset([WORD, COMMAND])
-        if PATH in contexts and mode in _READINGS:  # to SQL or a shell, a bare path is a word as well
-            contexts |= {WORD}
-        rule = _rule(contexts | place.contexts, place, syntax.word)
-        if self._exposure[value] == _NUMBERS and (value.op != "number" or "-" not in rule.first):
-            return value
+        contexts = place.contexts - COMMENTS or frozenset([WORD, COMMAND])
+        if PATH in contexts and mode in _READINGS and syntax == _UNKNOWN_LANGUAGE:
+            contexts |= {WORD}  # to SQL or a shell, a bare path is a word as well
+        rule = _rule(contexts | (place.contexts & {BLOCK_COMMENT}), place, syntax.word)
+        if self._exposure[value] == _NUMBERS:  # only its sign can do harm
+            is_after_minus = "-" in rule.first
+            return _refused_unless(value, Rule(first=frozenset("-")), "statement", span) if is_after_minus else value
         if mode == "path":
-            segment = Rule(frozenset("\0"), segments=_PARENT | {"."}, empty=True)
-            value = build.escape(_refused_unless(value, segment, "path", span), _HIVE_PATH, span)
-        elif len(contexts) == 1 and (escapes := _IN_QUOTES.get((mode, min(contexts)))):
+            segment = _in_path(place) | Rule(segments=frozenset("."))
+            return _refused_unless(build.escape(value, _HIVE_PATH, span), segment, "path", span)
+        if len(contexts) == 1 and (escapes := _IN_QUOTES.get((mode, min(contexts)))):
             rule = _rule_before_escapes(mode, escapes, place)
             return build.escape(_refused_unless(value, rule, "quoted text", span), escapes, span)
-        elif mode == "shell" and contexts <= {PATH, WORD} and not place.left.endswith(("\\", "$")):
+        if mode == "shell" and contexts - {PATH} == {WORD} and not place.left.endswith(("\\", "$")):
             rule = _rule(contexts - {WORD}, place, syntax.word) | Rule(_UNESCAPABLE, segments=_PARENT)
             value = _refused_unless(value, rule, "command", span)
             quoted = build.concat(["'", build.escape(value, _IN_QUOTES["shell", "'"], span), "'"])
@@ -142,11 +146,12 @@ def _parts(text: Node) -> tuple[Node, ...]:
 
 def _escaped(part: Node, escapes: Escapes) -> Node:
     """An integer needs no escapes, nor does a value that has passed a rule against all that they replace."""
-    is_checked = part.op == "select" and part.args[0].op == "passes" and part.args[2].op == "fail"
-    refused = part.args[0].attribute.characters if is_checked and part.args[0].args[0] is part.args[1] else ()
-    if part.op == "number" or all(chr(byte) in refused for byte, _ in escapes.replacements):
-        return part
-    return build.escape(part, escapes, _span_of(part))
+    inner = part
+    while inner.op == "select" and inner.args[0].op == "passes" and inner.args[2].op == "fail":
+        test, inner, _ = inner.args
+        if test.args[0] is inner and all(chr(byte) in test.attribute.characters for byte, _ in escapes.replacements):
+            return part
+    return part if part.op == "number" else build.escape(part, escapes, _span_of(part))
 
 
 def _sample(part: Node) -> str:
@@ -165,18 +170,18 @@ def _span_of(value: Node) -> Span | None:
 
 def _segment(place: Place) -> tuple[str, str]:
     """The rest of the hole's path segment, on each side."""
-    return place.left.replace("\\", "/").rpartition("/")[2], place.right.replace("\\", "/").partition("/")[0]
+    return _SEGMENT_END.split(place.left)[-1], _SEGMENT_END.split(place.right, maxsplit=1)[0]
 
 
 def _rule(contexts: frozenset[str], place: Place, word: Rule) -> Rule:
     rules = [_by_neighbours(place)]
     for context in sorted(contexts):
         if context == PATH:
-            rules += [_in_path(place), _beside_dots(place)]
+            rules.append(_in_path(place))
         elif context in (WORD, COMMAND):
-            rules += [word, _beside_dots(place), _beside_comment_marks(place)]
-        elif context == COMMENT:
-            rules.append(Rule(CONTROLS, frozenset(["*/"])))
+            rules += [word, _beside_comment_marks(place)]
+        elif context == BLOCK_COMMENT:
+            rules += [Rule(pairs=frozenset(["*/"])), _beside_comment_marks(place)]
         else:
             special = {"'": "'", '"': '"$`', DOCUMENT: "$`"}[context]
             rules.append(Rule(CONTROLS | frozenset("\\" + special + place.inner_quote)))
@@ -192,16 +197,6 @@ def _in_path(place: Place) -> Rule:
     left, right = _segment(place)
     is_alone = left.endswith("=") or not left + right
     return Rule(CONTROLS | {"/"} if "=" in left else CONTROLS, segments=_PARENT, empty=is_alone)
-
-
-def _beside_dots(place: Place) -> Rule:
-    """A value can also complete a `..` with the dots and the holes beside it."""
-    sides = [side for side in _segment(place) if not side.strip("." + HOLE)]
-    if not any(sides):
-        return Rule()
-    slashes = frozenset("/\\") if any(side.count(".") == 2 for side in sides) else frozenset()
-    is_parent_if_empty = len(sides) == 2 and "".join(sides).count(".") == 2
-    return Rule(first=slashes, last=slashes, segments=frozenset(["."]), empty=is_parent_if_empty)
 
 
 def _beside_comment_marks(place: Place) -> Rule:
@@ -224,12 +219,12 @@ def _rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Rule:
     """What no escape makes safe."""
     escaped = frozenset(chr(byte) for byte, _ in escapes.replacements)
     neighbours = _by_neighbours(place) if mode != "sql" else Rule()
-    # Quotes that only a shell removes leave an inner language to read the value again.
-    inner = frozenset(place.inner_quote + "\\") if place.inner_quote and mode == "shell" else frozenset()
+    # Quotes inside the quotes mean a second reader, who sees the value with our escapes undone.
+    second = place.inner_quote and place.inner_quote + "\\" + '"$`' * (mode != "shell" and '"' in place.contexts)
     return (
         neighbours
         | Rule(
-            _UNESCAPABLE | inner,
+            _UNESCAPABLE | frozenset(second),
             pairs=frozenset(["${"] * (mode == "hive")),  # Hive substitutes its variables inside strings too
             first=escaped if neighbours.empty else frozenset(),
             last=frozenset("$" * (mode == "hive" and place.right[:1] in ("{", HOLE))),
@@ -241,9 +236,10 @@ def _rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Rule:
 class _Objection:
     rule: Rule
     around: str
+    subject: str = "the value"
 
     def __call__(self, value: str) -> str:
-        return f"the value {self.rule.objection(value)}, which could change the {self.around} around it"
+        return f"{self.subject} {self.rule.objection(value)}, which could change the {self.around} around it"
 
 
 def _refused_unless(value: Node, rule: Rule, around: str, span: Span | None) -> Node:
@@ -251,7 +247,29 @@ def _refused_unless(value: Node, rule: Rule, around: str, span: Span | None) -> 
     return build.select(build.passes(value, rule), value, refusal)
 
 
-def _unless_all_empty(values: list[Node], last: Node) -> Node:
-    whole = build.concat(values)
-    refusal = build.fail(_Objection(Rule(empty=True), "path"), whole, span=_span_of(values[0]), hint=_HINT)
-    return build.select(build.compare("eq", whole, build.EMPTY), refusal, last)
+def _runs(parts: Sequence[Node], holes: list[int]) -> Iterator[tuple[int, int]]:
+    """The first and last index of each stretch of holes that have nothing but dots between them."""
+    first = None
+    for hole, following in zip(holes, [*holes[1:], None], strict=False):
+        first = hole if first is None else first
+        if following is None or not all(_is_dots(part) for part in parts[hole + 1 : following]):
+            yield first, hole
+            first = None
+
+
+def _is_dots(part: Node) -> bool:
+    return part.is_const and not str(part.value).strip(".")
+
+
+def _checked_together(run: Sequence[Node], place: Place, last: Node) -> Node:
+    """`last`, unless the run makes an empty segment, or a `..` with the dots beside it. A letter stands for a name."""
+    left, right = place.left.rstrip("."), place.right.lstrip(".")
+    before = "x" if _IN_NAME.match(left[-1:]) else place.left[len(left) :]
+    after = "x" if _IN_NAME.match(right[:1]) else place.right.removesuffix(right)
+    if len(run) == 1 and "." not in before + after:
+        return last
+    whole = build.concat([before, *run, after])
+    rule = Rule(segments=_PARENT, empty=PATH in place.contexts and _segment(place) == ("", ""))
+    objection = _Objection(rule, "path", "the value, with the text beside it,")
+    refusal = build.fail(objection, whole, span=_span_of(run[-1]), hint=_HINT)
+    return build.select(build.passes(whole, rule), last, refusal)

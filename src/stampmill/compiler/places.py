@@ -8,97 +8,125 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 HOLE = "\uffff"  # stands for a hole in a sample of the text
-PATH, WORD, COMMENT = "path", "word", "comment"
-COMMAND = "command"  # shell text that is read twice, where no escape is safe: `...` and "$(...)"
+PATH, WORD, COMMENT, BLOCK_COMMENT = "path", "word", "comment", "block_comment"
+COMMAND = "command"  # shell text with rules of its own, where no escape is safe: `...`, "$(...)", ${...}, $'...'
 DOCUMENT = "document"  # a shell's here-document, where quotes are text and $ is not
 QUOTES = ("'", '"')
+COMMENTS = frozenset([COMMENT, BLOCK_COMMENT])
 _WINDOW = 256
 _NOT_PATH = re.compile(r"""[\s'"`]""")
+_APOSTROPHE = re.compile(r"(?<=\w)'[\w\s]")
 
-_SQL_COMMENTS = r"(?P<comment>--[^\n]*|/\*.*?\*/)|(?P<open>['\"]|/\*)"
-SQL = re.compile(rf"""(?P<quoted>'(?:[^']|'')*+'|"(?:[^"]|"")*+")|`[^`]*+`|{_SQL_COMMENTS}""", re.DOTALL)
-HIVE = re.compile(rf"""(?P<quoted>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|`[^`]*+`|{_SQL_COMMENTS}""", re.DOTALL)
+# A reading names each token's context by its group. `open` is a quote or a comment that is never closed.
+_SQL_REST = r"""`[^`]*+`|(?P<comment>--[^\n]*+)|(?P<block_comment>/\*.*?\*/)|(?P<open>['"]|/\*)"""
+SQL = re.compile(rf"""(?P<quoted>'(?:[^']|'')*+'|"(?:[^"]|"")*+")|{_SQL_REST}""", re.DOTALL)
+HIVE = re.compile(rf"""(?P<quoted>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|{_SQL_REST}""", re.DOTALL)
+_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
+_SUBSTITUTION = rf"`[^`]*+`|\${_PARENTHESES}|\$\{{[^{{}}]*+\}}"
 SHELL = re.compile(
-    r"""\\.|(?P<quoted>'[^']*+'|"(?:[^"\\]|\\.)*+")|(?P<command>`[^`]*+`)"""
-    r"""|(?P<comment>(?<!\S)#[^\n]*)|(?P<document><<-? *['"]?(?P<end>[A-Za-z_]\w*+).*?(?:\n[ \t]*+(?P=end)\b|\Z))"""
+    rf"""\\.|(?P<quoted>'[^']*+'|"(?:\\.|{_SUBSTITUTION}|(?!\$\()[^"\\])*+")"""
+    rf"""|(?P<command>`[^`]*+`|\$?(?=\(\(){_PARENTHESES}|\$\{{[^{{}}]*+\}}|\$'(?:[^'\\]|\\.)*+')"""
+    r"""|(?P<comment>(?<!\S)#[^\n]*+)"""
+    r"""|(?P<document>(?<!<)<<-? *+['"\\]?(?P<end>[A-Za-z_]\w*+).*?(?:\n\t*+(?P=end)(?![^\n])|\Z))"""
     r"""|(?P<open>['"])""",
     re.DOTALL,
 )
-_COMMAND_IN_QUOTES = re.compile(r"\\.|`[^`]*+`?|\$[({](?:[^(){}]|\([^()]*+\))*+[)}]?", re.DOTALL)
+_COMMAND_IN_QUOTES = re.compile(rf"\\.|{_SUBSTITUTION}", re.DOTALL)
+# Quotes inside quotes, for a second reader:  hive -e "select '...'"  and  execute 'select ''...'''
+_INNER_QUOTES = {
+    "'": re.compile(r""""[^"]*+"|(?:(?<!\w)|(?=''\uffff))''[^']++''"""),
+    '"': re.compile(r"(?:(?<!\w)|(?='\uffff))'[^']*+'"),
+}
 
 
 class Place(NamedTuple):
-    contexts: frozenset[str]  # PATH, WORD, COMMENT, COMMAND, DOCUMENT or a quote
-    inner_quote: str  # as in  hive -e "select '...'"
+    contexts: frozenset[str]  # of those above
+    inner_quote: str
     left: str  # the text before the hole and after it, cut short
     right: str
 
 
-@dataclass(frozen=True)
-class _Found:
+class _Found(NamedTuple):
     context: str
     inner_quote: str = ""
 
 
+class _Reading(NamedTuple):
+    holes: list[_Found]
+    comments: list[range]
+    apostrophes: list[int]  # those that it takes for opening quotes
+
+
 def places(sample: str, readings: Sequence[re.Pattern[str]], outer: Place | None = None) -> Iterator[Place]:
     """The place of each HOLE in `sample`, which is a whole text or one that stands at the place `outer`."""
-    positions = [match.start() for match in re.finditer(HOLE, sample)]
+    if outer is None:
+        sample = sample.removesuffix("\n")  # a path is still one in a file that ends its line
     before, after = (outer.left, outer.right) if outer else ("", "")
     framed = before + sample + after
-    for position, (contexts, inner) in zip(positions, _contexts(sample, positions, readings, outer), strict=True):
+    for position, (contexts, inner) in zip(_holes(sample), _contexts(sample, readings, outer), strict=False):
         centre = len(before) + position
         yield Place(contexts, inner, framed[max(0, centre - _WINDOW) : centre], framed[centre + 1 : centre + _WINDOW])
 
 
+def _holes(text: str, offset: int = 0) -> list[int]:
+    return [offset + hole.start() for hole in re.finditer(HOLE, text)]
+
+
 def _contexts(
-    sample: str, positions: list[int], readings: Sequence[re.Pattern[str]], outer: Place | None
-) -> Iterator[tuple[frozenset[str], str]]:
+    sample: str, readings: Sequence[re.Pattern[str]], outer: Place | None
+) -> list[tuple[frozenset[str], str]]:
+    count = sample.count(HOLE)
+    inherited, inner = (outer.contexts, outer.inner_quote) if outer else (frozenset([PATH]), "")
     if not _NOT_PATH.search(sample):
-        inherited = (outer.contexts, outer.inner_quote) if outer else (frozenset([PATH]), "")
-        return (inherited for _ in positions)
-    quotes = [context for context in outer.contexts if context in QUOTES] if outer else []
-    kept = outer.contexts - {PATH, WORD} if outer else frozenset()
-    is_outside = not outer or not quotes or WORD in outer.contexts
-    sound = [
-        found
-        for quote in quotes + [""] * is_outside
-        for reading in readings
-        if (found := _read(quote + sample + quote, [position + len(quote) for position in positions], reading))
-    ]
+        return [(inherited, inner)] * count
+    quotes = [quote for quote in QUOTES if quote in inherited]
+    is_outside = not quotes or WORD in inherited
+    sound = [one for quote in quotes + [""] * is_outside for one in _sound(quote + sample + quote, readings)]
     if not sound:  # a lone apostrophe, say: nothing is known, so only one word is safe
-        return ((frozenset([WORD, COMMAND]), "") for _ in positions)
-    return (
-        (kept | {one.context for one in found}, max(one.inner_quote for one in found))
+        return [(frozenset([WORD, COMMAND]), "")] * count
+    return [
+        (inherited - {PATH, WORD} | {one.context for one in found}, max(inner, *(one.inner_quote for one in found)))
         for found in zip(*sound, strict=True)
-    )
+    ]
 
 
-def _read(sample: str, positions: list[int], reading: re.Pattern[str]) -> list[_Found] | None:
-    """Each hole's context under one reading, or None if that reading leaves a quote open."""
+def _sound(sample: str, patterns: Sequence[re.Pattern[str]]) -> list[list[_Found]]:
+    """The readings that close every quote, less those that open one at the "don't" in another reading's comment."""
+    closed = [reading for pattern in patterns if (reading := _read(sample, pattern))]
+    in_comment = bytearray(len(sample))
+    for comment in (comment for reading in closed for comment in reading.comments):
+        in_comment[comment.start : comment.stop] = b"\1" * len(comment)
+    likely = [reading for reading in closed if not any(in_comment[position] for position in reading.apostrophes)]
+    return [reading.holes for reading in likely or closed]
+
+
+def _read(sample: str, pattern: re.Pattern[str]) -> _Reading | None:
     found: dict[int, _Found] = {}
-    for token in reading.finditer(sample):
-        if token.lastgroup == "open":
+    comments, apostrophes = [], []
+    for token in pattern.finditer(sample):
+        context = token.lastgroup
+        if context == "open":
             return None
-        if HOLE not in token[0] or token.lastgroup is None:
-            continue
-        if token.lastgroup == "quoted":
-            found |= {token.start() + offset: one for offset, one in _in_quotes(token[0], reading is SHELL)}
-        else:
-            context = _Found(token.lastgroup)
-            found |= {token.start() + hole.start(): context for hole in re.finditer(HOLE, token[0])}
-    return [found.get(position, _Found(WORD)) for position in positions]
+        if context in COMMENTS:
+            comments.append(range(*token.span()))
+        elif _APOSTROPHE.match(sample, token.start()):
+            apostrophes.append(token.start())
+        if context == "quoted" and HOLE in token[0]:
+            found.update(_in_quotes(token, pattern is SHELL))
+        elif context and HOLE in token[0]:
+            found.update(dict.fromkeys(_holes(token[0], token.start()), _Found(context)))
+    return _Reading([found.get(position, _Found(WORD)) for position in _holes(sample)], comments, apostrophes)
 
 
-def _in_quotes(quoted: str, is_shell: bool) -> Iterator[tuple[int, _Found]]:
-    quote = quoted[0]
-    other = QUOTES[quote == "'"]
-    yield from ((hole.start(), _Found(quote)) for hole in re.finditer(HOLE, quoted))
-    inner = [(match, _Found(quote, other)) for match in re.finditer(f"{other}[^{other}]*+{other}", quoted)]
+def _in_quotes(token: re.Match[str], is_shell: bool) -> Iterator[tuple[int, _Found]]:
+    """A later pair for a position overrules an earlier one."""
+    quote, content, offset = token[0][0], token[0][1:-1], token.start() + 1
+    yield from ((position, _Found(quote)) for position in _holes(content, offset))
+    inner = [(match, _Found(quote, match[0][0])) for match in _INNER_QUOTES[quote].finditer(content)]
     if is_shell and quote == '"':
-        inner += [(match, _Found(COMMAND)) for match in _COMMAND_IN_QUOTES.finditer(quoted) if match[0][0] != "\\"]
+        inner += [(match, _Found(COMMAND)) for match in _COMMAND_IN_QUOTES.finditer(content) if match[0][0] != "\\"]
     for match, found in inner:
-        yield from ((match.start() + hole.start(), found) for hole in re.finditer(HOLE, match[0]))
+        yield from ((position, found) for position in _holes(match[0], offset + match.start()))
