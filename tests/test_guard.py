@@ -161,7 +161,7 @@ def test_vars_dates_and_nulls_are_not_judged(compile, expand):
     assert expand("/d/<x>.<y>", None, y="a") is None
 
 
-@pytest.mark.parametrize("text", ["/r/<x><y>/f", "/r/<x>.<y>/f", "/r/.<x><y>", "/r/a<x><y>./f"])
+@pytest.mark.parametrize("text", ["/r/<x><y>/f", "/r/<x>.<y>/f", "/r/.<x><y>", "/r/<x><y>./f"])
 def test_neighbours_are_refused_just_when_they_make_a_bad_segment(compile, text):
     template = compile(text.replace("<", "@{").replace(">", "}@"))
     for x, y in itertools.product(["", ".", "a", "a.", "a/", "a/.", "./a", "/a", ".a"], repeat=2):

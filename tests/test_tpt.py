@@ -322,3 +322,10 @@ def test_limits(tmp_path, tree, message):
 
 def test_values_that_double_nothing_are_quick(script):
     assert script(doubling("''", 60)).render() == "''"
+
+
+def test_a_column_is_checked_once_and_not_escaped_where_quotes_are_refused(script):
+    template = script("@t, @t || '_lg', 'DROP ' || @t, 'a = ''' || @t || ''''")
+    assert (template.explain().count("= passes"), template.explain().count("= escape")) == (1, 0)
+    with pytest.raises(DataError, match="could change the statement"):
+        template.expand({"t": ["O'Hara"]})

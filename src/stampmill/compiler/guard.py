@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from stampmill import limits
 from stampmill.compiler import build, places
+from stampmill.compiler.checks import Demand, checked, merged
 from stampmill.compiler.places import BLOCK_COMMENT, COMMAND, COMMENTS, DOCUMENT, HOLE, PATH, QUOTES, WORD, Place
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span
@@ -31,11 +32,11 @@ _IN_QUOTES = {
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
 }
 _HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in "".join(map(chr, range(1, 32))) + "\"#%'*/:=?\\\x7f{[]^"})
+_NO_MINUS = Demand(Rule(first=frozenset("-")), "statement")
 _BARE = frozenset([PATH, WORD, COMMAND])
 _SEGMENT_END = re.compile(r"""[/\\\s'"]""")
 _IN_NAME = re.compile(rf"[\w{HOLE}-]")
 _NO_RECORD, _NUMBERS, _TEXT = range(3)  # how much of a record can show in a node's value
-_HINT = "escape (--escape) sql, hive, shell or path escapes values for that target, where it can; none passes all"
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ class Guard:
         """Wraps each hole of a bound tree that can show a record's text."""
         if self._mode != "none" and self._expose(text) != _NO_RECORD:
             text = self._protected(text, syntax, None, 0)
-        if syntax.escapes is None:
-            return text
-        return build.concat(_escaped(part, syntax.escapes) for part in _parts(text))
+        if escapes := syntax.escapes:
+            text = build.concat(build.escape(part, escapes, _span_of(part)) for part in _parts(text))
+        return merged(text)
 
     def _expose(self, root: Node) -> int:
         known = self._exposure
@@ -123,35 +124,24 @@ class Guard:
             contexts |= {WORD}  # to SQL or a shell, a bare path is a word as well
         rule = _rule(contexts | (place.contexts & {BLOCK_COMMENT}), place, syntax.word)
         if self._exposure[value] == _NUMBERS:  # only its sign can do harm
-            is_after_minus = "-" in rule.first
-            return _refused_unless(value, Rule(first=frozenset("-")), "statement", span) if is_after_minus else value
+            return checked(value, _NO_MINUS, span=span) if "-" in rule.first else value
         if mode == "path":
             segment = _in_path(place) | Rule(segments=frozenset("."))
-            return _refused_unless(build.escape(value, _HIVE_PATH, span), segment, "path", span)
+            return checked(build.escape(value, _HIVE_PATH, span), Demand(segment, "path"), span=span)
         if len(contexts) == 1 and (escapes := _IN_QUOTES.get((mode, min(contexts)))):
             rule = _rule_before_escapes(mode, escapes, place)
-            return build.escape(_refused_unless(value, rule, "quoted text", span), escapes, span)
+            return build.escape(checked(value, Demand(rule, "quoted text"), span=span), escapes, span)
         if mode == "shell" and contexts - {PATH} == {WORD} and not place.left.endswith(("\\", "$")):
             rule = _rule(contexts - {WORD}, place, syntax.word) | Rule(_UNESCAPABLE, segments=_PARENT)
-            value = _refused_unless(value, rule, "command", span)
+            value = checked(value, Demand(rule, "command"), span=span)
             quoted = build.concat(["'", build.escape(value, _IN_QUOTES["shell", "'"], span), "'"])
             return build.select(build.passes(value, replace(syntax.word, pairs=frozenset())), value, quoted)
         around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
-        return _refused_unless(value, rule, around, span)
+        return checked(value, Demand(rule, around), span=span)
 
 
 def _parts(text: Node) -> tuple[Node, ...]:
     return text.args if text.op == "concat" else (text,)
-
-
-def _escaped(part: Node, escapes: Escapes) -> Node:
-    """An integer needs no escapes, nor does a value that has passed a rule against all that they replace."""
-    inner = part
-    while inner.op == "select" and inner.args[0].op == "passes" and inner.args[2].op == "fail":
-        test, inner, _ = inner.args
-        if test.args[0] is inner and all(chr(byte) in test.attribute.characters for byte, _ in escapes.replacements):
-            return part
-    return part if part.op == "number" else build.escape(part, escapes, _span_of(part))
 
 
 def _sample(part: Node) -> str:
@@ -232,21 +222,6 @@ def _rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Rule:
     )
 
 
-@dataclass(frozen=True)
-class _Objection:
-    rule: Rule
-    around: str
-    subject: str = "the value"
-
-    def __call__(self, value: str) -> str:
-        return f"{self.subject} {self.rule.objection(value)}, which could change the {self.around} around it"
-
-
-def _refused_unless(value: Node, rule: Rule, around: str, span: Span | None) -> Node:
-    refusal = build.fail(_Objection(rule, around), value, span=span, hint=_HINT)
-    return build.select(build.passes(value, rule), value, refusal)
-
-
 def _runs(parts: Sequence[Node], holes: list[int]) -> Iterator[tuple[int, int]]:
     """The first and last index of each stretch of holes that have nothing but dots between them."""
     first = None
@@ -262,14 +237,12 @@ def _is_dots(part: Node) -> bool:
 
 
 def _checked_together(run: Sequence[Node], place: Place, last: Node) -> Node:
-    """`last`, unless the run makes an empty segment, or a `..` with the dots beside it. A letter stands for a name."""
+    """`last`, unless the run makes an empty segment, or a `..` with the dots beside it that are part of no name."""
     left, right = place.left.rstrip("."), place.right.lstrip(".")
-    before = "x" if _IN_NAME.match(left[-1:]) else place.left[len(left) :]
-    after = "x" if _IN_NAME.match(right[:1]) else place.right.removesuffix(right)
-    if len(run) == 1 and "." not in before + after:
+    before = "" if _IN_NAME.match(left[-1:]) else place.left.removeprefix(left)
+    after = "" if _IN_NAME.match(right[:1]) else place.right.removesuffix(right)
+    if len(run) == 1 and not before + after:
         return last
-    whole = build.concat([before, *run, after])
     rule = Rule(segments=_PARENT, empty=PATH in place.contexts and _segment(place) == ("", ""))
-    objection = _Objection(rule, "path", "the value, with the text beside it,")
-    refusal = build.fail(objection, whole, span=_span_of(run[-1]), hint=_HINT)
-    return build.select(build.passes(whole, rule), last, refusal)
+    demand = Demand(rule, "path", "the value, with the text beside it,")
+    return checked(last, demand, span=_span_of(run[-1]), judged=build.concat([before, *run, after]))

@@ -175,7 +175,8 @@ class Expansion:
     def _included(self, include: Include, given: Sequence[str]) -> str:
         if include.is_obey and self._is_obeying:
             raise TemplateError("an obeyed file may not use OBEY", include.span, hint="use INCLUDE, which nests")
-        path = VARIABLE_MARK.sub(self._value_in_path, self._expanded(include.path, given).removesuffix(";").strip())
+        path = VARIABLE_MARK.sub(self._value_in_path, tidied(self._expanded(include.path, given)))
+        path = path.removesuffix(";").strip()
         if len(path) > 1 and path[0] == path[-1] and path[0] in "'\"":
             path = path[1:-1]
         was_obeying = self._is_obeying

@@ -1,6 +1,7 @@
 """Teradata Parallel Transporter's job scripts: `@name`, `||`, SET and INCLUDE, and the sources of job variables."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from stampmill.compiler import build
@@ -28,7 +29,9 @@ def parse(source: Source, settings: Settings) -> Parsed:
     writer = Writer(job, None)
     tree = writer.tree()
     if writer.resolver.columns or job.settings_go_after() is not None:
-        tree = build.late(job, *writer.resolver.columns)
+        tree = build.trusted(
+            build.late(replace(job, required=frozenset(writer.resolver.used)), *writer.resolver.columns)
+        )
     used = directives.paths.used | writer.resolver.used
     fixed = [name for key, name in used.items() if key not in assignments.per_record and assignments.of(name)]
     return Parsed(

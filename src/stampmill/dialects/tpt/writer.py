@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from stampmill.compiler import build
+from stampmill.compiler import build, guard
 from stampmill.compiler.parsed import Hole
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
@@ -28,9 +28,10 @@ class Job:
 
     tokens: list[Token]
     assignments: Assignments
+    required: frozenset[str] = frozenset()  # the folded names that it refers to
 
     def __call__(self, schema: Schema) -> Node:
-        return Writer(self, schema).tree()
+        return guard.guarded(Writer(self, schema).tree())  # each literal has its own; this one merges their checks
 
     @property
     def uses_templates(self) -> bool:
@@ -67,7 +68,7 @@ class Writer:
             else:
                 parts += run
         end = self._tokens[-1]
-        return build.trusted(build.concat(parts, end.source.span()))
+        return build.concat(parts, end.source.span())
 
     def _parts(self) -> Iterator[Node | str]:
         tokens, opening = self._tokens, self._job.settings_go_after()
@@ -145,7 +146,7 @@ class Writer:
         shown = [(name, span) for name, span in names if not assignments.is_hidden(name)]
         for name, span in shown:
             line = self.resolver.joined([f"\n{indent}SET {name} = ", self.resolver.variable(name, span).written, ";"])
-            if name.casefold() not in defined:
+            if name.casefold() not in defined and name.casefold() not in self._job.required:
                 is_null = build.is_null(build.column(name), cells_too=True)
                 line = build.select(is_null, build.EMPTY, line)
             yield line
