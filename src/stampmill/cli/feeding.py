@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from stampmill.batches import usable_processors
 from stampmill.cli.request import Request
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import TEXT, Schema
@@ -30,20 +29,27 @@ class Supply:
         count = self.records.count if self.records and isinstance(self.feed.at, Schedule) else 0
         return (row - 1) % count + 1 if count else row
 
+    def restored(self, batch: pa.RecordBatch, made: Sequence[str]) -> pa.RecordBatch:
+        """With each kept column of the type that it has in the file."""
+        if self.records is None:
+            return batch
+        made = [*made, "at"] if isinstance(self.feed.at, Schedule) else made
+        columns = zip(batch.schema.names, batch.columns, strict=True)
+        return pa.record_batch({n: each if n in made else self.records.restored(n, each) for n, each in columns})
+
 
 @contextmanager
-def supplied(request: Request, expander: Expander | None) -> Iterator[Supply]:
-    """An error about a row gains its file and line on the way out. With no expander, every column is read."""
+def supplied(request: Request, expanders: Sequence[Expander]) -> Iterator[Supply]:
+    """An error about a row gains its file and line on the way out."""
     feed = Feed(None, request.instants(), request.at_format, request.at_unit, request.tz_column)
     if request.records is None:
         yield Supply(feed)
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
-    threads = request.threads or usable_processors()
     layout = request.delimiter, request.skip_rows, request.encoding
-    reading = Reading(request.records, request.format_of_records(), *layout, threads)
-    with open_records(reading, _wanted(request, expander)) as records:
-        _check_header(request, expander, replace(feed, records=records.header), reading.name)
+    reading = Reading(request.records, request.format_of_records(), *layout, request.thread_count)
+    with open_records(reading, _wanted(request, expanders)) as records:
+        _check_header(request, expanders, replace(feed, records=records.header), reading.name)
         supply = Supply(replace(feed, records=records.batches(is_held=isinstance(feed.at, Schedule))), records)
         try:
             yield supply
@@ -66,18 +72,19 @@ def _columns_in_options(request: Request) -> dict[str, str]:
     return {name: option for name, option in named.items() if name is not None}
 
 
-def _wanted(request: Request, expander: Expander | None) -> Wanted:
-    required = (*(expander.variables if expander else ()), *_columns_in_options(request))
-    parsed = [output.parsed for output in expander.outputs] if expander else []
+def _wanted(request: Request, expanders: Sequence[Expander]) -> Wanted:
+    required = (*(name for expander in expanders for name in expander.variables), *_columns_in_options(request))
+    parsed = [output.parsed for expander in expanders for output in expander.outputs]
     nodes = postorder(each.tree for each in parsed)
     optional = [node.attribute.name for node in nodes if node.op == "column"]
     optional += [name for each in parsed for name in each.defined]  # a column of such a name is an error
     # What a late node makes of the columns is known only once it has seen them all.
-    is_all = expander is None or keep_of(request) == "all" or any(node.op == "late" for node in nodes)
+    is_all = any(node.op == "late" for node in nodes)
+    is_all |= request.template_column is not None or keep_of(request) == "all"
     return Wanted(required, tuple(optional), is_all, keeps_types=bool(request.keep))
 
 
-def _check_header(request: Request, expander: Expander | None, header: Feed, name: str) -> None:
+def _check_header(request: Request, expanders: Sequence[Expander], header: Feed, name: str) -> None:
     """Against all the columns, so that a message can name the nearest, and before a row is read."""
     try:
         names = Schema(tuple((column, TEXT) for column in header.records.schema.names))
@@ -86,5 +93,5 @@ def _check_header(request: Request, expander: Expander | None, header: Feed, nam
                 raise no_such_column(column, option, names)
     except Error as error:
         raise error.but(file=name) from None
-    if expander:
+    for expander in expanders:
         expander.prepared(next(header.batches(expander.zones, None)).schema)

@@ -35,9 +35,9 @@ def plan(**given: Any) -> None:
     format = output_format(request, is_one_column=False)
     job, schedule = request.loaded_job(), request.schedule()
     if schedule is None:
-        runs = job.stream_plan(request.start, request.end, request.threads)
+        runs = job.stream_plan(request.start, request.end, request.thread_count)
     else:
-        runs = job.stream(at=schedule, threads=request.threads)
+        runs = job.with_schedule(schedule).stream_plan(threads=request.thread_count)
     if job.left_as_written:
         tell(f"left as written, since only a live run knows them: {', '.join(job.left_as_written)}")
     names = runs.schema.names

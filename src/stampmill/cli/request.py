@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import click
 
 import stampmill
 from stampmill import dialects
+from stampmill.catalogue import Catalogue
 from stampmill.dialects.sources import read_source
 from stampmill.errors import Error
 from stampmill.io import formats
@@ -24,6 +26,7 @@ from stampmill.time.schedule import Schedule
 
 TEXT_COLUMN = "text"  # of a template that has no name
 SCRIPT_SUFFIXES = (".prm", ".mac", ".tpt")
+_USEFUL_THREADS = 6  # one thread reads and writes, so more would only hold more memory
 _FLAGS = {"text": "TEXT", "file": "-f", "templates": "-t", "config": "-config", "job_argument": "JOB", "output": "-o"}
 _FLAGS |= {"start": "--from", "end": "--to"}
 _NEEDS = {
@@ -39,6 +42,7 @@ _EXCLUSIVE = [
     ("at", "at_column", "end"),
     ("at_format", "at_unit"),
     *(("each_to", other) for other in ("output", "output_format", "keep")),
+    *product(("template_column", "config", "job_argument"), ("global_vars", "local_vars", "command_line")),
 ]
 
 
@@ -106,6 +110,8 @@ class Request:
                 raise click.UsageError("--from and --to need --every, --cron or --rrule")
             if self.app or self.workflow:
                 raise click.UsageError("--app and --workflow need a job file")
+        if self.format and not self._is_format_for_records and (self.output_format or self.each_to):
+            raise click.UsageError("--format has nothing to apply to: give --records-format or --output-format")
         for name, count in Counter(name for name, _ in self.templates).items():
             if count > 1:
                 raise click.UsageError(f"two templates are named {name!r}")
@@ -123,6 +129,12 @@ class Request:
         return any(map(self._has, ("every", "cron", "rrule")))
 
     @property
+    def thread_count(self) -> int:
+        from stampmill.batches import usable_processors
+
+        return self.threads or min(usable_processors(), _USEFUL_THREADS)
+
+    @property
     def settings(self) -> dict[str, Any]:
         """What `compile` and `load_job` both take."""
         names = ("dialect", "tz", "per_record", "escape", "engine", "show_secrets")
@@ -137,7 +149,7 @@ class Request:
         if self.file is not None:
             return self._from_file(Path(self.file))
         if self.text is None:
-            raise click.UsageError("give a template: its text, or a file with -f")
+            raise click.UsageError("give a template: its text, or -f FILE")
         if self.text.lower().endswith(SCRIPT_SUFFIXES) and os.path.isfile(self.text):
             raise click.UsageError(f"{self.text!r} is a file: put -f before it")
         return stampmill.compile(self.text, **self.settings, **self.tpt_settings)
@@ -167,6 +179,11 @@ class Request:
             except Error as error:
                 raise error.but(trail=(*error.trail, f"in {name!r}")) from None
         return Job(compiled)
+
+    def catalogue(self) -> Catalogue:
+        """That of --template-column."""
+        assert self.template_column is not None
+        return Catalogue(self.template_column, **self.settings)
 
     def schedule(self) -> Schedule | None:
         """That of --every, --cron or --rrule. It takes the zone of the templates that it is used with."""
@@ -216,8 +233,6 @@ class Request:
     def format_asked_for_output(self) -> str | None:
         """By option or by suffix."""
         general = None if self._is_format_for_records else self.format
-        if general and (self.output_format or self.each_to):
-            raise click.UsageError("--format has nothing to apply to: other options give both formats")
         return self.output_format or general or formats.named_by_suffix(self.output or "")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, reduce
 from typing import IO, cast
 
@@ -16,10 +16,7 @@ from stampmill.cli import display
 from stampmill.cli.feeding import Supply
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import is_terminal
-from stampmill.compiler import build
-from stampmill.compiler.guard import guarded
 from stampmill.errors import DataError
-from stampmill.expander import Output
 from stampmill.io import formats, formulas, writers
 from stampmill.io.destinations import Inputs, destination
 from stampmill.io.formats import STANDARD_STREAM, Format
@@ -53,20 +50,10 @@ def output_format(request: Request, *, is_one_column: bool) -> Format:
     return found
 
 
-def with_line_end(output: Output) -> Output:
-    """The engine then writes the very bytes of the file."""
-    last = tree = guarded(output.parsed.tree)
-    while last.op in ("guarded", "trusted", "concat"):
-        last = last.args[-1]
-    if last.is_const and str(last.value).endswith("\n"):
-        return output
-    return output._replace(parsed=replace(output.parsed, tree=build.concat([tree, "\n"])))
-
-
 def deliver(request: Request, format: Format, results: Results, inputs: Inputs) -> None:
     with destination(request.output or STANDARD_STREAM, inputs, is_gzipped=format.is_gzipped) as file:
         to_terminal = not format.is_gzipped and file.isatty()
-        with watched(results, is_hidden=to_terminal) as batches:
+        with watched(results.batches, results.supply, is_hidden=to_terminal) as batches:
             if format.name in formats.DELIMITERS and request.escape != "none" and results.supply.records:
                 batches = formulas.without_formulas(batches, results.own)
             if format.name == "lines":
@@ -77,16 +64,18 @@ def deliver(request: Request, format: Format, results: Results, inputs: Inputs) 
                 display.show_table(file, batches, results.engine)
             else:
                 target = cast(IO[bytes], display.Harmless(file)) if to_terminal else file
-                writers.write(target, format.name, batches, results.engine, request.threads)
+                writers.write(target, format.name, batches, results.engine, request.thread_count)
 
 
 @contextmanager
-def watched(results: Results, *, is_hidden: bool = False) -> Iterator[Iterator[pa.RecordBatch]]:
+def watched(
+    batches: Iterator[pa.RecordBatch], supply: Supply, *, is_hidden: bool = False
+) -> Iterator[Iterator[pa.RecordBatch]]:
     """The batches, with progress on a terminal. It is cleared before any message."""
     if is_hidden or not is_terminal(sys.stderr):
-        yield results.batches
+        yield batches
         return
-    records, schedule = results.supply.records, results.supply.feed.at
+    records, schedule = supply.records, supply.feed.at
 
     @cache
     def row_count() -> int:
@@ -97,8 +86,8 @@ def watched(results: Results, *, is_hidden: bool = False) -> Iterator[Iterator[p
             return rows / max(1, row_count())
         return records.share_read() if records else None
 
-    with closing(display.with_progress(results.batches, share_done)) as batches:
-        yield batches
+    with closing(display.with_progress(batches, share_done)) as shown:
+        yield shown
 
 
 def without_nulls(

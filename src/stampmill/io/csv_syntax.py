@@ -7,11 +7,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from stampmill import limits
 from stampmill.io.text_blocks import last_line_start, line_count
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _WHOLE_QUOTED = re.compile(_QUOTED)
+_LOOK_BACK = 4096
+_STEPS_BACK = 8  # over the cells of many lines in one row, before reading from the start is the quicker way
+_BYTES_WORTH_RE2 = 1 << 20  # it is twice as fast as `re` and holds no GIL, but takes time to load
 
 
 class Row(NamedTuple):
@@ -20,28 +25,54 @@ class Row(NamedTuple):
     end: int  # after its line end
 
 
+class BrokenQuote(NamedTuple):
+    lines_before: int
+    is_closed: bool
+
+
 class Syntax:
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
-        ends = re.escape(delimiter.encode()) + rb"\r\n"
+        ends = rb"\x%02x\r\n" % ord(delimiter)
         # A quote either opens a cell, which must then end with its closing quote, or is a plain character within one.
         quote = rb'(?:(?<![^%b])%b(?![^%b])|(?<=[^%b])")' % (ends, _QUOTED, ends, ends)
         self._sound = re.compile(rb'[^"]*+(?:%b[^"]*+)*+' % quote)
+        self._sound_in_re2 = rb'\A(?:(?:"(?:[^"]|"")*"|[^"%b][^%b]*)?(?:[%b]|\z))*\z' % (ends, ends, ends)
         self._row = re.compile(rb'([^"\r\n]*+(?:(?:%b|")[^"\r\n]*+)*+)(?:\r\n?|\n|\Z)' % quote)
+        # Whether this quote closes a cell or is a plain character, what follows it is outside quotes.
+        self._surely_outside = re.compile(rb'"(?<=[^"%b]")[%b]' % (ends, ends))
+        self._padding = re.compile(rb"(?:(?<! ) ++)?(\A|[%b]|\Z) *+(%b)?" % (ends, _QUOTED))
         self._blank = b' \t"' + delimiter.encode()
 
     def cut(self, data: bytes) -> int:
-        """The start of a row near the end of `data`, or 0."""
-        end = last_line_start(data)
-        while b'"' in data and (stop := self.sound_length(data, end)) < end:
-            if _WHOLE_QUOTED.match(data, stop, end):
-                return end  # the quoting is broken, which the block's parser will say
-            end = last_line_start(data[: stop + 1])  # a cell goes on past the end, so its row has to wait
+        """The start of a row near the end of `data`, or 0. A cell that goes on past a line takes its row along."""
+        end, steps = last_line_start(data), 0
+        if data.find(b'"', 0, end) < 0:
+            return end
+        while end:
+            anchor = self._surely_outside.search(data, max(0, end - _LOOK_BACK), end)
+            stop = self._sound_until(data, anchor.end() if anchor else 0, end)
+            if stop == end or _WHOLE_QUOTED.match(data, stop, end):  # broken quoting is for `broken_quote` to report
+                break
+            steps += 1
+            if steps > _STEPS_BACK:
+                return max((row.end for row in self.rows(data[: stop + 1]) if row.end <= stop), default=0)
+            end = last_line_start(data[: stop + 1])
         return end
 
-    def sound_length(self, data: bytes, end: int) -> int:
+    def broken_quote(self, block: bytes) -> BrokenQuote | None:
+        if len(block) >= _BYTES_WORTH_RE2:
+            from pyarrow import compute
+
+            if compute.match_substring_regex(pa.scalar(block, pa.binary()), self._sound_in_re2).as_py():
+                return None
+        if (stop := self._sound_until(block, 0, len(block))) == len(block):
+            return None
+        return BrokenQuote(line_count(block[:stop]), _WHOLE_QUOTED.match(block, stop) is not None)
+
+    def _sound_until(self, data: bytes, start: int, end: int) -> int:
         """The place of the first quoted cell that does not end as it should before `end`; else `end`."""
-        match = self._sound.match(data, 0, end)
+        match = self._sound.match(data, start, end)
         assert match
         return match.end()
 
@@ -56,6 +87,14 @@ class Syntax:
     def is_blank(self, row: bytes) -> bool:
         return not row.strip(self._blank) and not any(cell.strip() for cell in self.cells(row.decode()))
 
+    def is_padded(self, row: bytes) -> bool:
+        """Whether a space follows every delimiter, as in a file typed by hand."""
+        later = [cell for cell in _WHOLE_QUOTED.sub(b"x", row).split(self.delimiter.encode())[1:] if cell]
+        return bool(later) and all(cell.startswith(b" ") for cell in later)
+
+    def unpadded(self, block: bytes) -> bytes:
+        return self._padding.sub(rb"\1\2", block)
+
     def cells(self, row: str, *, skips_spaces: bool = False) -> list[str]:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.EXPANSION_BYTES))
         try:
@@ -65,7 +104,3 @@ class Syntax:
 
     def names(self, row: str) -> list[str]:
         return [cell.strip() for cell in self.cells(row, skips_spaces=self.delimiter != " ")]
-
-
-def is_closed(block: bytes, quote: int) -> bool:
-    return _WHOLE_QUOTED.match(block, quote) is not None

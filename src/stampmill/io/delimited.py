@@ -17,13 +17,15 @@ import pyarrow as pa
 from pyarrow import csv
 
 from stampmill.errors import DataError, Error
-from stampmill.io.csv_syntax import Row, Syntax, is_closed
+from stampmill.io.csv_syntax import BrokenQuote, Row, Syntax
 from stampmill.io.formats import DELIMITERS
 from stampmill.io.records import Block, Records, at_line, no_rows, text_schema
 from stampmill.io.text_blocks import chunks_of, line_count, not_text, whole_rows
+from stampmill.io.text_rows import text_bytes
 
 _COMMON_DELIMITERS = ",;\t|"
 _ROWS_SEARCHED_FOR_A_HEADER = 30
+_MOST_THREADS = 4  # more would only wait for the one that reads
 _QUOTING_HINT = 'a cell that holds a quote is written in quotes, with its own doubled: "5"" disk"'
 
 
@@ -57,10 +59,18 @@ class Reader(Records):
         self._header_line = self._line + header.lines_before
         self._layout_hint = self._better_layout(text)
         self._check_layout()
+        if broken := self._syntax.broken_quote(self._syntax.unpadded(header.text)):
+            raise _quoting_error(broken).but(file=at_line(reading, self._header_line))
         self._chosen = self._wanted.among(cells)
         self.header = no_rows(text_schema(cells))
         self._line += line_count(text[: header.end])
         self._texts = chain([text[header.end :]], self._texts)
+        if self._syntax.is_padded(header.text):
+            ahead = list(islice(self._texts, 2))  # the header may be last in its block
+            first = next(self._filled_rows(b"".join(ahead)), None)
+            self._texts = chain(ahead, self._texts)
+            if first and self._syntax.is_padded(first.text):
+                self._texts = map(self._syntax.unpadded, self._texts)
 
     def _filled_rows(self, text: bytes) -> Iterator[Row]:
         return (row for row in self._syntax.rows(text) if not self._syntax.is_blank(row.text))
@@ -113,7 +123,7 @@ class Reader(Records):
 
     def _blocks(self) -> Iterator[Block]:
         texts = filter(None, self._texts)
-        threads = self.reading.threads
+        threads = min(self.reading.threads, _MOST_THREADS)
         try:
             for parsed in map(self._parsed, texts) if threads == 1 else _ahead(self._parsed, texts, threads):
                 yield Block(parsed.batch, partial(self._lines, parsed.text, self._line))
@@ -131,15 +141,15 @@ class Reader(Records):
 
     def _parsed(self, text: bytes) -> _Parsed:
         has_quotes = b'"' in text
-        if has_quotes:
-            self._check_quotes(text)
+        if has_quotes and (broken := self._syntax.broken_quote(text)):
+            raise _Fault(_quoting_error(broken), broken.lines_before)
         unnamed = range(len(self._names), self._width)
         columns = [*(self._chosen or [0]), *unnamed]
         skipped: list[str] = []
         batch = self._cells(text, columns, skipped)
         lines = line_count(text) if has_quotes else batch.num_rows + len(skipped)
         # In a file of one column, a blank line is how an empty cell is written.
-        if self._width > 1 and _may_have_blank_rows(text, batch):
+        if self._width > 1 and _may_have_blank_rows(batch):
             batch = _without_blank_rows(self._cells(text, list(range(self._width)), [])).select(columns)
         has_strays = any(batch.column(str(index)).null_count < batch.num_rows for index in unnamed)
         if has_strays and (fault := self._fault(text)):
@@ -148,12 +158,6 @@ class Reader(Records):
         return _Parsed(
             text, batch.rename_columns([self._names[i] for i in self._chosen]) if self._chosen else batch, lines
         )
-
-    def _check_quotes(self, text: bytes) -> None:
-        if (stop := self._syntax.sound_length(text, len(text))) < len(text):
-            cause = "has text after its closing quote" if is_closed(text, stop) else "is never closed"
-            error = DataError(f"a cell opens with a quote, and {cause}", hint=_QUOTING_HINT)
-            raise _Fault(error, line_count(text[:stop]))
 
     def _cells(self, text: bytes, columns: list[int], skipped: list[str]) -> pa.RecordBatch:
         def on_ragged(row: csv.InvalidRow) -> str:
@@ -205,10 +209,20 @@ class Reader(Records):
         return DataError(cause, hint=hint)
 
 
-def _may_have_blank_rows(text: bytes, batch: pa.RecordBatch) -> bool:
-    if b" " in text and (text.startswith(b" ") or b"\n " in text):
-        return True
-    return all(column.null_count for column in batch.columns)
+def _quoting_error(broken: BrokenQuote) -> DataError:
+    cause = "has text after its closing quote" if broken.is_closed else "is never closed"
+    return DataError(f"a cell opens with a quote, and {cause}", hint=_QUOTING_HINT)
+
+
+def _may_have_blank_rows(batch: pa.RecordBatch) -> bool:
+    """A quick test, on the columns that were read."""
+    full = [column for column in batch.columns if not column.null_count]
+    contents = (text_bytes(column).to_pybytes() for column in full)
+    if not all(b" " in content or b"\t" in content for content in contents):
+        return False
+    from pyarrow import compute
+
+    return all(compute.min(column).as_py() < "!" for column in full)  # white space sorts first
 
 
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

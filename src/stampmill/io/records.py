@@ -115,9 +115,8 @@ class Records(ABC):
     def located(self, error: Error, row: int) -> Error:
         """An error about a row, with the file and the line that the row is on."""
         block, index = self._find(row)
-        if block is None or block.lines is None:
-            return error.but(file=self.reading.name)
-        return error.but(file=at_line(self.reading, block.lines()[index]))
+        lines = block.lines()[index:] if block and block.lines else ()
+        return error.but(file=at_line(self.reading, lines[0]) if lines else self.reading.name)
 
     def _find(self, row: int) -> tuple[Block | None, int]:
         for before, block in self._recent:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Callable, Iterator
-from typing import IO
+from functools import partial
+from typing import IO, cast
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError
 
-BLOCK_BYTES = 1 << 20  # larger blocks are no faster, and pyarrow's memory grows with them
+BLOCK_BYTES = 2 << 20  # enough to spread pyarrow's cost for each call; memory grows with it
 ENCODING_HINT = "name its encoding with --encoding, such as cp1252, utf-16 or gb18030, or save it as UTF-8"
 
 
@@ -34,7 +35,7 @@ def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) ->
     """The text after its byte order mark and the lines to skip. A chunk ends anywhere."""
     decoded = None if encoding is None else io.TextIOWrapper(stream, encoding, newline="")
     try:
-        read = stream.read if decoded is None else lambda size: decoded.read(size).encode()
+        read = partial(_read, stream) if decoded is None else lambda size: decoded.read(size).encode()
         chunk = read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
         to_skip = skip_rows or 0
         while to_skip and chunk:
@@ -51,6 +52,15 @@ def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) ->
     finally:
         if decoded is not None and not stream.closed:
             decoded.detach()
+
+
+def _read(stream: IO[bytes], size: int) -> bytes:
+    """`stream.read`, which on a pipe would go on waiting after Ctrl-C, if that came between two of its own reads."""
+    parts = []
+    while size and (part := cast(io.BufferedIOBase, stream).read1(size)):
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
 
 
 def whole_rows(chunks: Iterator[bytes], cut: Callable[[bytes], int] = last_line_start) -> Iterator[bytes]:

@@ -1,0 +1,107 @@
+"""JSON Lines, Parquet and Arrow."""
+
+import gzip
+import io
+from datetime import datetime
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+HOUR = '@{dateformat("yyyy-MM-dd HH:mm XXX")}@'
+
+
+def test_json_values_stay_as_typed(expand):
+    values = ["1.50", "1e3", "-0", "9" * 5000, "true", '[1.0,{"é":null}]']
+    content = "".join(f'{{"a": {value}}}\n' for value in values)
+    assert expand("@{a}@", "--escape", "none", content=content, name="r.jsonl").lines == values
+
+
+def test_json_times_keep_their_offset(expand):
+    content = '\ufeff{" ts ": "2024-03-01T09:30+05:30"}\r\n\r\n{"ts": "2024-03-01T01:00Z"}'
+    lines = expand(HOUR, "--at-column", "ts", content=content, name="r.ndjson").lines
+    assert lines == ["2024-03-01 09:30 +05:30", "2024-03-01 01:00 Z"]
+
+
+@pytest.mark.parametrize("source", ["r.jsonl", "r.jsonl.gz", "-"])
+def test_a_json_field_may_appear_or_change_type_late(expand, small_blocks, source):
+    small_blocks(20)
+    content = b'{"a":1}\n\n' * 9 + b'{"a":"x","late":2}\n' + b'{"a":3}\n' * 9
+
+    def run(*arguments):
+        if source == "-":
+            return expand(*arguments, "--records", "-", "--format", "jsonl", stdin=content)
+        return expand(*arguments, content=gzip.compress(content) if "gz" in source else content, name=source)
+
+    assert run("@{a}@").lines == [*"1" * 9, "x", *"3" * 9]
+    assert run("@{a}@-@{late}@", "--on-null", "skip").lines == ["x-2"]
+    assert run("t", "--keep", "all").lines[8:10] == [
+        '{"a":"1","late":null,"text":"t"}',
+        '{"a":"x","late":2,"text":"t"}',
+    ]
+    assert "did you mean 'late'?" in run("@{lat}@").error
+    assert "has a value already" in run("@{a}@@{late}@", "-D", "late=1").error
+
+
+def test_kept_json_values_keep_their_types(expand):
+    line = '{"i":7,"f":1.50,"b":false,"o":{"k":[1]},"s":"7","n":null'
+    assert expand("@{i}@", "--keep", "all", content=line + "}", name="r.jsonl").lines == [line + ',"text":"7"}']
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"a":1}\n\n{"a":\n', "r.jsonl, line 3: the line is not JSON"),
+        ('[{"a":1}]', "line 1: the line is not a JSON object"),
+        ('{"a":1,"a":2}', "line 1: the field 'a' is given twice"),
+        ('{"a":1}\n{"a":"\\ud800"}', "line 2, column 'a': the text is not valid Unicode"),
+        ('{"a":' + "[" * 100 + "]" * 100 + "}", "nests deeper than the limit"),
+        ('{"a":' + "[" * 100_000, "nests deeper than the limit"),
+        ('{"a":"é"}'.encode("cp1252"), "--encoding"),
+        ('{"a":1}\n\n{"a":".."}', "r.jsonl, line 3, row 2, column 'a'"),
+    ],
+    ids=range(8),
+)
+def test_bad_json_names_its_line(expand, content, message):
+    assert message in expand("@{a}@", content=content, name="r.jsonl").error
+
+
+def test_json_in_another_encoding(expand):
+    content = '{"a":"é"}\n{"b":1}'.encode("utf-16")
+    assert expand("@{a}@", "--encoding", "utf-16", "--on-null", "skip", content=content, name="r.jsonl").lines == ["é"]
+
+
+def test_no_json_records_give_no_rows(expand):
+    assert expand("@{a}@", "--format", "csv", content="\n", name="r.jsonl").out == "text\n"
+
+
+def saved(table, format, **options):
+    file = io.BytesIO()
+    if format == "parquet":
+        parquet.write_table(table, file, row_group_size=1, **options)
+    else:
+        with (pa.ipc.new_file if format == "arrow" else pa.ipc.new_stream)(file, table.schema) as writer:
+            writer.write_table(table, max_chunksize=1)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow", "arrows"])
+def test_columnar_files_from_a_path_a_pipe_or_gzip(expand, format):
+    table = pa.table({" k ": pa.array(["x", "y"]).dictionary_encode(), "n": [1, 2], "other": [[1], [2]]})
+    data, text, expected = saved(table, format), "@{k}@@{n}@", ["x1", "y2"]
+    assert expand(text, content=data, name=f"r.{format}").lines == expected
+    assert expand("-", content=data, name=f"r.{format}").lines == ["-", "-"]
+    assert expand(text, content=gzip.compress(data), name=f"r.{format}.gz").lines == expected
+    assert expand(text, "--records", "-", "--format", format, stdin=data).lines == expected
+    assert expand(text, content=saved(table[:0], format), name=f"r.{format}").lines == []
+    assert f"r.{format}: the file cannot be read as" in expand(text, content=data[:-30], name=f"r.{format}").error
+
+
+def test_int96_keeps_the_year_9999(expand):
+    data = saved(pa.table({"ts": [datetime(9999, 12, 31)]}), "parquet", use_deprecated_int96_timestamps=True)
+    assert expand('@{dateformat("yyyy")}@', "--at-column", "ts", content=data, name="r.parquet").lines == ["9999"]
+
+
+def test_an_arrow_file_with_broken_text_is_refused(expand):
+    data = saved(pa.table({"a": pa.array([b"\xff"]).view(pa.string())}), "arrow")
+    assert "r.arrow: the file cannot be read as arrow" in expand("@{a}@", content=data, name="r.arrow").error
