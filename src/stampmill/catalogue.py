@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from stampmill import dialects
 from stampmill import engine as engines
+from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.schema import Schema
 from stampmill.errors import Source, UsageError, shown
-from stampmill.expander import Expander, Output
 from stampmill.job import Keep
+from stampmill.shapes import Shapes
 from stampmill.template import checked_escape, make_settings
 
 if TYPE_CHECKING:
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
 
     from stampmill.batches import Chunk
     from stampmill.records.feed import Feed
-
-_TEMPLATES_KEPT = 200_000  # so that a stream in which every template is new stays in bounded memory
 
 
 class Catalogue:
@@ -44,7 +44,7 @@ class Catalogue:
         self._dialect = None if dialect is None else dialects.checked_name(dialect)
         self._settings = make_settings(tz, vars, per_record, show_secrets)
         self._escape = checked_escape(escape)
-        self._compiled: dict[str, Expander] = {}
+        self._shapes: Shapes | None = None
 
     def stream(
         self,
@@ -69,16 +69,16 @@ class Catalogue:
 
         if feed.records is None:
             raise UsageError(f"the templates are in the column {self.column!r}, so records are needed")
-        return chunks_by_template(self._expander, self.column, feed, self._settings.zone, threads, is_held=is_held)
+        return chunks_by_template(self._shapes_for, self.column, feed, self._settings.zone, threads, is_held=is_held)
 
-    def _expander(self, text: str) -> Expander:
-        found = self._compiled.get(text)
-        if found is None:
-            parsed = dialects.parse(Source(text), self._dialect, self._settings)
-            found = Expander([Output(parsed, self._escape)], self.engine)
-            if len(self._compiled) < _TEMPLATES_KEPT:
-                self._compiled[text] = found
-        return found
+    def _shapes_for(self, schema: Schema) -> Shapes:
+        shapes = self._shapes
+        if shapes is None or shapes.schema != schema:
+            shapes = self._shapes = Shapes(self._parse, schema, self._escape, self.engine)
+        return shapes
+
+    def _parse(self, text: str) -> Parsed:
+        return dialects.parse(Source(text), self._dialect, self._settings)
 
 
 def expand_column(

@@ -1,11 +1,11 @@
-"""Expands rows that differ in their template: sorts a block by template, expands each group, and restores the order."""
+"""Expands rows that differ in their template: sorts a block by shape, expands each group, and restores the order."""
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain
 
 import pyarrow as pa
 from pyarrow import compute
@@ -13,17 +13,18 @@ from pyarrow import compute
 from stampmill import limits
 from stampmill.batches import Chunk, chunks
 from stampmill.compiler.binding import no_such_column
+from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.schema import TEXT, Schema
 from stampmill.engine.columns import readable
 from stampmill.errors import DataError, Error
 from stampmill.expander import Expander
 from stampmill.ops.values import Type
 from stampmill.records.feed import Batch, Feed, too_many_rows
+from stampmill.shapes import Shaped, Shapes, literal_column
 from stampmill.time.pieces import int64_array
 from stampmill.time.zones import Zone
 
-Compile = Callable[[str], Expander]
-
-# Each template in a block costs a call, so larger blocks are faster.
+# Each template in a block costs a look-up, and each shape a call, so larger blocks are faster.
 _BLOCK_ROWS = 1 << 19
 _BLOCK_BYTES = 32 << 20
 _MOST_STRING_BYTES = (1 << 31) - 1
@@ -38,7 +39,13 @@ class _OneBatch(Feed):
 
 
 def chunks_by_template(
-    compile: Compile, column: str, feed: Feed, zone: Zone | None, threads: int | None, *, is_held: bool
+    shapes_for: Callable[[Schema], Shapes],
+    column: str,
+    feed: Feed,
+    zone: Zone | None,
+    threads: int | None,
+    *,
+    is_held: bool,
 ) -> Iterator[Chunk]:
     rows_before = 0
     for batches in _blocks(feed.batches(frozenset([zone]), limits.ROWS_IN_MEMORY if is_held else None)):
@@ -46,7 +53,7 @@ def chunks_by_template(
         if is_held and rows_before + block.length > limits.ROWS_IN_MEMORY:
             raise too_many_rows()
         try:
-            texts = block.expanded(compile, threads)
+            texts = block.expanded(shapes_for(batches[0].schema), threads)
         except Error as error:
             raise error if error.row is None else error.but(row=rows_before + error.row) from None
         rows_before += block.length
@@ -105,12 +112,25 @@ def _as_strings(texts: pa.Array) -> Iterator[pa.Array]:
         yield (pa.concat_arrays([texts]) if texts.offset else texts).cast(pa.string())
 
 
+def _integers(values: Iterable[int]) -> pa.Int64Array:
+    return int64_array(array("q", values))
+
+
+def _strings(texts: Iterable[str]) -> pa.Array:
+    """`pa.array` would import pandas."""
+    encoded = [text.encode() for text in texts]
+    offsets = array("q", accumulate(map(len, encoded), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
 class _Block:
-    """Batches of one schema, sorted by template. Groups are in the order of their first rows."""
+    """Batches of one schema. Templates, and so shapes, are numbered in the order of their first rows."""
 
     def __init__(self, batches: list[Batch], column: str) -> None:
         self._batches, self._column, self._schema = batches, column, batches[0].schema
         self._names = [name for name, _ in self._schema.columns or ()]
+        self._columns: dict[int, pa.Array] = {}
         self.length = sum(batch.length for batch in batches)
         found = self._schema.find(column)
         if found is None:
@@ -118,69 +138,84 @@ class _Block:
         if found[1].type is not Type.TEXT:
             raise DataError(f"the column {column!r} must hold templates, as text")
         self._templates = self._joined(self._names.index(column)).dictionary_encode(null_encoding="encode")
-        self._order = compute.sort_indices(self._templates.indices).view(pa.int64())
+        self._instants = self._joined_instants()
 
-    def expanded(self, compile: Compile, threads: int | None) -> pa.Array:
+    def expanded(self, shapes: Shapes, threads: int | None) -> pa.Array:
         """Raises the error of the lowest bad row."""
-        if not self.length:
-            return pa.nulls(0, pa.large_string())
-        sizes = compute.value_counts(self._templates.indices).field("counts").to_pylist()
-        groups = list(pairwise(accumulate(sizes, initial=0)))
-        expanders, failure = self._compiled(compile, groups)
-        rows = self._sorted({position for e in expanders if e for position in e.prepared(self._schema).positions})
-        parts = []
-        for expander, (start, stop) in zip(expanders, groups, strict=False):
-            if failure and self._row(start) > (failure.row or 0):
-                break
-            if expander is None:
-                parts.append(pa.nulls(stop - start, pa.string()))
+        compiled, first_bad = self._compiled(shapes)
+        numbers: dict[Parsed | None, int] = {}
+        shape_of = _integers(numbers.setdefault(one and one.shape, len(numbers)) for one in compiled)
+        widths = {one.shape: len(one.literals) for one in compiled if one}
+        literals = _strings(chain.from_iterable(one.literals for one in compiled if one))
+        first_literal = _integers(accumulate((len(one.literals) if one else 0 for one in compiled), initial=0))
+
+        templates = self._templates.indices[:first_bad]
+        row_shapes = shape_of.take(templates)
+        order = compute.sort_indices(row_shapes).view(pa.int64())
+        first_literals = first_literal.take(templates.take(order))
+        parts, start = [], 0
+        for shape, size in zip(numbers, compute.value_counts(row_shapes).field("counts").to_pylist(), strict=True):
+            rows, firsts = order.slice(start, size), first_literals.slice(start, size)
+            start += size
+            if shape is None:
+                parts.append(pa.nulls(size, pa.string()))
                 continue
+            texts = [literals[number:].take(firsts) for number in range(widths[shape])]
             try:
-                parts += [chunk.arrays[0] for chunk in chunks(expander, _OneBatch(_sliced(rows, start, stop)), threads)]
+                parts += self._run(shapes.shared(shape), rows, texts, threads)
             except Error as error:
                 if error.row is None:
                     raise
-                if failure is None or self._row(start + error.row - 1) < (failure.row or 0):
-                    failure = error.but(row=self._row(start + error.row - 1))
-        if failure:
-            raise failure
-        texts = pa.chunked_array(parts, pa.string()).cast(pa.large_string()).combine_chunks()
-        return texts.take(compute.inverse_permutation(self._order))
+                first_bad = min(first_bad, rows[error.row - 1].as_py())
+        if first_bad < self.length:
+            raise self._failure(shapes, first_bad)
+        joined = pa.chunked_array(parts, pa.string()).cast(pa.large_string()).combine_chunks()
+        return joined.take(compute.inverse_permutation(order))
 
-    def _compiled(self, compile: Compile, groups: list[tuple[int, int]]) -> tuple[list[Expander | None], Error | None]:
-        """Up to the first template that is wrong, and its error."""
-        expanders: list[Expander | None] = []
-        for text, (start, _) in zip(self._templates.dictionary.to_pylist(), groups, strict=True):
+    def _compiled(self, shapes: Shapes) -> tuple[list[Shaped | None], int]:
+        """The templates before the first that is wrong, and the number of rows before it."""
+        compiled: list[Shaped | None] = []
+        for text in self._templates.dictionary.to_pylist():
             try:
-                expander = None if text is None else compile(text)
-                if expander:
-                    expander.prepared(self._schema)
-            except Error as error:
-                return expanders, error.but(row=self._row(start), column=self._column)
-            expanders.append(expander)
-        return expanders, None
+                compiled.append(None if text is None else shapes.shaped(text))
+            except Error:
+                wrong = _integers([len(compiled)])[0]
+                return compiled, compute.index(self._templates.indices.cast(pa.int64()), wrong).as_py()
+        return compiled, self.length
 
-    def _row(self, sorted_position: int) -> int:
-        return int(self._order[sorted_position].as_py()) + 1
+    def _run(self, expander: Expander, rows: pa.Array, literals: list[pa.Array], threads: int | None) -> list[pa.Array]:
+        named = [(literal_column(number), TEXT) for number in range(len(literals))]
+        schema = self._schema._replace(columns=(*(self._schema.columns or ()), *named))
+        used, unread = set(expander.prepared(schema).positions), pa.nulls(len(rows))
+        columns = [self._joined(place).take(rows) if place in used else unread for place in range(len(self._names))]
+        records = pa.record_batch([*columns, *literals], names=[name for name, _ in schema.columns or ()])
+        instants = self._instants.take(rows) if isinstance(self._instants, pa.Array) else self._instants
+        feed = _OneBatch(Batch(schema, len(rows), records, instants))
+        return [chunk.arrays[0] for chunk in chunks(expander, feed, threads)]
 
-    def _joined(self, position: int) -> pa.Array:
-        columns = [batch.records.column(position) for batch in self._batches if batch.records is not None]
-        return pa.concat_arrays([_plain(column, self._names[position]) for column in columns])
+    def _failure(self, shapes: Shapes, row: int) -> Error:
+        text = self._templates[row].as_py()
+        try:
+            self._run(shapes.alone(text), _integers([row]), [], 1)
+        except Error as error:
+            return error.but(row=row + 1, column=self._column if error.row is None else error.column)
+        raise AssertionError(f"only its shape fails, and not the template {text!r}")
 
-    def _sorted(self, positions: set[int]) -> Batch:
-        """Columns that no template reads are left null."""
-        unread = pa.nulls(self.length)
-        columns = [self._joined(p).take(self._order) if p in positions else unread for p in range(len(self._names))]
-        return Batch(self._schema, self.length, pa.record_batch(columns, names=self._names), self._sorted_instants())
+    def _joined(self, place: int) -> pa.Array:
+        if place not in self._columns:
+            columns = [batch.records.column(place) for batch in self._batches if batch.records is not None]
+            self._columns[place] = pa.concat_arrays([_plain(column, self._names[place]) for column in columns])
+        return self._columns[place]
 
-    def _sorted_instants(self) -> pa.Array | int | None:
+    def _joined_instants(self) -> pa.Array | int | None:
         given = [batch.instants for batch in self._batches]
         if not any(isinstance(instants, pa.Array) for instants in given) and len(set(given)) == 1:
             return given[0]
-        parts = [
-            pa.repeat(int64_array(array("q", [batch.instants]))[0], batch.length)
-            if isinstance(batch.instants, int)
-            else _plain(batch.instants, "at")
-            for batch in self._batches
-        ]
-        return pa.concat_arrays(parts).take(self._order)
+        return pa.concat_arrays(
+            [
+                pa.repeat(_integers([batch.instants])[0], batch.length)
+                if isinstance(batch.instants, int)
+                else _plain(batch.instants, "at")
+                for batch in self._batches
+            ]
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stampmill.compiler.parsed import Parsed, Remark
 from stampmill.dialects.cdm_schedule import schedule_of
-from stampmill.dialects.job_values import parse_value, with_secret_vars_masked
+from stampmill.dialects.job_values import checked_name, parse_value, with_secret_vars_masked
 from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.json_tree import Value, parse_json
 from stampmill.dialects.settings import Settings
@@ -25,7 +25,7 @@ def load(path: Path, settings: Settings) -> JobFile:
     parts: dict[str, JobPart] = {}
     for job in jobs:
         name = job.member("name")
-        if name.text().text in parts:
+        if checked_name(name.text().text, name.span) in parts:
             raise TemplateError(f"two jobs are named {shown(name.text().text)}", name.span)
         parts[name.text().text] = _part(job, settings)
     is_any_scheduled = any(part.schedule is not None for part in parts.values())
@@ -61,7 +61,9 @@ def _inputs(job: Value) -> Iterator[Value]:
 
 def _flattened(name: str, value: Value | None) -> Iterator[tuple[str, Source]]:
     """An input with no value is not set. A map or a list gives a column for each of its values."""
-    content = value.content if value else None
+    if value is None:
+        return
+    name, content = checked_name(name, value.span), value.content
     if isinstance(content, Source):
         yield name, content
     elif content is not None:

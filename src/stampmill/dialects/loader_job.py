@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stampmill import limits
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.job_values import parse_value, with_secret_vars_masked
+from stampmill.dialects.job_values import checked_name, parse_value, with_secret_vars_masked
 from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.settings import Settings
 from stampmill.dialects.xml_tree import Element, read_xml, trimmed
@@ -29,21 +29,23 @@ def load(path: Path, settings: Settings) -> JobFile:
     connections: dict[str, list[Setting]] = {}
     for connection in root.all(_CONNECTION):
         connections.setdefault(_name(connection), []).extend(_settings(connection, settings))
-    parts, count = [], 0
+    parts, count, size = [], 0, 0
     for job in jobs:
         used = (
             child.attributes["connectionName"].text for child in job.children if "connectionName" in child.attributes
         )
         found = [setting for name in dict.fromkeys(used) for setting in connections.get(name, [])]
         found += _settings(job, settings)
-        if (count := count + len(found)) > limits.PIECES:
-            raise LimitError(f"the jobs have more than the limit of {limits.PIECES:,} settings", job.span)
+        count, size = count + len(found), size + sum(len(element.text.text) for _, element, _ in found)
+        if count > limits.PIECES or size > limits.SOURCE_BYTES:
+            most = f"{limits.PIECES:,} settings or {limits.SOURCE_BYTES >> 20} MiB"
+            raise LimitError(f"with each one's connections, the jobs are past the limit of {most}", job.span)
         parts.append(_part(job, found, path))
     return JobFile(tuple(parts), "job", files=(str(path),))
 
 
 def _name(element: Element) -> str:
-    return element.attributes["name"].text if "name" in element.attributes else element.name
+    return checked_name(element.attributes["name"].text if "name" in element.attributes else element.name, element.span)
 
 
 def _settings(section: Element, settings: Settings) -> Iterator[Setting]:

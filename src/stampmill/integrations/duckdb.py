@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from inspect import Parameter, Signature
 
 import duckdb
@@ -19,21 +20,22 @@ def register(
     name: str,
     template: Template,
     *,
+    columns: Iterable[str] = (),
     at_format: str | None = None,
     at_unit: str | None = None,
     tz_column: bool = False,
 ) -> None:
     """Adds the function `name`. It takes the instant, then `template.variables` in order, each of any type.
 
-    With `tz_column`, the name of each row's zone is one more argument, the last.
+    Next come any further `columns`, which the template can do without, and with `tz_column` the name of the row's zone.
     """
-    variables = expander_of(template).variables
-    function = TemplateFunction(template, _INSTANT, None, at_format, at_unit, _ZONE if tz_column else None)
+    variables = {name: name for name in (*expander_of(template).variables, *columns)}
+    function = TemplateFunction(template, _INSTANT, variables, at_format, at_unit, _ZONE if tz_column else None)
     arguments = [_INSTANT, *variables, *[_ZONE] * bool(tz_column)]
     order = [arguments.index(source) for source in function.sources]
 
-    def call(*columns: Column) -> Column:
-        return function([columns[position] for position in order])
+    def call(*given: Column) -> Column:
+        return function([given[position] for position in order])
 
     # DuckDB counts the parameters. They have no types, as a cast to TIMESTAMPTZ would put a bare time in the
     # session's zone, and not the template's.

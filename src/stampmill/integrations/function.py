@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from stampmill.compiler.tree import postorder
 from stampmill.engine import Runner
 from stampmill.engine.columns import is_read_in_place
 from stampmill.errors import Error, UsageError
@@ -64,11 +65,19 @@ class TemplateFunction:
         """The text of every row, if there are no sources."""
         return self._template.render(at=self._settings[0])
 
-    def __call__(self, columns: Sequence[Column], threads: int = 1) -> Column:
+    def optional_names(self) -> list[str]:
+        """The columns with no source that the template reads if they are there, such as DataArts' `Job.startTime`."""
+        nodes = postorder(output.parsed.tree for output in self._expander.outputs)
+        names = (node.attribute.name for node in nodes if node.op == "column" and node.attribute.optional)
+        return [name for name in dict.fromkeys(names) if name not in self._names]
+
+    def __call__(self, columns: Sequence[Column], threads: int = 1, more_names: Sequence[str] = ()) -> Column:
+        """`more_names` are those of any columns after the sources."""
         try:
-            if (texts := self._in_one_run(columns)) is not None:
+            if not more_names and (texts := self._in_one_run(columns)) is not None:
                 return texts
-            return self._template.expand(pa.table(list(columns), names=self._names), *self._settings, threads)
+            records = pa.table(list(columns), names=[*self._names, *more_names])
+            return self._template.expand(records, *self._settings, threads)
         except Error as error:
             # A row's number in the engine's batch would mislead. Its column and value remain.
             raise error.but(row=None) from None

@@ -30,21 +30,30 @@ def expand(
     A variable is read from the column of its name, unless `columns` gives it another or an expression.
     """
     function = TemplateFunction(template, at, columns, at_format, at_unit, tz_column)
-    if not function.sources:
+    optional = function.optional_names()
+    if not function.sources and not optional:
         return pl.repeat(function.constant(), pl.len(), dtype=pl.String).alias("text")
     # pl.col would take a name such as "*" or "^a$" for a pattern.
     sources = [_named(source) if isinstance(source, str) else source for source in function.sources]
-    return pl.map_batches(sources, partial(_batch, function), pl.String, is_elementwise=True).alias("text")
+    if optional:  # the struct's first field gives it a length, whichever of the others are there
+        found = pl.selectors.by_name(optional, require_all=False)
+        sources.append(pl.struct(pl.first().is_null().alias(""), found))
+    return pl.map_batches(sources, partial(_batch, function, bool(optional)), pl.String, is_elementwise=True).alias(
+        "text"
+    )
 
 
 def _named(name: str) -> pl.Expr:
     return pl.selectors.by_name(name).as_expr()
 
 
-def _batch(function: TemplateFunction, series: Sequence[pl.Series], **_: object) -> pl.Series:
+def _batch(function: TemplateFunction, has_optional: bool, series: Sequence[pl.Series], **_: object) -> pl.Series:
     length = next((len(one) for one in series if len(one) != 1), 1)  # a literal comes as one row
+    found = series[-1].struct.unnest().get_columns()[1:] if has_optional else []
+    series = [*series[: len(series) - has_optional], *found]
     columns = [pa.chunked_array(one if len(one) == length else one.new_from_index(0, length)) for one in series]
-    texts = function(columns, pl.thread_pool_size() if length >= _ROWS_WORTH_THREADS else 1)
+    threads = pl.thread_pool_size() if length >= _ROWS_WORTH_THREADS else 1
+    texts = function(columns, threads, [one.name for one in found])
     result = pl.from_arrow(texts, rechunk=False)
     assert isinstance(result, pl.Series)
     return result

@@ -10,14 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession, functions, types
-from pyspark.sql.pandas.functions import arrow_udf
+from pyspark.sql.pandas import functions as udfs
 
 from stampmill.errors import UsageError
 from stampmill.integrations.function import TemplateFunction
 from stampmill.job import Job, expander_of_job
 from stampmill.loaded_job import LoadedJob
 from stampmill.records.feed import Feed
-from stampmill.template import Template
+from stampmill.template import Template, expander_of
 from stampmill.time.moments import When, moment
 from stampmill.time.runs import Runs
 
@@ -42,13 +42,22 @@ def expand(
     if not function.sources:
         return functions.lit(function.constant()).cast("string").alias("text")
 
+    has_zone = tz_column is not None or None not in expander_of(template).zones
+
     def stampmill_expand(*arrays: pa.Array) -> pa.Array:
-        texts = function(arrays)
+        texts = function(list(map(_in_utc, arrays)) if has_zone else arrays)
         return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
     sources = [_named(source) if isinstance(source, str) else source for source in function.sources]
+    arrow_udf: Any = udfs.arrow_udf  # its stubs lack the form that PySpark asks for, which reads the type hints
     column: Column = arrow_udf(stampmill_expand, types.StringType())(*sources)
     return column.alias("text")
+
+
+def _in_utc(array: pa.Array) -> pa.Array:
+    """Spark labels instants with the session's zone, whose name may be one that only Java knows, such as PST."""
+    is_zoned = pa.types.is_timestamp(array.type) and array.type.tz
+    return array.view(pa.timestamp(array.type.unit, "UTC")) if is_zoned else array
 
 
 def _named(name: str) -> Column:
