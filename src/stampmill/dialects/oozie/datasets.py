@@ -13,7 +13,7 @@ from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node, rewrite
 from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.evaluator import Scope
-from stampmill.dialects.oozie.files import Files
+from stampmill.dialects.oozie.files import Files, known_path
 from stampmill.dialects.oozie.frequency import cadence_of, time_in
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import ONE, ZERO
@@ -37,7 +37,7 @@ def declared(coordinator: Element, scope: Scope, files: Files) -> dict[str, Elem
     def include(holder: Element, chain: tuple[Path, ...]) -> None:
         for element in holder.all("include"):
             span = trimmed(element.text).span()
-            path = files.require(scope.string(element.text), span)
+            path = files.require(known_path(scope.text(span.source).value, span), span)
             if path in chain:
                 raise TemplateError(f"{path} includes itself", span)
             if len(chain) >= limits.INCLUDE_DEPTH:

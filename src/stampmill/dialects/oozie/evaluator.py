@@ -12,7 +12,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import Node, rewrite
+from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.dialects.expression import Call, Chain, Choice, Literal, Name, Postfix, Syntax, Unary, fold
 from stampmill.dialects.oozie import functions, operators, texts
 from stampmill.dialects.oozie.functions import Builtin
@@ -28,7 +28,7 @@ from stampmill.errors import Error, Source, Span, TemplateError
 _NUMBERS = {"MINUTES": 1, "HOURS": 60, "DAYS": 1440} | {f"{size}B": 1024**n for n, size in enumerate("KMGTP", 1)}
 _COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
 _HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
-_WORK_OF_A_NODE, _WORK_OF_AN_OPERATOR = 400, 5000
+_WORK_OF_A_NODE, _WORK_OF_A_REWRITE, _WORK_OF_AN_OPERATOR = 400, 600, 10_000
 
 
 class Text(NamedTuple):
@@ -87,7 +87,7 @@ class Scope:
             raise failure
         if value.is_live or not value.node.is_const:
             raise TemplateError("this must be known before any run, and be the same for all of them", source.span())
-        if value.masked:
+        if value.masked and self.properties.ledger.masks:
             raise TemplateError("a secret cannot be part of a name, a time or a zone", marked_if_secret(source).span())
         return replace(value, node=texts.trimmed(value.node))
 
@@ -222,6 +222,7 @@ class _Evaluation:
     def _from_properties(self, value: Value, syntax: Syntax) -> Value:
         if value.node.is_const or not (self._scope.is_fixed or syntax in self._skippable):
             return value
+        self._ledger.spend(_WORK_OF_A_REWRITE * len(postorder([value.node, value.shown])), syntax.span)
         change = texts.without_records if self._scope.is_fixed else _lazily
         return replace(value, node=change(value.node), masked=value.masked and change(value.masked))
 

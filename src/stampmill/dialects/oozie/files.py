@@ -13,8 +13,9 @@ import javaproperties
 from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.tree import Node
+from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.properties import Definition, Properties, defined
-from stampmill.dialects.oozie.values import Ledger
+from stampmill.dialects.oozie.values import Ledger, Value
 from stampmill.dialects.sources import read_source
 from stampmill.dialects.xml_tree import Element, read_xml, trimmed
 from stampmill.errors import LimitError, Source, Span, TemplateError, nearest, shown
@@ -113,6 +114,16 @@ class Files:
         return properties.with_defaults([*in_file, *configured(root.first("parameters"))])
 
 
+def known_path(value: Value, span: Span) -> str:
+    """Errors quote it, so a secret in it stays masked: only its end is looked for."""
+    node = texts.without_records(value.shown)
+    if failure := build.known_failure(node):
+        raise failure
+    if not node.is_const or value.is_live:
+        raise TemplateError("the path must be known before any run, and be the same for all of them", span)
+    return str(node.value).strip(BLANKS)
+
+
 def descendants(root: Element) -> Iterator[Element]:
     pending = [root]
     while pending:
@@ -138,7 +149,8 @@ def missing_parameters(root: Element, properties: Properties) -> list[Node]:
     columns = []
     for name, value in settings_in(root.first("parameters")):
         if value is None and name.text not in properties.definitions:
-            hint = properties.hint(name.text) or f"<parameters> requires it: give it a value (-D {name.text}=...)"
+            advice = properties.hint(name.text) or f"give it a value (-D {name.text}=...)"
+            hint = f"<parameters> requires it: {advice}"
             columns.append(build.column(name.text, name.span(), hint=hint))
     return columns
 

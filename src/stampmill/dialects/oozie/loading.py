@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from stampmill.compiler import build
 from stampmill.dialects.jobs import JobFile, JobPart
-from stampmill.dialects.oozie import outputs, texts
+from stampmill.dialects.oozie import outputs
 from stampmill.dialects.oozie.coordinator import Coordinator, configuration, handed_on
 from stampmill.dialects.oozie.evaluator import Scope
-from stampmill.dialects.oozie.files import Files, configured, missing_parameters
+from stampmill.dialects.oozie.files import Files, configured, known_path, missing_parameters
 from stampmill.dialects.oozie.properties import Definition, Properties
 from stampmill.dialects.oozie.remarks import Remarks
 from stampmill.dialects.oozie.times import Server
@@ -18,7 +19,7 @@ from stampmill.dialects.oozie.values import Ledger, Value
 from stampmill.dialects.oozie.workflow import Workflow
 from stampmill.dialects.settings import Settings
 from stampmill.dialects.xml_tree import Element, trimmed
-from stampmill.errors import Error, Span, TemplateError, UsageError, nearest
+from stampmill.errors import Error, TemplateError, UsageError, nearest
 
 _PART_COLUMN = "coordinator"
 _APPLICATIONS = {
@@ -33,16 +34,6 @@ def load(path: Path, settings: Settings) -> JobFile:
     if settings.app and not os.path.isdir(settings.app):
         raise UsageError(f"app (--app) must be a folder, and {settings.app} is not one")
     return _Loader(path / "job.properties" if os.path.isdir(path) else path, settings).job()
-
-
-def _path(value: Value, span: Span) -> str:
-    """A path may hold a secret, which no part of it that we look for does."""
-    node = texts.without_records(value.shown)
-    if failure := build.known_failure(node):
-        raise failure
-    if not node.is_const or value.is_live:
-        raise TemplateError("the path must be known before any run, and be the same for all of them", span)
-    return str(node.value).strip()
 
 
 class _Loader:
@@ -62,14 +53,14 @@ class _Loader:
             definition = self._application(properties)
             root_name, default_name = _APPLICATIONS[definition.name]
             app_path = properties.value(definition.name)
-            path = files.require(_path(app_path, definition.span), definition.span, default_name)
+            path = files.require(known_path(app_path, definition.span), definition.span, default_name)
             root = files.xml(path, root_name)
         if root.name == "bundle-app":
             parts = self._bundle(path, root, properties)
         elif root.name == "workflow-app":
             workflow = Workflow(path, app_path, properties, Server(), files)
             parts = [JobPart(root.attribute("name").text, workflow.required(workflow.templates()), None)]
-            self._remarks.read_names(root, workflow.properties)
+            self._remarks.read_names([root], workflow.properties)
         else:
             parts = [self._coordinator(path, properties, None)]
         columns = [name for part in parts for template in part.templates.values() for name in template.variables]
@@ -91,30 +82,33 @@ class _Loader:
 
     def _bundle(self, path: Path, root: Element, properties: Properties) -> list[JobPart]:
         properties = self._files.with_defaults(properties, path, root, "bundle-config-default.xml")
-        scope = Scope(properties)
+        required = missing_parameters(root, properties)
         parts: dict[str, JobPart] = {}
         for element in root.all("coordinator"):
-            own = handed_on(configuration(element, scope), properties)
-            enabled = element.attributes.get("enabled")
-            if enabled and Scope(own).string(enabled).lower() == "false":
-                self._remarks.sees_every_use = False
-                continue
-            if (name := Scope(own).string(element.attribute("name"))) in parts:
-                raise TemplateError(f"a second coordinator is named {name!r}", element.span)
-            written = trimmed(element.child("app-path").text)
-            found = self._files.require(
-                _path(scope.text(written).value, written.span()), written.span(), "coordinator.xml"
-            )
-            part = self._coordinator(found, own, name)
-            parts[name] = JobPart(
-                name, outputs.requiring(missing_parameters(root, properties), part.templates), part.schedule
-            )
-            self._remarks.read_names(element, own)
+            with self._ledger.for_a_coordinator():
+                part = self._in_bundle(element, Scope(properties))
+            if part and part.name in parts:
+                raise TemplateError(f"a second coordinator is named {part.name!r}", element.span)
+            if part:
+                parts[part.name] = replace(part, templates=outputs.requiring(required, part.templates))
         if not parts:
             raise TemplateError("the bundle has no coordinator that is enabled", root.span)
         outside = [child for child in root.children if child.name != "coordinator"]
-        self._remarks.read_names(Element(root.name, root.span, root.attributes, root.text, outside), properties)
+        self._remarks.read_names([replace(root, children=outside)], properties)
         return list(parts.values())
+
+    def _in_bundle(self, element: Element, scope: Scope) -> JobPart | None:
+        """None if the coordinator is not enabled."""
+        own = Scope(handed_on(configuration(element, scope), scope.properties))
+        enabled = element.attributes.get("enabled")
+        if enabled and own.string(enabled).lower() == "false":
+            self._remarks.sees_every_use = False
+            return None
+        written = trimmed(element.child("app-path").text)
+        span = written.span()
+        path = self._files.require(known_path(scope.text(written).value, span), span, "coordinator.xml")
+        self._remarks.read_names([element], own.properties)
+        return self._coordinator(path, own.properties, own.string(element.attribute("name")))
 
     def _coordinator(self, path: Path, properties: Properties, name_in_bundle: str | None) -> JobPart:
         coordinator = Coordinator(path, properties, self._files)
@@ -131,7 +125,7 @@ class _Loader:
     def _workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
         written = trimmed(coordinator.workflow.child("app-path").text)
         app_path = coordinator.scope.text(written).value
-        path = _path(app_path, written.span())
+        path = known_path(app_path, written.span())
         if not must_exist and not self._files.find(path, "workflow.xml"):
             return None
         found = self._files.require(path, written.span(), "workflow.xml")
@@ -140,8 +134,7 @@ class _Loader:
 
     def _remark_on(self, coordinator: Coordinator) -> None:
         remarks = self._remarks
-        for root in (coordinator.root, *coordinator.declared.values()):
-            remarks.read_names(root, coordinator.properties)
+        remarks.read_names([coordinator.root, *coordinator.declared.values()], coordinator.properties)
         remarks.read_inputs(coordinator)
         try:
             workflow = self._workflow(coordinator, must_exist=False)
@@ -149,6 +142,6 @@ class _Loader:
             remarks.unreadable(error)
             return
         if workflow:
-            remarks.read_names(workflow.root, workflow.properties)
+            remarks.read_names([workflow.root], workflow.properties)
         else:
             remarks.sees_every_use = False

@@ -56,21 +56,25 @@ class Remarks:
         self.sees_every_use = False
         self._add(Remark("invalid-job", error.cause, error.span, error.hint))
 
-    def read_names(self, root: Element, properties: Properties) -> None:
+    def read_names(self, roots: Iterable[Element], properties: Properties) -> None:
         """Notes the names that an application uses, and those of them that nothing defines."""
-        if any(element.name in ("propagate-configuration", "job-xml") for element in descendants(root)):
-            self.sees_every_use = False
         try:
-            self._mentioned.update(name.text for name, _ in settings_in(root.first("parameters")))
-            self._undefined(missing_parameters(root, properties))
             for name in properties.definitions:  # which notes what each refers to
                 properties.value(name)
-            for source in _texts(root):
-                for part in split(source):
-                    if isinstance(part, Expression):
-                        self._read_expression(part, properties)
+            for root in roots:
+                self._read_element(root, properties)
         except Error as error:
             self.unreadable(error)
+
+    def _read_element(self, root: Element, properties: Properties) -> None:
+        if any(element.name in ("propagate-configuration", "job-xml") for element in descendants(root)):
+            self.sees_every_use = False
+        self._mentioned.update(name.text for name, _ in settings_in(root.first("parameters")))
+        self._undefined(missing_parameters(root, properties))
+        for source in _texts(root):
+            for part in split(source):
+                if isinstance(part, Expression):
+                    self._read_expression(part, properties)
 
     def _read_expression(self, expression: Expression, properties: Properties) -> None:
         for node, is_skippable in walk(expression.syntax):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from stampmill.dialects.settings import Settings
 from stampmill.errors import LimitError, Span
 
 _MOST_WORK = 8 * limits.EXPANSION_BYTES
+_WORK_OF_A_COORDINATOR = 4 << 20
 
 
 class Period(NamedTuple):
@@ -78,6 +80,13 @@ class Ledger:
     def masks(self) -> bool:
         """A lone template that names a secret asks for it."""
         return self.is_job and not self.settings.show_secrets
+
+    @contextmanager
+    def for_a_coordinator(self) -> Iterator[None]:
+        """A bundle is not refused for having many coordinators of the usual size."""
+        before = self._work
+        yield
+        self._work = max(before, self._work - _WORK_OF_A_COORDINATOR)
 
     def spend(self, work: int, span: Span | None) -> None:
         """Texts that are each within the limits can still multiply. Work is counted in characters copied."""
