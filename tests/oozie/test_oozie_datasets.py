@@ -1,4 +1,8 @@
+import pickle
+
 import pytest
+
+import stampmill
 
 BERLIN = "Europe/Berlin"
 DAILY = {"frequency": "${coord:days(1)}"}
@@ -30,6 +34,11 @@ def test_nominal_times(app, attributes, expected):
 def test_a_window_of_a_job_that_ends_in_the_year_3000(app):
     job = app.with_input([call("current(-1)")], frequency="1", end="3000-01-01T00:00Z").load()
     assert job.plan("2999-12-31T23:58Z")["in.i"].to_pylist() == ["12-31T22"] * 2
+
+
+def test_a_bare_end_of_a_window_is_utc_whatever_the_coordinators_zone(app):
+    job = app.coordinator({"h": "${HOUR}"}, end="2024-03-03T00:00Z", timezone="Asia/Tokyo").load()
+    assert pickle.loads(pickle.dumps(job)).plan("2024-03-02", "2024-03-02T02:00")["h"].to_pylist() == ["00", "01"]
 
 
 def test_a_server_in_another_zone(app):
@@ -121,7 +130,7 @@ def test_records_fill_a_template_but_are_not_evaluated(app):
         (call("current(-n)"), call("current(0)")), dataset={"uri": "${path}"}, properties="path=/${r}/${HOUR}"
     )
     assert app.load().render({"n": 1, "r": "${DAY}"}, at="2024-03-01")["in.i"] == "/${DAY}/00,/${DAY}/23"
-    with pytest.raises(Exception, match="could change the path"):
+    with pytest.raises(stampmill.Error, match="could change the path"):
         app.load().render({"n": 1, "r": ".."})
 
 

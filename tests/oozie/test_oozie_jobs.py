@@ -156,7 +156,7 @@ def test_secrets_are_masked_wherever_they_go(app):
         "encoded": "${urlEncode(db_password)}",
         "choice": "${empty db_password ? 'open' : 'locked'}",
         "api.key": "tiger-${DAY}",
-        "inline": "${inline} --password tiger s3a://me:tiger@b",
+        "inline": "${inline} --password tiger s3a://me:tiger@b jdbc:oracle:thin:me/tiger@db",
         "password_file": "/keys/token=${DAY}",
         "x": "${coord:dataIn('i')}",
     }
@@ -165,7 +165,7 @@ def test_secrets_are_masked_wherever_they_go(app):
     app.workflow("<arg>--password</arg><arg>tiger</arg><password>tiger</password><arg>${encoded}</arg>")
     assert list(app.runs(workflow=True)[0].values())[1:] == [
         *(f"db://{MASK}/x", MASK, "locked", MASK),
-        f"db;user=me;password={MASK};ssl=1 --password {MASK} s3a://me:{MASK}@b",
+        f"db;user=me;password={MASK};ssl=1 --password {MASK} s3a://me:{MASK}@b jdbc:oracle:thin:me/{MASK}@db",
         *("/keys/token=01", f"db://{MASK}/x/01", f"db://{MASK}/x/01", "--password", MASK, MASK, MASK),
     ]
     templates = oozie.load(app.folder, Settings(workflow=True)).parts[0].templates.values()

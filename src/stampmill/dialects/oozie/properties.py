@@ -112,7 +112,7 @@ class Properties:
     def hint(self, name: str) -> str | None:
         if name not in self._hints:
             self.ledger.spend(_WORK_OF_A_NAME * len(self.definitions), None)
-            self._hints[name] = nearest(name, [*self.definitions, *RESERVED])
+            self._hints[name] = nearest(name, [*self.definitions, *(RESERVED if name.isupper() else ())])
         return self._hints[name]
 
     def read(self, name: str, span: Span, hint: str | None = None) -> Value:

@@ -11,14 +11,19 @@ from stampmill.dialects.oozie.values import Value
 from stampmill.errors import MASK, Source, Span, is_secret
 
 MASKED = build.const(MASK)
-_SETTING = re.compile(r"(?<![\w./-])(?:(?P<name>[\w.-]++)=|(?P<option>-[\w.-]++) ++(?!-))|://[^\s/:@]++:(?=[^\s/@]++@)")
+_SETTING = re.compile(
+    r"(?<![\w./-])(?:(?P<name>[\w.-]++)=|(?P<option>-[\w.-]++) ++(?!-))"
+    r"|(?:://[^\s/:@]++:|jdbc:oracle:\w++:[^\s/:@]++/)(?=[^\s/@:]*+(?::[^\s/@:]*+){0,8}@)"
+)
 _SETTING_VALUE = re.compile(r"""'[^']*+'|"[^"]*+"|[^\s;&'"]++""")
 _USER_PASSWORD = re.compile(r"[^@]++")
 _SHORTEST_NAME = 5  # `pass=` and `sk=` are as often a partition's key
 
 
 def _inline_secrets(text: str) -> Iterator[re.Match[str]]:
-    """The values in `password=...`, `--password ...` and `://user:...@`."""
+    """The values in `password=...`, `--password ...`, `://user:...@` and Oracle's `user/...@`."""
+    if not any(mark in text for mark in "=-@"):
+        return
     position = 0
     while setting := _SETTING.search(text, position):
         position = setting.end()
