@@ -10,14 +10,15 @@ from stampmill.time.patterns import Field, Pattern, narrowed
 from stampmill.time.zones import Zone
 
 _BLANKS = re.compile(r"[ \t]*")
-_NUMBER = re.compile(r"-?\d{1,18}(?!\d)")
-_HOURS, _MINUTES = r"([+-])([01]\d|2[0-3])", r"([0-5]\d)"
+_NUMBER = re.compile(r"(?P<sign>-?)(?=\d)0*+(?P<digits>\d{0,10}+)(?!\d)")
+_INT_MAX = (1 << 31) - 1  # past it Java wraps around, and we refuse
+_HOURS, _MINUTES = r"([+-])([01][0-9]|2[0-3])", r"([0-5][0-9])"
 _OFFSETS = {
     1: re.compile(rf"Z|{_HOURS}()"),
     2: re.compile(rf"Z|{_HOURS}{_MINUTES}"),
     3: re.compile(rf"Z|{_HOURS}:{_MINUTES}"),
 }
-_GENERAL_OFFSET = re.compile(rf"{_HOURS}{_MINUTES}|GMT([+-])(2[0-3]|[01]?\d):{_MINUTES}|GMT|UTC")
+_GENERAL_OFFSET = re.compile(rf"{_HOURS}{_MINUTES}|GMT([+-])(2[0-3]|[01]?[0-9]):{_MINUTES}|GMT(?![+-])|UTC", re.I)
 _CYCLE_DAYS = 146_097
 
 
@@ -57,7 +58,8 @@ def _fields(pattern: Pattern, text: str) -> tuple[dict[str, int], bool]:
         if isinstance(item, str):
             read = (0, position + len(item)) if text.startswith(item, position) else None
         else:
-            start = blanks.end() if (blanks := _BLANKS.match(text, position)) else position
+            # Java skips blanks before every field, but then looks for a name where they began.
+            start = blanks.end() if not item.names and (blanks := _BLANKS.match(text, position)) else position
             abuts = isinstance(following, Field) and following.is_number
             read = _value(item, text, start, position + item.count if abuts else None)
             if read:
@@ -89,7 +91,9 @@ def _value(field: Field, text: str, start: int, stop: int | None) -> tuple[int, 
     if stop is not None and stop > len(text):
         return None
     match = _NUMBER.match(text, start, len(text) if stop is None else stop)
-    return (int(match[0]), match.end()) if match else None
+    if match is None or (size := int(match["digits"] or 0)) > _INT_MAX:
+        return None
+    return -size if match["sign"] else size, match.end()
 
 
 def _instant(found: dict[str, int], zone: Zone) -> int:

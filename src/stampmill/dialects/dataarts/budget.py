@@ -6,6 +6,7 @@ from stampmill.compiler.tree import Node
 from stampmill.errors import LimitError, Span
 
 _MOST_CHARACTERS = 8 * limits.EXPANSION_BYTES
+_PIECE_SIZE = 200  # about the bytes that a node takes
 
 
 class Budget:
@@ -14,15 +15,16 @@ class Budget:
         self._pieces = 0
 
     def next_job(self) -> None:
-        """The jobs of an export share their text, which stays in memory, and not their pieces."""
+        """Each job of an export has its own count of pieces, but all stay in memory together."""
         self._pieces = 0
 
-    def spend(self, span: Span | None, *, characters: int = 0, pieces: int = 0) -> None:
-        self._characters += characters
+    def spend(self, span: Span | None, *, characters: int = 0, pieces: int = 0, visits: int = 0) -> None:
+        """`visits` are to pieces that were counted when they were made."""
+        self._characters += characters + (pieces + visits) * _PIECE_SIZE
         self._pieces += pieces
         build.check_pieces(self._pieces, span)
         if self._characters > _MOST_CHARACTERS:
-            cause = f"the values together are longer than the limit of {_MOST_CHARACTERS >> 20} MiB"
+            cause = f"the values together take more than the limit of {_MOST_CHARACTERS >> 20} MiB"
             raise LimitError(cause, span)
 
     def spend_on(self, node: Node, span: Span) -> Node:

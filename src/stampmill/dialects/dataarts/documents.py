@@ -1,44 +1,38 @@
-"""A `.job` or `.script` file: JSON, read by key, with errors that name the place and quote no value."""
+"""The objects of a `.job` or `.script` file, read by key."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
 
-from stampmill import limits
-from stampmill.dialects.dataarts.json_values import checked_depth
+from stampmill.dialects.json_tree import Value, parse_json
 from stampmill.dialects.sources import decoded
-from stampmill.errors import Error, LimitError, TemplateError
-from stampmill.ops.values import checked_text
+from stampmill.errors import Source, TemplateError
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """A JSON object in a file. A key that is absent, null or "" counts as not given."""
+    """A JSON object. A key that is absent, null or "" counts as not given."""
 
-    members: dict[str, Any]
-    file: str
-    place: str = ""
+    value: Value
+
+    @property
+    def file(self) -> str:
+        return str(self.value.span.source.name)
+
+    def get(self, key: str) -> Value | None:
+        found = self.value.get(key)
+        return None if found is None or (isinstance(found.content, Source) and not found.content.text) else found
 
     def error(self, key: str, fault: str, hint: str | None = None) -> TemplateError:
-        return TemplateError(f"{self.place}{key} {fault}", file=self.file, hint=hint)
+        return TemplateError(f"{key} {fault}", (self.get(key) or self.value).span, hint=hint)
 
-    def text(self, key: str) -> str:
-        """A number, a boolean or a structure is given as its JSON."""
-        value = self.members.get(key)
-        if value is None or isinstance(value, str | Decimal):
-            text = "" if value is None else str(value)
-        else:
-            text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=float)
-        try:
-            return checked_text(text)
-        except Error:
-            raise self.error(key, "is not valid Unicode") from None
+    def source(self, key: str) -> Source:
+        found = self.get(key)
+        return found.text() if found else self.value.span.source
 
     def word(self, key: str) -> str:
-        return self.text(key).strip()
+        return self.source(key).text.strip()
 
     def required(self, key: str) -> str:
         if not self.word(key):
@@ -49,34 +43,21 @@ class Entry:
         return self.word(key).lower() in ("true", "1")
 
     def child(self, key: str) -> Entry:
-        value = self.members.get(key) or {}
-        if not isinstance(value, dict):
-            raise self.error(key, "must be a JSON object")
-        return Entry(value, self.file, f"{self.place}{key}.")
-
-    def items(self, key: str) -> list[Any]:
-        value = self.members.get(key) or []
-        if not isinstance(value, list):
-            raise self.error(key, "must be a JSON array")
-        return value
+        return Entry(self.get(key) or Value(self.value.span, {}))
 
     def children(self, key: str) -> list[Entry]:
-        items = self.items(key)
-        if not all(isinstance(item, dict) for item in items):
-            raise self.error(key, "must hold JSON objects only")
-        return [Entry(item, self.file, f"{self.place}{key}[{index}].") for index, item in enumerate(items)]
+        found = self.get(key)
+        return [Entry(item) for item in found.items()] if found else []
 
 
 def read_document(data: bytes, file: str) -> Entry:
-    source = decoded(data, file, secret=True)
-    try:
-        value = checked_depth(json.loads(source.text, parse_float=Decimal))
-    except json.JSONDecodeError as error:
-        raise TemplateError(f"the file is not valid JSON: {error.msg}", source.span(error.pos, error.pos)) from None
-    except (ValueError, ArithmeticError):
-        raise TemplateError("the file holds a number that is too large", file=file) from None
-    except (RecursionError, LimitError):
-        raise LimitError(f"the JSON is nested deeper than the limit of {limits.NESTING}", file=file) from None
-    if not isinstance(value, dict):
-        raise TemplateError("the file must hold one JSON object", file=file)
-    return Entry(value, file)
+    return Entry(parse_json(decoded(data, file)))
+
+
+def texts(value: Value, name: str = "") -> Iterator[tuple[str, Source]]:
+    """Each text in a value, named by `name` and the keys and indexes that lead to it."""
+    if isinstance(value.content, Source):
+        yield name, value.content
+    elif value.content:
+        for key, inner in value.content.items() if isinstance(value.content, dict) else enumerate(value.content):
+            yield from texts(inner, f"{name}.{key}")

@@ -47,7 +47,7 @@ class Scripts:
             raise TemplateError(f"there is no script {shown(name)} in {self._where}", span, hint=hint)
         first, *others = self._by_name[name]
         for other in others:
-            if other.text("content") != first.text("content"):
+            if other.source("content").text != first.source("content").text:
                 raise TemplateError(f"two scripts are named {shown(name)}: {first.file} and {other.file}", span)
         return first
 

@@ -33,7 +33,8 @@ GRAMMAR = Grammar(
         **dict.fromkeys(("new", "matches", "instanceof", "^", "?.", "@"), _SPRING_ONLY),
         "?:": "write empty a ? b : a",
         "=": "compare with ==",
-        "#": "expressions do not nest, and a variable is its bare name",
+        "#": "a variable is its bare name",
+        "#{": "expressions do not nest; use round brackets",
     },
     has_slots=True,
 )
@@ -61,6 +62,8 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
             case syntax.Unary():
                 result = operators.unary(node.operator, inner[0], node.span)
             case syntax.Chain():
+                # An operator has a branch for each pair of types that its operands can hold.
+                budget.spend(node.span, pieces=sum(2 * len(operand.held) ** 2 for operand in inner))
                 result = operators.chain(node, inner)
             case syntax.Postfix():
                 result = _postfix(node, inner, variables, budget)

@@ -15,6 +15,7 @@ from stampmill.ops.values import Function, Type
 
 _JSON_TYPES = frozenset([Type.BOOL, Type.INT, Type.DOUBLE, Type.TEXT, Type.OBJECT])
 _STRING_OR_DOUBLE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<![0-9])([0-9]++[.e][0-9e+-]++)')
+_DOUBLE_THAT_DIFFERS = re.compile(r"[0-9]{8}\.|e[+-]|0\.000")
 _PATH_STEP = re.compile(
     r"""\.(?P<key>[^.\[\]*()\s]++)|\[\s*+(?:(?P<index>-?[0-9]{1,18})|'(?P<single>[^']*+)'|"(?P<double>[^"]*+)")\s*+\]"""
 )
@@ -28,7 +29,7 @@ def _too_deep() -> LimitError:
     return LimitError(f"the JSON is nested deeper than the limit of {limits.NESTING}")
 
 
-def checked_depth(value: Any) -> Any:
+def _checked_depth(value: Any) -> Any:
     level = [value]
     for _ in range(limits.NESTING + 1):
         containers = [item.values() if type(item) is dict else item for item in level if type(item) in (list, dict)]
@@ -40,7 +41,7 @@ def checked_depth(value: Any) -> Any:
 
 def parse(text: str) -> Any:
     try:
-        return checked_depth(json.loads(text, parse_constant=_refuse_constant))
+        return _checked_depth(json.loads(text, parse_constant=_refuse_constant))
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -50,6 +51,8 @@ def parse(text: str) -> Any:
 def to_json(value: Any) -> str:
     """Compact, with doubles as Java writes them."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if not _DOUBLE_THAT_DIFFERS.search(text):
+        return text
     return _STRING_OR_DOUBLE.sub(lambda token: double_text(float(token[1])) if token[1] else token[0], text)
 
 

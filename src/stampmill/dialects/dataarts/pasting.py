@@ -94,6 +94,7 @@ class Pasted:
 
 
 def _check(source: Source) -> None:
+    build.check_pieces(source.text.count("#{") + source.text.count("${"), source.span(0, 0))
     try:
         checked_text(source.text)
     except Error as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Hole, Origin, Parsed, Remark
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import Node
+from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.dataarts.budget import Budget
 from stampmill.dialects.dataarts.expressions import GRAMMAR, evaluate
 from stampmill.dialects.dataarts.pasting import OPAQUE, Pasted, left_literal
@@ -23,7 +23,6 @@ from stampmill.ops.values import Type
 _MASKED = build.const(MASK)
 _WITHHELD = "the expression is wrong; it reads a secret, so the reason is withheld"
 _WITHHELD_HINT = "show_secrets (--show-secrets) gives the reason"
-_ORIGIN_SIZE = 200  # about the bytes that one takes
 _HINTS_SOUGHT, _NAMES_TRIED = 20, 200
 _SIMPLE_VARIABLE = re.compile(r"yyyy(?:-?mm(?:-?dd)?)?(?:-[0-9]+)?")
 _SIMPLE_HINT = 'the simple variable set is not supported; write an expression such as #{Job.getYesterday("yyyyMMdd")}'
@@ -129,9 +128,11 @@ class Scope:
 
     def note_unread(self, source: Source) -> None:
         """Any word of a text that is not expanded may be a use of a name."""
-        words = {*re.findall(r"[\w.-]+", source.text), *re.findall(r"\w+", source.text)}
+        self.note_read({*re.findall(r"[\w.-]+", source.text), *re.findall(r"\w+", source.text)})
+
+    def note_read(self, names: set[str]) -> None:
         for scope in filter(None, (self, self._outer)):
-            scope.names_read |= words
+            scope.names_read |= names
 
     def expanded(self, source: Source) -> Expansion:
         is_hidden = source.secret and not self.settings.show_secrets
@@ -142,17 +143,18 @@ class Scope:
             expansion = _Expander(self, source, is_hidden).expansion()
         except RecursionError:  # deep expressions inside deep parameters, each within its limit
             raise _too_deep(source.span(0, 0)) from None
+        expansion.is_secret |= self.masks_secrets and MASK in source.text  # in place of a URL's password
         if failure := build.known_failure(expansion.text):
             raise failure
         return expansion
 
-    def parsed(self, expansion: Expansion, files: Iterable[str] = ()) -> Parsed:
+    def parsed(self, expansion: Expansion) -> Parsed:
         reached = {expansion: None}
         pending = [expansion]
         for current in pending:
             pending += [read for read in current.reads if read not in reached]
             reached |= current.reads
-        self.budget.spend(None, characters=_ORIGIN_SIZE * len(reached))
+        self.budget.spend(None, visits=len(reached))
         origins = [
             self._origin(definition)
             for value in reached
@@ -165,9 +167,7 @@ class Scope:
             frozenset(origin.name for origin in origins),
             holes=tuple(expansion.holes),
             origins=tuple(origins),
-            # In a job, each value is a template of its own, which carries its remarks.
-            remarks=tuple(remark for value in ([expansion] if files else reached) for remark in value.remarks),
-            files=tuple(files),
+            remarks=tuple(remark for value in reached for remark in value.remarks),
         )
 
     def _origin(self, definition: Definition) -> Origin:
@@ -227,11 +227,21 @@ class _Expander:
             text = evaluate(syntax, self, pasted.slots, self._scope.budget)
         except Error as error:
             raise (self._withheld(error) if self._has_read_secret else error).at(span) from None
+        text = self._needing(text, [paste.value for paste in pastes if paste.value.op == "column"])
         if not self._has_read_secret:
             return text, end
         if self._scope.masks_secrets:
             return _MASKED, end
         return build.select(build.succeeds(text), text, build.fail(_WITHHELD, span=span, hint=_WITHHELD_HINT)), end
+
+    def _needing(self, text: Node, columns: list[Node]) -> Node:
+        """A `${name}` is put in before anything is evaluated, so it must exist even in a branch that folded away."""
+        if columns:
+            kept = set(postorder([text]))
+            self._scope.budget.spend(columns[0].span, visits=len(kept))
+            for column in columns:
+                text = text if column in kept else build.select(build.is_null(column, cells_too=True), text, text)
+        return text
 
     def _withheld(self, error: Error) -> Error:
         can_quote = not self._scope.masks_secrets and not isinstance(error, LimitError)

@@ -1,6 +1,5 @@
 """The string functions that no native op does, as commons-lang and the JDK do them. None is given a null."""
 
-import re
 from typing import Any
 
 from stampmill import limits
@@ -21,12 +20,16 @@ def _check_length(length: int) -> None:
 
 
 def _split(text: str, separators: str, most: int) -> list[str]:
-    spaced = text.translate(dict.fromkeys(map(ord, separators), separators[:1]))
-    pieces: list[str] = []
-    for piece in re.finditer(f"[^{re.escape(separators[0])}]+" if separators else "(?s).+", spaced):
-        if len(pieces) + 1 == most:
-            return [*pieces, text[piece.start() :]]
-        pieces.append(piece[0])
+    if not separators:
+        return [text] if text else []
+    mark = separators[0]
+    marked = text.translate(dict.fromkeys(map(ord, separators), mark))
+    pieces = list(filter(None, marked.split(mark)))
+    if 0 < most <= len(pieces):
+        start = 0
+        for piece in pieces[:most]:
+            start = marked.index(piece, start) + len(piece)
+        return [*pieces[: most - 1], text[start - len(pieces[most - 1]) :]]
     return pieces
 
 

@@ -1,7 +1,7 @@
 """A job's `schedule`: its runs, and the zone that its dates are shown in."""
 
 from stampmill.dialects.dataarts.documents import Entry
-from stampmill.errors import Error, Source, shown
+from stampmill.errors import Error, shown
 from stampmill.time import civil
 from stampmill.time.cron import cron_schedule, parse_cron
 from stampmill.time.moments import Moment, moment
@@ -16,13 +16,15 @@ def read_schedule(job: Entry) -> tuple[Schedule | None, Zone | None]:
     cron = schedule.child("cron")
     kind = schedule.word("type").upper() or "CRON"
     if kind not in _TYPES:
-        raise schedule.error("type", f"is {shown(schedule.word('type'))}", f"the types are {', '.join(_TYPES)}")
+        raise schedule.error(
+            "type", f"of the schedule is {shown(schedule.word('type'))}", f"the types are {', '.join(_TYPES)}"
+        )
     zone = _zone(cron)
     if kind != "CRON" or not cron.word("expression"):
         return None, zone
-    place = Source(cron.word("expression"), f"{job.file} ({cron.place}expression)").span()
+    place = cron.source("expression").span()
     start = _time(cron, "startTime")
-    end = Moment(civil.LAST_WALL - civil.DAY, BARE)
+    end = None
     if cron.word("endTime"):
         last = _time(cron, "endTime")
         if last.in_zone(zone or BARE) < start.in_zone(zone or BARE):
