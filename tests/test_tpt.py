@@ -1,10 +1,12 @@
 import functools
 import pickle
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
+import stampmill
 from script_helpers import compiler_in, parsed, remarks
 from stampmill.compiler.guard import MODES
 from stampmill.errors import DataError, LimitError, TemplateError, UsageError
@@ -329,3 +331,13 @@ def test_a_column_is_checked_once_and_not_escaped_where_quotes_are_refused(scrip
     assert (template.explain().count("= passes"), template.explain().count("= escape")) == (1, 0)
     with pytest.raises(DataError, match="could change the statement"):
         template.expand({"t": ["O'Hara"]})
+
+
+def test_the_example(engine):
+    folder = Path(__file__).parents[1] / "examples/tpt"
+    template = stampmill.compile_file(folder / "load.tpt", local_vars=folder / "jobvars.txt", engine=engine)
+    job = template.render({"Tab": "orders", "Loaders": "4"})
+    for line in ("SET LogTable = 'stage.orders_lg';", "SET TargetUserName = 'etl';", "$LOAD [4]", "'orders.csv'"):
+        assert line in job
+    assert "changeme" not in job
+    assert remarks(template) == []

@@ -33,20 +33,23 @@ def parse(source: Source, settings: Settings) -> Parsed:
     text = tidied(expansion.run(script))
     variables = PlainVariables(settings)
     holes: dict[int, Hole] = {}
+    values: dict[str, Node] = {}  # one for all uses of a name, so that the guard checks it once
 
     def parts() -> Iterator[Node | str]:
         position = 0
         for mark in VARIABLE_MARK.finditer(text):
             number = int(mark[1])
             if number not in holes:
-                variable = expansion.variables[number]
-                holes[number] = Hole(variable.span, variables.read(variable.name, variable.span))
+                name, span, _ = expansion.variables[number]
+                if name not in values:
+                    values[name] = variables.read(name, span)
+                holes[number] = Hole(span, values[name])
             yield from (text[position : mark.start()], holes[number].text)
             position = mark.end()
         yield text[position:]
 
     tree = build.concat(parts(), script.source.span())
-    columns = {hole.text.attribute.name for hole in holes.values() if hole.text.op == "column" and not hole.text.args}
+    columns = {name for name, value in values.items() if value.op == "column" and not value.args}
     uses = expansion.first_uses.items()
     if indirect := tuple((name, span, steps) for name, (span, steps) in uses if steps and name in columns):
         tree = build.concat([build.late(partial(_require, indirect)), tree], script.source.span())

@@ -160,7 +160,7 @@ class Expansion:
         self._nesting += 1
         self._steps.append((f"in the call of {macro.name}", call.span))
         try:
-            self._budget.spend(4)
+            self._budget.spend(12)
             arguments = [self._expanded(argument, given) for argument in call.arguments]
             self._active.append(macro)
             text = self._expanded(macro.body, arguments)
