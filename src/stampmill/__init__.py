@@ -1,6 +1,7 @@
 """Expands the date and job-variable templates of ETL tools, offline and in bulk."""
 
 from stampmill.catalogue import expand_column, stream_column
+from stampmill.checks.findings import Finding, Findings
 from stampmill.errors import DataError, Error, LimitError, TemplateError, UsageError
 from stampmill.job import Job
 from stampmill.loading import load_job
@@ -11,6 +12,8 @@ from stampmill.time.schedule import Schedule
 __all__ = [
     "DataError",
     "Error",
+    "Finding",
+    "Findings",
     "Job",
     "LimitError",
     "Schedule",

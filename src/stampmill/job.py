@@ -15,6 +15,10 @@ from stampmill.time.schedule import Schedule
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from stampmill.checks.checker import Part
+    from stampmill.checks.findings import Findings
+    from stampmill.dialects.jobs import JobFile
+
 Keep = str | Iterable[str]
 
 
@@ -121,10 +125,43 @@ class Job:
         runs = tables.Feed().placed(self._schedule, self._expander.zones).window(start, end)
         return tables.batches(self._expander, tables.Feed(at=runs), (), threads, is_held=is_held)
 
-    def explain(self) -> str:
+    def check(
+        self,
+        records: Any = None,
+        at: Any = None,
+        at_format: str | None = None,
+        at_unit: str | None = None,
+        tz_column: str | None = None,
+        threads: int | None = None,
+        *,
+        start: When | None = None,
+        end: When | None = None,
+        windows: Iterable[str | tuple[str, str]] = (),
+        ignore: str | Iterable[str] = (),
+    ) -> Findings:
+        """The job's mistakes, over what `expand` takes, or without `at` over its schedule from `start` to `end`.
+
+        Each of `windows` names the two templates that give a run's start and its end.
+        """
+        from stampmill.checks.checker import Feed, check
+
+        feed = Feed(records, at, at_format, at_unit, tz_column)
+        parts, file = self._to_check()
+        return check(parts, feed, threads, ignore, start=start, end=end, windows=windows, file=file)
+
+    def _to_check(self) -> tuple[list[Part], JobFile | None]:
+        from stampmill.checks.checker import Part
+
+        return [Part(self._expander, self._schedule)], None
+
+    def explain(self, at: When | None = None, record: Mapping[str, Any] | None = None, ops: bool = True) -> str:
+        """Each hole in words, with its value `at`, and where each variable came from. `ops` adds the program."""
         from stampmill.explain import explain
 
-        return explain(self._expander)
+        return explain(self._expander, at, record, ops, self._schedules())
+
+    def _schedules(self) -> Mapping[str | None, Schedule | None]:
+        return {None: self._schedule}
 
 
 def expander_of_job(job: Job) -> Expander:

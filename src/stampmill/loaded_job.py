@@ -21,6 +21,8 @@ from stampmill.time.zones import BARE
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from stampmill.checks.checker import Part
+
 
 class LoadedJob(Job):
     """Make one with `load_job`.
@@ -78,6 +80,16 @@ class LoadedJob(Job):
             raise UsageError(f"expected a schedule, not {type(schedule).__name__}", hint=hint)
         parts = tuple(replace(part, schedule=schedule) for part in self._file.parts)
         return LoadedJob(replace(self._file, parts=parts), self._escape, self._engine_asked)
+
+    def _to_check(self) -> tuple[list[Part], JobFile | None]:
+        from stampmill.checks.checker import Part
+
+        is_alone = len(self._parts) == 1
+        parts = [Part(expander_of_job(job), job.schedule, None if is_alone else n) for n, job in self._parts.items()]
+        return parts, self._file
+
+    def _schedules(self) -> Mapping[str | None, Schedule | None]:
+        return {name: job.schedule for name, job in self._parts.items()}
 
     def _check_distinct(self, what: str, names: list[str]) -> None:
         if len(set(names)) < len(names):

@@ -22,6 +22,8 @@ from stampmill.time.zones import zone_setting
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from stampmill.checks.findings import Findings
+
 FilePath = str | PathLike[str]
 
 
@@ -97,10 +99,27 @@ class Template:
         done = chunks(self._expander, Feed(records, at, at_format, at_unit, tz_column), threads)
         return (chunk.arrays[0] for chunk in done if chunk.stop)
 
-    def explain(self) -> str:
+    def check(
+        self,
+        records: Any = None,
+        at: Any = None,
+        at_format: str | None = None,
+        at_unit: str | None = None,
+        tz_column: str | None = None,
+        threads: int | None = None,
+        *,
+        ignore: str | Iterable[str] = (),
+    ) -> Findings:
+        """The mistakes in the template, and in its texts for what `expand` takes, but for the rules to `ignore`."""
+        from stampmill.checks.checker import Feed, Part, check
+
+        return check([Part(self._expander)], Feed(records, at, at_format, at_unit, tz_column), threads, ignore)
+
+    def explain(self, at: When | None = None, record: Mapping[str, Any] | None = None, ops: bool = True) -> str:
+        """Each hole in words, with its value `at`, and where each variable came from. `ops` adds the program."""
         from stampmill.explain import explain
 
-        return explain(self._expander)
+        return explain(self._expander, at, record, ops)
 
 
 def expander_of(template: Template) -> Expander:

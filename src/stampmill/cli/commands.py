@@ -3,6 +3,7 @@
 import click
 
 from stampmill import engine
+from stampmill.cli.check import check
 from stampmill.cli.expand import expand
 from stampmill.cli.explain import explain
 from stampmill.cli.plan import plan
@@ -19,7 +20,7 @@ def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) ->
 
 
 @click.group(
-    commands=[render, expand, plan, explain],
+    commands=[render, expand, plan, check, explain],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(

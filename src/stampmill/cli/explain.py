@@ -1,12 +1,12 @@
 """`stampmill explain`."""
 
-import os
 from typing import Any
 
 import click
 
 from stampmill.cli import options
-from stampmill.cli.request import SCRIPT_SUFFIXES, Request
+from stampmill.cli.request import Request
+from stampmill.cli.targets import field_for
 from stampmill.cli.terminal import show
 
 
@@ -18,13 +18,15 @@ from stampmill.cli.terminal import show
 @options.at
 @options.settings
 @options.tpt
-def explain(**given: Any) -> None:
-    """Says how the template TEXT, that of -f, those of -t, or a job is expanded, and where its values come from.
+@click.option("--ops", is_flag=True, help="Add the program that the engine runs.")
+def explain(ops: bool, **given: Any) -> None:
+    """Says what each hole of a template means, what it gives at --at, and where each variable came from.
 
-    If TEXT names a file or a folder, it is taken for a job, or for a script if it ends in .prm, .mac or .tpt.
+    The template is TEXT, that of -f, those of -t, or a job's. TEXT may also name a job, a script or a template's file.
     """
-    if (path := given["text"]) and os.path.exists(path):
-        given |= {"text": None, "file" if path.lower().endswith(SCRIPT_SUFFIXES) else "job_argument": path}
+    if (text := given["text"]) and not given["file"]:
+        given |= {"text": None} | {field_for(text, given["dialect"]): text}
     request = Request(**given)
     request.moment()
-    show((request.job() if request.job_path or request.templates else request.template()).explain())
+    subject = request.job() if request.job_path or request.templates else request.template()
+    show(subject.explain(at=request.at, ops=ops))

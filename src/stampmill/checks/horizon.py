@@ -1,0 +1,37 @@
+"""How much of a schedule is checked. A job may run until the year 3000, or for ever."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+
+from stampmill.time import civil
+from stampmill.time.moments import Moment, moment
+from stampmill.time.runs import Runs
+from stampmill.time.schedule import Schedule
+from stampmill.time.zones import BARE
+
+MOST_ROWS = 20_000_000
+# Of a job's own schedule, when no end is asked for.
+OWN_YEARS = 10
+OWN_RUNS = 600_000  # more than a year of minutes, and so both changes of the clocks and a New Year
+_BATCH = 1 << 16
+
+
+def bounded(schedule: Schedule, records: int, note: Callable[[str], None], *, is_own: bool) -> Schedule:
+    """The schedule, which has a zone, or as much of its start as is checked. A cut is noted."""
+    assert isinstance(schedule, Runs)
+    zone = schedule.zone or BARE
+    most_runs = max(1, (OWN_RUNS if is_own else MOST_ROWS) // max(1, records))
+    kept, end = schedule, None
+    if is_own and (first := schedule.first):
+        horizon = Moment(moment(first).instant + OWN_YEARS * 366 * civil.DAY, zone)
+        if horizon.instant < civil.LAST_WALL - civil.DAY and schedule.window(horizon).first:
+            kept, end = schedule.window(None, horizon), horizon
+    if kept.count(most_runs) > most_runs:
+        batch = next(islice(kept.batches(_BATCH), most_runs // _BATCH, None))
+        end = Moment(batch[most_runs % _BATCH].as_py(), zone)
+        kept = kept.window(None, end)
+    if end:
+        note(f"the runs from {end} on were not checked: give start (--from) and end (--to) for others")
+    return kept

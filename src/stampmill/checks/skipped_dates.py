@@ -1,0 +1,107 @@
+"""Dates that a template was meant to reach and that no run gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyarrow import compute
+
+from stampmill.checks.findings import EXAMPLES, Finding, counted
+from stampmill.checks.grain import grain_of, is_steady
+from stampmill.checks.layout import Part
+from stampmill.checks.runs import Series, Subject, scalar, steps, where
+from stampmill.compiler import build, dates
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node, postorder, rewrite
+from stampmill.time import civil
+from stampmill.time.civil import DAY, HOUR
+
+_MOST_CLOCKS = 50
+_MOST_RUNS_A_DAY = 3  # runs that come more often reach every date, whatever the clocks do
+_RARE = 20
+
+
+def skipped_dates(subject: Subject) -> Iterator[Finding]:
+    """Of the first instant in the template that is written as a date, and misses one."""
+    dated = [parts for parts in subject.layout.by_clock() if (grain := grain_of(parts)) and grain.unit == "day"]
+    if not dated or not len(subject.texts) or _is_dense(subject):
+        return
+    if len(dated) > _MOST_CLOCKS:
+        subject.runs.note(f"only the first {_MOST_CLOCKS} dates of a template were followed from run to run")
+    series = subject.series(len(subject.texts), [])
+    for parts in dated[:_MOST_CLOCKS]:
+        nodes = postorder([parts[0].instant])
+        if any(node.op == "index" for node in nodes) or not any(node.op == "at" for node in nodes):
+            continue
+        days = series.ordered(subject.numbers(_day(parts[0].instant, parts[0].zone)))
+        mend = "step by calendar days and not by 24 hours, or run further from midnight"
+        count, examples = _missed_by_24_hours(subject, parts[0], series, days) if is_steady(nodes) else (0, [])
+        if not count:
+            count, examples = _leapt_over(subject, series, days, steadily=is_steady(nodes))
+            if any(node.op == "add_months" for node in nodes):
+                mend = "months differ in length, so step by days, or write the month alone"
+        if count:
+            message = f"no run gives {counted(count, 'date')} that the template should reach"
+            yield Finding("skipped-date", message, parts[0].node.span, mend, tuple(examples), count)
+            return
+
+
+def _is_dense(subject: Subject) -> bool:
+    if subject.runs.schedule is None:
+        return False
+    times = subject.runs.scheduled
+    return bool(len(times) > _MOST_RUNS_A_DAY * ((times[-1].as_py() - times[0].as_py()) // DAY + 1))
+
+
+def _day(instant: Node, zone: Node) -> Node:
+    return build.arith("floor_div", dates.wall(instant, zone), const(DAY))
+
+
+def _date(day: pa.Int64Scalar, later: int = 0) -> str:
+    return civil.to_datetime((day.as_py() + later) * DAY).date().isoformat()
+
+
+def _missed_by_24_hours(subject: Subject, part: Part, series: Series, days: pa.Array) -> tuple[int, list[str]]:
+    """The dates that steps of calendar days would give, and that steps of 24 hours never do."""
+
+    def by_calendar(node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op == "shift" and (length := node.attribute * args[1].value) % DAY == 0:
+            return dates.step(args[0], const(length // DAY), "day", part.zone)
+        return build.remake(node, args)
+
+    [instant] = rewrite([part.instant], by_calendar)
+    if instant is part.instant:
+        return 0, []
+    meant = series.ordered(subject.numbers(_day(instant, part.zone)))
+    missed = where(compute.invert(compute.is_in(meant, value_set=days)))
+    examples = [
+        f"no run gives {_date(meant[position])}: {subject.label(series.row(position))} gives {_date(days[position])}"
+        for position in missed[:EXAMPLES].to_pylist()
+        if meant[position].is_valid
+    ]
+    return compute.count_distinct(meant.take(missed)).as_py(), examples
+
+
+def _leapt_over(subject: Subject, series: Series, days: pa.Array, *, steadily: bool) -> tuple[int, list[str]]:
+    """The dates between those of two runs that are only a day apart."""
+    leaps, gaps = steps(days), steps(series.ordered(subject.instants))
+    is_next_day = series.pairs(compute.less_equal(gaps, scalar(DAY + HOUR if _keeps_the_clock(gaps) else DAY)))
+    found = where(compute.and_(is_next_day, compute.greater(leaps, scalar(1))))
+    if not len(found):
+        return 0, []
+    # A rounded or chosen date may leap by design, as that of a weekly dataset does.
+    if not steadily and len(where(compute.not_equal(leaps, scalar(1)))) * _RARE > len(leaps):
+        return 0, []
+    found = found.filter(compute.invert(compute.is_in(compute.add(days.take(found), scalar(1)), value_set=days)))
+    examples = [
+        f"no run gives {_date(days[position], 1)}: {subject.label(series.row(position))} gives {_date(days[position])}"
+        f", and the next run {_date(days[position + 1])}"
+        for position in found[:EXAMPLES].to_pylist()
+    ]
+    return (compute.sum(leaps.take(found)).as_py() or 0) - len(found), examples
+
+
+def _keeps_the_clock(gaps: pa.Array) -> bool:
+    """Whether a gap of 25 hours is a long day among ordinary ones, and not the schedule's step."""
+    return bool(compute.any(compute.equal(gaps, scalar(DAY))).as_py())

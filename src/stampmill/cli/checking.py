@@ -1,0 +1,109 @@
+"""The work of `stampmill check`: each of many templates and jobs in turn, whether or not it compiles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import click
+import pyarrow as pa
+
+from stampmill.checks.findings import Finding, Findings
+from stampmill.cli.feeding import supplied
+from stampmill.cli.request import Request
+from stampmill.cli.targets import field_for
+from stampmill.errors import Error, UsageError
+from stampmill.job import Job
+from stampmill.records.arrow import record_batches
+from stampmill.records.feed import Feed
+from stampmill.template import Template
+
+_FOR_TPT = ("global_vars", "local_vars", "command_line")
+
+
+def requests(arguments: tuple[str, ...], files: tuple[str, ...], given: dict[str, Any]) -> list[Request]:
+    """One for each thing to check. Among several, each takes those of the options that apply to its kind."""
+    own = {name: value for name in ("templates", "template_column", "config") if (value := given.pop(name))}
+    targets: list[tuple[str, Any]] = [(field_for(argument, given["dialect"]), argument) for argument in arguments]
+    targets += [*(("file", file) for file in files), *own.items()]
+    if not targets:
+        raise click.UsageError("give something to check: a template's text, a file, a job, or -t")
+    has_job = any(field in ("job_argument", "config") for field, _ in targets)
+    has_rule = any(given[name] for name in ("every", "cron", "rrule"))
+    made = []
+    for field, target in targets:
+        unused: dict[str, Any] = {}
+        if len(targets) > 1 and (field in ("job_argument", "config") or str(target).lower().endswith((".prm", ".mac"))):
+            unused = dict.fromkeys(_FOR_TPT)
+        if has_job and field not in ("job_argument", "config"):
+            unused |= {"app": None, "workflow": False} | ({} if has_rule else {"start": None, "end": None})
+        made.append(Request(**given | unused | {field: target}))
+    return made
+
+
+def checked(asked: list[Request], windows: tuple[str, ...], ignore: frozenset[str]) -> Findings:
+    # Every column is read, and only once, since the records may come from a pipe and serve many templates.
+    first = asked[0]
+    with supplied(replace(first, keep=("all",)) if first.records else first, []) as supply:
+        feed = supply.feed
+        if supply.records is not None:
+            feed = replace(feed, records=list(feed.records) or [*record_batches(supply.records.header)])
+    if windows and not any(request.job_path or request.templates for request in asked):
+        raise click.UsageError("--window needs named templates: give -t, or a job")
+    report = Findings()
+    for request in asked:
+        file = request.job_path or request.file
+        for name, subject, own_feed in _compiled(request, feed):
+            if isinstance(subject, Error):
+                rule = "invalid-job" if request.job_path else "invalid-template"
+                found = Findings([] if rule in ignore else [Finding.of_error(rule, subject)])
+            else:
+                found = _check(subject, request, own_feed, windows, ignore)
+            report += [replace(each, name=each.name or name, file=each.file or file) for each in found]
+            report.notes += [f"{file}: {note}" if file and len(asked) > 1 else note for note in found.notes]
+    report.notes = list(dict.fromkeys(report.notes))
+    return report
+
+
+def _compiled(request: Request, feed: Feed) -> Iterator[tuple[str | None, Template | Job | Error, Feed]]:
+    if request.templates:
+        named = {name: _attempt(replace(request, templates=(), text=text)) for name, text in request.templates}
+        yield from ((name, each, feed) for name, each in named.items() if isinstance(each, Error))
+        yield None, Job({name: each for name, each in named.items() if isinstance(each, Template)}), feed
+    elif request.template_column:
+        for text, row, records in _by_template(feed.records, request.template_column):
+            template = _attempt(replace(request, template_column=None, text=text))
+            yield f"the template of row {row}", template, replace(feed, records=records)
+    else:
+        yield None, _attempt(request), feed
+
+
+def _by_template(batches: list[pa.RecordBatch], column: str) -> Iterator[tuple[str, int, pa.Table]]:
+    """Each distinct template of a column, the first row that has it, and all the records that do."""
+    records = pa.concat_tables([pa.table(batch) for batch in batches], promote_options="permissive").combine_chunks()
+    rows = pa.table({"text": records[column].cast(pa.large_string()), "row": pa.arange(0, len(records))}).drop_null()
+    groups = rows.group_by("text", use_threads=False).aggregate([("row", "list")])
+    for text, own in zip(groups["text"].to_pylist(), groups["row_list"], strict=True):
+        yield text, own.values[0].as_py() + 1, records.take(own.values)
+
+
+def _attempt(request: Request) -> Template | Job | Error:
+    try:
+        return request.loaded_job() if request.job_path else request.template()
+    except UsageError:  # of an option, which is as wrong for the next file
+        raise
+    except Error as error:
+        return error
+
+
+def _check(
+    subject: Template | Job, request: Request, feed: Feed, windows: tuple[str, ...], ignore: frozenset[str]
+) -> Findings:
+    given = (feed.records, feed.at, feed.at_format, feed.at_unit, feed.tz_column, request.thread_count)
+    if isinstance(subject, Template):
+        return subject.check(*given, ignore=ignore)
+    start, end = (None, None) if request.has_rule else (request.start, request.end)
+    if len(subject.templates) < len(request.templates):  # an end of a window may be the one that did not compile
+        windows = tuple(each for each in windows if set(map(str.strip, each.split(","))) <= set(subject.templates))
+    return subject.check(*given, start=start, end=end, windows=windows, ignore=ignore)

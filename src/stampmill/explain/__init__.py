@@ -1,0 +1,152 @@
+"""A template or a job, described for someone who has never seen its program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, cast
+
+from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.program import Program
+from stampmill.compiler.schema import TEXT, Kind, Schema
+from stampmill.compiler.tree import postorder
+from stampmill.errors import MASK, Error, UsageError
+from stampmill.expander import Expander, Output
+from stampmill.explain.words import listed, meaning
+from stampmill.ops.values import Type
+from stampmill.secrecy import Secrets, spells_a_secret
+from stampmill.time.moments import Moment, When, moment, now
+from stampmill.time.schedule import Schedule
+from stampmill.time.zones import BARE, UTC
+
+Record = Mapping[str, Any] | None
+Schedules = Mapping[str | None, Schedule | None]
+_HOLES_SHOWN = 200
+_LINE = 160
+
+
+def explain(expander: Expander, at: When | None, record: Record, ops: bool, schedules: Schedules | None = None) -> str:
+    """`schedules` are a job's own, by the names of its parts."""
+    if record is not None and not hasattr(record, "keys"):
+        raise UsageError(f"a record must be a dict, not {type(record).__name__}")
+    when = now() if at is None else moment(at)
+    outputs = expander.outputs
+    secrets = [Secrets(output.parsed) for output in outputs]
+    program = _program(expander, when, record)
+    sections = [[*_heading(expander, when, is_now=at is None), *_schedules(schedules or {}), *_functions(program)]]
+    sections += [list(_template(output, own, when, record)) for output, own in zip(outputs, secrets, strict=True)]
+    sections.append(_titled("Variables", _variables(expander)))
+    steps = dict.fromkeys(output.parsed.trace for output in outputs)
+    # The word is kept for the op of that name, which readers search for.
+    lines = (re.sub(r"^( *+)call ", r"\1macro ", line) for trace in steps for line in trace)
+    sections.append(_titled("Includes and macros, step by step", lines))
+    if ops:
+        is_masked = any(own.are_held for own in secrets)
+        listing = (_masked(program) if is_masked else program).listing() if program else ["it depends on the records"]
+        sections.append(_titled("Program", listing))
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _titled(title: str, lines: Iterable[str]) -> list[str]:
+    indented = [f"  {line}" for line in lines]
+    return [title, *indented] if indented else []
+
+
+def _one_line(text: str) -> str:
+    line = re.sub(r"\s*\n\s*+", " ", text[: 2 * _LINE])
+    return line[:_LINE] + "..." * (len(line) > _LINE or len(text) > 2 * _LINE) or "(empty text)"
+
+
+def _heading(expander: Expander, when: Moment, *, is_now: bool) -> Iterator[str]:
+    dialects = listed(dict.fromkeys(output.parsed.dialect for output in expander.outputs))
+    yield f"Dialect: {dialects or 'none'}, on the {expander.engine} engine"
+    if expander.uses_time:
+        zones = sorted(str(zone or "that of each run's own time") for zone in expander.zones)
+        yield f"Time zone: {listed(zones)}"
+        only = next(iter(expander.zones)) if len(expander.zones) == 1 else None
+        yield f"Values at: {Moment(when.in_zone(only), only) if only else when}{' (now)' * is_now}"
+
+
+def _schedules(schedules: Schedules) -> Iterator[str]:
+    for name, schedule in schedules.items():
+        if schedule is not None:
+            rule = repr(schedule).removeprefix("<stampmill.Schedule ").removesuffix(">")
+            yield f"Schedule of {name}: {rule}" if name else f"Schedule: {rule}"
+
+
+def _program(expander: Expander, when: Moment, record: Record) -> Program | None:
+    """For columns of text. Other types of column make small changes to it."""
+    names = dict.fromkeys([*expander.variables, *map(str, record or ())])
+    at = Kind(Type.INSTANT, zone=UTC if when.zone is BARE else when.zone)
+    try:
+        return expander.prepared(Schema(tuple((name, TEXT) for name in names) or None, at)).program
+    except Error:
+        return None
+
+
+def _functions(program: Program | None) -> Iterator[str]:
+    programs = [program] if program else []
+    names: dict[str, None] = {}
+    for each in programs:
+        programs += [op.attribute.body for op in each.ops if op.name == "join_range"]
+        names |= {str(op.attribute): None for op in each.ops if op.name == "call"}
+    if names:
+        yield f"Slower steps: a call to Python for {listed(names)}, once for each distinct value"
+
+
+def _masked(program: Program) -> Program:
+    """Folding may have put a secret into any constant text."""
+    ops = []
+    for op in program.ops:
+        if op.name == "join_range":
+            op = op._replace(attribute=op.attribute._replace(body=_masked(op.attribute.body)))
+        elif op.name == "fail" or (op.name == "const" and isinstance(op.attribute, str | list | dict)):
+            op = op._replace(attribute=MASK)
+        ops.append(op)
+    return replace(program, ops=tuple(ops))
+
+
+def _template(output: Output, secrets: Secrets, when: Moment, record: Record) -> Iterator[str]:
+    parsed = output.parsed
+    yield "Template" if output.name is None else f"Template {output.name!r}"
+    holes = list({hole.span: hole for hole in parsed.holes}.values())
+    for hole in holes[:_HOLES_SHOWN]:
+        is_hidden = secrets.hides(hole)
+        is_quotable = not hole.span.source.secret and not spells_a_secret(hole.span.text)
+        yield f"  {_one_line(hole.span.text) if is_quotable else MASK}  ({hole.span})"
+        yield f"    means: {meaning(hole, parsed) if not is_hidden else 'a secret, or text that stands by one'}"
+        yield f"    gives: {MASK if is_hidden else _value(_alone(hole, output), when, record)}"
+    if len(holes) > _HOLES_SHOWN:
+        yield f"  ... and {len(holes) - _HOLES_SHOWN:,} more holes"
+    is_one_hole = len(holes) == 1 and holes[0].text is parsed.tree
+    if not is_one_hole:
+        text = f"{MASK} (it holds a secret)" if secrets.are_held else _value(output, when, record)
+        yield f"  The whole text: {text}"
+
+
+def _alone(hole: Hole, output: Output) -> Output:
+    return Output(Parsed(hole.text, output.parsed.dialect, output.parsed.zone), "none")
+
+
+def _value(output: Output, when: Moment, record: Record) -> str:
+    parsed = output.parsed
+    given = {str(name).casefold() for name in record or ()}
+    needed = (node for node in postorder([parsed.tree]) if node.op == "column" and not node.args)
+    if absent := [name for node in needed if (name := node.attribute.name).casefold() not in given]:
+        return f"(depends on {listed(map(repr, dict.fromkeys(absent)))})"
+    try:
+        [text] = Expander([output], "python").render(record, cast(When, when))
+    except Error as error:
+        return f"(fails: {error.cause})"
+    return "(null)" if text is None else MASK if spells_a_secret(text[: 2 * _LINE]) else _one_line(text)
+
+
+def _variables(expander: Expander) -> Iterator[str]:
+    origins = dict.fromkeys(origin for output in expander.outputs for origin in output.parsed.origins)
+    for name, value, source, overrode in origins:
+        yield f"{name} = {MASK if spells_a_secret(value) else _one_line(value)}"
+        yield f"  from {source}" + (f", which overrode {', '.join(overrode)}" if overrode else "")
+    for name in expander.variables:
+        yield f"{name} has no value here"
+        yield "  each record gives it, in the column of that name"

@@ -1,0 +1,129 @@
+"""What a hole means, in words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.tree import Node, postorder
+from stampmill.errors import shown
+from stampmill.time.civil import HOUR, MINUTE, SECOND
+from stampmill.time.patterns import Field, Pattern
+
+_DEEPEST = 8
+_LISTED = 8
+_NAME = re.compile(r"[\w.-]++")
+_WHOLE_FUNCTION = re.compile(r"\$\{\s*+coord:(\w++)\s*+\(([^()]*+(?:\([^()]*+\)[^()]*+)*+)\)\s*+\}")
+# What these fold into is arithmetic on instance numbers, which would tell a reader nothing.
+_OOZIE_FUNCTIONS = {
+    "current": "the time of the dataset's instance number {}, where 0 is the last one at or before the run",
+    "offset": "the time of the dataset's last instance at or before the current one moved by {}",
+    "dataIn": "the URIs of the instances that the input {} lists, joined by commas",
+    "dataOut": "the URI of the instance that the output {} names",
+    "nominalTime": "the run's time, in Oozie's form",
+    "dataInPartitionFilter": "a filter for the partitions that an input lists ({})",
+    "dataOutPartitions": "the partition that the output {} names",
+    "dataOutPartitionValue": "one key's value in an output's partition ({})",
+}
+_FIELDS = {
+    **{"G": "era", "y": "year", "Y": "year of the week", "M": "month", "L": "month", "d": "day"},
+    **{"D": "day of the year", "E": "weekday's name", "u": "weekday 1-7", "w": "week", "W": "week of the month"},
+    **{"F": "weekday's number in the month", "a": "AM or PM", "H": "hour 0-23", "k": "hour 1-24", "K": "hour 0-11"},
+    **{"h": "hour 1-12", "m": "minute", "s": "second", "S": "millisecond", "Z": "offset", "X": "offset", "z": "zone"},
+}
+_PASSED_THROUGH = ("guarded", "trusted", "trim", "number", "box", "unbox", "escape", "parse_int", "to_double")
+
+
+def listed(items: Iterable[str]) -> str:
+    names = list(items)
+    if len(names) > _LISTED:
+        names[_LISTED:] = [f"{len(names) - _LISTED:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def meaning(hole: Hole, parsed: Parsed) -> str:
+    written = hole.span.text
+    if hole.text.is_const and hole.text.value == written:
+        return "only a live run knows, so it stays as written"
+    function = _WHOLE_FUNCTION.fullmatch(written) if parsed.dialect == "oozie" else None
+    if function and function[1] in _OOZIE_FUNCTIONS:
+        return _OOZIE_FUNCTIONS[function[1]].format(function[2].strip())
+    fold = str.casefold if parsed.ignore_case else str
+    words = [fold(word) for word in _NAME.findall(written)]
+    variables = list(dict.fromkeys(origin.name for origin in parsed.origins if fold(origin.name) in words))
+    if variables and len(words) == 1:
+        return f"the variable {variables[0]}" + ("" if hole.text.is_const else f", which is {_words(hole.text)}")
+    if hole.text.is_const:
+        return "the same text in every run" + (f", from {listed(variables)}" if variables else "")
+    return _words(hole.text)
+
+
+def _words(node: Node, depth: int = 0) -> str:
+    while node.op in _PASSED_THROUGH:
+        node = node.args[0]
+    inside = [*node.args]
+    if depth >= _DEEPEST:
+        return _summary(node)
+    match node.op:
+        case "at":
+            return "the run's time"
+        case "now":
+            return "the present time"
+        case "const":
+            return "null" if node.value is None else shown(node.value)
+        case "column":
+            return f"the record's {node.attribute.name!r}" + (", or a default without it" if inside else "")
+        case "format":
+            return f"{_words(inside[0], depth + 1)}{_zone(inside[1])}, written as {_pattern(node.attribute)}"
+        case "field" if inside[0].op == "wall":
+            instant, zone = inside[0].args
+            return f"the {node.attribute.replace('_', ' ')} of {_words(instant, depth + 1)}{_zone(zone)}"
+        case "epoch":
+            return f"{_words(inside[0], depth + 1)}, in milliseconds since 1970"
+        case "shift" | "add_days" | "add_months" if inside[1].is_const and inside[1].value is not None:
+            return f"{_step(node)} {_words(inside[0], depth + 1)}"
+        case "instant" if inside[0].op == "arith" and inside[0].args[0].op == "epoch" and node.attribute[0] == MINUTE:
+            return _words(inside[0].args[0].args[0], depth + 1)  # Oozie drops the seconds of every time
+        case "resolve" if inside[0].op == "wall":
+            instant, zone = inside[0].args
+            return f"{_words(instant, depth + 1)} on the clock{_zone(zone).replace(' in ', ' of ')}"
+        case "concat" if len(inside) <= _LISTED and depth < 2:
+            return "; then ".join(_words(part, depth + 1) for part in inside)
+        case "select" if depth < 2:
+            return f"by a condition, either {_words(inside[1], depth + 2)}, or {_words(inside[2], depth + 2)}"
+    return _summary(node)
+
+
+def _zone(zone: Node) -> str:
+    return f" in {zone.value}" if zone.is_const else "" if zone.op == "zone" else " in a computed zone"
+
+
+def _step(node: Node) -> str:
+    count, unit = node.args[1].value, {"add_days": "calendar day", "add_months": "month"}.get(node.op)
+    if unit is None:
+        length = count * node.attribute
+        sizes = {"hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
+        unit = next(name for name, size in sizes.items() if length % size == 0)
+        count = length // sizes[unit]
+    exactly = "exactly " * (unit == "hour" and count % 24 == 0)
+    return f"{exactly}{abs(count):,} {unit}{'s' * (abs(count) != 1)} {'before' if count < 0 else 'after'}"
+
+
+def _pattern(pattern: Pattern) -> str:
+    def name(field: Field) -> str:
+        return _FIELDS[field.letter] + ("'s name" if field.letter in "ML" and field.names else "")
+
+    names = ", ".join(dict.fromkeys(map(name, pattern.fields)))
+    return f"{shown(pattern.text)[1:-1]} ({names or 'no field'})"
+
+
+def _summary(node: Node) -> str:
+    """For work that has no short name: what goes into it."""
+    nodes = postorder([node])
+    sources = ["the run's time"] * any(each.op == "at" for each in nodes)
+    sources += dict.fromkeys(f"the record's {each.attribute.name!r}" for each in nodes if each.op == "column")
+    kind = {"instant": "a time", "text": "text", "int": "a number", "double": "a number"}.get(
+        node.type.value, "a value"
+    )
+    return f"{kind} computed from {listed(sources) or 'constants'}"
