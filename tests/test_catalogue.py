@@ -101,6 +101,12 @@ def test_a_result_too_large_for_one_array_is_split(monkeypatch):
     assert (texts.num_chunks, texts.to_pylist()) == (4, ["x" * 30, "y" * 30] * 4)
 
 
+def test_long_templates_in_a_dictionary_stream_in_small_blocks(monkeypatch):
+    monkeypatch.setattr(grouping, "_BLOCK_BYTES", 10_000)
+    column = pa.array(["x" * 1000] * 100).dictionary_encode()
+    assert max(map(len, stampmill.stream_column({"t": column}, "t"))) < 10
+
+
 def test_errors(expand):
     with pytest.raises(stampmill.TemplateError, match=r"row 3, column 't': the macro is never closed\n.*\n +/c/@\{x"):
         expand({"t": ["a", "a", "/c/@{x"]}, "t")

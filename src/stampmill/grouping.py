@@ -27,6 +27,7 @@ from stampmill.time.zones import Zone
 # Each template in a block costs a look-up, and each shape a call, so larger blocks are faster.
 _BLOCK_ROWS = 1 << 19
 _BLOCK_BYTES = 32 << 20
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _MOST_STRING_BYTES = (1 << 31) - 1
 
 
@@ -70,18 +71,32 @@ def _blocks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
     rows = size = 0
     try:
         for whole in batches:
-            for start in range(0, whole.length or 1, _BLOCK_ROWS):
-                batch = _sliced(whole, start, min(whole.length, start + _BLOCK_ROWS))
-                assert batch.records is not None
-                if block and (rows + batch.length > _BLOCK_ROWS or size > _BLOCK_BYTES or not _alike(block[0], batch)):
+            width = _row_bytes(whole)
+            step = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // width))
+            for start in range(0, whole.length or 1, step):
+                batch = _sliced(whole, start, min(whole.length, start + step))
+                if block and (
+                    rows + batch.length > _BLOCK_ROWS or size + width > _BLOCK_BYTES or not _alike(block[0], batch)
+                ):
                     yield block
                     block, rows, size = [], 0, 0
                 block.append(batch)
-                rows, size = rows + batch.length, size + batch.records.nbytes
+                rows, size = rows + batch.length, size + batch.length * width
     except Error:  # the rows before it come first, and one of them may fail
         yield from [block] if block else []
         raise
     yield from [block] if block else []
+
+
+def _row_bytes(batch: Batch) -> int:
+    """About how wide a row is once its dictionaries are decoded, as each may stand for a long template."""
+    assert batch.records is not None
+    width: int = batch.records.nbytes // (batch.length or 1) + 1
+    for column in batch.records.columns:
+        if pa.types.is_dictionary(column.type) and column.type.value_type in _STRINGS:
+            lengths = compute.binary_length(column.dictionary.cast(pa.large_string()))
+            width += int(compute.mean(lengths.take(column.indices)).as_py() or 0)
+    return width
 
 
 def _alike(one: Batch, other: Batch) -> bool:

@@ -21,6 +21,7 @@ from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND, WEEK
 from stampmill.time.clocks import OnClock, Times, month_of, month_start, weekday_of
 from stampmill.time.pieces import Piece, clipped, day_grid, steps_between
 from stampmill.time.rrule_syntax import Parts, read_parts
+from stampmill.time.transitions import CYCLE
 from stampmill.time.zones import Zone
 
 _PERIODS = {"WEEKLY": WEEK, "DAILY": DAY, "HOURLY": HOUR, "MINUTELY": MINUTE, "SECONDLY": SECOND}
@@ -37,10 +38,10 @@ class Recurrence:
 
     def instants(self, origin: int, wall: int, zone: Zone) -> Times:
         walls = _Walls(self.parts, wall)
-        first = next((piece[0] for piece in walls(wall, _END) if piece), None)
+        first = next((piece[0] for piece in walls(wall, min(wall + CYCLE, _END)) if piece), None)
         stop = self.parts.until.in_zone(zone) + 1 if self.parts.until else civil.LAST_INSTANT
         if first is None or stop <= origin:
-            cause = "no time from the start on fits all its parts" if first is None else "UNTIL is before the start"
+            cause = "no time in 400 years fits all its parts" if first is None else "UNTIL is before the start"
             raise UsageError(f"the rule {shown(self.text)} never fires: {cause}")
         counted = walls if self.parts.count is None else _Counted(walls, wall, self.parts.count)
         return partial(_before, stop, OnClock(counted, zone, origin=origin))
