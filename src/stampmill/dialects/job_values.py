@@ -51,6 +51,3 @@ def without_url_passwords(text: str) -> str:
         return text
     text = _USER_PASSWORD.sub(lambda match: f"{match[1]}{MASK}@", text)
     return _URL_SETTING.sub(lambda match: f"{match['name']}={MASK}" if is_secret(match["name"]) else match[0], text)
-
-
-_without_passwords = without_url_passwords
