@@ -161,6 +161,7 @@ def test_secrets_are_masked_wherever_they_go(export, plan):
     params = {
         "db_password": "hush1",
         "pin": "7777",
+        "unused_password": "hush7",
         "login": "me:${db_password}",
         "derived": "#{${pin} + 1}/#{login.length() > 3}/#{1 + 1}",
         "plain": "hush2",
@@ -174,9 +175,10 @@ def test_secrets_are_masked_wherever_they_go(export, plan):
     assert run["url"] == f"jdbc:mysql://db/x?password={MASK}&day=2"
     assert run["n.script"] == f"me:{MASK} {MASK} 'ftp://me:{MASK}@h/' me"
     loaded = stampmill.load_job(path, vars={"pin": "7779"})
-    everything = f"{run} {loaded.render()} {loaded.explain()} {pickle.dumps(loaded.templates['n.marked'])}"
+    everything = f"{run} {loaded.render()} {loaded.explain()} {pickle.dumps(loaded)}"
     assert "hush" not in everything
-    assert "777" not in everything
+    assert "7777" not in everything
+    assert "7779" not in everything
     shown = plan(path, show_secrets=True)[0]
     assert (shown["derived"], shown["n.script"]) == ("7778/true/2", "me:hush1 hush4 'ftp://me:hush6@h/' me")
 

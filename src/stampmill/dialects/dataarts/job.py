@@ -17,11 +17,11 @@ from stampmill.dialects.dataarts.documents import Entry, texts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.pasting import PARAMETER
 from stampmill.dialects.dataarts.scope import Definition, Expansion, Scope, from_vars
-from stampmill.dialects.dataarts.secrets import secret_names, without_url_passwords
+from stampmill.dialects.dataarts.secrets import secret_names, without_passwords_in_urls
 from stampmill.dialects.dataarts.timetable import read_schedule
 from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.settings import Settings
-from stampmill.errors import Error, Source, TemplateError, shown
+from stampmill.errors import Error, Source, Span, TemplateError, shown
 
 _STATEMENTS = ("statement", "sql")
 _POSITIONAL_ARGUMENTS = re.compile("shell|python", re.IGNORECASE)  # node types whose scripts read $1 or sys.argv
@@ -58,7 +58,7 @@ class _JobReader:
 
     def _masked(self, source: Source, variable: str | None = None) -> Source:
         """The source marked if all of it is secret, and without the passwords that are a part of it."""
-        text = source.text if self._settings.show_secrets else without_url_passwords(source.text)
+        text = source.text if self._settings.show_secrets else without_passwords_in_urls(source.text)
         return replace(source, text=text, secret=bool(text) and (source.secret or variable in self._secrets))
 
     def _definitions(self) -> dict[str, Definition]:
@@ -138,7 +138,8 @@ class _JobReader:
             return scope.value(name, span)
         if name in self._parameters and not _agrees(argument, self._parameters[name]):
             message = f"the job parameter {shown(name)} overrides this script argument, whose value is never used"
-            self.remarks.append(Remark("overridden-argument", message, span, "rename or remove one of the two"))
+            mend = "rename or remove one of the two"
+            self.remarks.append(Remark("overridden-argument", message, _place(argument.source), mend))
         scope.note_unread(argument.source)
         return replace(self._scope.value(name, span), remarks=())
 
@@ -176,7 +177,12 @@ class _JobReader:
         for name, source, *_ in definitions:
             if name not in used:
                 message = f"nothing uses the {what} {shown(name)}"
-                self.remarks.append(Remark("unused-name", message, source.span(), "use it, or remove it"))
+                self.remarks.append(Remark("unused-name", message, _place(source), "use it, or remove it"))
+
+
+def _place(source: Source) -> Span:
+    """A remark is kept and shown, so it holds no secret's text."""
+    return (replace(source, text="") if source.secret else source).span()
 
 
 def _agrees(argument: Definition, parameter: Definition) -> bool:

@@ -5,16 +5,16 @@ import re
 from stampmill.dialects.dataarts import nodes
 from stampmill.dialects.dataarts.documents import Entry, texts
 from stampmill.dialects.dataarts.pasting import PARAMETER
-from stampmill.dialects.job_values import _without_passwords as without_passwords
+from stampmill.dialects.job_values import without_url_passwords
 from stampmill.dialects.settings import Settings, as_text
 from stampmill.errors import is_secret
 
 _WORD_WITH_URL = re.compile(r"""(?<![^\s'"])(?=[^\s'"]*?(?:://|jdbc:))(?:[^\s'"#]|#(?!\{))++""", re.IGNORECASE)
 
 
-def without_url_passwords(text: str) -> str:
+def without_passwords_in_urls(text: str) -> str:
     """Word by word, since a script goes on after its URL, and an expression must stay whole."""
-    return _WORD_WITH_URL.sub(lambda word: without_passwords(word[0]), text)
+    return _WORD_WITH_URL.sub(lambda word: without_url_passwords(word[0]), text)
 
 
 def secret_names(job: Entry, settings: Settings) -> set[str]:
