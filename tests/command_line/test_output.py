@@ -71,6 +71,15 @@ def test_a_schedule_gives_lines_or_a_column_of_instants(expand):
     assert expand("-t", f"day={day}", *DAYS, "--format", "csv").lines[::3] == ["at,day", "2024-03-11T04:00:00Z,11 00"]
 
 
+def test_a_table_stacks_rows_of_many_lines(expand):
+    assert expand("-t", "n=1", "-t", "sql=select\n2", "--format", "table").lines[1:] == [
+        "n    1",
+        "sql  select",
+        "     2",
+    ]
+    assert expand("x", "--format", "table", content="a\n").err == "There are no rows.\n"
+
+
 def test_null_rows(expand):
     content = "a,b\nx,1\n,2\nz,3\n"
     assert "r.csv, line 3, row 2, column 'a': the cell is empty" in expand("<@{a}@>", content=content).error

@@ -14,6 +14,7 @@ from stampmill.io.text_rows import cell_texts
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+    from rich.text import Text
 
 TABLE_ROWS = 1000
 _QUIET_SECONDS = 0.5  # quick work shows no progress
@@ -30,12 +31,10 @@ class Harmless:
 
     def write(self, lines: bytes) -> None:
         self._file.write(harmless(str(lines, "utf-8")).encode())
-        self._file.flush()
 
 
 def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: str) -> None:
     """The first rows. Those too wide for the terminal, or of many lines, stand one under another, a column a line."""
-    from rich.cells import cell_len, set_cell_size
     from rich.console import Console
     from rich.text import Text
 
@@ -46,30 +45,42 @@ def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: str) 
         rows += cell_texts(batch[: TABLE_ROWS + 1 - len(rows)], engine)
         if len(rows) > TABLE_ROWS:
             break
+    if not rows:
+        tell("There are no rows.")
+        return
     header = [Text(harmless(name).replace("\n", " "), "bold") for name in names]
     body = [[Text(_NULL, "dim") if cell is None else Text(harmless(cell)) for cell in row] for row in rows[:TABLE_ROWS]]
-    widths = [max(cell_len(cell.plain) for cell in column) for column in zip(header, *body, strict=True)]
+    widths = [max(cell.cell_len for cell in column) for column in zip(header, *body, strict=True)]
     console = Console(force_terminal=file.isatty(), soft_wrap=True)
     is_flat = not any("\n" in cell.plain or "\t" in cell.plain for row in body for cell in row)
-    lines: list[Text] = []
-    if not body or (is_flat and (not file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= console.width)):
-        for row in [header, [Text("─" * width, "dim") for width in widths], *body]:
-            for cell, width in zip(row[:-1], widths, strict=False):
-                cell.plain = set_cell_size(cell.plain, width + _GAP)
-            lines.append(Text.assemble(*row))
-    else:
-        margin = max(cell_len(name.plain) for name in header) + _GAP
-        for number, row in enumerate(body, 1):
-            lines.append(Text(f"── row {number} ".ljust(margin + 20, "─"), "dim"))
-            for name, cell in zip(header, row, strict=True):
-                cell.plain = cell.plain.rstrip("\n").replace("\n", "\n" + " " * margin)
-                lines.append(Text.assemble((set_cell_size(name.plain, margin), "bold"), cell))
+    fits = not file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= console.width
+    lines = _side_by_side(header, body, widths) if is_flat and fits else _stacked(header, body)
     with console.capture() as capture:
-        console.print(Text("\n").join(lines))
+        for line in lines:
+            console.print(line)
     file.write(capture.get().encode())
-    file.flush()
     if len(rows) > TABLE_ROWS:
         tell(f"These are the first {TABLE_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")
+
+
+def _side_by_side(header: list[Text], body: list[list[Text]], widths: list[int]) -> Iterator[Text]:
+    from rich.text import Text
+
+    for row in [header, [Text("─" * width, "dim") for width in widths], *body]:
+        padded = (cell + " " * (width + _GAP - cell.cell_len) for cell, width in zip(row[:-1], widths, strict=False))
+        yield Text.assemble(*padded, row[-1])
+
+
+def _stacked(header: list[Text], body: list[list[Text]]) -> Iterator[Text]:
+    from rich.text import Text
+
+    margin = max(name.cell_len for name in header) + _GAP
+    for number, row in enumerate(body, 1):
+        lines = [Text(f"── row {number} ".ljust(margin + 20, "─"), "dim")]
+        for name, cell in zip(header, row, strict=True):
+            indented = cell.plain.rstrip("\n").replace("\n", "\n" + " " * margin)
+            lines.append(Text.assemble(name, " " * (margin - name.cell_len), Text(indented, cell.style)))
+        yield Text("\n").join(lines)
 
 
 def with_progress(

@@ -123,7 +123,7 @@ records = _group(
     _option("--at-unit", None, "The unit of that column, if it counts from 1970.", click.Choice(list(UNIT_SCALES))),
     _option("--tz-column", "NAME", "The column that holds each record's zone."),
 )
-threads = _option("--threads", "COUNT", "By default one for each processor, up to 6.", click.IntRange(1, _MOST_THREADS))
+threads = _option("--threads", "COUNT", "By default one for each processor, up to 4.", click.IntRange(1, _MOST_THREADS))
 keep = _option("--keep", "COLUMNS|all", "Columns of the records to carry along.", multiple=True, callback=_names)
 output = _group(
     _option("-o --output", "FILE", "Write here. The file appears whole or not at all.", _path),

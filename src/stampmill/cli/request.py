@@ -26,7 +26,7 @@ from stampmill.time.schedule import Schedule
 
 TEXT_COLUMN = "text"  # of a template that has no name
 SCRIPT_SUFFIXES = (".prm", ".mac", ".tpt")
-_USEFUL_THREADS = 6  # one thread reads and writes, so more would only hold more memory
+_USEFUL_THREADS = 4  # one thread reads and writes, so more would only hold more memory
 _FLAGS = {"text": "TEXT", "file": "-f", "templates": "-t", "config": "-config", "job_argument": "JOB", "output": "-o"}
 _FLAGS |= {"start": "--from", "end": "--to"}
 _NEEDS = {

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import signal
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from stampmill.errors import Error, UsageError
 from stampmill.io.formats import STANDARD_STREAM
@@ -62,6 +63,16 @@ class Draft:
             os.unlink(self._hidden)
 
 
+class _Unbuffered(io.FileIO):
+    """Writes all that it is given, and holds nothing back that a stalled pipe could keep it waiting on at exit."""
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        while rest:
+            rest = rest[os.write(self.fileno(), rest) :]
+        return len(whole)
+
+
 @contextmanager
 def write_faults_named(name: str) -> Iterator[None]:
     try:
@@ -90,10 +101,9 @@ def destination(path: str, inputs: Inputs, *, is_gzipped: bool = False) -> Itera
 def _standard(inputs: Inputs) -> Iterator[IO[bytes]]:
     if sys.stdout is None:
         raise OSError(errno.EBADF, "it is closed")
-    with suppress(OSError):
-        inputs.refuse(os.fstat(sys.stdout.fileno()), "standard output")
-    yield sys.stdout.buffer
-    sys.stdout.buffer.flush()
+    inputs.refuse(os.fstat(sys.stdout.fileno()), "standard output")
+    with _Unbuffered(sys.stdout.fileno(), "wb", closefd=False) as file:
+        yield file
 
 
 @contextmanager
@@ -107,7 +117,7 @@ def _whole(path: str, inputs: Inputs) -> Iterator[IO[bytes]]:
         inputs.refuse(status, path)
         # A pipe or a device cannot be replaced, nor can the file that /dev/stdout leads to.
         if not stat.S_ISREG(status.st_mode) or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/")):
-            with open(path, "ab") as file:
+            with _Unbuffered(path, "ab") as file:
                 yield file
             return
     draft = Draft(os.path.realpath(path))

@@ -37,7 +37,7 @@ def without_formulas(batches: Iterator[pa.RecordBatch], own: Collection[str]) ->
         found = [
             (index, name)
             for name, column in zip(batch.schema.names, batch.columns, strict=True)
-            if name not in own and kind_of(column.type).type is Type.TEXT
+            if name not in own and (kind_of(column.type).type is Type.TEXT or isinstance(column.type, pa.JsonType))
             if (index := _first_formula(readable(column, name))) >= 0
         ]
         if found:

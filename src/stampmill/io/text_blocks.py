@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import IO, cast
 
 from stampmill import limits
@@ -34,8 +33,11 @@ def not_text(encoding: str | None) -> DataError:
 def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) -> Iterator[bytes]:
     """The text after its byte order mark and the lines to skip. A chunk ends anywhere."""
     decoded = None if encoding is None else io.TextIOWrapper(stream, encoding, newline="")
+
+    def read(size: int) -> bytes:
+        return _read(stream, size) if decoded is None else decoded.read(size).encode()
+
     try:
-        read = partial(_read, stream) if decoded is None else lambda size: decoded.read(size).encode()
         chunk = read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
         to_skip = skip_rows or 0
         while to_skip and chunk:
