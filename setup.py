@@ -31,7 +31,7 @@ class BuildKernels(build_ext):
                 # Contracting a multiplication and an addition would round otherwise than Java does.
                 extension.extra_compile_args = [
                     "-O3",
-                    "-g0",
+                    "-g0", "-funroll-loops", "-Wno-unused-function",
                     "-ffp-contract=off",
                     *os.environ.get("CFLAGS", "").split(),
                 ]
@@ -55,7 +55,7 @@ extensions = [
         f"{KERNELS.name}.{source.stem}",
         [source.as_posix()],
         include_dirs=[KERNELS.as_posix()],
-        depends=[(KERNELS / "vectors.h").as_posix()],
+        depends=[header.as_posix() for header in KERNELS.glob("*.h")],
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]

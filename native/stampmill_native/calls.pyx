@@ -2,26 +2,27 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy
 
-from .cells cimport Cell, cell_of, payload_of, store
-from .registers cimport (ANY, DONE, FAILED, OBJECT, SCRATCH_BUDGET, TEXT, TOO_MANY_ROWS, Arena, Block,
-                         Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted,
+from .cells cimport Cell, cell_of, payload_of
+from .registers cimport (ANY, BLOCK_ROWS, DONE, FAILED, OBJECT, SCRATCH_BUDGET, TEXT, TOO_MANY_ROWS, Arena, Block,
+                         Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted, set_text,
                          status_of, text_of)
 from .vectors cimport MASKS, load64
 
 
 cdef enum:
-    FIRST_SLOTS = 16
+    FIRST_SLOTS = 64
+    SLOTS_PER_ENTRY = 16  # sparse, as each collision is a branch that the CPU cannot predict
     MOST_ANSWERS = 65536  # a memo that has grown past either of these starts anew
     MOST_BYTES = 4194304
 
 
 cdef struct Key:
     uint64_t head[4]  # the first 32 bytes, with zeros after the end
-    const uint8_t* bytes  # NULL in an empty slot
+    const uint8_t* bytes
     int64_t length
 
 
@@ -40,7 +41,7 @@ cdef inline Key key_of(const uint8_t* text, int64_t length) noexcept nogil:
     return key
 
 
-cdef inline uint64_t hash_of(const Key* key) noexcept nogil:
+cdef inline uint32_t hash_of(const Key* key) noexcept nogil:
     cdef uint64_t odd = 0x9E3779B97F4A7C15ULL
     cdef uint64_t mixed = key.head[0] * 0xD6E8FEB86659FD93ULL + key.head[1] * 0xC2B2AE3D27D4EB4FULL
     cdef int64_t position = 32
@@ -63,9 +64,9 @@ cdef inline bint is_same(const Key* one, const Key* other) noexcept nogil:
 cdef class Memo:
     """A frame's answers. It keeps their objects alive, and the arguments' too, whose addresses are in the keys."""
 
-    cdef Entry* entries
-    cdef uint64_t mask
-    cdef int64_t count
+    cdef Entry* entries  # the first is not used
+    cdef uint32_t* slots  # an entry's index, or 0
+    cdef uint32_t mask, count
     cdef Arena arena
     cdef list kept
 
@@ -74,6 +75,7 @@ cdef class Memo:
 
     def __dealloc__(self):
         free(self.entries)
+        free(self.slots)
         arena_free(&self.arena)
 
     cdef int clear(self) except -1 with gil:
@@ -83,34 +85,34 @@ cdef class Memo:
         arena_free(&self.arena)
         return 0
 
-    cdef int resize(self, uint64_t slots) except -1:
-        cdef Entry* old = self.entries
-        cdef Entry* new = <Entry*>calloc(slots, sizeof(Entry))
-        cdef uint64_t i, old_slots = self.mask + 1 if self.count else 0
-        if not new:
+    cdef int resize(self, uint32_t slot_count) except -1:
+        cdef Entry* entries = <Entry*>realloc(self.entries, (slot_count // SLOTS_PER_ENTRY + 1) * sizeof(Entry))
+        cdef uint32_t* slots = <uint32_t*>calloc(slot_count, sizeof(uint32_t)) if entries else NULL
+        cdef uint32_t index
+        if entries:
+            self.entries = entries
+        if not slots:
             raise MemoryError()
-        self.entries, self.mask = new, slots - 1
-        for i in range(old_slots):
-            if old[i].key.bytes:
-                self.slot(&old[i].key)[0] = old[i]
-        free(old)
+        free(self.slots)
+        self.slots, self.mask = slots, slot_count - 1
+        for index in range(1, self.count + 1):
+            self.slot(&entries[index].key, hash_of(&entries[index].key))[0] = index
         return 0
 
-    cdef inline Entry* slot(self, const Key* key) noexcept nogil:
-        cdef uint64_t i = hash_of(key) & self.mask
-        while not is_same(&self.entries[i].key, key) and self.entries[i].key.bytes:
+    cdef inline uint32_t* slot(self, const Key* key, uint32_t hashed) noexcept nogil:
+        cdef uint32_t i = hashed & self.mask
+        while self.slots[i] and not is_same(&self.entries[self.slots[i]].key, key):
             i = (i + 1) & self.mask
-        return &self.entries[i]
+        return &self.slots[i]
 
-    cdef Entry* add(self, Key key, Cell answer) except NULL:
-        # A small table is kept sparse, as each collision is a branch that the CPU cannot predict.
-        if <uint64_t>self.count * (16 if self.count < 1024 else 2) > self.mask:
+    cdef uint32_t add(self, Key key, Cell answer) except 0:
+        if self.count == (self.mask + 1) // SLOTS_PER_ENTRY:
             self.resize((self.mask + 1) * 2)
         key.bytes = <const uint8_t*>memcpy(arena_take(&self.arena, key.length), key.bytes, key.length)
-        cdef Entry* entry = self.slot(&key)
-        entry.key, entry.answer = key, answer
         self.count += 1
-        return entry
+        self.entries[self.count] = Entry(key, answer)
+        self.slot(&key, hash_of(&key))[0] = self.count
+        return self.count
 
 
 @cython.final
@@ -142,40 +144,62 @@ cdef class Call(Kernel):
 
     cdef int answer_all(self, Block* block, Memo memo) except -1 nogil:
         cdef Register* out = cleared(&block.registers[self.out])
-        cdef Register first = block.registers[self.a]
-        cdef bint is_one_text = self.arg_count == 1 and first.type == TEXT and not self.taken
-        cdef bint all_rows_count = is_one_text and self.mask < 0 and not first.status
-        cdef uint8_t status
-        cdef Entry* entry
-        cdef const uint8_t* text
-        cdef int64_t length
+        cdef Register to = out[0], keys = block.registers[self.a]
+        cdef int64_t key_addresses[BLOCK_ROWS]
+        cdef int32_t key_lengths[BLOCK_ROWS]
+        cdef uint32_t hashes[BLOCK_ROWS]
+        cdef uint32_t index
+        cdef Cell answer
         cdef Key key
-        cdef int row
+        cdef int row, rows = block.rows
         if memo.count > MOST_ANSWERS or memo.arena.size > MOST_BYTES:
             memo.clear()
+        self.skip_rows(block, out)
+        if self.arg_count > 1 or keys.type != TEXT or self.taken:  # else the one text is its own key
+            keys.values, keys.lengths = key_addresses, key_lengths
+            if self.write_keys(block, out, &keys) != DONE:
+                return TOO_MANY_ROWS
+        for row in range(rows):
+            key = key_of(text_of(&keys, row), keys.lengths[row])
+            hashes[row] = hash_of(&key)
+        for row in range(rows):
+            if status_of(out, row):
+                continue
+            key = key_of(text_of(&keys, row), keys.lengths[row])
+            index = memo.slot(&key, hashes[row])[0]
+            if not index:
+                if rows > 1 and memo.arena.size > SCRATCH_BUDGET:
+                    return TOO_MANY_ROWS
+                index = self.ask(block, row, memo, text_of(&keys, row), keys.lengths[row])
+            answer = memo.entries[index].answer
+            if answer.status:
+                blank(block, out, row, answer.status)
+            else:
+                to.values[row], to.lengths[row], to.tags[row] = answer.value, answer.length, answer.tag
+        return DONE
+
+    cdef void skip_rows(self, Block* block, Register* out) noexcept nogil:
+        """Settles the rows that no branch chose, and those with a null or a failure that the function does not take."""
+        cdef bint may_skip = self.mask >= 0
+        cdef uint8_t status
+        cdef int i, row
+        for i in range(self.arg_count):
+            may_skip |= block.registers[self.args[i]].status != NULL
+        for row in range(block.rows if may_skip else 0):
+            status = self.absence(block, row) if is_wanted(block, self.mask, row) else <uint8_t>FAILED
+            if status & ~self.taken:
+                blank(block, out, row, status)
+
+    cdef int write_keys(self, Block* block, const Register* out, Register* keys) except -1 nogil:
+        cdef int64_t length
+        cdef int row
         for row in range(block.rows):
-            if not all_rows_count:
-                status = self.absence(block, row) if is_wanted(block, self.mask, row) else <uint8_t>FAILED
-                if status & ~self.taken:
-                    blank(block, out, row, status)
-                    continue
-                if is_over_budget(block, 0):
-                    return TOO_MANY_ROWS
-            if is_one_text:
-                text, length = text_of(&first, row), first.lengths[row]
-            else:
+            set_text(keys, row, block.empty, 0)
+            if not status_of(out, row):
                 length = self.key_length(block, row)
-                text = self.write_key(block, row, arena_take(&block.arena, length))
-            key = key_of(text, length)
-            entry = memo.slot(&key)
-            if not entry.key.bytes:
-                if block.rows > 1 and memo.arena.size > SCRATCH_BUDGET:
+                if is_over_budget(block, length):
                     return TOO_MANY_ROWS
-                entry = self.ask(block, row, memo, text, length)
-            if entry.answer.status:
-                store(block, out, row, &entry.answer)
-            else:
-                out.values[row], out.lengths[row], out.tags[row] = entry.answer.value, entry.answer.length, entry.answer.tag
+                set_text(keys, row, self.write_key(block, row, arena_take(&block.arena, length)), length)
         return DONE
 
     cdef uint8_t absence(self, const Block* block, int row) noexcept nogil:
@@ -210,7 +234,7 @@ cdef class Call(Kernel):
             to += 9
         return start
 
-    cdef Entry* ask(self, Block* block, int row, Memo memo, const uint8_t* key, int64_t length) except NULL with gil:
+    cdef uint32_t ask(self, Block* block, int row, Memo memo, const uint8_t* key, int64_t length) except 0 with gil:
         cdef const Register* arg
         cdef Cell answer = Cell(0, 0, 0, 0)
         cdef int i

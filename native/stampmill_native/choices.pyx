@@ -21,6 +21,7 @@ cdef class Select(Kernel):
         if (chosen == 0 or chosen == rows) and not condition.status:
             branch = branches[chosen != 0]
             out.values, out.lengths, out.tags, out.status = branch.values, branch.lengths, branch.tags, branch.status
+            out.is_packed = branch.is_packed
             return DONE
         for row in range(rows):
             branch = branches[condition.values[row]]

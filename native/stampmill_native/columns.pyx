@@ -5,7 +5,8 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from .registers cimport (DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text)
+from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text
+from .vectors cimport prefetch
 
 
 cdef struct ArrowSchema:
@@ -79,6 +80,8 @@ cdef class Column:
         cdef int64_t start = self.offset + first_row
         cdef int row, rows = block.rows
         cleared(out)
+        if self.layout == INT64:
+            prefetch(<const int64_t*>self.values + start + rows, rows * sizeof(int64_t))
         if self.layout == INT64 and out.type != TEXT and not self.validity:
             out.values = <int64_t*>self.values + start
             return DONE
@@ -124,20 +127,21 @@ cdef class Column:
         cdef const uint8_t* text = self.text
         cdef const int32_t* narrow = <const int32_t*>self.values + start
         cdef const int64_t* wide = <const int64_t*>self.values + start
-        if (
-            self.layout == STRING_VIEWS
-            or self.validity
-            or offset_at(self, start + rows) + PADDING > self.text_end - text
-            or offset_at(self, start + rows) - offset_at(self, start) > limit
-        ):
+        cdef bint has_gaps = self.layout == STRING_VIEWS or self.validity
+        cdef int64_t end = 0 if has_gaps else offset_at(self, start + rows)
+        cdef int64_t size = 0 if has_gaps else end - offset_at(self, start)
+        if has_gaps or end + PADDING > self.text_end - text or size > limit:
             for row in range(rows):
                 self.load_text(block, out, row, start + row, limit)
-        elif self.layout == STRINGS:
+            return DONE
+        if self.layout == STRINGS:
             for row in range(rows):
                 set_text(&to, row, text + narrow[row], narrow[row + 1] - narrow[row])
         else:
             for row in range(rows):
                 set_text(&to, row, text + wide[row], wide[row + 1] - wide[row])
+        out.is_packed = True
+        prefetch(text + end, min(size, 8192))
         return DONE
 
     cdef inline int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil:

@@ -27,6 +27,16 @@ cdef inline void refuse_outside(Register* out, int rows) noexcept nogil:
                 fail(out, row, rows)
 
 
+cdef inline bint divide_recent(int64_t* instants, const int64_t* counts, int rows, uint64_t divisor) noexcept nogil:
+    """Divides without a thought for signs, and gives whether that was right: all lie from 1970 to about 3000."""
+    cdef uint64_t bits = 0
+    cdef Py_ssize_t row
+    for row in range(rows):
+        bits |= <uint64_t>counts[row]
+        instants[row] = <uint64_t>counts[row] // divisor
+    return bits >> (55 if divisor == 1000 else 63) == 0
+
+
 cdef class FromEpoch(Kernel):
     """The instant `count * factor / divisor` milliseconds after 1970. The divisor is 1, 1,000 or 1,000,000."""
 
@@ -45,9 +55,13 @@ cdef class FromEpoch(Kernel):
         cdef int64_t factor = self.factor, most = CALENDAR_SPAN // factor + 1
         cdef int row, rows = block.rows
         if self.divisor == 1000:
+            if divide_recent(instants, counts, rows, 1000):
+                return DONE
             for row in range(rows):
                 instants[row] = floor_div(counts[row], 1000)
         elif self.divisor == 1000000:
+            if divide_recent(instants, counts, rows, 1000000):
+                return DONE
             for row in range(rows):
                 instants[row] = floor_div(counts[row], 1000000)
         elif factor == 1 and are_small(counts, rows):

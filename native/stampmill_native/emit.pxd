@@ -1,22 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .registers cimport Block, Kernel, Register
-from .vectors cimport Patch
-
-
-cdef enum PieceKind:
-    PATCH  # up to 16 bytes of literal text and digits
-    LITERAL
-    VALUE  # a register's text
-
-
-cdef struct Piece:
-    PieceKind kind
-    int32_t length
-    int32_t origin  # the register that it reads, or -1
-    const uint8_t* source  # literal text; or in a frame's copy, the register's stamps or addresses
-    const int32_t* lengths
-    Patch patch
+from .vectors cimport Piece
 
 
 cdef class Emit(Kernel):

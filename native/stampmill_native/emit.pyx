@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, PADDING, TOO_MANY_ROWS, arena_take, cleared, inherit,
                          is_over_budget, mark)
-from .vectors cimport apply_patch, copy_over
+from .vectors cimport LITERAL, PATCH, VALUE, Patch, write_rows
 
 
 cdef extern from "Python.h" nogil:
@@ -55,26 +55,6 @@ cdef void fill_patch(Patch* patch, bytes skeleton, list pairs):
         patch.shuffle[to], patch.shuffle[to + 1] = position, position + 1
         patch.pair_to[patch.pairs], patch.pair_from[patch.pairs] = to, position
         patch.pairs += 1
-
-
-cdef inline uint8_t* write_row(
-    uint8_t* to, const Piece* piece, const Piece* end, Py_ssize_t row, bint portable
-) noexcept nogil:
-    """Each piece may write too much, which the next piece or row overwrites."""
-    cdef int32_t length
-    while piece < end:
-        if piece.kind == PATCH:
-            length = piece.length
-            apply_patch(to, &piece.patch, piece.source + 16 * row, portable)
-        elif piece.kind == VALUE:
-            length = piece.lengths[row]
-            copy_over(to, <const uint8_t*><intptr_t>(<const int64_t*>piece.source)[row], length)
-        else:
-            length = piece.length
-            copy_over(to, piece.source, length)
-        to += length
-        piece += 1
-    return to
 
 
 cdef class Emit(Kernel):
@@ -150,20 +130,12 @@ cdef class Emit(Kernel):
     cdef void write(self, Block* block, uint8_t* to) noexcept nogil:
         """Writes the rows that were measured end to end, and up to 16 bytes more."""
         cdef Piece* pieces = <Piece*>bytearray_data(<PyObject*>block.states[self.out])
-        cdef const Piece* end = pieces + self.piece_count
-        cdef const uint8_t* status = block.registers[self.out].status
-        cdef Py_ssize_t i, row, rows = block.rows
+        cdef int i
         for i in range(self.piece_count):
             if pieces[i].origin >= 0:
                 pieces[i].source = <const uint8_t*>block.registers[pieces[i].origin].values
                 pieces[i].lengths = block.registers[pieces[i].origin].lengths
-        if status or block.portable:
-            for row in range(rows):
-                if not (status and status[row]):
-                    to = write_row(to, pieces, end, row, block.portable)
-        else:
-            for row in range(rows):
-                to = write_row(to, pieces, end, row, False)
+        write_rows(to, pieces, self.piece_count, block.rows, block.registers[self.out].status, block.portable)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t total = self.measure(block)

@@ -1,7 +1,7 @@
 """Java's arithmetic and comparisons, and integers to and from text."""
 
 from libc.math cimport fmod
-from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, intptr_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .registers cimport (DONE, DOUBLE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double,
@@ -27,7 +27,6 @@ ORDERS = {
 }
 
 cdef uint8_t QUADS[10000][4]
-cdef uint8_t QUAD_LENGTHS[10000]  # without leading zeros
 
 
 cdef void fill_quads() noexcept:
@@ -37,7 +36,6 @@ cdef void fill_quads() noexcept:
         for place in range(3, -1, -1):
             QUADS[number][place] = c"0" + rest % 10
             rest //= 10
-        QUAD_LENGTHS[number] = 1 + (number > 9) + (number > 99) + (number > 999)
 
 
 fill_quads()
@@ -215,20 +213,44 @@ cdef class ParseInt(Kernel):
         return DONE
 
 
+cdef inline void write_eight(uint8_t* to, uint32_t size) noexcept nogil:
+    memcpy(to, QUADS[size // 10000], 4)
+    memcpy(to + 4, QUADS[size % 10000], 4)
+
+
+cdef inline int32_t digit_count(int32_t size) noexcept nogil:
+    """Of a number below 100,000,000. It has no branch, so a loop over it vectorises."""
+    cdef int32_t up_to_four = 1 + (size > 9) + (size > 99) + (size > 999)
+    return up_to_four + (size > 9999) + (size > 99999) + (size > 999999) + (size > 9999999)
+
+
+cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, int rows, int width) noexcept nogil:
+    """The usual case, if this is one: every number is from 0 and has at most eight digits."""
+    cdef int64_t* addresses = out.values
+    cdef int32_t* lengths = out.lengths
+    cdef int64_t signs = 0
+    cdef Py_ssize_t row
+    for row in range(rows):
+        signs |= values[row] | <int64_t>(99999999 - <uint64_t>values[row])
+    if signs < 0 or width > 8:
+        return False
+    for row in range(rows):
+        lengths[row] = max(digit_count(<int32_t>values[row]), width)
+        addresses[row] = <intptr_t>to + 8 * (row + 1) - lengths[row]
+    for row in range(rows):
+        write_eight(to + 8 * row, <uint32_t>values[row])
+    return True
+
+
 cdef inline int write_digits(uint8_t* end, uint64_t size) noexcept nogil:
     """Writes the digits so that they stop at `end`, after up to seven zeros, and gives their number."""
     cdef int length = 0
-    cdef uint32_t high, low
     while size >= 100000000:
-        low = size % 100000000
-        size //= 100000000
         length += 8
-        memcpy(end - length, QUADS[low // 10000], 4)
-        memcpy(end - length + 4, QUADS[low % 10000], 4)
-    high, low = <uint32_t>size // 10000, <uint32_t>size % 10000
-    memcpy(end - length - 8, QUADS[high], 4)
-    memcpy(end - length - 4, QUADS[low], 4)
-    return length + QUAD_LENGTHS[high if high else low] + 4 * (high != 0)
+        write_eight(end - length, <uint32_t>(size % 100000000))
+        size //= 100000000
+    write_eight(end - length - 8, <uint32_t>size)
+    return length + digit_count(<uint32_t>size)
 
 
 cdef class Number(Kernel):
@@ -248,6 +270,8 @@ cdef class Number(Kernel):
         if is_over_budget(block, slot * rows):
             return TOO_MANY_ROWS
         cdef uint8_t* end = arena_take(&block.arena, slot * rows)
+        if write_small(&out, values, end, rows, width):
+            return DONE
         if width > 8:
             memset(end, c"0", slot * rows)
         for row in range(rows):

@@ -4,7 +4,7 @@
 # - A row that is null or failed still holds a harmless value of its type, so kernels run over all rows.
 # - PADDING bytes may be read past the end of any text.
 
-from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 
@@ -41,6 +41,7 @@ cdef struct Register:
     int32_t* lengths
     uint8_t* tags
     uint8_t* status  # NULL when every row is fine
+    bint is_packed  # its texts lie end to end, so they can be searched as one
     # The register's own storage.
     int64_t* own_values
     int32_t* own_lengths
@@ -99,6 +100,7 @@ cdef inline Register* cleared(Register* out) noexcept nogil:
     out.lengths = out.own_lengths
     out.tags = out.own_tags
     out.status = NULL
+    out.is_packed = False
     return out
 
 
@@ -167,4 +169,5 @@ cdef inline int64_t double_bits(double value) noexcept nogil:
 
 
 cdef inline int64_t floor_div(int64_t value, int64_t positive) noexcept nogil:
-    return ~(~value // positive) if value < 0 else value // positive
+    cdef uint64_t sign = 0 - <uint64_t>(value < 0)
+    return <int64_t>((<uint64_t>value ^ sign) // <uint64_t>positive ^ sign)

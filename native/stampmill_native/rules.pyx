@@ -33,6 +33,14 @@ cdef void fill_screen(Screen* screen, set plain, bytes singles):
     screen.single[0], screen.single[1] = (singles + b"\xff\xff")[:2]
 
 
+cdef inline bint is_all_plain(const Screen* screen, const Register* texts, const Block* block) noexcept nogil:
+    cdef int last = block.rows - 1
+    if not texts.is_packed:
+        return False
+    cdef int32_t size = text_of(texts, last) + texts.lengths[last] - text_of(texts, 0)
+    return is_plain(screen, text_of(texts, 0), size, block.portable)
+
+
 cdef int is_mark(uint32_t character) except -1 with gil:
     return category(chr(character)).startswith("M")
 
@@ -70,8 +78,12 @@ cdef class Passes(Kernel):
         cdef bint portable = block.portable, has_edges = self.has_edges
         cdef const uint8_t* text
         cdef int32_t length
-        cdef int row
-        for row in range(block.rows):
+        cdef int row, rows = block.rows, fewest_bytes = self.refuses_empty
+        if not has_edges and is_all_plain(&screen, &source, block):
+            for row in range(rows):
+                out[row] = source.lengths[row] >= fewest_bytes
+            return DONE
+        for row in range(rows):
             text, length = text_of(&source, row), source.lengths[row]
             if length == 0:
                 out[row] = not self.refuses_empty
@@ -144,6 +156,9 @@ cdef class Escape(Kernel):
         cdef int32_t i, length
         cdef int64_t size
         cdef int row
+        if is_all_plain(&screen, &source, block):
+            out.values, out.lengths, out.is_packed = source.values, source.lengths, True
+            return DONE
         for row in range(block.rows):
             text, length = text_of(&source, row), source.lengths[row]
             if is_plain(&screen, text, length, block.portable):

@@ -5,12 +5,12 @@ from libc.string cimport memcpy
 
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
 from .registers cimport DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text, strict_result
-from .zones cimport (BARE, CROWDED, NAME_SIZE, WINDOW_START, is_in_window, offset_at, offset_in_window, search,
-                     table_of)
+from .zones cimport (BARE, CROWDED, NAME_SIZE, WINDOW_SPAN, WINDOW_START, is_in_window, offset_at,
+                     offset_in_window, search, table_of)
 
 
 cdef enum:
-    TABLE_DAYS = 101812  # the zones' window, and a day on each side for the offset
+    TABLE_DAYS = 101824  # the zones' window, from the day before it, and as far as the offset CROWDED reaches
 
 cdef uint8_t PAIRS[100][2]
 cdef uint8_t MINUTES[1440][4]  # HHmm
@@ -44,18 +44,25 @@ cdef inline void write_time(uint8_t* stamp, uint32_t time) noexcept nogil:
     memcpy(stamp + 12, PAIRS[(time - minute * 60000) // 1000], 2)
 
 
-cdef inline bint stamp_from_tables(uint8_t* stamp, int64_t instant, int64_t zone, bint with_time) noexcept nogil:
-    if not is_in_window(instant):
-        return False
-    cdef int64_t offset = offset_in_window(zone, instant)
-    if offset == CROWDED:
-        return False
-    cdef uint64_t since = instant + offset - (WINDOW_START - DAY)
-    cdef uint64_t day = since // <uint64_t>DAY
-    memcpy(stamp, DATES[day], 8)
-    if with_time:
-        write_time(stamp, <uint32_t>(since - day * DAY))
-    return True
+cdef inline bint stamp_from_tables(
+    uint8_t* stamps, const int64_t* instants, int64_t shift, const int64_t* zones, Py_ssize_t rows,
+    bint has_one_zone, bint with_time,
+) noexcept nogil:
+    """Has no branch for a row that the tables do not cover: it writes nonsense there, and gives False."""
+    cdef uint64_t in_window, offset, wall, day, all_times = 0, all_offsets = 0
+    cdef int64_t zone = zones[0]
+    cdef Py_ssize_t row
+    for row in range(rows):
+        in_window = instants[row] + shift - WINDOW_START
+        offset = offset_in_window(zone if has_one_zone else zones[row], instants[row] + shift) + DAY
+        all_times |= in_window
+        all_offsets |= offset
+        wall = (in_window & (WINDOW_SPAN - 1)) + offset
+        day = wall // <uint64_t>DAY
+        memcpy(stamps + 16 * row, DATES[day], 8)
+        if with_time:
+            write_time(stamps + 16 * row, <uint32_t>(wall - day * DAY))
+    return all_times < WINDOW_SPAN and all_offsets < CROWDED
 
 
 cdef bint stamp_by_calculation(uint8_t* stamp, int64_t instant, int64_t zone) noexcept nogil:
@@ -73,30 +80,33 @@ cdef class Stamp(Kernel):
     """The digits of the wall time `shift` milliseconds after an instant, for all the holes that show it."""
 
     cdef int64_t shift
+    cdef bint has_one_zone
     cdef public bint with_time
 
-    def __init__(self, int out, args, int64_t shift):
+    def __init__(self, int out, args, int64_t shift, bint has_one_zone):
         Kernel.__init__(self, out, args)
-        self.shift = shift
+        self.shift, self.has_one_zone = shift, has_one_zone
 
     cdef int run(self, Block* block) except -1 nogil:
-        if self.with_time:
-            self.write(block, True)
-        else:
-            self.write(block, False)
-        return DONE
-
-    cdef inline void write(self, Block* block, bint with_time) noexcept nogil:
         cdef Register* out = strict_result(self, block)
         cdef uint8_t* stamps = <uint8_t*>out.values
         cdef const int64_t* instants = block.registers[self.a].values
         cdef const int64_t* zones = block.registers[self.b].values
-        cdef int64_t shift = self.shift
+        cdef int64_t instant, shift = self.shift
         cdef Py_ssize_t row, rows = block.rows
-        for row in range(rows):
-            if not stamp_from_tables(stamps + 16 * row, instants[row] + shift, zones[row], with_time):
-                if not stamp_by_calculation(stamps + 16 * row, instants[row] + shift, zones[row]):
+        cdef bint is_done
+        if not self.has_one_zone:
+            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, False, self.with_time)
+        elif self.with_time:
+            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, True, True)
+        else:
+            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, True, False)
+        for row in range(0 if is_done else rows):
+            instant = instants[row] + shift
+            if not is_in_window(instant) or offset_in_window(zones[row], instant) == CROWDED:
+                if not stamp_by_calculation(stamps + 16 * row, instant, zones[row]):
                     mark(out, row, rows, FAILED)
+        return DONE
 
 
 cdef inline int write_offset(uint8_t* to, int64_t offset, bint with_colon) noexcept nogil:

@@ -1,5 +1,4 @@
-/* The few inner steps that gain from vector instructions, each beside a portable form.
-   Only what every CPU of an architecture has is used: NEON on 64-bit Arm, SSE2 on x86-64. */
+/* Which vector instructions every CPU of this architecture has: NEON on 64-bit Arm, SSE2 on x86-64. */
 #ifndef STAMPMILL_VECTORS_H
 #define STAMPMILL_VECTORS_H
 
@@ -14,6 +13,12 @@
 #include <emmintrin.h>
 #endif
 
+#ifdef _MSC_VER
+#define SM_INLINE static __forceinline
+#else
+#define SM_INLINE static inline __attribute__((always_inline))
+#endif
+
 /* 32 bytes read from SM_MASKS + 32 - n keep the first n of theirs. */
 static const uint8_t SM_MASKS[64] = {
     255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
@@ -26,96 +31,15 @@ static inline uint64_t sm_load64(const uint8_t *from) {
     return word;
 }
 
-/* Copies whole 16-byte blocks, so it reads and writes up to 16 bytes too many. */
-static inline void sm_copy_over(uint8_t *to, const uint8_t *from, int32_t length) {
-    memcpy(to, from, 16);
-    if (length > 16) {
-        if (length > 256) {
-            memcpy(to, from, (size_t)length);
-            return;
-        }
-        for (int32_t done = 16; done < length; done += 32) {
-            memcpy(to + done, from + done, 16);
-            if (done + 16 < length) memcpy(to + done + 16, from + done + 16, 16);
-        }
-    }
-}
-
-/* Up to 16 bytes of output: literal text, with pairs of digits taken from a 16-byte stamp. */
-typedef struct {
-    uint8_t skeleton[16]; /* zero where a digit goes */
-    uint8_t shuffle[16];  /* for each byte, its place in the stamp, or 255 */
-    uint8_t pair_to[8], pair_from[8];
-    int32_t pairs;
-} sm_patch;
-
-static inline void sm_apply_patch(uint8_t *to, const sm_patch *patch, const uint8_t *stamp, int portable) {
-#ifdef SM_NEON
-    if (!portable) {
-        vst1q_u8(to, vorrq_u8(vld1q_u8(patch->skeleton), vqtbl1q_u8(vld1q_u8(stamp), vld1q_u8(patch->shuffle))));
-        return;
-    }
-#endif
-    /* SSE2 has no byte shuffle. The skeleton is one vector move there, and the pairs follow it. */
-    (void)portable;
-    memcpy(to, patch->skeleton, 16);
-    for (int32_t pair = 0; pair < patch->pairs; pair++) memcpy(to + patch->pair_to[pair], stamp + patch->pair_from[pair], 2);
-}
-
-/* A set of plain ASCII bytes, in the form that each kind of CPU tests fastest, and two bytes that may not be doubled. */
-typedef struct {
-    uint8_t is_plain[256];
-    uint8_t rows[16]; /* by low nibble: a bit for each high nibble */
-    uint8_t range_start[64], range_span[64];
-    int32_t ranges;
-    uint8_t single[2];
-} sm_screen;
-
-/* Whether the text is all plain bytes, with no `single` doubled. False may be a false alarm. Reads 16 bytes too many. */
-static inline int sm_is_plain(const sm_screen *screen, const uint8_t *text, int32_t length, int portable) {
-#if defined(SM_NEON)
-    if (!portable) {
-        static const uint8_t bits[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-        uint8x16_t found = vdupq_n_u8(0);
-        do {
-            uint8x16_t bytes = vld1q_u8(text);
-            uint8x16_t plain = vtstq_u8(vqtbl1q_u8(vld1q_u8(screen->rows), vandq_u8(bytes, vdupq_n_u8(15))),
-                                        vqtbl1q_u8(vld1q_u8(bits), vshrq_n_u8(bytes, 4)));
-            uint8x16_t single = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8(screen->single[0])),
-                                         vceqq_u8(bytes, vdupq_n_u8(screen->single[1])));
-            uint8x16_t odd = vornq_u8(vandq_u8(single, vceqq_u8(bytes, vld1q_u8(text + 1))), plain);
-            found = vorrq_u8(found, vandq_u8(odd, vld1q_u8(SM_MASKS + 32 - (length < 16 ? length : 16))));
-            text += 16;
-            length -= 16;
-        } while (length > 0);
-        return vgetq_lane_u64(vreinterpretq_u64_u8(vpmaxq_u8(found, found)), 0) == 0;
-    }
+/* Asks for memory that the next block will read. A CPU's own guess is lost between blocks. */
+static inline void sm_prefetch(const void *start, size_t size) {
+    for (size_t done = 0; done < size; done += 64) {
+#if defined(__GNUC__)
+        __builtin_prefetch((const void *)((uintptr_t)start + done));
 #elif defined(SM_SSE2)
-    if (!portable) {
-        int found = 0;
-        do {
-            __m128i bytes = _mm_loadu_si128((const __m128i *)text), plain = _mm_setzero_si128();
-            for (int32_t range = 0; range < screen->ranges; range++) {
-                __m128i into = _mm_sub_epi8(bytes, _mm_set1_epi8((char)screen->range_start[range]));
-                __m128i past = _mm_subs_epu8(into, _mm_set1_epi8((char)screen->range_span[range]));
-                plain = _mm_or_si128(plain, _mm_cmpeq_epi8(past, _mm_setzero_si128()));
-            }
-            __m128i single = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)screen->single[0])),
-                                          _mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)screen->single[1])));
-            __m128i doubled = _mm_and_si128(single, _mm_cmpeq_epi8(bytes, _mm_loadu_si128((const __m128i *)(text + 1))));
-            found |= ~_mm_movemask_epi8(_mm_andnot_si128(doubled, plain)) & ((1 << (length < 16 ? length : 16)) - 1);
-            text += 16;
-            length -= 16;
-        } while (length > 0);
-        return !found;
-    }
+        _mm_prefetch((const char *)((uintptr_t)start + done), _MM_HINT_T0);
 #endif
-    (void)portable;
-    for (int32_t i = 0; i < length; i++) {
-        int is_single = text[i] == screen->single[0] || text[i] == screen->single[1];
-        if (!screen->is_plain[text[i]] || (is_single && text[i] == text[i + 1])) return 0;
     }
-    return 1;
 }
 
 #endif

@@ -4,6 +4,11 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 cdef extern from "vectors.h" nogil:
     const uint8_t MASKS "SM_MASKS"[64]
 
+    uint64_t load64 "sm_load64"(const uint8_t* source)
+    void prefetch "sm_prefetch"(const void* start, size_t size)
+
+
+cdef extern from "pieces.h" nogil:
     ctypedef struct Patch "sm_patch":
         uint8_t skeleton[16]
         uint8_t shuffle[16]
@@ -11,6 +16,25 @@ cdef extern from "vectors.h" nogil:
         uint8_t pair_from[8]
         int32_t pairs
 
+    ctypedef enum PieceKind "sm_piece_kind":
+        PATCH "SM_PATCH"
+        LITERAL "SM_LITERAL"
+        VALUE "SM_VALUE"
+
+    ctypedef struct Piece "sm_piece":
+        PieceKind kind
+        int32_t length
+        int32_t origin
+        const uint8_t* source
+        const int32_t* lengths
+        Patch patch
+
+    void write_rows "sm_write_rows"(
+        uint8_t* to, const Piece* pieces, int count, int rows, const uint8_t* skipped, bint portable
+    )
+
+
+cdef extern from "screen.h" nogil:
     ctypedef struct Screen "sm_screen":
         uint8_t is_plain[256]
         uint8_t rows[16]
@@ -19,7 +43,4 @@ cdef extern from "vectors.h" nogil:
         int32_t ranges
         uint8_t single[2]
 
-    uint64_t load64 "sm_load64"(const uint8_t* source)
-    void copy_over "sm_copy_over"(uint8_t* to, const uint8_t* source, int32_t length)
-    void apply_patch "sm_apply_patch"(uint8_t* to, const Patch* patch, const uint8_t* stamp, bint portable)
     bint is_plain "sm_is_plain"(const Screen* screen, const uint8_t* text, int32_t length, bint portable)

@@ -48,11 +48,15 @@ cdef inline const Table* table_of(int64_t zone) noexcept nogil:
     return <const Table*><intptr_t>(zone - 1)
 
 
+cdef inline const Bucket* bucket_of(int64_t zone, int64_t time) noexcept nogil:
+    return &table_of(zone).buckets[<uint64_t>(time - WINDOW_START) >> BUCKET_BITS & (BUCKETS - 1)]
+
+
 cdef inline int64_t offset_in_window(int64_t zone, int64_t instant) noexcept nogil:
-    """May give CROWDED."""
+    """May give CROWDED. Outside the window it is wrong, but safe."""
     if not zone & 1:
         return zone >> 2
-    cdef const Bucket* bucket = &table_of(zone).buckets[<uint64_t>(instant - WINDOW_START) >> BUCKET_BITS]
+    cdef const Bucket* bucket = bucket_of(zone, instant)
     return bucket.offsets[instant >= bucket.change]
 
 
@@ -79,7 +83,7 @@ cdef inline int64_t resolve(int64_t zone, int64_t wall, bint later) noexcept nog
         return wall - (zone >> 2)
     cdef const Bucket* bucket
     if is_in_window(wall):
-        bucket = &table_of(zone).buckets[<uint64_t>(wall - WINDOW_START) >> BUCKET_BITS]
+        bucket = bucket_of(zone, wall)
         if bucket.offsets[0] != CROWDED:
             return wall - bucket.offsets[is_past(wall, bucket.change, bucket.offsets[0], bucket.offsets[1], later)]
     return resolve_by_search(table_of(zone), wall, later)

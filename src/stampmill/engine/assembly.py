@@ -73,7 +73,7 @@ _KERNELS: dict[str, Callable[[int, Sequence[int], Any], Kernel]] = {
     "shift": dates.Shift,
     "add_days": lambda out, args, _: dates.AddDays(out, args),
     "add_months": lambda out, args, _: dates.AddMonths(out, args),
-    "stamp": stamps.Stamp,
+    "stamp": lambda out, args, shape: stamps.Stamp(out, args, *shape),
     "zone_text": lambda out, args, field: stamps.ZoneText(out, args, *field),
     "read_time": _read_time,
     "read_zone": _read_time,
@@ -214,7 +214,7 @@ class _Assembler:
             if isinstance(item, str) or item.letter == "G":
                 parts.append(item.encode() if isinstance(item, str) else b"AD")
             elif positions := _stamp_positions(item):
-                stamp = self._kernel("stamp", Tag.STAMP, args, shift)
+                stamp = self._kernel("stamp", Tag.STAMP, args, (shift, self._program.ops[op.args[1]].name == "const"))
                 kernel = self._kernels[stamp]
                 assert isinstance(kernel, stamps.Stamp)
                 kernel.with_time |= positions[0] >= _TIME_POSITION

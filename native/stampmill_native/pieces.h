@@ -1,0 +1,172 @@
+/* Writes rows of output from pieces, by byte shuffles where the CPU has them, else portably. */
+#ifndef STAMPMILL_PIECES_H
+#define STAMPMILL_PIECES_H
+
+#include "vectors.h"
+
+#if defined(SM_NEON)
+typedef uint8x16_t sm_vector;
+#define SM_SHUFFLES
+#define SM_LOAD(from) vld1q_u8(from)
+#define SM_PATCH_INTO(to, skeleton, stamp, shuffle) vst1q_u8(to, vorrq_u8(skeleton, vqtbl1q_u8(stamp, shuffle)))
+static inline int sm_can_shuffle(void) { return 1; }
+#elif defined(SM_SSE2)
+/* SSE2 has no byte shuffle. SSSE3 has, and is asked for at run time. */
+#include <tmmintrin.h>
+typedef __m128i sm_vector;
+#define SM_LOAD(from) _mm_loadu_si128((const __m128i *)(from))
+#define SM_PATCH_INTO(to, skeleton, stamp, shuffle) \
+    _mm_storeu_si128((__m128i *)(to), _mm_or_si128(skeleton, _mm_shuffle_epi8(stamp, shuffle)))
+#if defined(__GNUC__)
+#define SM_SHUFFLES __attribute__((target("ssse3")))
+static inline int sm_can_shuffle(void) { return __builtin_cpu_supports("ssse3"); }
+#elif defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define SM_SHUFFLES
+static inline int sm_can_shuffle(void) {
+    static volatile int features; /* asking is slow */
+    int answer[4];
+    if (!features) {
+        __cpuid(answer, 1);
+        features = answer[2] | 1;
+    }
+    return features >> 9 & 1;
+}
+#endif
+#endif
+
+#define SM_TEXT_OF(addresses, row) ((const uint8_t *)(intptr_t)((const int64_t *)(addresses))[row])
+
+/* Copies whole 16-byte blocks, so it reads and writes up to 16 bytes too many. */
+SM_INLINE void sm_copy_over(uint8_t *to, const uint8_t *from, int32_t length) {
+    memcpy(to, from, 16);
+    if (length > 16) {
+        if (length > 256) {
+            memcpy(to, from, (size_t)length);
+            return;
+        }
+        for (int32_t done = 16; done < length; done += 32) {
+            memcpy(to + done, from + done, 16);
+            if (done + 16 < length) memcpy(to + done + 16, from + done + 16, 16);
+        }
+    }
+}
+
+/* Up to 16 bytes of output: literal text, with pairs of digits taken from a 16-byte stamp. */
+typedef struct {
+    uint8_t skeleton[16]; /* zero where a digit goes */
+    uint8_t shuffle[16];  /* for each byte, its place in the stamp, or 255 */
+    uint8_t pair_to[8], pair_from[8];
+    int32_t pairs;
+} sm_patch;
+
+typedef enum { SM_PATCH, SM_LITERAL, SM_VALUE } sm_piece_kind;
+
+typedef struct {
+    sm_piece_kind kind;
+    int32_t length;
+    int32_t origin;         /* the register that it reads, or -1 */
+    const uint8_t *source;  /* literal text, or a stamp for each row, or a text's address for each row */
+    const int32_t *lengths; /* of those texts */
+    sm_patch patch;
+} sm_piece;
+
+/* Every piece may write too much, which the next piece or row overwrites. */
+SM_INLINE uint8_t *sm_write_text(uint8_t *to, const sm_piece *piece, size_t row) {
+    int is_value = piece->kind == SM_VALUE;
+    int32_t length = is_value ? piece->lengths[row] : piece->length;
+    sm_copy_over(to, is_value ? SM_TEXT_OF(piece->source, row) : piece->source, length);
+    return to + length;
+}
+
+static inline void sm_write_portably(uint8_t *to, const sm_piece *pieces, int count, size_t rows, const uint8_t *skipped) {
+    for (size_t row = 0; row < rows; row++) {
+        if (skipped && skipped[row]) continue;
+        for (const sm_piece *piece = pieces; piece < pieces + count; piece++) {
+            if (piece->kind != SM_PATCH) {
+                to = sm_write_text(to, piece, row);
+                continue;
+            }
+            const sm_patch *patch = &piece->patch;
+            memcpy(to, patch->skeleton, 16);
+            for (int32_t pair = 0; pair < patch->pairs; pair++)
+                memcpy(to + patch->pair_to[pair], piece->source + 16 * row + patch->pair_from[pair], 2);
+            to += piece->length;
+        }
+    }
+}
+
+#ifdef SM_SHUFFLES
+SM_SHUFFLES static inline void sm_write_many(uint8_t *to, const sm_piece *pieces, int count, size_t rows, const uint8_t *skipped) {
+    for (size_t row = 0; row < rows; row++) {
+        if (skipped && skipped[row]) continue;
+        for (const sm_piece *piece = pieces; piece < pieces + count; piece++) {
+            if (piece->kind != SM_PATCH) {
+                to = sm_write_text(to, piece, row);
+                continue;
+            }
+            size_t length = piece->length;
+            SM_PATCH_INTO(to, SM_LOAD(piece->patch.skeleton), SM_LOAD(piece->source + 16 * row), SM_LOAD(piece->patch.shuffle));
+            to += length;
+        }
+    }
+}
+
+#define SM_FEW 10
+#define SM_EACH_OF_FEW(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7) step(8) step(9)
+
+/* With `count` a constant, each row is straight code and the pieces stay in registers. `values` has a bit a piece. */
+SM_SHUFFLES SM_INLINE void sm_write_few(uint8_t *to, const sm_piece *pieces, int count, size_t rows, unsigned values) {
+#define SM_TAKE(i) \
+    const sm_piece *piece##i = &pieces[i < count ? i : 0]; \
+    const sm_vector skeleton##i = SM_LOAD(piece##i->patch.skeleton), shuffle##i = SM_LOAD(piece##i->patch.shuffle); \
+    const uint8_t *source##i = piece##i->source; \
+    const uintptr_t length##i = values >> i & 1 ? (uintptr_t)piece##i->lengths : (uintptr_t)piece##i->length;
+#define SM_WRITE(i) \
+    if (i < count && values >> i & 1) { \
+        int32_t length = ((const int32_t *)length##i)[row]; \
+        sm_copy_over(to, SM_TEXT_OF(source##i, row), length); \
+        to += length; \
+    } else if (i < count) { \
+        SM_PATCH_INTO(to, skeleton##i, SM_LOAD(source##i + 16 * row), shuffle##i); \
+        to += length##i; \
+    }
+    SM_EACH_OF_FEW(SM_TAKE)
+    for (size_t row = 0; row < rows; row++) {
+        SM_EACH_OF_FEW(SM_WRITE)
+    }
+}
+
+SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *pieces, int count, size_t rows, const uint8_t *skipped) {
+    unsigned values = 0;
+    int are_few = count <= SM_FEW && !skipped && rows > 1;
+    for (int i = 0; are_few && i < count; i++) {
+        values |= (unsigned)(pieces[i].kind == SM_VALUE) << i;
+        are_few = pieces[i].kind != SM_LITERAL;
+    }
+#define SM_CASE(i) \
+    case i + 1: \
+        if (values) sm_write_few(to, pieces, i + 1, rows, values); \
+        else sm_write_few(to, pieces, i + 1, rows, 0); \
+        break;
+    switch (are_few ? count : 0) {
+        SM_EACH_OF_FEW(SM_CASE)
+    default:
+        sm_write_many(to, pieces, count, rows, skipped);
+    }
+}
+#endif
+
+/* Writes the rows end to end, and up to 16 bytes more. `skipped` may be NULL. */
+static inline void sm_write_rows(uint8_t *to, const sm_piece *pieces, int count, int rows, const uint8_t *skipped, int portable) {
+#ifdef SM_SHUFFLES
+    if (!portable && sm_can_shuffle()) {
+        sm_write_shuffling(to, pieces, count, rows, skipped);
+        return;
+    }
+#endif
+    (void)portable;
+    sm_write_portably(to, pieces, count, rows, skipped);
+}
+
+#endif
