@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := STAMPMILL_REQUIRE_NATIVE=1 $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 KERNELS := $(wildcard native/*/*.pyx native/*/*.pxd native/*/*.h)
 
 .PHONY: build demo test test-spark test-install lint bench sanitize fuzz clean
@@ -8,8 +9,8 @@ build: .venv/built
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	STAMPMILL_REQUIRE_NATIVE=1 $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	touch $@ .venv/built
+	$(INSTALL) '.[dev]'
+	touch $@ && touch .venv/built
 
 .venv/built: .venv/installed setup.py $(KERNELS)
 	STAMPMILL_REQUIRE_NATIVE=1 $(BIN)/python setup.py --quiet build_ext --inplace
@@ -21,8 +22,11 @@ demo: build
 test: build
 	$(BIN)/python -m pytest
 
-test-spark: build
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check "$$($(BIN)/python scripts/requirements.py spark)"
+.venv/spark: .venv/installed
+	$(INSTALL) '.[dev,spark]'
+	touch $@
+
+test-spark: build .venv/spark
 	$(BIN)/python -m pytest tests/spark
 
 test-install: build
@@ -38,7 +42,7 @@ bench: build
 	$(BIN)/python -m pytest benchmarks
 
 sanitize: build
-	scripts/sanitized.sh -m pytest tests/engine
+	scripts/sanitized.sh -m pytest --capture=sys tests/engine tests/test_template.py tests/test_guard.py
 
 clean:
 	rm -rf .venv build dist native/*/*.so *.egg-info src/*.egg-info

@@ -31,7 +31,9 @@ class BuildKernels(build_ext):
                 # Contracting a multiplication and an addition would round otherwise than Java does.
                 extension.extra_compile_args = [
                     "-O3",
-                    "-g0", "-funroll-loops", "-Wno-unused-function",
+                    "-g0",
+                    "-funroll-loops",
+                    "-Wno-unused-function",
                     "-ffp-contract=off",
                     *os.environ.get("CFLAGS", "").split(),
                 ]

@@ -96,11 +96,11 @@ cdef class Memo:
         free(self.slots)
         self.slots, self.mask = slots, slot_count - 1
         for index in range(1, self.count + 1):
-            self.slot(&entries[index].key, hash_of(&entries[index].key))[0] = index
+            self.slot(&entries[index].key)[0] = index
         return 0
 
-    cdef inline uint32_t* slot(self, const Key* key, uint32_t hashed) noexcept nogil:
-        cdef uint32_t i = hashed & self.mask
+    cdef inline uint32_t* slot(self, const Key* key) noexcept nogil:
+        cdef uint32_t i = hash_of(key) & self.mask
         while self.slots[i] and not is_same(&self.entries[self.slots[i]].key, key):
             i = (i + 1) & self.mask
         return &self.slots[i]
@@ -111,7 +111,7 @@ cdef class Memo:
         key.bytes = <const uint8_t*>memcpy(arena_take(&self.arena, key.length), key.bytes, key.length)
         self.count += 1
         self.entries[self.count] = Entry(key, answer)
-        self.slot(&key, hash_of(&key))[0] = self.count
+        self.slot(&key)[0] = self.count
         return self.count
 
 
@@ -147,7 +147,6 @@ cdef class Call(Kernel):
         cdef Register to = out[0], keys = block.registers[self.a]
         cdef int64_t key_addresses[BLOCK_ROWS]
         cdef int32_t key_lengths[BLOCK_ROWS]
-        cdef uint32_t hashes[BLOCK_ROWS]
         cdef uint32_t index
         cdef Cell answer
         cdef Key key
@@ -160,13 +159,10 @@ cdef class Call(Kernel):
             if self.write_keys(block, out, &keys) != DONE:
                 return TOO_MANY_ROWS
         for row in range(rows):
-            key = key_of(text_of(&keys, row), keys.lengths[row])
-            hashes[row] = hash_of(&key)
-        for row in range(rows):
             if status_of(out, row):
                 continue
             key = key_of(text_of(&keys, row), keys.lengths[row])
-            index = memo.slot(&key, hashes[row])[0]
+            index = memo.slot(&key)[0]
             if not index:
                 if rows > 1 and memo.arena.size > SCRATCH_BUDGET:
                     return TOO_MANY_ROWS

@@ -170,7 +170,8 @@ cdef int64_t instant_of(moment) except? -1:
     if zone is None:
         return wall
     offset = zone.utcoffset(moment)
-    return wall - (timedelta_days(offset) * DAY + timedelta_seconds(offset) * 1000 + timedelta_microseconds(offset) // 1000)
+    seconds = timedelta_days(offset) * 86400 + timedelta_seconds(offset)
+    return wall - seconds * 1000 - timedelta_microseconds(offset) // 1000
 
 
 @cython.final
@@ -232,7 +233,9 @@ cdef class Machine:
         frame.start(1)
         for i, value in enumerate(values):
             register = cleared(&frame.block.registers[frame.inputs[i]])
-            cell = Cell(0, 0, 0, MISSING) if value is self.missing else cell_of(register.type, value, &frame.block.arena)
+            cell = Cell(0, 0, 0, MISSING)
+            if value is not self.missing:
+                cell = cell_of(register.type, value, &frame.block.arena)
             if register.type == TEXT and cell.length > self.text_limit:
                 cell.status = FAILED
             store(&frame.block, register, 0, &cell)

@@ -273,7 +273,7 @@ cdef class Number(Kernel):
         if write_small(&out, values, end, rows, width):
             return DONE
         if width > 8:
-            memset(end, c"0", slot * rows)
+            memset(end, c"0", <uint32_t>(slot * rows))
         for row in range(rows):
             end += slot
             if values[row] >= 0:

@@ -57,9 +57,9 @@ cdef inline bint take_number(Cursor* text, int fewest, int most, int* value) noe
     return True
 
 
-cdef inline bint take_after(Cursor* text, char mark, int* value) noexcept nogil:
-    """The mark and two digits, or nothing."""
-    if not (digit_at(text, 1) and digit_at(text, 2) and take(text, mark)):
+cdef inline bint take_after(Cursor* text, char separator, int* value) noexcept nogil:
+    """The separator and two digits, or nothing."""
+    if not (digit_at(text, 1) and digit_at(text, 2) and take(text, separator)):
         return False
     return take_number(text, 2, 2, value)
 
@@ -112,13 +112,13 @@ cdef inline bint read_usual(Cursor* text, Reading* reading) noexcept nogil:
 
 
 cdef bint read_any_spelling(Cursor* text, Reading* reading, bint* has_seconds) noexcept nogil:
-    cdef char mark
+    cdef char separator
     cdef bint is_compact, is_joined
     if not take_number(text, 4, 4, &reading.year) or text.at == text.end:
         return False
-    mark = text.at[0]
+    separator = text.at[0]
     is_compact = not (take(text, c"-") or take(text, c"/") or take(text, c"."))
-    if not take_number(text, 1 + is_compact, 2, &reading.month) or not (is_compact or take(text, mark)):
+    if not take_number(text, 1 + is_compact, 2, &reading.month) or not (is_compact or take(text, separator)):
         return False
     if not take_number(text, 1 + is_compact, 2, &reading.day):
         return False

@@ -102,11 +102,13 @@ cdef class Find(Kernel):
         cdef int64_t* out = strict_result(self, block).values
         cdef const Register* whole = &block.registers[self.a]
         cdef const Register* part = &block.registers[self.b]
+        cdef const uint8_t* text
         cdef int64_t found
         cdef int row
         for row in range(block.rows):
-            found = find_bytes(text_of(whole, row), whole.lengths[row], text_of(part, row), part.lengths[row], self.last)
-            out[row] = count_points(text_of(whole, row), found) if found >= 0 else -1
+            text = text_of(whole, row)
+            found = find_bytes(text, whole.lengths[row], text_of(part, row), part.lengths[row], self.last)
+            out[row] = count_points(text, found) if found >= 0 else -1
         return DONE
 
 

@@ -1,6 +1,6 @@
 # A zone in a register is a code: the address of its Table plus 1, BARE, or a fixed offset in milliseconds times 4.
 
-from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint16_t, uint64_t
 
 from .civil cimport DAY
 
@@ -21,19 +21,19 @@ cdef enum:
     CROWDED = 1073741824  # in place of an offset: the bucket has several changes
 
 
-cdef struct Bucket:
-    # The one change in the bucket or within a day of it, so that it serves for wall times too.
-    int64_t change
+cdef struct Change:
+    int64_t instant
     int32_t offsets[2]  # before it and after it
 
 
 cdef struct Table:
-    Bucket buckets[BUCKETS]
-    int count
-    int64_t* changes
-    int32_t* offsets  # one more than changes
-    uint8_t* names  # likewise, NAME_SIZE bytes each, the last of which is the length
+    # Its changes follow it in memory, then one that never comes, then one whose offsets are CROWDED.
+    # A bucket names the next change from a day before its start, so that it serves for wall times too.
+    uint16_t buckets[BUCKETS]
+    int64_t count
+    uint8_t* names  # before each change and after the last; NAME_SIZE bytes each, which end with the length
     int64_t repeats_from
+    int64_t unused  # aligns the changes, so that none straddles two cache lines
 
 
 cdef enum:
@@ -48,16 +48,22 @@ cdef inline const Table* table_of(int64_t zone) noexcept nogil:
     return <const Table*><intptr_t>(zone - 1)
 
 
-cdef inline const Bucket* bucket_of(int64_t zone, int64_t time) noexcept nogil:
-    return &table_of(zone).buckets[<uint64_t>(time - WINDOW_START) >> BUCKET_BITS & (BUCKETS - 1)]
+cdef inline const Change* changes_of(const Table* table) noexcept nogil:
+    return <const Change*>(table + 1)
+
+
+cdef inline const Change* change_near(int64_t zone, int64_t time) noexcept nogil:
+    """Outside the window it is wrong, but safe."""
+    cdef uint64_t bucket = <uint64_t>(time - WINDOW_START) >> BUCKET_BITS & (BUCKETS - 1)
+    return changes_of(table_of(zone)) + table_of(zone).buckets[bucket]
 
 
 cdef inline int64_t offset_in_window(int64_t zone, int64_t instant) noexcept nogil:
-    """May give CROWDED. Outside the window it is wrong, but safe."""
+    """May give CROWDED."""
     if not zone & 1:
         return zone >> 2
-    cdef const Bucket* bucket = bucket_of(zone, instant)
-    return bucket.offsets[instant >= bucket.change]
+    cdef const Change* change = change_near(zone, instant)
+    return change.offsets[instant >= change.instant]
 
 
 cdef inline bint is_in_window(int64_t instant) noexcept nogil:
@@ -65,25 +71,21 @@ cdef inline bint is_in_window(int64_t instant) noexcept nogil:
 
 
 cdef inline int64_t offset_at(int64_t zone, int64_t instant) noexcept nogil:
-    cdef int64_t offset
-    if is_in_window(instant) or not zone & 1:
-        offset = offset_in_window(zone, instant)
-        if offset != CROWDED:
-            return offset
-    return table_of(zone).offsets[search(table_of(zone), instant)]
+    cdef int64_t offset = offset_in_window(zone, instant)
+    if (is_in_window(instant) and offset != CROWDED) or not zone & 1:
+        return offset
+    return changes_of(table_of(zone))[search(table_of(zone), instant)].offsets[0]
 
 
-cdef inline bint is_past(int64_t wall, int64_t change, int32_t before, int32_t after, bint later) noexcept nogil:
+cdef inline bint is_past(int64_t wall, const Change* change, bint later) noexcept nogil:
     """Whether a wall time takes the offset after a change. A skipped time never does, and so moves forward."""
-    return wall >= change + (after if later else max(before, after))
+    return wall - (change.offsets[1] if later else max(change.offsets[0], change.offsets[1])) >= change.instant
 
 
 cdef inline int64_t resolve(int64_t zone, int64_t wall, bint later) noexcept nogil:
     if not zone & 1:
         return wall - (zone >> 2)
-    cdef const Bucket* bucket
-    if is_in_window(wall):
-        bucket = bucket_of(zone, wall)
-        if bucket.offsets[0] != CROWDED:
-            return wall - bucket.offsets[is_past(wall, bucket.change, bucket.offsets[0], bucket.offsets[1], later)]
+    cdef const Change* change = change_near(zone, wall)
+    if is_in_window(wall) and change.offsets[0] != CROWDED:
+        return wall - change.offsets[is_past(wall, change, later)]
     return resolve_by_search(table_of(zone), wall, later)

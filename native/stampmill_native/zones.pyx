@@ -2,9 +2,10 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport INT64_MAX
-from libc.string cimport memcpy
 
 from .registers cimport PADDING
+
+from struct import pack
 
 BARE_CODE = BARE
 cdef int64_t CYCLE = 146097 * DAY
@@ -21,48 +22,37 @@ def fixed_offset(int64_t code):
 cdef class OffsetTable:
     """Made from the fields of stampmill.time.transitions.Transitions. Its code is good for as long as it lives."""
 
-    cdef Table table
+    cdef Table* table
+    cdef bytes names
 
-    def __cinit__(self, changes, offsets, names, repeats_from):
-        cdef Table* table = &self.table
-        cdef bytes name
-        cdef int i
-        table.count = len(changes)
-        table.repeats_from = INT64_MAX - CYCLE if repeats_from is None else repeats_from
-        table.changes = <int64_t*>PyMem_Calloc(table.count + 1, sizeof(int64_t))
-        table.offsets = <int32_t*>PyMem_Calloc(table.count + 1, sizeof(int32_t))
-        table.names = <uint8_t*>PyMem_Calloc((table.count + 1) * NAME_SIZE + PADDING, 1)
-        if not (table.changes and table.offsets and table.names):
+    def __cinit__(self, instants, offsets, names, repeats_from):
+        cdef int i, count = len(instants)
+        self.table = <Table*>PyMem_Calloc(sizeof(Table) + (count + 2) * sizeof(Change), 1)
+        if not self.table:
             raise MemoryError()
-        for i in range(table.count):
-            table.changes[i] = changes[i]
-        for i in range(table.count + 1):
-            table.offsets[i] = offsets[i]
-            name = names[i].encode()[:NAME_SIZE - 1]
-            memcpy(table.names + i * NAME_SIZE, <const char*>name, len(name))
-            table.names[(i + 1) * NAME_SIZE - 1] = len(name)
+        self.names = b"".join([pack(f"{NAME_SIZE - 1}sB", name.encode(), len(name)) for name in names]) + bytes(PADDING)
+        self.table.count, self.table.names = count, self.names
+        self.table.repeats_from = INT64_MAX - CYCLE if repeats_from is None else repeats_from
+        cdef Change* changes = <Change*>changes_of(self.table)
+        for i in range(count + 1):
+            changes[i].instant = instants[i] if i < count else INT64_MAX
+            changes[i].offsets[0], changes[i].offsets[1] = offsets[i], offsets[min(i + 1, count)]
+        changes[count + 1].offsets[0] = changes[count + 1].offsets[1] = CROWDED
         for i in range(BUCKETS):
-            fill_bucket(table, i)
+            fill_bucket(self.table, i)
 
     def __dealloc__(self):
-        PyMem_Free(self.table.changes)
-        PyMem_Free(self.table.offsets)
-        PyMem_Free(self.table.names)
+        PyMem_Free(self.table)
 
     @property
     def code(self):
-        return <intptr_t>&self.table + 1
+        return <intptr_t>self.table + 1
 
 
-cdef void fill_bucket(Table* table, int64_t index) noexcept:
-    cdef Bucket* bucket = &table.buckets[index]
-    cdef int first = search(table, WINDOW_START + (index << BUCKET_BITS) - DAY)
-    cdef int last = search(table, WINDOW_START + ((index + 1) << BUCKET_BITS) + DAY)
-    if last == first or last == first + 1:
-        bucket.change = table.changes[first]
-        bucket.offsets[0], bucket.offsets[1] = table.offsets[first], table.offsets[last]
-    else:
-        bucket.offsets[0] = bucket.offsets[1] = CROWDED
+cdef void fill_bucket(Table* table, int64_t bucket) noexcept:
+    cdef int first = search(table, WINDOW_START + (bucket << BUCKET_BITS) - DAY)
+    cdef int last = search(table, WINDOW_START + ((bucket + 1) << BUCKET_BITS) + DAY)
+    table.buckets[bucket] = first if last - first <= 1 else table.count + 1
 
 
 cdef inline int64_t whole_cycles(const Table* table, int64_t time) noexcept nogil:
@@ -74,7 +64,7 @@ cdef inline int count_changes(const Table* table, int64_t instant) noexcept nogi
     cdef int low = 0, high = table.count, middle
     while low < high:
         middle = (low + high) // 2
-        if table.changes[middle] <= instant:
+        if changes_of(table)[middle].instant <= instant:
             low = middle + 1
         else:
             high = middle
@@ -82,13 +72,13 @@ cdef inline int count_changes(const Table* table, int64_t instant) noexcept nogi
 
 
 cdef int search(const Table* table, int64_t instant) noexcept nogil:
-    """The index of the offset and the name that hold at an instant."""
+    """The index of the first change after an instant."""
     return count_changes(table, instant - whole_cycles(table, instant))
 
 
 cdef int64_t resolve_by_search(const Table* table, int64_t wall, bint later) noexcept nogil:
     cdef int64_t near = wall - whole_cycles(table, wall)
     cdef int i = count_changes(table, near + DAY)  # no offset is as large as a day
-    while i and not is_past(near, table.changes[i - 1], table.offsets[i - 1], table.offsets[i], later):
+    while i and not is_past(near, &changes_of(table)[i - 1], later):
         i -= 1
-    return wall - table.offsets[i]
+    return wall - changes_of(table)[i].offsets[0]

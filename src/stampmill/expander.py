@@ -133,7 +133,8 @@ class Expander:
                 source = program.inputs[index]
                 kind = schema.columns[positions[index]][1] if schema.columns and positions[index] >= 0 else schema.at
                 error.column = source.name or None
-                error.value = MASK if is_secret(source.name) else _as_given(values[index], kind)
+                is_masked = is_secret(source.name) or source.name in output.parsed.secrets
+                error.value = MASK if is_masked else _as_given(values[index], kind)
             return error
         raise AssertionError(f"the engines disagree: only the native one fails on {values!r}")
 

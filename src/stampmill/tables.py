@@ -12,6 +12,7 @@ from stampmill.batches import Chunk, chunks
 from stampmill.compiler.binding import no_such_column
 from stampmill.errors import DataError, UsageError
 from stampmill.expander import Expander
+from stampmill.records.arrow import PYTHON_OBJECTS
 from stampmill.records.feed import Feed
 from stampmill.time.schedule import Schedule
 from stampmill.time.zones import BARE
@@ -65,6 +66,8 @@ def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array
     for name in [name for name, _ in schema.columns or ()] if names is None else names:
         if records is None or schema.find(name) is None:
             raise no_such_column(name, "keep", schema)
+        if getattr(type := records.schema.field(name).type, "vendor_name", None) == PYTHON_OBJECTS:
+            raise DataError(f"values of the type {type.type_name} cannot be kept", column=name)
         yield name, records.column(name)[chunk.start : chunk.stop]
 
 

@@ -9,7 +9,7 @@ from stampmill.compiler import build
 from stampmill.compiler.program import Input, Op, Program, Range
 from stampmill.compiler.tree import Node, postorder, rewrite
 
-_COSTLY = ("call", "join_range")
+_COSTLY = ("call", "join_range", "fail")  # the Python engine words the error of each `fail` that it runs
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,7 @@ class Parsed:
     origins: tuple[Origin, ...] = ()
     trace: tuple[str, ...] = ()  # includes and macro calls, a line each
     remarks: tuple[Remark, ...] = ()
+    secrets: frozenset[str] = frozenset()  # columns that hold passwords, whatever their names
     files: tuple[str, ...] = ()  # every file that was read, which no output may replace
 
     @property

@@ -18,7 +18,8 @@ _UNITS = {
     "SECONDS": (1, "second"),
     "MILLISECONDS": (1, "millisecond"),
 }
-_MACRO = re.compile(r'@\{\s*+(?P<body>(?:"[^"]*+"|[^"{}@]|@(?!\{))*+)\} *+@')
+# The manual closes some macros with `} @`. Before a `{`, that @ is the next macro's, and this one is unclosed.
+_MACRO = re.compile(r'@\{\s*+(?P<body>(?:"[^"]*+"|[^"{}@]|@(?!\{))*+)\}(?:@| ++@(?!\{))')
 _CALL = re.compile(r"(?P<name>\w+)\s*+\((?P<arguments>.*)\)", re.DOTALL)
 _DATEFORMAT = re.compile(r'\s*+"(?P<pattern>[^"]*+)"\s*+(?:,\s*+(?P<count>[^,\s]*+)\s*+,\s*+(?P<unit>[^,\s]*+)\s*+)?')
 _NAME = re.compile(r'[^"()\n]+')

@@ -31,7 +31,7 @@ def decoded(data: bytes, name: str, *, encoding: str = "utf-8-sig", secret: bool
         raise TemplateError("the file is not UTF-8 text", file=name, hint="save it as UTF-8") from None
     if "\0" in text:
         raise TemplateError("the file holds NUL characters, as UTF-16 does", file=name, hint="save it as UTF-8")
-    return Source(text.replace("\r\n", "\n"), name, secret=secret)
+    return Source(text.replace("\r\n", "\n").replace("\r", "\n"), name, secret=secret)
 
 
 def read_source(path: Path, span: Span | None = None, *, secret: bool = False) -> Source:

@@ -44,7 +44,7 @@ def kind_of(type: pa.DataType) -> Kind:
     for test, kind in ((types.is_integer, Type.INT), (types.is_floating, Type.DOUBLE), (types.is_boolean, Type.BOOL)):
         if test(type):
             return Kind(kind)
-    return Kind(Type.ANY, description=str(type))
+    return Kind(Type.ANY, description=type.type_name if isinstance(type, pa.OpaqueType) else str(type))
 
 
 @lru_cache(maxsize=1024)

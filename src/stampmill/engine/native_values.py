@@ -15,7 +15,7 @@ Cell = tuple[int, int, Any]  # status, tag, payload
 TAGS = {type: int(Tag[type.name]) for type in Type}
 _TYPES = {tag: type for type, tag in TAGS.items()}
 
-# Registers hold tables by address, so they are kept for good. There are about 600 zones, at 16 to 40 kB each.
+# Registers hold tables by address, so they are kept for good. There are about 600 zones, at 2 to 40 kB each.
 _tables: dict[Zone, zones.OffsetTable] = {}
 _zones: dict[int, Zone] = {zones.BARE_CODE: BARE}
 

@@ -15,6 +15,7 @@ from stampmill.time.civil import MINUTE
 from stampmill.time.moments import moment
 from stampmill.time.zones import BARE
 
+PYTHON_OBJECTS = "Python"  # the vendor of the opaque type that stands for values with no form in Arrow
 _DICTS_AT_ONCE = 16_384
 _SIMPLE_TYPES = {Type.INT: pa.int64(), Type.DOUBLE: pa.float64(), Type.BOOL: pa.bool_()}
 
@@ -109,6 +110,8 @@ def _from_python(values: list[Any], name: str, rows_before: int) -> pa.Array | p
             pass  # the general way names the row, or keeps a long integer as text
     values = list(map(plain, values))
     kinds = {kind_of_cell(value) for value in values if value is not None}
+    if unusable := sorted(kind.description for kind in kinds if kind.type is Type.ANY):
+        return pa.nulls(len(values), pa.opaque(pa.null(), unusable[0], PYTHON_OBJECTS))  # an error only if it is used
     kind = kinds.pop() if len(kinds) == 1 else None
     if kind and kind.type in _SIMPLE_TYPES:
         return pa.array(values, _SIMPLE_TYPES[kind.type])

@@ -65,6 +65,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
         origins=tuple(one._replace(value=MASK) if one.name in hidden else one for one in variables.origins),
         trace=expansion.trace.lines,
         remarks=tuple(remarks(expansion, script, settings)),
+        secrets=frozenset(expansion.passwords),
         files=expansion.includes.files,
     )
 

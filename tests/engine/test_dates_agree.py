@@ -1,0 +1,162 @@
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stampmill
+from stampmill.compiler import build, dates
+from stampmill.time import civil
+from stampmill.time.patterns import parse_pattern
+from stampmill.time.reading import parse_layout
+from stampmill.time.transitions import transitions
+from stampmill.time.zones import zone_named, zone_names
+from twins import agreed, from_tree, listed
+
+AWKWARD = ["America/New_York", "Australia/Lord_Howe", "Africa/Casablanca", "Pacific/Apia", "Europe/Dublin", "Asia/Gaza"]
+zones = st.sampled_from([*AWKWARD, "UTC", "+05:30", "-00:44:30"]) | st.sampled_from(sorted(zone_names()))
+fields = st.builds(lambda letter, count: letter * count, st.sampled_from("GyYMLdDEuwWFaHkKhmsSZ"), st.integers(1, 5))
+patterns = st.lists(
+    fields
+    | st.sampled_from(["X", "XX", "XXX", "z", "yyyy", "MM", "dd", "HH", "mm", "ss", "'T'", "''", "年", "0" * 30]),
+    max_size=12,
+).flatmap(lambda items: st.sampled_from(["-", " ", ":/"]).map(lambda between: between.join(items)))
+anywhere = st.integers(civil.FIRST_WALL + civil.DAY, civil.LAST_WALL - civil.DAY)
+edges = st.integers(civil.FIRST_INSTANT - 5, civil.FIRST_WALL + civil.DAY) | st.integers(
+    civil.LAST_WALL - civil.DAY, civil.LAST_INSTANT + 5
+)
+
+
+@st.composite
+def zone_and_instants(draw):
+    zone = draw(zones)
+    changes = transitions(zone_named(zone)).instants or (0,)
+    near_a_change = st.builds(
+        lambda change, days, minutes: change + days * civil.DAY + minutes * civil.MINUTE,
+        st.sampled_from(changes),
+        st.sampled_from([0, 0, 1, -1, 31, -31]),
+        st.integers(-150, 150),
+    )
+    return zone, draw(st.lists(anywhere | near_a_change | st.integers(-(2**42), 2**43), min_size=1, max_size=40))
+
+
+def timestamps(instants, zone="UTC"):
+    return pa.array(instants, pa.timestamp("ms", zone))
+
+
+@settings(max_examples=300)
+@given(patterns, zone_and_instants(), st.sampled_from(["", ",-7,DAYS", ",90,MINUTES", ",1,MILLISECONDS"]))
+def test_patterns(pattern, case, step):
+    zone, instants = case
+    text = f'<@{{dateformat("{pattern}"{step})}}@>'
+    agreed(lambda engine: listed(stampmill.compile(text, tz=zone, engine=engine).expand(at=timestamps(instants))))
+
+
+@given(patterns, zones, edges, st.sampled_from(["", ",-1,DAYS", ",1,DAYS"]), st.sampled_from(["UTC", None]))
+def test_the_ends_of_the_calendar(pattern, zone, instant, step, own_zone):
+    text = f'@{{dateformat("{pattern}"{step})}}@'
+    at = timestamps([0, instant], own_zone)
+    agreed(lambda engine: listed(stampmill.compile(text, tz=zone, engine=engine).expand(at=at)))
+
+
+@settings(max_examples=300)
+@given(
+    zone_and_instants(),
+    st.sampled_from(["hour", "day", "week", "month", "year"]),
+    st.sampled_from([0, 1, -1]) | st.integers(-5000, 5000) | st.integers(-(2**63), 2**63 - 1),
+)
+def test_steps(case, unit, count):
+    zone, instants = case
+    stepped = dates.step(dates.at(), build.parse_int(build.column("n")), unit)
+    tree = build.select(build.succeeds(stepped), build.number(dates.epoch(stepped)), build.const("fails"))
+    records = {"n": [count] * len(instants), "t": timestamps(instants)}
+    agreed(lambda engine: listed(from_tree(tree, engine, zone_named(zone)).expand(records, at="t")))
+
+
+@given(zone_and_instants())
+def test_fields_and_truncation(case):
+    zone, instants = case
+    starts = [dates.epoch(dates.start_of(unit, dates.at())) for unit in ("hour", "day", "week", "month", "year")]
+    numbers = [*(dates.field(name, dates.at()) for name in civil.FIELDS), *starts, dates.offset(dates.at())]
+    tree = build.concat(part for number in numbers for part in (build.number(number), " "))
+    agreed(lambda engine: listed(from_tree(tree, engine, zone_named(zone)).expand(at=timestamps(instants))))
+
+
+@given(st.lists(st.tuples(zones | st.none(), anywhere), min_size=1, max_size=40), st.sampled_from(["UTC", None]))
+def test_a_zone_for_each_record(rows, own_zone):
+    records = {
+        "zone": pa.array([zone for zone, _ in rows], pa.string()),
+        "t": timestamps([t for _, t in rows], own_zone),
+    }
+    text = '@{dateformat("yyyy-MM-dd HH:mm:ss z XXX",-1,DAYS)}@ @{dateformat("yyMMddHH")}@'
+    agreed(lambda engine: listed(stampmill.compile(text, engine=engine).expand(records, at="t", tz_column="zone")))
+
+
+@given(
+    st.sampled_from(["s", "ms", "us", "ns"]), st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-(2**33), 2**33))
+)
+def test_units(unit, counts):
+    at = pa.array(counts, pa.timestamp(unit, "UTC"))
+    agreed(lambda engine: listed(stampmill.compile("@{timestamp()}@", engine=engine).expand(at=at)))
+
+
+def spellings(*choices):
+    return st.tuples(*map(st.sampled_from, choices)).map("".join)
+
+
+iso_like = spellings(
+    ["2024-03-10", "2024/3/1", "2024.11.03", "20241103", "0001-01-01", "9999-12-31", "2023-02-29", " 2024-1-31"],
+    ["T", " ", "t", "  ", ""],
+    ["02:30:00", "01:30", "9:05:07", "0930", "093015", "12", "24:00", "24:00:01", "23:59:60", "1", ""],
+    ["", "", ".5", ",123456789", "."],
+    ["", "", "", " PM", "am"],
+    ["", "Z", "z", " UTC", "+05:30", "-0800", " +08", "GMT+01:00", "-04:56:02", "+24:00", "+5", " +0000 UTC"],
+    ["", "", "", "[Europe/Paris]", "[]", "[a]b]", " ", "\n"],
+)
+
+
+@st.composite
+def damaged(draw, texts):
+    text = draw(texts)
+    if draw(st.integers(0, 3)):
+        return text
+    place = draw(st.integers(0, len(text)))
+    return (
+        text[:place]
+        + draw(st.sampled_from(["", "0", "9", ":", "-", " ", "T", "é"]))
+        + text[place + draw(st.booleans()) :]
+    )
+
+
+def readable(texts, engine, layout=None):
+    """Each text's instant, without stopping at the first that cannot be read."""
+    read = dates.read_time(build.column("t"), build.const(zone_named("America/New_York")), layout)
+    tree = build.select(build.succeeds(read), build.number(dates.epoch(read, dates.IN_UTC)), build.const("fails"))
+    return listed(from_tree(tree, engine).expand({"t": texts}))
+
+
+@settings(max_examples=200)
+@given(st.lists(damaged(iso_like), min_size=20, max_size=50))
+def test_iso_text(texts):
+    agreed(lambda engine: readable(texts, engine))
+
+
+@given(damaged(iso_like))
+def test_iso_text_in_its_own_zone(text):
+    template = '@{dateformat("yyyy-MM-dd HH:mm:ss.SSS z",1,DAYS)}@'
+    agreed(lambda engine: listed(stampmill.compile(template, engine=engine).expand(at=[text])))
+
+
+LAYOUTS = [
+    "dd/MM/yyyy",
+    "M/d/yy h:mm a",
+    "yyyyMMddHHmmssSSS",
+    "EEE, d MMM yyyy HH:mm:ss Z",
+    "yyyy-DDD",
+    "yyyy年M月d日 H:m:s.S X",
+]
+
+
+@given(st.sampled_from(LAYOUTS), st.data())
+def test_at_format(pattern, data):
+    written = anywhere.map(lambda instant: parse_pattern(pattern).format(instant, zone_named("+05:30")))
+    texts = data.draw(st.lists(damaged(written), min_size=10, max_size=30))
+    agreed(lambda engine: readable(texts, engine, parse_layout(pattern, 2026)))
