@@ -311,3 +311,13 @@ def test_include_limits(tmp_path, depth, times, message):
     tree = {str(n): f"INCLUDE {n + 1}\n" * times for n in range(depth)} | {str(depth): ""}
     with pytest.raises(LimitError, match=message):
         compiler_in(tmp_path, "goldengate", "python")(tree)
+
+
+def test_a_refused_password_cell_is_masked(script):
+    with pytest.raises(DataError, match="column 'v'") as caught:
+        script("PASSWORD ?v").expand({"v": ["hunter2!"]})
+    assert "hunter2" not in str(caught.value)
+
+
+def test_lines_may_end_in_cr_alone(files):
+    assert files({"a": "-- c\rINCLUDE b\r", "b": "x\r"}).render() == "-- c\nx\n"
