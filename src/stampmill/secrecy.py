@@ -11,9 +11,9 @@ from stampmill.compiler.parsed import Hole, Parsed
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import MASK, Span, is_secret
 
-_REACH = 200  # how far before a stretch of text the word that makes it a password may stand
+_REACH = 4096  # how far before a stretch of text the word that makes it a password may stand
 _WORD = re.compile(r"[\w.-]++")
-_SETTING = re.compile(r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+(?:[=:]|(?<=[a-zA-Z]["' \t]))(?![= \t'"]*+\*{3})""")
+_SETTING = re.compile(r"""(?<![\w.-])([\w.-]++)["']?(?:[ \t]*+[=:]|[ \t])(?![= \t'"]*+\*{3})""")
 _LOGIN = re.compile(
     r"(?:://[^\s/:@]*+:|jdbc:oracle:\w++:[^\s/:@]++/)(?!\*{3}|\d++/)[^\s/@]*+@|identified\s++by\b", re.IGNORECASE
 )

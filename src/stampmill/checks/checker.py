@@ -57,6 +57,10 @@ def check(
     ignored, pairs = checked_rules(ignore), _checked_windows(windows, parts)
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
+    has_schedule = isinstance(feed.at, Schedule) or (feed.at is None and any(part.schedule for part in parts))
+    if (start is not None or end is not None) and not has_schedule:
+        hint = "give --every, --cron or --rrule too"
+        raise UsageError("start (--from) and end (--to) cut a schedule, and there is none", hint=hint)
     if feed.records is not None:
         feed = replace(feed, records=list(record_batches(feed.records)))
     findings = [Finding(*remark) for remark in (file.remarks if file else ())]
@@ -109,9 +113,6 @@ class _Checker:
             records = sum(batch.num_rows for batch in feed.records or ())
             is_own = feed.at is None and end is None
             at = bounded(feed.placed(at, expander.zones).window(start, end), records, self.notes.append, is_own=is_own)
-        elif start is not None or end is not None:
-            hint = "give --every, --cron or --rrule too"
-            raise UsageError("start (--from) and end (--to) cut a schedule, and there is none", hint=hint)
         self._has_times = at is not None
         if at is None and expander.uses_time:
             self.notes.append("with no schedule or times, runs were not compared")

@@ -11,6 +11,7 @@ from stampmill.errors import Span
 from stampmill.time.patterns import FIELD_OF_LETTER, Field, narrowed
 
 _LETTER_OF_FIELD = {name: letter for letter, name in reversed(FIELD_OF_LETTER.items())} | {"month_length": "M"}
+_USUAL_ITEMS = 20  # of a pattern
 _EPOCH = "epoch"  # stands for a letter
 
 
@@ -73,6 +74,8 @@ class Layout:
             elif node.is_const:
                 yield Literal(node.value, None, is_shown) if isinstance(node.value, str) else None
             elif node.op == "format":
+                if len(node.attribute.items) > _USUAL_ITEMS:
+                    opened.add(node)
                 for item in node.attribute.items:
                     if isinstance(item, str):
                         yield Literal(item, node, is_shown)

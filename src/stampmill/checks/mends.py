@@ -25,7 +25,7 @@ MOST_IN_A_TEMPLATE = 20
 # No two of this time's fields are alike, and the days after it hold a New Year.
 SAMPLE_TIME = "2024-03-05T15:47:09.123"
 _SAMPLE_END = "2025-03-05"
-_LARGEST_SHOWN_WHOLE = 10_000  # nodes and characters
+_MOST_NODES, _MOST_CHARACTERS = 300, 100_000  # of a template that is expanded whole for a sample
 
 
 def pattern_findings(subject: Subject, lone: frozenset[str], *, has_runs: bool) -> Iterator[Finding]:
@@ -68,10 +68,11 @@ def _first_wrong(
     runs, parsed = subject.runs, subject.parsed
     days = schedule(SAMPLE_TIME, _SAMPLE_END, every="1d").in_zone(parsed.zone or UTC)
     samples = Runs(Feed(at=days), runs.engine, 1, lambda _: None)
-    size = sum(len(each.attribute) if isinstance(each.attribute, str) else 1 for each in subject.layout.nodes)
+    nodes = subject.layout.nodes
+    size = sum(len(each.attribute) for each in nodes if isinstance(each.attribute, str))
     alone = replace(node, args=(dates.at(), dates.ZONE))
     attempts = [(subject, node)] * (has_runs and not subject.secrets.are_held)
-    if size <= _LARGEST_SHOWN_WHOLE and not subject.secrets.are_held:
+    if len(nodes) <= _MOST_NODES and size <= _MOST_CHARACTERS and not subject.secrets.are_held:
         attempts.append((Subject(parsed, "none", samples), node))
     attempts.append((Subject(Parsed(alone, parsed.dialect, parsed.zone), "none", samples), alone))
     for tried, old in attempts:

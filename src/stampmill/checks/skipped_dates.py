@@ -86,7 +86,10 @@ def _missed_by_24_hours(subject: Subject, part: Part, series: Series, days: pa.A
 def _leapt_over(subject: Subject, series: Series, days: pa.Array, *, steadily: bool) -> tuple[int, list[str]]:
     """The dates between those of two runs that are only a day apart."""
     leaps, gaps = steps(days), steps(series.ordered(subject.instants))
-    is_next_day = series.pairs(compute.less_equal(gaps, scalar(DAY + HOUR if _keeps_the_clock(gaps) else DAY)))
+    is_next_day = compute.equal(gaps, scalar(DAY))
+    if subject.runs.schedule is not None:  # among gaps of a day, one of 25 hours is a long day
+        is_next_day = compute.less_equal(gaps, scalar(DAY + HOUR * bool(compute.any(is_next_day).as_py())))
+    is_next_day = series.pairs(is_next_day)
     found = where(compute.and_(is_next_day, compute.greater(leaps, scalar(1))))
     if not len(found):
         return 0, []
@@ -100,8 +103,3 @@ def _leapt_over(subject: Subject, series: Series, days: pa.Array, *, steadily: b
         for position in found[:EXAMPLES].to_pylist()
     ]
     return (compute.sum(leaps.take(found)).as_py() or 0) - len(found), examples
-
-
-def _keeps_the_clock(gaps: pa.Array) -> bool:
-    """Whether a gap of 25 hours is a long day among ordinary ones, and not the schedule's step."""
-    return bool(compute.any(compute.equal(gaps, scalar(DAY))).as_py())

@@ -52,7 +52,10 @@ def check(
     """
     from stampmill.cli.checking import checked, requests
 
-    findings = checked(requests(arguments, files, given), windows, ignore)
+    try:
+        findings = checked(requests(arguments, files, given), windows, ignore)
+    except UsageError as error:  # the status 1 would say that there are findings
+        raise click.UsageError(str(error)) from None
     if format == "json":
         show(json.dumps({"findings": [finding.as_dict() for finding in findings], "notes": findings.notes}, indent=2))
     else:

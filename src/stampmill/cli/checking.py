@@ -15,6 +15,7 @@ from stampmill.cli.request import Request
 from stampmill.cli.targets import field_for
 from stampmill.errors import Error, UsageError
 from stampmill.job import Job
+from stampmill.loaded_job import LoadedJob
 from stampmill.records.arrow import record_batches
 from stampmill.records.feed import Feed
 from stampmill.template import Template
@@ -59,11 +60,17 @@ def checked(asked: list[Request], windows: tuple[str, ...], ignore: frozenset[st
                 rule = "invalid-job" if request.job_path else "invalid-template"
                 found = Findings([] if rule in ignore else [Finding.of_error(rule, subject)])
             else:
+                if len(asked) > 1 and not request.has_rule and not _has_schedule(subject):
+                    request = replace(request, start=None, end=None)
                 found = _check(subject, request, own_feed, windows, ignore)
             report += [replace(each, name=each.name or name, file=each.file or file) for each in found]
             report.notes += [f"{file}: {note}" if file and len(asked) > 1 else note for note in found.notes]
     report.notes = list(dict.fromkeys(report.notes))
     return report
+
+
+def _has_schedule(subject: Template | Job) -> bool:
+    return isinstance(subject, LoadedJob) and any(part.schedule for part in subject.parts.values())
 
 
 def _compiled(request: Request, feed: Feed) -> Iterator[tuple[str | None, Template | Job | Error, Feed]]:

@@ -42,7 +42,8 @@ def explain(expander: Expander, at: When | None, record: Record, ops: bool, sche
     lines = (re.sub(r"^( *+)call ", r"\1macro ", line) for trace in steps for line in trace)
     sections.append(_titled("Includes and macros, step by step", lines))
     if ops:
-        is_masked = any(own.are_held for own in secrets)
+        texts = (op.attribute for op in (program.ops if program else ()) if isinstance(op.attribute, str))
+        is_masked = any(own.are_held for own in secrets) or any(map(spells_a_secret, texts))
         listing = (_masked(program) if is_masked else program).listing() if program else ["it depends on the records"]
         sections.append(_titled("Program", listing))
     return "\n\n".join("\n".join(section) for section in sections if section)

@@ -75,7 +75,9 @@ def _words(node: Node, depth: int = 0) -> str:
         case "column":
             return f"the record's {node.attribute.name!r}" + (", or a default without it" if inside else "")
         case "format":
-            return f"{_words(inside[0], depth + 1)}{_zone(inside[1])}, written as {_pattern(node.attribute)}"
+            is_relabelled = inside[0].op == "resolve" and inside[0].args[0].op == "wall"
+            where = "" if is_relabelled else _zone(inside[1])
+            return f"{_words(inside[0], depth + 1)}{where}, written as {_pattern(node.attribute)}"
         case "field" if inside[0].op == "wall":
             instant, zone = inside[0].args
             return f"the {node.attribute.replace('_', ' ')} of {_words(instant, depth + 1)}{_zone(zone)}"

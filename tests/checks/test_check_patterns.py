@@ -1,0 +1,135 @@
+import pytest
+
+import stampmill
+
+
+def holes(text):
+    """`<yyyy>` is short for a Loader macro with that pattern."""
+    return text.replace("<", '@{dateformat("').replace(">", '")}@')
+
+
+def marked(findings):
+    return [(finding.rule, finding.span.text) for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<YYYY-MM-dd>", [("week-year", "YYYY")]),
+        ("<dd.MM.YY>", [("week-year", "YY")]),
+        ("<YYYYDDD>", [("week-year", "YYYY")]),
+        ("/y=<YYYY>/m=<MM>", [("week-year", "YYYY")]),
+        ("<YYYY-ww> <YYYY-MM-dd>", [("week-year", "YYYY")]),
+        ("<yyyy-ww>", [("year-with-week", "yyyy")]),
+        ("/<yyyy>/week=<w>", [("year-with-week", "yyyy")]),
+        ("<yyyy-ww> <yyyy-MM-dd>", [("year-with-week", "yyyy")]),
+        ("<yyyyMMddhh>", [("twelve-hour", "hh")]),
+        ("<KK:mm>", [("twelve-hour", "KK")]),
+        ("<yyyy-MM-DD>", [("day-of-year", "DD")]),
+        ("<DD/MM/yyyy>", [("day-of-year", "DD")]),
+        ("<yyyy-mm-dd>", [("minute-for-month", "mm")]),
+        ("<yyyymm>", [("minute-for-month", "mm")]),
+        ("/<yyyy>/<mm>/<dd>", [("minute-for-month", "mm")]),
+        ("y='<yyyy>' and m='<mm>'", [("minute-for-month", "mm")]),
+        ("<yyyy-mm-dd HH:mm>", [("minute-for-month", "mm")]),
+        ("<yyyy-MM-dd> to <yyyy-mm-dd>", [("minute-for-month", "mm")]),
+        ("<yyyy-MM-dd HH:MM>", [("month-for-minute", "MM")]),
+        ("<yyyyMMddHHMMss>", [("month-for-minute", "MM")]),
+        ("<yyyy>/<MM>/<dd>/<HH>/<MM>", [("month-for-minute", "MM")]),
+        ("<yyyy-mm-dd HH:MM>", [("minute-for-month", "mm"), ("month-for-minute", "MM")]),
+        ("<HH:mm:SS>", [("millisecond-for-second", "SS")]),
+        (
+            "<YYYY-mm-DD hh:MM:SS>",
+            [
+                *(("week-year", "YYYY"), ("minute-for-month", "mm"), ("day-of-year", "DD")),
+                *(("twelve-hour", "hh"), ("month-for-minute", "MM"), ("millisecond-for-second", "SS")),
+            ],
+        ),
+        ("/d/<yyyy-MM-dd HH:mm>", [("colon-in-path", ":")]),
+        ("hdfs://nn:8020/d/<HH:mm>", [("colon-in-path", ":")]),
+        ("load 'obs://b/@{r}@/<HH:mm>' now", [("colon-in-path", ":")]),
+        ("@{root}@/<HH:mm>", [("colon-in-path", ":")]),
+        ("/d/<yyyyMMddHHXXX>", [("colon-in-path", "XXX")]),
+    ],
+)
+def test_mistakes(compile, text, expected):
+    findings = compile(holes(text)).check()
+    assert marked(findings) == expected
+    assert all(finding.mend for finding in findings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("<YYYY-ww>", "<YYYY-'W'ww-u>", "<ww/YYYY>", "<YYYY>/<ww>", "/<YYYY>/<ww>/<yyyy-MM-dd>", "<YYYY>"),
+        *("<yyyy-MM-dd>/week=<ww>", "<yyyy-MM-W>", "<yyyy-MM-dd> <YYYY-ww>", "<ww>"),
+        *("<hh:mm a>", "<hh:mm> <a>", "<a>/<KK>", "<yyyyDDD>", "<yyyy-D>", "<yyyy/MM/DDD>", "<yyyy-MM-dd D>"),
+        *("<mm>", "<HH>", "<MM>", "<mm:ss>", "<yyyyMMddHHmmssSSS>", "<HH:mm:ss.SSS>", "<SSS>", "<yyyyMMdd>_<mm>"),
+        *("<HH:mm MM/dd/yyyy>", "<HH:mm dd/MM/yyyy>", "<HH MM/dd>", "<EEE MMM dd HH:mm:ss z yyyy>"),
+        *("<mm> <HH> <dd> <MM> *", "hour=<HH> month=<MM>", "<yyyy'mm'MM>", "<yyyy>/<MM>/<dd>/<HH>/<mm>"),
+        *("<dd/MM/yyyy HH:mm> - <dd/MM/yyyy HH:mm>", "<yyyy-MM-dd> <HH>:<mm>", "<HH:mm yyyy-MM-dd>"),
+        *("hdfs://nn:8020/d/<yyyyMMdd>", "t > '<yyyy-MM-dd HH:mm:ss>'", "https://h/at/<HH:mm>", "<yyyy/MM/dd HH:mm>"),
+        *("/opt/a:/opt/<yyyy>", "/in/<yyyyMMdd>:/mnt", "cp /a/<yyyy> at <HH:mm>", "/api?since=<HH:mm>"),
+    ],
+)
+def test_sound_patterns_are_left_alone(compile, text):
+    assert compile(holes(text.replace(" > ", " = "))).check() == []
+
+
+def test_a_colon_between_holes_or_in_the_literal_path(compile):
+    for text in ("/d/<HH>:<mm>", "/d/<HH>:00", "hdfs://nn:8020/a:b/<yyyy>"):
+        assert [finding.rule for finding in compile(holes(text)).check()] == ["colon-in-path"]
+
+
+def test_a_finding_shows_the_source_an_instant_and_the_mend(compile):
+    [finding] = compile(holes("/d/@{region}@/<YYYY-MM-dd>")).check()
+    assert str(finding).splitlines() == [
+        "week-year: YYYY is the year of the week, which late in December is next year",
+        "  at line 1, column 29",
+        '    /d/@{region}@/@{dateformat("YYYY-MM-dd")}@',
+        "                                ^^^^",
+        "  2024-12-29T15:47:09.123Z gives /d/<region>/2025-12-29",
+        "                    likely meant /d/<region>/2024-12-29",
+        "  mend: write yyyy-MM-dd",
+    ]
+
+
+def test_the_example_is_the_first_run_that_goes_wrong(compile):
+    runs = stampmill.schedule("2021-06-01", "2022-06-01", every="1d")
+    [finding] = compile('@{dateformat("YYYYMMdd",-1,DAYS)}@').check(at=runs)
+    assert finding.count == 6
+    assert finding.examples[0] == "2021-12-27T00:00:00 gives 20221226"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text"),
+    [
+        ("cdm", "/d/${dateformat(YYYY-MM-dd, -1, MONTH)}"),
+        ("dataarts", '#{DateUtil.format(DateUtil.addDays(Job.planTime,-1),"YYYY-MM-dd")}'),
+        ("dataarts", '#{StringUtil.substring(Job.getYesterday("YYYYMMdd"), 0, 6)}'),
+        ("oozie", "${coord:formatTime(coord:dateOffset(coord:nominalTime(), -1, 'DAY'), 'YYYY')}/${MONTH}"),
+    ],
+)
+def test_other_dialects(compile, dialect, text):
+    [finding] = compile(text, dialect).check()
+    assert (finding.rule, finding.span.text, len(finding.examples)) == ("week-year", "YYYY", 2)
+
+
+def test_a_colon_that_a_function_removes_is_no_fault(compile):
+    assert compile("/d/${replaceAll(coord:nominalTime(), ':', '')}", "oozie").check() == []
+    assert [each.rule for each in compile("/d/${coord:nominalTime()}", "oozie").check()] == ["colon-in-path"]
+
+
+def test_a_job_may_hand_on_a_time_in_pieces(compile):
+    def rules(*patterns):
+        job = stampmill.Job({pattern: compile(holes(f"<{pattern}>")) for pattern in patterns})
+        return [(finding.rule, finding.name) for finding in job.check()]
+
+    assert rules("yyyy", "MM", "dd", "HH", "mm") == rules("YYYY", "ww") == rules("hh", "a") == []
+    assert rules("YYYY", "MM", "hh") == [("week-year", "YYYY"), ("twelve-hour", "hh")]
+
+
+def test_very_many_mistakes_are_cut_short(compile):
+    findings = compile(holes("<YYYY-MM> " * 2000)).check()
+    assert len(findings) == 20
+    assert "first 20 of a template's 2,000" in str(findings)
