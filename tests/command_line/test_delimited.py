@@ -30,6 +30,7 @@ def rows(outcome):
         " city , id \nZürich,007\nNA,1.50\n",
         'city, "id"\nZürich, "007"\nNA , 1.50\n',
         '"city","id"\n"Zürich","007"\n"NA","1.50"\n',
+        'city, id, note\nZürich, 007,"a, b"\nNA, 1.50,\n',
         "city,id,,\nZürich,007,,\nNA,1.50,,\n",
         ',note,id,note,city\n0,"a\nb",007,5" disk,Zürich\n1,,1.50,,NA\n',
     ],

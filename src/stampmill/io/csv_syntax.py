@@ -87,10 +87,10 @@ class Syntax:
     def is_blank(self, row: bytes) -> bool:
         return not row.strip(self._blank) and not any(cell.strip() for cell in self.cells(row.decode()))
 
-    def is_padded(self, row: bytes) -> bool:
-        """Whether a space follows every delimiter, as in a file typed by hand."""
-        later = [cell for cell in _WHOLE_QUOTED.sub(b"x", row).split(self.delimiter.encode())[1:] if cell]
-        return bool(later) and all(cell.startswith(b" ") for cell in later)
+    def is_padded(self, row: bytes) -> bool | None:
+        """Whether a space follows every delimiter, as in a file typed by hand. Empty and quoted cells do not tell."""
+        later = [cell for cell in _WHOLE_QUOTED.sub(b"", row).split(self.delimiter.encode())[1:] if cell]
+        return all(cell.startswith(b" ") for cell in later) if later else None
 
     def unpadded(self, block: bytes) -> bytes:
         return self._padding.sub(rb"\1\2", block)

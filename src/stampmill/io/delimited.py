@@ -67,9 +67,9 @@ class Reader(Records):
         self._texts = chain([text[header.end :]], self._texts)
         if self._syntax.is_padded(header.text):
             ahead = list(islice(self._texts, 2))  # the header may be last in its block
-            first = next(self._filled_rows(b"".join(ahead)), None)
+            verdicts = (self._syntax.is_padded(row.text) for row in self._filled_rows(b"".join(ahead)))
             self._texts = chain(ahead, self._texts)
-            if first and self._syntax.is_padded(first.text):
+            if next((verdict for verdict in verdicts if verdict is not None), False):
                 self._texts = map(self._syntax.unpadded, self._texts)
 
     def _filled_rows(self, text: bytes) -> Iterator[Row]:
