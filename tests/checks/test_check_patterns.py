@@ -66,7 +66,13 @@ def test_mistakes(compile, text, expected):
         *("<hh:mm a>", "<hh:mm> <a>", "<a>/<KK>", "<yyyyDDD>", "<yyyy-D>", "<yyyy/MM/DDD>", "<yyyy-MM-dd D>"),
         *("<mm>", "<HH>", "<MM>", "<mm:ss>", "<yyyyMMddHHmmssSSS>", "<HH:mm:ss.SSS>", "<SSS>", "<yyyyMMdd>_<mm>"),
         *("<HH:mm MM/dd/yyyy>", "<HH:mm dd/MM/yyyy>", "<HH MM/dd>", "<EEE MMM dd HH:mm:ss z yyyy>"),
-        *("<mm> <HH> <dd> <MM> *", "hour=<HH> month=<MM>", "<yyyy'mm'MM>", "<yyyy>/<MM>/<dd>/<HH>/<mm>"),
+        *(
+            "<mm> <HH> <dd> <MM> *",
+            "hour=<HH> month=<MM>",
+            "<yyyyMMddHH> m=<MM>",
+            "<yyyy'mm'MM>",
+            "<yyyy>/<MM>/<dd>/<HH>/<mm>",
+        ),
         *("<dd/MM/yyyy HH:mm> - <dd/MM/yyyy HH:mm>", "<yyyy-MM-dd> <HH>:<mm>", "<HH:mm yyyy-MM-dd>"),
         *("hdfs://nn:8020/d/<yyyyMMdd>", "t > '<yyyy-MM-dd HH:mm:ss>'", "https://h/at/<HH:mm>", "<yyyy/MM/dd HH:mm>"),
         *("/opt/a:/opt/<yyyy>", "/in/<yyyyMMdd>:/mnt", "cp /a/<yyyy> at <HH:mm>", "/api?since=<HH:mm>"),
@@ -118,6 +124,10 @@ def test_other_dialects(compile, dialect, text):
 def test_a_colon_that_a_function_removes_is_no_fault(compile):
     assert compile("/d/${replaceAll(coord:nominalTime(), ':', '')}", "oozie").check() == []
     assert [each.rule for each in compile("/d/${coord:nominalTime()}", "oozie").check()] == ["colon-in-path"]
+
+
+def test_named_constants_are_no_slip_of_the_shift_key(compile):
+    assert compile("${YEAR}${MONTH}${DAY}${HOUR}/${MONTH}", "oozie").check() == []
 
 
 def test_a_job_may_hand_on_a_time_in_pieces(compile):

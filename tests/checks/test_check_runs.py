@@ -142,6 +142,13 @@ def test_the_same_hour_in_two_zones_is_no_collision(compile):
     )
 
 
+def test_each_zone_of_the_records_is_a_series_of_its_own(compile):
+    daily = stampmill.schedule(*SPRING, every="1d")
+    found = compile(YESTERDAY).check({"zone": ["UTC", NEW_YORK]}, daily, tz_column="zone")
+    assert counts(found) == {"collision": 1, "skipped-date": 1}
+    assert found[1].examples == ("no run gives 2024-03-10: 2024-03-11T00:00:00 (row 2) gives 2024-03-09",)
+
+
 def test_records_without_times(compile):
     assert compile("/@{region}@").check({"region": ["eu", "us", "eu", "us", None, None]}) == []
     assert compile("/fixed").check({"id": [1, 2, 3]}) == compile("@{a}@").check([]) == []

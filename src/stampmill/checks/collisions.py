@@ -38,7 +38,8 @@ def _in_time(subject: Subject) -> Finding | None:
     if len(times) < 2:
         return None
     if is_steady(subject.layout.nodes):
-        least = max(_least_apart(grain, times), MINUTE * any(map(drops_seconds, subject.layout.nodes)))
+        runs = times if subject.runs.schedule is None else subject.runs.scheduled
+        least = max(_least_apart(grain, runs), MINUTE * any(map(drops_seconds, subject.layout.nodes)))
         found = repeats(texts, subject.runs.engine, times, least, cycle)
     else:
         # The fields say nothing of how long a text is meant to last, so the runs themselves must.

@@ -76,8 +76,9 @@ def _month_for_minute(place: _Place) -> bool:
     if place.joint == ":":
         return True
     is_one_hole = place.before is not None and place.before.node is place.part.node
+    goes_on = len(place.joint) <= 1 or "min" in place.joint.lower()
     has_other_month = place.has_month or "m" in place.stamp
-    return place.next not in _DAYS | _YEARS | {"m"} and (is_one_hole or has_other_month)
+    return place.next not in _DAYS | _YEARS | {"m"} and (is_one_hole or (goes_on and has_other_month))
 
 
 def _millisecond_for_second(place: _Place) -> bool:
@@ -125,8 +126,14 @@ def mistakes(layout: Layout, lone: frozenset[str]) -> Iterator[tuple[Part, Mista
         for (joint, part), before, after in zip(stamp, parts, parts[2:], strict=False):
             mistake = _MISTAKES.get(part.letter)
             place = _Place(part, before, after, joint, letters, has_month, clocks[part.clock], template)
-            if mistake and part.field and mistake.is_made(place):
+            if mistake and _is_written_in_letters(part) and mistake.is_made(place):
                 yield part, mistake
+
+
+def _is_written_in_letters(part: Part) -> bool:
+    """Oozie's MONTH and MINUTE become patterns too, but nobody takes one of them for the other."""
+    span = part.node.span
+    return part.field is not None and not (span and span.text in ("MONTH", "MINUTE"))
 
 
 def _stamps(layout: Layout) -> Iterator[list[tuple[str, Part]]]:

@@ -197,5 +197,13 @@ class Series:
         mask = mask.combine_chunks() if isinstance(mask, pa.ChunkedArray) else mask
         return mask if self._follows is None else compute.and_(mask, self._follows)
 
+    def is_among(self, values: pa.Array, others: pa.Array) -> pa.Array:
+        """For each value, whether `others` has it in the same series. Both are ordered, and of 32 bits at most."""
+        if self._follows is None or not self.length:
+            return compute.is_in(values, value_set=others)
+        breaks = pa.concat_arrays([pa.arange(0, 1), compute.invert(self._follows).cast(pa.int64())])
+        lift = compute.multiply(compute.cumulative_sum(breaks), scalar(1 << 32))
+        return compute.is_in(compute.add(values, lift), value_set=compute.add(others, lift))
+
     def row(self, position: int) -> int:
         return position if self._rows is None else int(self._rows[position].as_py())

@@ -74,7 +74,7 @@ def _missed_by_24_hours(subject: Subject, part: Part, series: Series, days: pa.A
     if instant is part.instant:
         return 0, []
     meant = series.ordered(subject.numbers(_day(instant, part.zone)))
-    missed = where(compute.invert(compute.is_in(meant, value_set=days)))
+    missed = where(compute.invert(series.is_among(meant, days)))
     examples = [
         f"no run gives {_date(meant[position])}: {subject.label(series.row(position))} gives {_date(days[position])}"
         for position in missed[:EXAMPLES].to_pylist()
@@ -96,7 +96,7 @@ def _leapt_over(subject: Subject, series: Series, days: pa.Array, *, steadily: b
     # A rounded or chosen date may leap by design, as that of a weekly dataset does.
     if not steadily and len(where(compute.not_equal(leaps, scalar(1)))) * _RARE > len(leaps):
         return 0, []
-    found = found.filter(compute.invert(compute.is_in(compute.add(days.take(found), scalar(1)), value_set=days)))
+    found = found.filter(compute.invert(series.is_among(compute.add(days, scalar(1)), days).take(found)))
     examples = [
         f"no run gives {_date(days[position], 1)}: {subject.label(series.row(position))} gives {_date(days[position])}"
         f", and the next run {_date(days[position + 1])}"

@@ -112,17 +112,18 @@ def _template(output: Output, secrets: Secrets, when: Moment, record: Record) ->
     parsed = output.parsed
     yield "Template" if output.name is None else f"Template {output.name!r}"
     holes = list({hole.span: hole for hole in parsed.holes}.values())
+    value = None
     for hole in holes[:_HOLES_SHOWN]:
         is_hidden = secrets.hides(hole)
         is_quotable = not hole.span.source.secret and not spells_a_secret(hole.span.text)
         yield f"  {_one_line(hole.span.text) if is_quotable else MASK}  ({hole.span})"
         yield f"    means: {meaning(hole, parsed) if not is_hidden else 'a secret, or text that stands by one'}"
-        yield f"    gives: {MASK if is_hidden else _value(_alone(hole, output), when, record)}"
+        value = MASK if is_hidden else _value(_alone(hole, output), when, record)
+        yield f"    gives: {value}"
     if len(holes) > _HOLES_SHOWN:
         yield f"  ... and {len(holes) - _HOLES_SHOWN:,} more holes"
-    is_one_hole = len(holes) == 1 and holes[0].text is parsed.tree
-    if not is_one_hole:
-        text = f"{MASK} (it holds a secret)" if secrets.are_held else _value(output, when, record)
+    text = MASK if secrets.are_held else _value(output, when, record)
+    if len(holes) != 1 or text != value:
         yield f"  The whole text: {text}"
 
 

@@ -59,10 +59,17 @@ def meaning(hole: Hole, parsed: Parsed) -> str:
     return _words(hole.text)
 
 
-def _words(node: Node, depth: int = 0) -> str:
+def _unwrapped(node: Node) -> Node:
     while node.op in _PASSED_THROUGH:
         node = node.args[0]
-    inside = [*node.args]
+    return node
+
+
+def _words(node: Node, depth: int = 0) -> str:
+    node = _unwrapped(node)
+    inside = [_unwrapped(arg) for arg in node.args]
+    if node.op == "concat":
+        inside = [_unwrapped(piece) for part in inside for piece in (part.args if part.op == "concat" else [part])]
     if depth >= _DEEPEST:
         return _summary(node)
     match node.op:
@@ -90,10 +97,15 @@ def _words(node: Node, depth: int = 0) -> str:
         case "resolve" if inside[0].op == "wall":
             instant, zone = inside[0].args
             return f"{_words(instant, depth + 1)} on the clock{_zone(zone).replace(' in ', ' of ')}"
+        case "concat" if all(part.is_const or part.op == "column" for part in inside):
+            sketch = "".join(str(part.value) if part.is_const else f"<{part.attribute.name}>" for part in inside)
+            return f"the text {shown(sketch)}, with the record's cell for each <name>"
         case "concat" if len(inside) <= _LISTED and depth < 2:
             return "; then ".join(_words(part, depth + 1) for part in inside)
         case "select" if depth < 2:
-            return f"by a condition, either {_words(inside[1], depth + 2)}, or {_words(inside[2], depth + 2)}"
+            chosen, other = (_words(branch, depth + 2) for branch in inside[1:])
+            if _summary(inside[1]) != chosen and _summary(inside[2]) != other:
+                return f"by a condition, either {chosen}, or {other}"
     return _summary(node)
 
 
