@@ -39,7 +39,7 @@ lint: build
 	$(BIN)/mypy
 
 bench: build
-	$(BIN)/python -m pytest benchmarks
+	$(BIN)/python -m pytest benchmarks --quiet --benchmark-columns=median,min,max,rounds --benchmark-time-unit=ms
 
 sanitize: build
 	scripts/sanitized.sh -m pytest --capture=sys tests/engine tests/test_template.py tests/test_guard.py

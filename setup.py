@@ -66,7 +66,7 @@ setup(
     packages=[*find_packages("src"), KERNELS.name],
     package_dir={"": "src", KERNELS.name: KERNELS.as_posix()},
     ext_modules=cythonize(
-        extensions, build_dir="build/cython", include_path=["native"], compiler_directives=directives
+        extensions, build_dir="build/cython", include_path=["native"], compiler_directives=directives, quiet=True
     ),
     cmdclass={"build_ext": BuildKernels},
 )

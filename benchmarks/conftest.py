@@ -1,0 +1,34 @@
+import os
+
+os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads it once, on import
+
+import pyarrow as pa
+import pytest
+from report import print_report
+
+pa.set_cpu_count(1)
+FIGURES = {}
+
+
+@pytest.fixture
+def timed(benchmark):
+    """Times a contender at some work, and keeps the median for the report."""
+
+    def timed(work, contender, function, rounds=15, scale=1, setup=None):
+        benchmark.group = work
+        benchmark.name = contender
+        # The result is dropped in each round, as a program would drop it, so that its memory can serve the next.
+        benchmark.pedantic(lambda: bool([function()]), setup=setup, rounds=rounds, warmup_rounds=int(rounds > 3))
+        FIGURES.setdefault(work, {})[contender] = benchmark.stats.stats.median * scale
+
+    return timed
+
+
+@pytest.fixture
+def figures():
+    return FIGURES
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    print_report(FIGURES, terminalreporter.write_line)

@@ -1,0 +1,98 @@
+"""The workloads in Polars, DuckDB and pyarrow, each in the fastest form that we found. `strftime` is rarely it.
+
+Run as a script, it is a peer of the command line:  peers.py polars|duckdb WORKLOAD THREADS CSV OUTPUT
+"""
+
+import os
+import sys
+from datetime import timedelta
+
+ZONE = "America/New_York"
+WEEK = timedelta(days=7)
+SELECT = "select * from t where time between '"
+
+
+def in_pyarrow(name, table):
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def local(instants):
+        return pc.local_timestamp(instants.cast(pa.timestamp(instants.type.unit, ZONE)))
+
+    def join(*parts):
+        return pc.binary_join_element_wise(*parts, "")
+
+    ts = table["ts"]
+    if name == "sql":
+        ts = ts.cast(pa.timestamp("s", "UTC"))
+        earlier = pc.subtract(ts, pa.scalar(WEEK, pa.duration("s")))
+        return join(SELECT, local(earlier).cast(pa.string()), "' and '", local(ts).cast(pa.string()), "'")
+    wall = local(ts)
+    day = wall.cast(pa.date32()).cast(pa.string())
+    if name == "path":
+        return join("/user/data/inputdate_", day)
+    hour = pa.array([f"{hour:02}" for hour in range(24)]).take(pc.hour(wall))
+    return join(
+        "s3://lake/", table["region"], "/dt=", day, "/hr=", hour, "/part-", table["id"].cast(pa.string()), ".parquet"
+    )
+
+
+def polars_expression(name, ts=None):
+    import polars as pl
+
+    ts = pl.col("ts") if ts is None else ts
+
+    def local(instants):
+        return instants.dt.convert_time_zone(ZONE)
+
+    if name == "sql":
+        earlier, now = (local(instants).dt.to_string("%F %T") for instants in (ts - WEEK, ts))
+        return pl.concat_str(pl.lit(SELECT), earlier, pl.lit("' and '"), now, pl.lit("'"))
+    wall = local(ts).dt.replace_time_zone(None)
+    day = wall.dt.date().cast(pl.String)
+    if name == "path":
+        return pl.lit("/user/data/inputdate_") + day
+    hour = wall.dt.hour().cast(pl.String).str.zfill(2)
+    return pl.format("s3://lake/{}/dt={}/hr={}/part-{}.parquet", "region", day, hour, "id")
+
+
+def duckdb_connection(threads=1):
+    import duckdb
+
+    connection = duckdb.connect(config={"threads": threads})
+    connection.execute(f"set TimeZone = '{ZONE}'")
+    return connection
+
+
+def duckdb_query(name, source):
+    quoted = SELECT.replace("'", "''")
+    expression = {
+        "path": "concat('/user/data/inputdate_', ts::date)",
+        "sql": f"concat('{quoted}', earlier, ''' and ''', wall, '''')",
+        "record": "concat('s3://lake/', region, strftime(wall, '/dt=%Y-%m-%d/hr=%H/part-'), id, '.parquet')",
+    }[name]
+    earlier = "make_timestamptz(epoch_us(ts) - 604800000000)::timestamp"
+    return f"select {expression} from (select *, ts::timestamp as wall, {earlier} as earlier from {source})"
+
+
+def csv_to_text(peer, name, threads, source, target):
+    if peer == "duckdb":
+        columns = "{ts: 'timestamptz', region: 'varchar', id: 'varchar'}"
+        query = duckdb_query(name, f"read_csv('{source}', columns = {columns}, header = true, auto_detect = false)")
+        duckdb_connection(int(threads)).execute(f"copy ({query}) to '{target}' (header false, quote '')")
+        return
+    os.environ["POLARS_MAX_THREADS"] = threads
+    import polars as pl
+
+    frame = pl.scan_csv(source, infer_schema=False).with_columns(polars_instants())
+    frame.select(polars_expression(name)).sink_csv(target, include_header=False, quote_style="never")
+
+
+def polars_instants():
+    import polars as pl
+
+    return pl.col("ts").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", cache=False).dt.replace_time_zone("UTC")
+
+
+if __name__ == "__main__":
+    csv_to_text(*sys.argv[1:])

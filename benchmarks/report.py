@@ -1,0 +1,121 @@
+"""Turns one run's medians into ratios, holds them against the bars, and draws the chart."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
+PEERS = ("pyarrow", "Polars", "DuckDB")
+WORKLOADS = ("path", "sql", "record", "schedule")
+MEMORY_BAR = 300e6
+
+
+class Ratio(NamedTuple):
+    """The least of the figures `above`, over the figure `below`."""
+
+    label: str
+    work: str
+    above: tuple[str, ...]
+    below: str = "stampmill"
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+RATIOS = [
+    *(
+        Ratio(f"`{name}`: speed over the fastest peer", name, PEERS, at_least=7 if name == "record" else 10)
+        for name in WORKLOADS
+    ),
+    Ratio("`sql` on two threads: speed over one", "sql", ("stampmill",), "two threads", 1.6),
+    Ratio("`sql` in batches of 2,048: speed over the fastest peer", "batches", PEERS, at_least=7),
+    Ratio("one `render` of `sql`: speed over an f-string", "render", ("f-string",), at_least=3),
+    Ratio("`sql` from ISO text: speed over the fastest peer", "iso", PEERS, at_least=4),
+    *(
+        Ratio(
+            f"command line, `{name}`, {words}: speed over the faster peer",
+            f"command line, {name}, {threads}",
+            PEERS[1:],
+            at_least=bar,
+        )
+        for name in ("sql", "record")
+        for threads, words, bar in ((1, "one thread", 2.5), (2, "two threads", 1.5))
+    ),
+    *(
+        Ratio(f"peak {work}: 100 million rows over 10 million", work, ("10x",), "1x", at_most=1.1)
+        for work in ("memory of stream", "memory of the command line")
+    ),
+    *(
+        Ratio(f"10 times the {what}: time over once", f"growth in {what}", ("10x",), "1x", at_most=11)
+        for what in ("rows", "holes", "length")
+    ),
+    Ratio("`sql` in `dataarts`, `addHours`: cost over `loader`", "dataarts", ("addHours",), "loader", at_most=1.2),
+    Ratio("`sql` in `dataarts`, `addDays`: cost over `loader`", "dataarts", ("addDays",), "loader", at_most=1.6),
+    Ratio("Oozie plan: speed over the Python engine", "oozie", ("python",), "native", 100),
+    Ratio("TPT script: cost over a copy of its output", "tpt", ("stampmill",), "copy", at_most=2),
+    Ratio("inside Polars: speed over its own expression", "Polars in-memory", ("own",), at_least=10),
+    Ratio("inside Polars, streaming: speed over its own expression", "Polars streaming", ("own",), at_least=8),
+    Ratio("inside DuckDB: speed over its own expression", "DuckDB", ("own",), at_least=4),
+    Ratio("`tz_column` over 300 zones: cost over one zone", "zones", ("300 zones",), "one zone", at_most=2),
+    *(
+        Ratio(
+            f"`check` of ten years of minutes, {name}: cost over expansion",
+            f"check {name}",
+            ("check",),
+            "expand",
+            at_most=10,
+        )
+        for name in ("hourly path", "sql")
+    ),
+    *(Ratio(f"`{name}`: cost over a copy of its output", name, ("stampmill",), "copy") for name in WORKLOADS[:3]),
+    *(Ratio(f"`{name}`: speed over the Python engine", name, ("Python engine",)) for name in WORKLOADS),
+    *(Ratio(f"`{name}`: speed over the JDK's `SimpleDateFormat`", name, ("JDK",)) for name in WORKLOADS[:2]),
+]
+
+
+def print_report(figures, write):
+    write("| work | ratio | bar | met |\n|---|--:|---|---|")
+    for ratio in RATIOS:
+        measured = figures.get(ratio.work, {})
+        if measured.keys() >= {*ratio.above, ratio.below}:
+            value = min(measured[name] for name in ratio.above) / measured[ratio.below]
+            bar = (
+                f"at least {ratio.at_least}" if ratio.at_least else f"at most {ratio.at_most}" if ratio.at_most else ""
+            )
+            is_met = (ratio.at_least or 0) <= value <= (ratio.at_most or value)
+            write(
+                f"| {ratio.label} | {value:,.{2 if value < 3 else 1 if value < 100 else 0}f} | {bar} | {verdict(is_met) if bar else ''} |"
+            )
+    for work, measured in figures.items():
+        if work.startswith("memory") and "10x" in measured:
+            peak = measured["10x"]
+            write(
+                f"| peak {work} at 100 million rows | {peak / 1e6:.0f} MB | under {MEMORY_BAR / 1e6:.0f} MB | {verdict(peak < MEMORY_BAR)} |"
+            )
+    if all(figures.get(name, {}).keys() >= {"stampmill", *PEERS} for name in WORKLOADS):
+        CHART.write_text(chart(figures), encoding="utf-8")
+        write(f"\nThe chart is in {CHART.parent.name}/{CHART.name}.")
+
+
+def verdict(is_met):
+    return "yes" if is_met else "NO"
+
+
+def chart(figures):
+    """Nanoseconds a row, as an SVG image. A workload has a million rows, so that is its milliseconds."""
+    contenders = ("stampmill", *PEERS)
+    longest = max(figures[name][contender] for name in WORKLOADS for contender in contenders)
+    shapes, top = ['<text x="16" y="26" font-weight="bold">Nanoseconds a row, one thread (less is better)</text>'], 44
+    for name in WORKLOADS:
+        shapes.append(f'<text x="16" y="{top + 13}" font-weight="bold">{name}</text>')
+        for contender in contenders:
+            seconds = figures[name][contender]
+            width, colour = 470 * seconds / longest, "#d9480f" if contender == "stampmill" else "#adb5bd"
+            shapes += [
+                f'<text x="170" y="{top + 13}" text-anchor="end">{contender}</text>',
+                f'<rect x="178" y="{top + 1}" width="{width:.1f}" height="15" fill="{colour}"/>',
+                f'<text x="{184 + width:.1f}" y="{top + 13}">{seconds * 1000:.{int(seconds < 0.1)}f}</text>',
+            ]
+            top += 19
+        top += 12
+    frame = f'width="700" height="{top}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif" font-size="13" fill="#212529">'
+    return "\n".join([opening, f'<rect {frame} fill="white"/>', *shapes, "</svg>", ""])

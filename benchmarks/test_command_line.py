@@ -1,0 +1,85 @@
+"""Whole processes: CSV records to a text file beside the peers, and peak memory as the rows grow tenfold."""
+
+import filecmp
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.csv
+import pytest
+from workloads import TEMPLATES, ZONE, text_records
+
+ROWS = 10_000_000
+PEERS = Path(__file__).with_name("peers.py")
+# A process inherits its parent's peak memory, so a small one in between starts the one that is measured.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+"""
+STREAM = f"""
+import sys, datetime, stampmill
+start, rows = datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC), int(sys.argv[1])
+seconds = stampmill.schedule(start, start + datetime.timedelta(seconds=rows), every="1s")
+assert sum(map(len, stampmill.compile({TEMPLATES["sql"]!r}, tz={ZONE!r}).stream(at=seconds))) == rows
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("records")
+    options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    pyarrow.csv.write_csv(text_records.__wrapped__(ROWS), folder / "records.csv", options)
+    yield folder
+    for file in folder.iterdir():
+        file.unlink()
+
+
+def expand(name, *options):
+    return [sys.executable, "-m", "stampmill", "expand", TEMPLATES[name], "--at-column", "ts", "--tz", ZONE, *options]
+
+
+@pytest.mark.parametrize("contender", ["stampmill", "DuckDB", "Polars"])
+@pytest.mark.parametrize("threads", ["1", "2"])
+@pytest.mark.parametrize("name", ["sql", "record"])
+def test_csv_to_text(timed, folder, name, threads, contender):
+    source, target, first = folder / "records.csv", folder / "out.txt", folder / f"{name}.txt"
+    command = [sys.executable, PEERS, contender.lower(), name, threads, source, target]
+    if contender == "stampmill":
+        command = expand(name, "--records", source, "--threads", threads, "-o", target)
+    subprocess.run(command, check=True)
+    if first.exists():
+        assert filecmp.cmp(target, first, shallow=False)
+    else:
+        target.rename(first)
+
+    def clear():
+        target.unlink(missing_ok=True)
+        os.sync()
+
+    timed(f"command line, {name}, {threads}", contender, lambda: subprocess.run(command, check=True), 3, setup=clear)
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+def test_memory_of_stream(figures, copies):
+    command = [sys.executable, "-c", PEAK, sys.executable, "-c", STREAM, str(ROWS * copies)]
+    peak = subprocess.run(command, capture_output=True, check=True).stderr
+    figures.setdefault("memory of stream", {})[f"{copies}x"] = int(peak)
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+def test_memory_of_the_command_line(figures, folder, copies):
+    header, _, body = (folder / "records.csv").read_bytes().partition(b"\n")
+    command = [sys.executable, "-c", PEAK, *expand("sql", "--records", "-")]
+    pipe = subprocess.PIPE
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process,
+        subprocess.Popen(["wc", "-l"], stdin=process.stdout, stdout=pipe) as counter,
+    ):
+        for part in [header + b"\n", *[body] * copies]:
+            process.stdin.write(part)
+        process.stdin.close()
+        peak = int(process.stderr.read())
+        assert int(counter.stdout.read()) == ROWS * copies
+    figures.setdefault("memory of the command line", {})[f"{copies}x"] = peak

@@ -1,0 +1,21 @@
+"""Ten times the rows, the holes or the template's length."""
+
+import pytest
+from workloads import TEMPLATES, ZONE, records
+
+import stampmill
+
+
+@pytest.mark.parametrize("size", [1, 10])
+@pytest.mark.parametrize("growing", ["rows", "holes", "length"])
+def test_growth(timed, growing, size):
+    holes = (f'/@{{dateformat("yyyy-MM-dd HH",{hours},HOURS)}}@/@{{region}}@' for hours in range(5 * size))
+    text, rows = {
+        "rows": (TEMPLATES["sql"], 1_000_000 * size),
+        "holes": ("".join(holes), 200_000),
+        "length": (TEMPLATES["path"].ljust(200 * size, "x"), 200_000),
+    }[growing]
+    template, reference = (stampmill.compile(text, tz=ZONE, engine=engine) for engine in ("native", "python"))
+    table = records(rows)
+    assert template.expand(table, at="ts")[-200:].to_pylist() == reference.expand(table[-200:], at="ts").to_pylist()
+    timed(f"growth in {growing}", f"{size}x", lambda: template.expand(table, at="ts", threads=1), 11)
