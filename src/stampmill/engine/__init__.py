@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
     from stampmill.compiler.program import Program
 
+_REINSTALL = "for the native one, reinstall it where there is a C compiler"
 NAMES = ("auto", "native", "python")
 CHUNK_BYTES = 16 << 20  # a run stops once it has written this much, which bounds a stream's memory
 Shortcut = Callable[[Any, datetime], list[str | None] | None]
@@ -47,8 +49,14 @@ def chosen(engine: str) -> str:
     if engine not in NAMES:
         raise UsageError(f"unknown engine {engine!r}", hint=nearest(str(engine), NAMES) or "use auto, native or python")
     if engine == "native" and not has_extension():
-        raise UsageError("the native engine is not installed", hint="reinstall stampmill where there is a C compiler")
-    return engine if engine != "auto" else "native" if has_extension() else "python"
+        raise UsageError("the native engine is not installed", hint=_REINSTALL)
+    if engine != "auto":
+        return engine
+    if has_extension():
+        return "native"
+    # pip hides what a build prints, so this is where most users learn of it.
+    warnings.warn(f"stampmill runs on its slow pure-Python engine: {_REINSTALL}", RuntimeWarning, stacklevel=1)
+    return "python"
 
 
 def runner(engine: str, program: Program) -> Runner:
