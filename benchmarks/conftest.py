@@ -4,6 +4,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads it once, on import
 
 import pyarrow as pa
 import pytest
+
 from report import print_report
 
 pa.set_cpu_count(1)

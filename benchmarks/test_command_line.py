@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow.csv
 import pytest
+
 from workloads import TEMPLATES, ZONE, text_records
 
 ROWS = 10_000_000

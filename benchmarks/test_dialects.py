@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pytest
-from workloads import TEMPLATES, ZONE, records, texts
 
 import stampmill
+from workloads import TEMPLATES, ZONE, records, texts
 
 HERE = Path(__file__).parent
 PATTERN = '"yyyy-MM-dd HH:mm:ss"'

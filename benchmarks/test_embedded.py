@@ -1,16 +1,16 @@
 """`sql` inside Polars and DuckDB beside their own expressions, and with a zone for each record."""
 
 import numpy as np
-import peers
 import polars as pl
 import pyarrow as pa
 import pytest
-from workloads import ROWS, TEMPLATES, ZONE, records, texts
 
+import peers
 import stampmill
 from stampmill.integrations import duckdb as in_duckdb
 from stampmill.integrations import polars as in_polars
 from stampmill.time.zones import zone_names
+from workloads import ROWS, TEMPLATES, ZONE, records, texts
 
 SQL = stampmill.compile(TEMPLATES["sql"], tz=ZONE)
 

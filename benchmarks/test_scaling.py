@@ -1,9 +1,9 @@
 """Ten times the rows, the holes or the template's length."""
 
 import pytest
-from workloads import TEMPLATES, ZONE, records
 
 import stampmill
+from workloads import TEMPLATES, ZONE, records
 
 
 @pytest.mark.parametrize("size", [1, 10])

@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import peers
 import polars as pl
 import pyarrow as pa
 import pytest
-from workloads import ROWS, SCHEDULE_END, SCHEDULE_START, TEMPLATES, ZONE, records, text_records, texts
 
+import peers
 import stampmill
+from workloads import ROWS, SCHEDULE_END, SCHEDULE_START, TEMPLATES, ZONE, records, text_records, texts
 
 PEERS = ["pyarrow", "Polars", "DuckDB"]
 PYTHON_ROWS = 20_000

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from manual import blocks, commands
 
 ROOT = Path(__file__).parents[1]

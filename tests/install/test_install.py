@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 from manual import blocks, commands
 
 ROOT = Path(__file__).parents[2]

@@ -12,6 +12,7 @@ from pyarrow import compute
 
 from stampmill import limits
 from stampmill.batches import Chunk, chunks
+from stampmill.catalogue.shapes import Shaped, Shapes, literal_column
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
@@ -20,7 +21,6 @@ from stampmill.errors import DataError, Error
 from stampmill.expander import Expander
 from stampmill.ops.values import Type
 from stampmill.records.feed import Batch, Feed, too_many_rows
-from stampmill.shapes import Shaped, Shapes, literal_column
 from stampmill.time.pieces import int64_array
 from stampmill.time.zones import Zone
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from stampmill import dialects
 from stampmill import engine as engines
+from stampmill.catalogue.shapes import Shapes
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import Schema
 from stampmill.errors import Source, UsageError, shown
 from stampmill.job import Keep
-from stampmill.shapes import Shapes
 from stampmill.template import checked_escape, make_settings
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Catalogue:
 
     def chunks(self, feed: Feed, threads: int | None, *, is_held: bool = False) -> Iterator[Chunk]:
         """As `batches.chunks`."""
-        from stampmill.grouping import chunks_by_template
+        from stampmill.catalogue.grouping import chunks_by_template
 
         if feed.records is None:
             raise UsageError(f"the templates are in the column {self.column!r}, so records are needed")
