@@ -6,7 +6,7 @@ from typing import NamedTuple
 CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
 PEERS = ("pyarrow", "Polars", "DuckDB")
 WORKLOADS = ("path", "sql", "record", "schedule")
-MEMORY_BAR = 300e6
+MOST_MB = 300
 
 
 class Ratio(NamedTuple):
@@ -81,15 +81,12 @@ def print_report(figures, write):
                 f"at least {ratio.at_least}" if ratio.at_least else f"at most {ratio.at_most}" if ratio.at_most else ""
             )
             is_met = (ratio.at_least or 0) <= value <= (ratio.at_most or value)
-            write(
-                f"| {ratio.label} | {value:,.{2 if value < 3 else 1 if value < 100 else 0}f} | {bar} | {verdict(is_met) if bar else ''} |"
-            )
+            digits = 2 if value < 3 else 1 if value < 100 else 0
+            write(f"| {ratio.label} | {value:,.{digits}f} | {bar} | {verdict(is_met) if bar else ''} |")
     for work, measured in figures.items():
         if work.startswith("memory") and "10x" in measured:
-            peak = measured["10x"]
-            write(
-                f"| peak {work} at 100 million rows | {peak / 1e6:.0f} MB | under {MEMORY_BAR / 1e6:.0f} MB | {verdict(peak < MEMORY_BAR)} |"
-            )
+            peak = measured["10x"] / 1e6
+            write(f"| peak {work}, 100 million rows | {peak:.0f} MB | under {MOST_MB} MB | {verdict(peak < MOST_MB)} |")
     if all(figures.get(name, {}).keys() >= {"stampmill", *PEERS} for name in WORKLOADS):
         CHART.write_text(chart(figures), encoding="utf-8")
         write(f"\nThe chart is in {CHART.parent.name}/{CHART.name}.")

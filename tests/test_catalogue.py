@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stampmill
-from stampmill import catalogue, grouping, shapes
+from stampmill import catalogue
+from stampmill.catalogue import grouping, shapes
 
 DAY = '@{dateformat("MM-dd")}@'
 TEMPLATES = [
