@@ -44,5 +44,19 @@ bench: build
 sanitize: build
 	scripts/sanitized.sh -m pytest --capture=sys tests/engine tests/test_template.py tests/test_guard.py
 
+FUZZ_SECONDS ?= 600
+FUZZ_JOBS ?= $(shell nproc)
+LIBFUZZER_LIB ?= $(firstword $(wildcard /usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer_no_main-$(shell uname -m).a))
+
+# atheris has wheels for x86-64 alone. Elsewhere pip builds it, which takes a few minutes and needs libFuzzer.
+.venv/fuzz: .venv/installed
+	@test "$$(uname -m)" = x86_64 || test -f "$(LIBFUZZER_LIB)" || \
+		{ echo "atheris needs libFuzzer: apt-get install libclang-rt-14-dev, or set LIBFUZZER_LIB"; exit 1; }
+	LIBFUZZER_LIB="$(LIBFUZZER_LIB)" $(INSTALL) '.[dev,fuzz]'
+	touch $@
+
+fuzz: build .venv/fuzz
+	scripts/sanitized.sh -m fuzz $(FUZZ_SECONDS) $(FUZZ_JOBS) $(FUZZ_TARGETS)
+
 clean:
 	rm -rf .venv build dist native/*/*.so *.egg-info src/*.egg-info
