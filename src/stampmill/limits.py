@@ -1,10 +1,19 @@
-"""Sizes past which input is refused. docs/limits.md states each one."""
+"""Sizes past which input is refused. docs/limits.md says what each one counts."""
 
-SOURCE_BYTES = 16 << 20  # one template, script or job file; all of a zip, unpacked
-EXPANSION_BYTES = 16 << 20  # one expanded text, and any text on the way to it
-PIECES = 200_000  # holes and stretches of literal text in one template, after macros and properties are put in
-NESTING = 64  # expressions, macro calls, and variables that refer to variables
+SOURCE_BYTES = 16 << 20
+EXPANSION_BYTES = 16 << 20
+PIECES = 200_000
+STEPS = 2_000_000
+STEPS_OF_A_PART = 20_000
+PARTS = 2000
+NESTING = 64
 INCLUDE_DEPTH = 32
-PATTERN_LENGTH = 10_000  # characters in a date pattern
-RANGE_LENGTH = 1_000_000  # instances in one range
-ROWS_IN_MEMORY = 100_000_000  # rows that `expand` and `plan` return; `stream` has no limit
+PATTERN_LENGTH = 10_000
+REGEX_SECONDS = 1
+RANGE_LENGTH = 1_000_000
+LIST_LENGTH = 10_000
+RULE_LENGTH = 4096
+PATH_LENGTH = 1024
+SETTING_NAME_LENGTH = 1000
+MACRO_NAME_LENGTH = 256
+ROWS_IN_MEMORY = 100_000_000

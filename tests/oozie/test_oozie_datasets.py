@@ -185,7 +185,7 @@ def test_faults_of_includes(app):
     assert "included twice" in app.error()
 
 
-@pytest.mark.parametrize(("depth", "copies", "words"), [(40, 1, "includes nest deeper"), (25, 2, "multiply")])
+@pytest.mark.parametrize(("depth", "copies", "words"), [(40, 1, "includes nest deeper"), (25, 2, "2,000,000 steps")])
 def test_limits_of_includes(app, depth, copies, words):
     for level in range(depth):
         includes = f"<include>{level + 1}.xml</include>" * copies * (level < depth - 1)

@@ -7,7 +7,8 @@ from stampmill.compiler import build
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.settings import Settings
 from stampmill.dialects.sources import too_large
-from stampmill.errors import Source, TemplateError, UsageError, nearest
+from stampmill.errors import Error, Source, TemplateError, UsageError, nearest
+from stampmill.ops.values import checked_text
 
 NAMES = ("loader", "cdm", "dataarts", "oozie", "goldengate", "tpt")
 _BY_SUFFIX = {".prm": "goldengate", ".mac": "goldengate", ".tpt": "tpt"}
@@ -24,6 +25,10 @@ def checked_name(dialect: str) -> str:
 def parse(source: Source, dialect: str | None, settings: Settings) -> Parsed:
     if len(source.text) > limits.SOURCE_BYTES:
         raise too_large(source.name)
+    try:
+        checked_text(source.text)
+    except Error as error:
+        raise error.but(file=source.name) from None
     name = _guessed(source, settings) if dialect is None else checked_name(dialect)
     if name != "tpt" and (settings.global_vars or settings.local_vars or settings.command_line):
         raise UsageError(f"global_vars, local_vars (-v) and command_line (-u) are for the dialect tpt, not {name}")

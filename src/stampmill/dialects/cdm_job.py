@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stampmill.compiler.parsed import Parsed, Remark
+from stampmill.dialects.budget import Budget, check_parts
 from stampmill.dialects.cdm_schedule import schedule_of
 from stampmill.dialects.job_values import checked_name, parse_value, with_secret_vars_masked
 from stampmill.dialects.jobs import JobFile, JobPart
@@ -22,12 +23,15 @@ def load(path: Path, settings: Settings) -> JobFile:
     jobs = [root] if any(map(root.get, _SECTIONS)) else root.member("jobs").items()
     if not jobs:
         raise TemplateError("the list of jobs is empty", root.member("jobs").span)
+    check_parts(len(jobs), str(path))
     parts: dict[str, JobPart] = {}
+    budget = Budget()
     for job in jobs:
         name = job.member("name")
         if checked_name(name.text().text, name.span) in parts:
             raise TemplateError(f"two jobs are named {shown(name.text().text)}", name.span)
-        parts[name.text().text] = _part(job, settings)
+        with budget.for_a_part():
+            parts[name.text().text] = _part(job, settings, budget)
     is_any_scheduled = any(part.schedule is not None for part in parts.values())
     remarks = tuple(
         Remark("no-schedule", f"the job {shown(part.name)} has no schedule, so the plan has no run of it", job.span)
@@ -37,7 +41,7 @@ def load(path: Path, settings: Settings) -> JobFile:
     return JobFile(tuple(parts.values()), "job" if len(parts) > 1 else None, remarks=remarks, files=(str(path),))
 
 
-def _part(job: Value, settings: Settings) -> JobPart:
+def _part(job: Value, settings: Settings, budget: Budget) -> JobPart:
     sources: dict[str, Source] = {}
     templates: dict[str, Parsed] = {}
     for given in _inputs(job):
@@ -47,7 +51,7 @@ def _part(job: Value, settings: Settings) -> JobPart:
             if name in sources:
                 raise TemplateError(f"the job has the input {shown(name)} twice", given.span)
             sources[name] = source
-            templates[name] = parse_value(name, source, "cdm", settings, is_marked=is_marked)
+            templates[name] = parse_value(name, source, "cdm", settings, budget, is_marked=is_marked)
     if not templates:
         raise TemplateError(f"the job has no inputs under {', '.join(_SECTIONS)}", job.span)
     return JobPart(job.member("name").text().text, templates, schedule_of(sources, settings.zone))

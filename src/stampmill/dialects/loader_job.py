@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stampmill import limits
 from stampmill.compiler.parsed import Parsed
+from stampmill.dialects.budget import Budget, check_parts
 from stampmill.dialects.job_values import checked_name, parse_value, with_secret_vars_masked
 from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.settings import Settings
@@ -24,18 +25,21 @@ def load(path: Path, settings: Settings) -> JobFile:
     jobs = [root] if root.name == _JOB else root.all(_JOB)
     if not jobs:
         raise TemplateError(f"<{root.name}> has no <{_JOB}>", root.span)
+    check_parts(len(jobs), str(path))
+    budget = Budget()
     if len(jobs) == 1:
-        return JobFile((_part(jobs[0], list(_settings(root, settings)), path),), files=(str(path),))
+        return JobFile((_part(jobs[0], list(_settings(root, settings, budget)), path),), files=(str(path),))
     connections: dict[str, list[Setting]] = {}
     for connection in root.all(_CONNECTION):
-        connections.setdefault(_name(connection), []).extend(_settings(connection, settings))
+        connections.setdefault(_name(connection), []).extend(_settings(connection, settings, budget))
     parts, count, size = [], 0, 0
     for job in jobs:
         used = (
             child.attributes["connectionName"].text for child in job.children if "connectionName" in child.attributes
         )
         found = [setting for name in dict.fromkeys(used) for setting in connections.get(name, [])]
-        found += _settings(job, settings)
+        with budget.for_a_part():
+            found += _settings(job, settings, budget)
         count, size = count + len(found), size + sum(len(element.text.text) for _, element, _ in found)
         if count > limits.PIECES or size > limits.SOURCE_BYTES:
             most = f"{limits.PIECES:,} settings or {limits.SOURCE_BYTES >> 20} MiB"
@@ -48,15 +52,15 @@ def _name(element: Element) -> str:
     return checked_name(element.attributes["name"].text if "name" in element.attributes else element.name, element.span)
 
 
-def _settings(section: Element, settings: Settings) -> Iterator[Setting]:
+def _settings(section: Element, settings: Settings, budget: Budget) -> Iterator[Setting]:
     if section.text.text.strip():
         hint = "in a value, write < as &lt;"
         raise TemplateError(f"<{section.name}> holds text that belongs to no setting", section.span, hint=hint)
     for child in section.children:
         if child.children or child.name in _SECTIONS:
-            yield from _settings(child, settings)
+            yield from _settings(child, settings, budget)
         else:
-            yield _name(section), child, parse_value(child.name, trimmed(child.text), "loader", settings)
+            yield _name(section), child, parse_value(child.name, trimmed(child.text), "loader", settings, budget)
 
 
 def _part(job: Element, found: list[Setting], path: Path) -> JobPart:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Hole, Parsed
 from stampmill.compiler.tree import Node
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.settings import PlainVariables, Settings
 from stampmill.errors import Source, Span, TemplateError, nearest
 from stampmill.time import civil
@@ -15,7 +16,7 @@ MacroReader = Callable[[Source, int, PlainVariables], Hole]
 
 
 def parse_text(source: Source, settings: Settings, dialect: str, opener: str, read_macro: MacroReader) -> Parsed:
-    variables = PlainVariables(settings)
+    variables, budget = PlainVariables(settings), Budget()
     parts: list[Node | str] = []
     holes: list[Hole] = []
     position = 0
@@ -23,9 +24,15 @@ def parse_text(source: Source, settings: Settings, dialect: str, opener: str, re
         holes.append(read_macro(source, start, variables))
         parts += [source.text[position:start], holes[-1].text]
         position = holes[-1].span.end
-        build.check_pieces(len(holes), holes[-1].span)
+        budget.spend(steps_of(holes[-1]), holes[-1].span)
     tree = build.concat([*parts, source.text[position:]])
     return Parsed(tree, dialect, settings.zone, variables.defined, holes=tuple(holes), origins=variables.origins)
+
+
+def steps_of(hole: Hole) -> int:
+    """A long macro is nearly all pattern, and each letter of that may be a field."""
+    length = hole.span.end - hole.span.start
+    return 15 + length + 3 * max(0, length - 100)
 
 
 def group_span(source: Source, match: re.Match[str], group: str) -> Span:

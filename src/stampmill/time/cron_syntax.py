@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from stampmill import limits
 from stampmill.errors import UsageError, shown
 from stampmill.time import civil
 
 Flavour = Literal["unix", "quartz", "oozie"]
 
-_LONGEST = 4096
 _SATURDAY, _SUNDAY = 5, 6
 _NICKNAMES = {
     "@YEARLY": "0 0 1 1 *",
@@ -89,8 +89,8 @@ class Fields:
 
 
 def read_fields(expression: str, flavour: Flavour) -> Fields:
-    if len(expression) > _LONGEST:
-        raise UsageError(f"it is longer than {_LONGEST} characters")
+    if len(expression) > limits.RULE_LENGTH:
+        raise UsageError(f"it is longer than the limit of {limits.RULE_LENGTH:,} characters")
     text = expression.strip().upper()
     parts = (_NICKNAMES.get(text, text) if flavour == "unix" else text).split()
     if flavour == "quartz" and len(parts) not in (6, 7):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from stampmill import limits
 from stampmill.errors import Error, UsageError, nearest, shown
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
 
 FREQUENCIES = ("YEARLY", "MONTHLY", "WEEKLY", "DAILY", "HOURLY", "MINUTELY", "SECONDLY")
-_LONGEST = 4096
 _WEEKDAYS = tuple(name[:2].upper() for name in civil.WEEKDAYS)
 _RANGES = {
     "BYSECOND": (0, 59),
@@ -76,8 +76,8 @@ def read_parts(text: str) -> Parts:
 
 
 def _named(text: str) -> dict[str, str]:
-    if len(text) > _LONGEST:
-        raise UsageError(f"it is longer than {_LONGEST} characters")
+    if len(text) > limits.RULE_LENGTH:
+        raise UsageError(f"it is longer than the limit of {limits.RULE_LENGTH:,} characters")
     text = text.strip().upper()
     if "DTSTART" in text:
         raise UsageError("it has a DTSTART", hint="leave it out: the schedule's start (--from) is the rule's DTSTART")

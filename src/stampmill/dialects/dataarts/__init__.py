@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.dataarts.scope import Scope, from_vars
 from stampmill.dialects.jobs import JobFile
 from stampmill.dialects.settings import Settings

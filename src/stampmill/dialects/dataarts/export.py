@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from stampmill import limits
+from stampmill.dialects.budget import check_parts
 from stampmill.dialects.dataarts.documents import Entry, read_document
 from stampmill.dialects.sources import read_bytes
 from stampmill.errors import Error, LimitError, Span, TemplateError, nearest, shown
@@ -68,6 +69,7 @@ class Export:
             self.scripts = Scripts(partial(_on_disk, folder, ".script"), str(folder))
         if not self._jobs:
             raise TemplateError("there is no .job file in it", file=str(path), hint=_LAYOUT)
+        check_parts(len(self._jobs), str(path))
 
     def jobs(self) -> Iterable[Entry]:
         return (read_document(read(), file) for file, read in self._jobs.items())

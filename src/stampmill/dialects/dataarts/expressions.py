@@ -6,8 +6,9 @@ from functools import partial
 from stampmill.compiler import build, dates
 from stampmill.compiler.tree import Node
 from stampmill.dialects import expression as syntax
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.dataarts import json_values, kinds, operators
-from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.dataarts.budget import STEPS_OF_A_METHOD, STEPS_OF_A_PIECE, paid_for
 from stampmill.dialects.dataarts.methods import Site, Variables, called
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
@@ -63,7 +64,7 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
                 result = operators.unary(node.operator, inner[0], node.span)
             case syntax.Chain():
                 # An operator has a branch for each pair of types that its operands can hold.
-                budget.spend(node.span, pieces=sum(2 * len(operand.held) ** 2 for operand in inner))
+                budget.spend(STEPS_OF_A_PIECE * sum(2 + 2 * len(operand.held) ** 2 for operand in inner), node.span)
                 result = operators.chain(node, inner)
             case syntax.Postfix():
                 result = _postfix(node, inner, variables, budget)
@@ -72,7 +73,7 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
                 for condition, _ in reversed(node.cases):
                     chosen = inner.pop()
                     result = build.select(kinds.as_condition(inner.pop(), condition.span), chosen, result)
-        return budget.spend_on(result, node.span)
+        return paid_for(result, budget, node.span)
 
     return kinds.as_text(syntax.fold(root, visit, _values_inside), root.span)
 
@@ -106,6 +107,7 @@ def _spliced(node: syntax.Spliced, values: Sequence[Node]) -> Node:
 
 
 def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables, budget: Budget) -> Node:
+    budget.spend(STEPS_OF_A_METHOD * len(node.steps), node.span)
     values, steps = iter(inner), list(node.steps)
     if owner := _owner(node):
         step = steps.pop(0)
@@ -119,7 +121,7 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables, budg
         result = next(values)
     for step in steps:
         arguments = [next(values) for _ in step.arguments]
-        result = budget.spend_on(_stepped(result, Site(variables, step), arguments), step.span)
+        result = paid_for(_stepped(result, Site(variables, step), arguments), budget, step.span)
     return result
 
 

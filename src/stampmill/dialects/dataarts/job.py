@@ -11,18 +11,21 @@ from stampmill.compiler import build
 from stampmill.compiler.guard import guarded
 from stampmill.compiler.parsed import Parsed, Remark
 from stampmill.compiler.tree import Node
+from stampmill.dialects.budget import STEPS_OF_A_COLUMN, Budget
 from stampmill.dialects.dataarts import nodes
-from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.dataarts.budget import STEPS_OF_A_PIECE
 from stampmill.dialects.dataarts.documents import Entry, texts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.pasting import PARAMETER
 from stampmill.dialects.dataarts.scope import Definition, Expansion, Scope, from_vars
-from stampmill.dialects.dataarts.secrets import secret_names, without_passwords_in_urls
+from stampmill.dialects.dataarts.secrets import passwords_in, secret_names
 from stampmill.dialects.dataarts.timetable import read_schedule
 from stampmill.dialects.jobs import JobFile, JobPart
+from stampmill.dialects.passwords import masked
 from stampmill.dialects.settings import Settings
 from stampmill.errors import Error, Source, Span, TemplateError, shown
 
+_WORD = re.compile(r"[\w.-]+")
 _STATEMENTS = ("statement", "sql")
 _POSITIONAL_ARGUMENTS = re.compile("shell|python", re.IGNORECASE)  # node types whose scripts read $1 or sys.argv
 _RUNS_ANOTHER_JOB = re.compile("sub_?job|for_?each", re.IGNORECASE)  # node types that hand the parameters on
@@ -33,8 +36,9 @@ def load_export(path: Path, settings: Settings) -> JobFile:
     parts: list[JobPart] = []
     remarks: list[Remark] = []
     for job in export.jobs():
-        reader = _JobReader(job, export, settings, budget)
-        parts.append(reader.part())
+        with budget.for_a_part():
+            reader = _JobReader(job, export, settings, budget)
+            parts.append(reader.part())
         remarks += reader.remarks
     return JobFile(tuple(parts), "job" if len(parts) > 1 else None, remarks=tuple(remarks), files=export.files_read)
 
@@ -42,12 +46,14 @@ def load_export(path: Path, settings: Settings) -> JobFile:
 class _JobReader:
     def __init__(self, job: Entry, export: Export, settings: Settings, budget: Budget) -> None:
         job.value.member("nodes")
+        budget.spend(2 * STEPS_OF_A_PIECE * sum(1 for _ in texts(job.value)), job.value.span)
         self._job = job
         self._export = export
         self._name = job.word("name") or Path(job.file).stem
         self._schedule, zone = read_schedule(job)
         self._settings = replace(settings, zone=settings.zone or zone)
         self._secrets = secret_names(job, settings)
+        self._behind_masks: set[str] = set()  # any of these words may be a use of a name
         self._parameters = {
             name: Definition(name, self._masked(entry.source("value"), name), "job parameter")
             for name, entry in nodes.by_name(job.children("params")).items()
@@ -58,7 +64,9 @@ class _JobReader:
 
     def _masked(self, source: Source, variable: str | None = None) -> Source:
         """The source marked if all of it is secret, and without the passwords that are a part of it."""
-        text = source.text if self._settings.show_secrets else without_passwords_in_urls(source.text)
+        found = [] if self._settings.show_secrets else passwords_in(source.text)
+        self._behind_masks.update(word for start, end in found for word in _WORD.findall(source.text, start, end))
+        text = masked(source.text, found)
         return replace(source, text=text, secret=bool(text) and (source.secret or variable in self._secrets))
 
     def _definitions(self) -> dict[str, Definition]:
@@ -71,7 +79,6 @@ class _JobReader:
 
     def part(self) -> JobPart:
         scope = self._scope
-        scope.budget.next_job()
         for name, parameter in self._parameters.items():
             self._add(name, scope.value(name, parameter.source.span()))
         named_nodes = nodes.by_name(self._job.children("nodes"))
@@ -88,7 +95,7 @@ class _JobReader:
         """`overridden` are the script arguments that lost to a variable of the job."""
         if column in self._templates:
             raise TemplateError(f"two columns of the plan would be named {shown(column)}", file=self._job.file)
-        self._scope.budget.spend(None, pieces=1)
+        self._scope.budget.spend(STEPS_OF_A_COLUMN)
         parsed = self._scope.parsed(expansion)
         origins = tuple(
             origin._replace(overrode=(*origin.overrode, "script argument")) if origin.name in overridden else origin
@@ -154,7 +161,7 @@ class _JobReader:
             # Each value is guarded as in its own column, so that this one refuses nothing more.
             parts += ["\n", lead, guarded(value.text)]
             result.reads[value] = None
-            self._scope.budget.spend(written.span(0, 0), pieces=1)
+            self._scope.budget.spend(STEPS_OF_A_PIECE, written.span(0, 0))
         result.text = build.concat(parts[1:], written.span(0, 0))
         return result
 
@@ -175,7 +182,7 @@ class _JobReader:
 
     def _remark_unused(self, what: str, definitions: Iterable[Definition], used: set[str]) -> None:
         for name, source, *_ in definitions:
-            if name not in used:
+            if name not in used and name not in self._behind_masks:
                 message = f"nothing uses the {what} {shown(name)}"
                 self.remarks.append(Remark("unused-name", message, _place(source), "use it, or remove it"))
 

@@ -12,7 +12,8 @@ from stampmill.compiler import build
 from stampmill.compiler.parsed import Hole, Origin, Parsed, Remark
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node, postorder
-from stampmill.dialects.dataarts.budget import Budget
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.dataarts.budget import STEPS_OF_A_PIECE, STEPS_OF_A_VISIT, paid_for
 from stampmill.dialects.dataarts.expressions import GRAMMAR, evaluate
 from stampmill.dialects.dataarts.pasting import OPAQUE, Pasted, left_literal
 from stampmill.dialects.expression import parse_hole
@@ -143,7 +144,7 @@ class Scope:
             expansion = _Expander(self, source, is_hidden).expansion()
         except RecursionError:  # deep expressions inside deep parameters, each within its limit
             raise _too_deep(source.span(0, 0)) from None
-        expansion.is_secret |= self.masks_secrets and MASK in source.text  # in place of a URL's password
+        expansion.is_secret |= self.masks_secrets and MASK in source.text  # in place of an inline password
         if failure := build.known_failure(expansion.text):
             raise failure
         return expansion
@@ -154,7 +155,7 @@ class Scope:
         for current in pending:
             pending += [read for read in current.reads if read not in reached]
             reached |= current.reads
-        self.budget.spend(None, visits=len(reached))
+        self.budget.spend(STEPS_OF_A_VISIT * len(reached))
         origins = [
             self._origin(definition)
             for value in reached
@@ -192,7 +193,7 @@ class _Expander:
     def expansion(self) -> Expansion:
         whole = self._source.span()
         pasted = Pasted(self._source, self._looked_up, masks_secrets=self._scope.masks_secrets)
-        self._scope.budget.spend(whole, characters=len(pasted.text))
+        self._scope.budget.spend(2 * STEPS_OF_A_PIECE * pasted.text.count("#{"), whole, characters=len(pasted.text))
         parts: list[Node | str] = []
         position = 0
         while True:
@@ -238,7 +239,7 @@ class _Expander:
         """A `${name}` is put in before anything is evaluated, so it must exist even in a branch that folded away."""
         if columns:
             kept = set(postorder([text]))
-            self._scope.budget.spend(columns[0].span, visits=len(kept))
+            self._scope.budget.spend(STEPS_OF_A_VISIT * len(kept), columns[0].span)
             for column in columns:
                 text = text if column in kept else build.select(build.is_null(column, cells_too=True), text, text)
         return text
@@ -254,13 +255,13 @@ class _Expander:
         scope = self._scope
         owner = scope.owner(name)
         if owner is None:
-            scope.budget.spend(span, pieces=1)
+            scope.budget.spend(2 * STEPS_OF_A_PIECE, span)
             hint = hint or scope.hint_for(name)
             return build.column(name, span, otherwise=default, optional=default is not None, hint=hint), False
         owner.names_read.add(name)
         value = owner.value(name, span)
         self._result.reads[value] = None
-        return scope.budget.spend_on(value.text, span), value.is_secret
+        return paid_for(value.text, scope.budget, span), value.is_secret
 
     def is_defined(self, name: str) -> bool:
         return self._scope.owner(name) is not None

@@ -5,16 +5,15 @@ import re
 from stampmill.dialects.dataarts import nodes
 from stampmill.dialects.dataarts.documents import Entry, texts
 from stampmill.dialects.dataarts.pasting import PARAMETER
-from stampmill.dialects.job_values import without_url_passwords
+from stampmill.dialects.passwords import Stretch, among_macros
 from stampmill.dialects.settings import Settings, as_text
 from stampmill.errors import is_secret
 
-_WORD_WITH_URL = re.compile(r"""(?<![^\s'"])(?=[^\s'"]*?(?:://|jdbc:))(?:[^\s'"#]|#(?!\{))++""", re.IGNORECASE)
+_MACRO = re.compile(r"""\$\{[\w.-]++\}|#\{(?:[^{}'"$]++|"[^"#]*+"|'[^'#]*+'|\$\{[\w.-]++\}|[$'"])*+\}""")
 
 
-def without_passwords_in_urls(text: str) -> str:
-    """Word by word, since a script goes on after its URL, and an expression must stay whole."""
-    return _WORD_WITH_URL.sub(lambda word: without_url_passwords(word[0]), text)
+def passwords_in(text: str) -> list[Stretch]:
+    return among_macros(text, _MACRO)
 
 
 def secret_names(job: Entry, settings: Settings) -> set[str]:
@@ -32,6 +31,9 @@ def secret_names(job: Entry, settings: Settings) -> set[str]:
                 values += [(key, value.text) for key, _, value in nodes.argument_lines(source) if key]
             elif source.secret and (whole := PARAMETER.fullmatch(source.text.strip())):
                 secrets.add(whole[1])
+    for _, source in texts(job.value):
+        wholes = (PARAMETER.fullmatch(source.text, *stretch) for stretch in passwords_in(source.text))
+        secrets.update(whole[1] for whole in wholes if whole)
     secrets |= {name for name, _ in values if is_secret(name)}
     taken_from: dict[str, list[str]] = {}
     for name, text in values:

@@ -28,7 +28,8 @@ from stampmill.errors import Error, Source, Span, TemplateError
 _NUMBERS = {"MINUTES": 1, "HOURS": 60, "DAYS": 1440} | {f"{size}B": 1024**n for n, size in enumerate("KMGTP", 1)}
 _COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
 _HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
-_WORK_OF_A_NODE, _WORK_OF_A_REWRITE, _WORK_OF_AN_OPERATOR = 400, 600, 10_000
+_STEPS_OF_A_NODE, _STEPS_OF_A_REWRITE = 20, 10
+_STEPS_OF_A_CALL, _STEPS_OF_AN_OPERATOR = 100, 500  # on values that vary; an operator has a branch for each type
 
 
 class Text(NamedTuple):
@@ -69,6 +70,7 @@ class Scope:
         """Literal text with expressions in it. A lone expression keeps what it says of a period or an instance."""
         source = marked_if_secret(source)
         parts, holes = [], []
+        self.properties.ledger.budget.spend(_STEPS_OF_A_NODE * source.text.count("${"), source.span(0, 0))
         for part in split(source):
             if isinstance(part, str):
                 parts.append(Value(const(part)))
@@ -76,7 +78,7 @@ class Scope:
                 parts.append(_Evaluation(self, part).text())
                 holes.append((part.span, parts[-1]))
         value = parts[0] if len(parts) == 1 else _with_period(joined(parts, source.span()), parts)
-        self.properties.ledger.spend(_size(value.node), source.span())
+        self.properties.ledger.budget.spend(0, source.span(), characters=_size(value.node))
         return Text(value, holes)
 
     def fixed(self, source: Source) -> Value:
@@ -153,7 +155,7 @@ class _Evaluation:
     def text(self) -> Value:
         syntax, span = self._expression
         for node, is_skippable in walk(syntax):
-            self._ledger.spend(_WORK_OF_A_NODE, span)
+            self._ledger.budget.spend(_STEPS_OF_A_NODE, span)
             if is_skippable:
                 self._skippable.add(node)
             if isinstance(node, Call):
@@ -174,7 +176,7 @@ class _Evaluation:
             value = Value(texts.failed(error, syntax.span))
         self._reads |= dict.fromkeys(value.reads)
         self._is_live |= value.is_live
-        self._ledger.spend(_size(value.node), syntax.span)
+        self._ledger.budget.spend(0, syntax.span, characters=_size(value.node))
         return value if isinstance(syntax, Choice) else _with_period(value, inside)
 
     def _value(self, syntax: Syntax, inside: list[Value]) -> Value:
@@ -222,13 +224,15 @@ class _Evaluation:
     def _from_properties(self, value: Value, syntax: Syntax) -> Value:
         if value.node.is_const or not (self._scope.is_fixed or syntax in self._skippable):
             return value
-        self._ledger.spend(_WORK_OF_A_REWRITE * len(postorder([value.node, value.shown])), syntax.span)
+        self._ledger.budget.spend(_STEPS_OF_A_REWRITE * len(postorder([value.node, value.shown])), syntax.span)
         change = texts.without_records if self._scope.is_fixed else _lazily
         return replace(value, node=change(value.node), masked=value.masked and change(value.masked))
 
-    def _computed(self, compute: Builtin, operands: Sequence[Value], span: Span) -> Value:
-        if not all(operand.node.is_const for operand in operands):
-            self._ledger.spend(_WORK_OF_AN_OPERATOR, span)
+    def _computed(
+        self, compute: Builtin, operands: Sequence[Value], span: Span, steps: int = _STEPS_OF_AN_OPERATOR
+    ) -> Value:
+        is_known = all(operand.node.is_const for operand in operands)
+        self._ledger.budget.spend(_STEPS_OF_A_NODE if is_known else steps, span)
         try:
             result = compute(*(operand.node for operand in operands), span)
         except Error as error:
@@ -257,7 +261,7 @@ class _Evaluation:
                 return failure
             return self._scope.functions[name](*coerced, span)
 
-        value = self._computed(apply, arguments, span)
+        value = self._computed(apply, arguments, span, _STEPS_OF_A_CALL)
         return self._from_properties(value, call) if name.endswith((":conf", ":user")) else value
 
 

@@ -23,7 +23,7 @@ from stampmill.time.reading import BLANKS
 
 _AUTHORITY = re.compile(r"[A-Za-z][\w+.-]*+://[^/]*+")
 _LONGEST_SUFFIX = 64
-_WORK_OF_A_FILE, _WORK_OF_A_LINE = 20_000, 300
+_STEPS_OF_A_FILE, _STEPS_OF_A_LINE = 300, 10
 _INSTANCES = ("instance", "start-instance", "end-instance")
 # What Oozie's schemas allow. A misspelt element would else drop a property or an input in silence.
 _CHILDREN = {
@@ -75,7 +75,7 @@ class Files:
         authority = _AUTHORITY.match(written)
         path = posixpath.normpath("/" + written[authority.end() if authority else 0 :])
         segments = [segment for segment in path.split("/") if segment][-_LONGEST_SUFFIX:]
-        self._ledger.spend(_WORK_OF_A_FILE, None)
+        self._ledger.budget.spend(_STEPS_OF_A_FILE)
         # A path that names a file is no folder: a missing daily.xml must not be taken for the coordinator.xml at hand.
         endings = [[default_name]] if default_name and not path.endswith(".xml") else []
         for start in range(len(segments) + 1):
@@ -98,14 +98,16 @@ class Files:
             self._documents[path] = root
             self._ledger.files[str(path)] = None
         root = self._documents[path]
-        self._ledger.spend(_WORK_OF_A_FILE + _WORK_OF_A_LINE * sum(1 for _ in descendants(root)), span)
+        self._ledger.budget.spend(_STEPS_OF_A_FILE + _STEPS_OF_A_LINE * sum(1 for _ in descendants(root)), span)
         if root_name not in (None, root.name):
             raise TemplateError(f"expected <{root_name}>, but the file holds <{root.name}>", root.span)
         return root
 
     def properties(self, path: Path) -> list[Definition]:
         self._ledger.files[str(path)] = None
-        return _given(_java_properties(read_source(path)))
+        source = read_source(path)
+        self._ledger.budget.spend(2 * _STEPS_OF_A_LINE * source.text.count("\n"), Source("", source.name).span())
+        return _given(_java_properties(source))
 
     def with_defaults(self, properties: Properties, path: Path, root: Element, file_name: str) -> Properties:
         """Adds the defaults in the file of that name beside the application, then those in its <parameters>."""
@@ -182,11 +184,8 @@ def _java_properties(source: Source) -> dict[str, Source]:
 
 def _check_continuations(source: Source) -> None:
     """javaproperties takes quadratic time over a line that is continued again and again."""
-    lines = source.text.replace("\r", "\n").split("\n")
-    if len(lines) > limits.PIECES:
-        raise LimitError(f"the file has more than the limit of {limits.PIECES:,} lines", file=source.name)
     work = length = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(source.text.split("\n"), 1):
         length += len(line)
         work += length
         if work > 2 * limits.SOURCE_BYTES:

@@ -58,7 +58,7 @@ _PERIODS = {
     "coord:endOfMonths": Period("month", moves_to_end=True),
 }
 CONF_READERS = ("coord:conf", "wf:conf", "bundle:conf")
-_SIGNATURES = {
+SIGNATURES = {
     "firstNotNull": "oo",
     "concat": "ss",
     "trim": "s",
@@ -80,13 +80,13 @@ _SIGNATURES = {
 
 
 def signature(call: Call) -> str:
-    if call.name not in _SIGNATURES:
-        hint = nearest(call.name, _SIGNATURES) or nearest(f"coord:{call.name}", [*_IN_INSTANCES, *_OF_EVENTS])
+    if call.name not in SIGNATURES:
+        hint = nearest(call.name, SIGNATURES) or nearest(f"coord:{call.name}", [*_IN_INSTANCES, *_OF_EVENTS])
         raise TemplateError(f"unknown function {call.name!r}", call.name_span, hint=hint)
-    wanted, given = len(_SIGNATURES[call.name]), len(call.arguments)
+    wanted, given = len(SIGNATURES[call.name]), len(call.arguments)
     if wanted != given:
         raise TemplateError(f"{call.name} takes {wanted} argument{'s' * (wanted != 1)}, not {given}", call.span)
-    return _SIGNATURES[call.name]
+    return SIGNATURES[call.name]
 
 
 def out_of_place(name: str) -> TemplateError:

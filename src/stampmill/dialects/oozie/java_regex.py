@@ -1,4 +1,4 @@
-"""`java.util.regex` patterns in terms of Python's `re`. What has no exact twin there is refused."""
+"""`java.util.regex` patterns in terms of Python's. What has no exact twin there is refused."""
 
 from __future__ import annotations
 
@@ -101,18 +101,17 @@ _ANCHORS = {
     "R": rf"\r\n|{_written(_CLASSES['v'])}",
 }
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
-_QUANTIFIER = re.compile(r"(?:[*+?]|\{[0-9]{1,9}(?:,[0-9]{0,9})?\})[?+]?")
+_QUANTIFIER = re.compile(r"(?:[*+?]|\{(?P<least>[0-9]{1,9})(?:,[0-9]{0,9})?\})[?+]?")
 _GROUP = re.compile(r"\?(?:[:=!>]|<[=!]|<(?P<name>[A-Za-z][A-Za-z0-9]*)>)")
 _FLAGS = re.compile(r"\?(?P<on>[ims]*)(?:-(?P<off>[ims]*))?(?P<end>[:)])")
 _HEX = re.compile(r"x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|x\{([0-9a-fA-F]{1,6})\}")
 _OCTAL = re.compile(r"0([0-3][0-7]{2}|[0-7]{1,2})")
 _PROPERTY = re.compile(r"([pP])(?:\{(\w+)\}|([A-Z]))")
 _NAMED_REFERENCE = re.compile(r"k<([A-Za-z][A-Za-z0-9]*)>")
-_LONGEST_TRANSLATION = 50 * limits.PATTERN_LENGTH
 
 
 class Regex(NamedTuple):
-    pattern: re.Pattern[str]
+    python: str
     characters: Ranges | None  # if all it does is match any one of these
 
 
@@ -139,23 +138,27 @@ class _Translator:
     def regex(self) -> Regex:
         parts: list[str] = []
         size = 0
+        group_copies = item_copies = 1  # the matcher writes out the least number of each repetition
         item: str | Ranges = ""
         while self._position < len(self._text):
             if quantifier := self._take(_QUANTIFIER):
                 if not parts or _QUANTIFIER.fullmatch(parts[-1]) or parts[-1] in ("", "("):
                     raise self._refusal(f"{quantifier[0]} has nothing to repeat")
                 item = quantifier[0]
+                least = max(1, int(quantifier["least"] or 1))
+                group_copies *= least if parts[-1] == ")" else 1
+                item_copies = max(item_copies, 1 if parts[-1] == ")" else least)
             else:
                 item = self._item()
             parts.append(item if isinstance(item, str) else _written(item))
             size += len(parts[-1])
-            if size > _LONGEST_TRANSLATION:
-                raise LimitError("the regex has too many large classes of characters")
+            if size > limits.PIECES or len(parts) * group_copies * item_copies > limits.PIECES:
+                raise LimitError(f"written out, the regex has more than the limit of {limits.PIECES:,} pieces")
         try:
-            pattern = re.compile("".join(parts), re.ASCII)
+            re.compile(python := "".join(parts), re.ASCII)
         except (re.error, OverflowError) as error:
             raise self._refusal(getattr(error, "msg", "a count is too large")) from None
-        return Regex(pattern, item if len(parts) == 1 and not isinstance(item, str) else None)
+        return Regex(python, item if len(parts) == 1 and not isinstance(item, str) else None)
 
     def _refusal(self, reason: str) -> DataError:
         return DataError(f"the regex {shown(self._java)} is wrong or not supported: {reason}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stampmill.compiler import build
+from stampmill.dialects.budget import check_parts
 from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.oozie import outputs
 from stampmill.dialects.oozie.coordinator import Coordinator, configuration, handed_on
@@ -82,10 +83,11 @@ class _Loader:
 
     def _bundle(self, path: Path, root: Element, properties: Properties) -> list[JobPart]:
         properties = self._files.with_defaults(properties, path, root, "bundle-config-default.xml")
+        check_parts(len(root.all("coordinator")), str(path))
         required = missing_parameters(root, properties)
         parts: dict[str, JobPart] = {}
         for element in root.all("coordinator"):
-            with self._ledger.for_a_coordinator():
+            with self._ledger.budget.for_a_part():
                 part = self._in_bundle(element, Scope(properties))
             if part and part.name in parts:
                 raise TemplateError(f"a second coordinator is named {part.name!r}", element.span)

@@ -8,13 +8,12 @@ from stampmill.compiler import build
 from stampmill.compiler.guard import guarded
 from stampmill.compiler.parsed import Hole, Parsed
 from stampmill.compiler.tree import Node
+from stampmill.dialects.budget import STEPS_OF_A_COLUMN
 from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.evaluator import Scope, Text
 from stampmill.dialects.oozie.secrets import MASKED, with_masks
 from stampmill.dialects.oozie.values import Property, Value
 from stampmill.errors import is_secret
-
-_WORK_OF_AN_ORIGIN = 50
 
 
 def parsed(text: Text, scope: Scope) -> Parsed:
@@ -25,6 +24,7 @@ def parsed(text: Text, scope: Scope) -> Parsed:
 def planned(text: Text, scope: Scope, name: str = "") -> Parsed:
     """A column of a job's plan. `name` is what the job calls the value."""
     ledger = scope.properties.ledger
+    ledger.budget.spend(STEPS_OF_A_COLUMN)
     if failure := build.known_failure(text.value.node):
         raise failure
     ledger.left_as_written |= {span.text: None for span, hole in text.holes if hole.is_live and not span.source.secret}
@@ -49,7 +49,7 @@ def _parsed(tree: Node, value: Value, holes: Iterable[Hole], scope: Scope) -> Pa
         if (read := pending.pop()) not in used:
             used[read] = None
             pending += reversed(read.reads)
-            scope.properties.ledger.spend(_WORK_OF_AN_ORIGIN * (1 + len(read.reads)), None)
+            scope.properties.ledger.budget.spend(1 + len(read.reads))
     defined = frozenset(read.origin.name for read in used if not read.yields_to_column)
     origins = tuple(dict.fromkeys(read.origin for read in used))
     return Parsed(tree, "oozie", scope.server.zone, defined, holes=tuple(holes), origins=origins)

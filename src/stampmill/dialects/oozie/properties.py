@@ -29,7 +29,7 @@ RESERVED = frozenset(
 )
 USER = "user.name"
 _REFERENCE = re.compile(r"\$\{([^}$ ]++)\}")
-_WORK_OF_A_NAME = 300
+_STEPS_OF_A_NAME, _STEPS_OF_A_VALUE = 5, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Properties:
         self._values: dict[str, Value] = {}
         self._open: list[str] = []
         self._hints: dict[str, str | None] = {}
-        ledger.spend(_WORK_OF_A_NAME * len(definitions), None)
+        ledger.budget.spend(_STEPS_OF_A_NAME * len(definitions))
 
     @classmethod
     def given(cls, ledger: Ledger, in_file: Iterable[Definition] = ()) -> Properties:
@@ -111,7 +111,7 @@ class Properties:
 
     def hint(self, name: str) -> str | None:
         if name not in self._hints:
-            self.ledger.spend(_WORK_OF_A_NAME * len(self.definitions), None)
+            self.ledger.budget.spend(_STEPS_OF_A_NAME * len(self.definitions))
             self._hints[name] = nearest(name, [*self.definitions, *(RESERVED if name.isupper() else ())])
         return self._hints[name]
 
@@ -143,7 +143,7 @@ class Properties:
         in_records = build.late(partial(_cell_named, name, otherwise, span), name)
         node = shown = replace(in_records, nullable=otherwise.nullable)
         is_masked = False
-        self.ledger.spend(_WORK_OF_A_NAME * len(self.definitions), span)
+        self.ledger.budget.spend(_STEPS_OF_A_NAME * len(self.definitions), span)
         for known in self.definitions:
             if known.startswith(first) and known.endswith(last) and known not in self._open:
                 self.ledger.pasted.add(known)
@@ -176,6 +176,7 @@ class Properties:
 
     def _resolved(self, definition: Definition) -> Value:
         name, span = definition.name, definition.span
+        self.ledger.budget.spend(_STEPS_OF_A_VALUE, span)
         raw = definition.stage.value(name) if definition.stage else definition.value
         value = with_masks(self._substituted(raw, definition), name)
         if definition.stage:
@@ -233,7 +234,7 @@ class Properties:
             size += len(string)
             if size > limits.EXPANSION_BYTES:
                 raise too_long().at(span)
-            self.ledger.spend(_WORK_OF_A_NAME + len(string), span)
+            self.ledger.budget.spend(_STEPS_OF_A_NAME, span, characters=len(string))
             return string
 
         def reopened(piece: Node) -> str:
@@ -243,7 +244,7 @@ class Properties:
 
         string = "".join(map(reopened, texts.pieces(raw)))
         for _ in range(limits.NESTING):
-            self.ledger.spend(len(string), span)
+            self.ledger.budget.spend(0, span, characters=len(string))
             size = 0
             string, before = _REFERENCE.sub(paste, string), string
             if string == before or any(value.is_live for value in pasted):

@@ -25,7 +25,7 @@ _READ_BY_THE_CLUSTER = (
     *("oozie.", "user.name", "group.name", "hadoop.", "mapred.", "mapreduce."),
     *("yarn.", "fs.", "dfs.", "hive.", "spark.", "tez."),
 )
-_WORK_OF_A_NODE = 100
+_STEPS_OF_A_NODE = 10
 
 
 def _texts(root: Element) -> Iterator[Source]:
@@ -78,7 +78,7 @@ class Remarks:
 
     def _read_expression(self, expression: Expression, properties: Properties) -> None:
         for node, is_skippable in walk(expression.syntax):
-            properties.ledger.spend(_WORK_OF_A_NODE, expression.span)
+            properties.ledger.budget.spend(_STEPS_OF_A_NODE, expression.span)
             if isinstance(node, Name) and node.name not in RESERVED:
                 self._mentioned.add(node.name)
                 if not is_skippable:

@@ -2,12 +2,12 @@
 
 import re
 import string
-from collections.abc import Iterator
 
 from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.oozie.java_regex import translate
+from stampmill.dialects.oozie.matching import Matcher, matcher
 from stampmill.errors import DataError, Span
 from stampmill.ops.text import Escapes
 from stampmill.ops.values import Function, Type, too_long
@@ -21,16 +21,9 @@ _IN_REPLACEMENT = re.compile(
 )
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """After an empty match Java moves on, where `finditer` would try for a longer one in the same place."""
-    position = 0
-    while position <= len(text) and (match := pattern.search(text, position)):
-        yield match
-        position = match.end() + (match.end() == match.start())
-
-
-def _replacement_parts(pattern: re.Pattern[str], replacement: str) -> list[str | int]:
+def _replacement_parts(regex: Matcher, replacement: str) -> list[str | int]:
     """Literal texts and groups' numbers."""
+    pattern = regex.pattern
     parts: list[str | int] = []
     for token in _IN_REPLACEMENT.finditer(replacement):
         if digits := token["digits"]:
@@ -52,13 +45,12 @@ def _replacement_parts(pattern: re.Pattern[str], replacement: str) -> list[str |
 
 
 def _replace_all(text: str, regex: str, replacement: str) -> str:
-    pattern = translate(regex).pattern
     parts = None
     pieces = []
     copied = size = 0
-    for match in _matches(pattern, text):
+    for match in matcher(regex).matches(text):
         if parts is None:  # Java reads the replacement only once there is a match
-            parts = _replacement_parts(pattern, replacement)
+            parts = _replacement_parts(matcher(regex), replacement)
         pieces.append(text[copied : match.start()])
         copied = match.end()
         for part in parts:
@@ -72,7 +64,7 @@ def _replace_all(text: str, regex: str, replacement: str) -> str:
 def _append_all(text: str, tail: str, separator: str) -> str:
     parts = []
     copied = 0
-    for match in _matches(translate(separator).pattern, text):
+    for match in matcher(separator).matches(text):
         if match.end() > 0:
             parts.append(text[copied : match.start()])
             copied = match.end()

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.settings import Settings
-from stampmill.errors import LimitError, Span
-
-_MOST_WORK = 8 * limits.EXPANSION_BYTES
-_WORK_OF_A_COORDINATOR = 4 << 20
+from stampmill.errors import Span
 
 
 class Period(NamedTuple):
@@ -74,23 +70,9 @@ class Ledger:
     files: dict[str, None] = field(default_factory=dict)
     left_as_written: dict[str, None] = field(default_factory=dict)
     pasted: set[str] = field(default_factory=set)  # names that some property refers to
-    _work: int = 0
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def masks(self) -> bool:
         """A lone template that names a secret asks for it."""
         return self.is_job and not self.settings.show_secrets
-
-    @contextmanager
-    def for_a_coordinator(self) -> Iterator[None]:
-        """A bundle is not refused for having many coordinators of the usual size."""
-        before = self._work
-        yield
-        self._work = max(before, self._work - _WORK_OF_A_COORDINATOR)
-
-    def spend(self, work: int, span: Span | None) -> None:
-        """Texts that are each within the limits can still multiply. Work is counted in characters copied."""
-        self._work += work
-        if self._work > _MOST_WORK:
-            cause = f"properties, includes and expressions multiply to more than the limit of {_MOST_WORK >> 20} MiB"
-            raise LimitError(cause, span)
