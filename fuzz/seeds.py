@@ -1,0 +1,163 @@
+"""Where each target starts: inputs that work, and the words of its language."""
+
+from pathlib import Path
+
+from fuzz.targets import SEPARATOR
+from stampmill.dialects.dataarts.objects import OBJECTS
+from stampmill.dialects.dataarts.strings import STRING_METHODS
+from stampmill.dialects.oozie.functions import SIGNATURES
+
+_EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+_IN_NEW_YORK, _UNGUARDED = 1 << 3, 1 << 5
+
+
+def seed(choice, *parts):
+    return bytes([choice]) + SEPARATOR.join(part.encode() for part in parts)
+
+
+def _examples(*names):
+    return [(_EXAMPLES / name).read_text() for name in names]
+
+
+def _calls(opener, texts):
+    """Each expression over constants, and over cells."""
+    cells = ("12", "2024-02-29 23:59:59", "-3", '{"k":[1,2.5,"é"]}')
+    return [seed(_IN_NEW_YORK | _UNGUARDED, f"{opener}{text}}}", "2", "a,b", *cells) for text in texts]
+
+
+def _dataarts_calls():
+    arguments = {"date": "Job.planTime", "pattern": '"yyyy-MM-dd"', "list": 'StringUtil.split(a, "-")'}
+    arguments |= {"calendar": "'[\"2024-03-11\"]'", "path": '"k[1]"', "name": '"v"', "s": "a", "text": "a"}
+    arguments |= dict.fromkeys(("n", "from", "to", "width", "max"), "${n}")
+    for owner, methods in {**OBJECTS, "a": STRING_METHODS}.items():
+        for name, method in methods.items():
+            names = (method.signature or "").translate(str.maketrans(",[]", "   ")).split()
+            listed = ", ".join(arguments.get(name, "w") for name in names)
+            yield f"{owner}.{name}" if method.signature is None else f"{owner}.{name}({listed})"
+
+
+_OOZIE = _examples(*(f"oozie/{name}" for name in ("job.properties", "coordinator.xml", "datasets.xml", "workflow.xml")))
+_BUNDLE = """<bundle-app name="b"><parameters><property><name>q</name><value>1</value></property></parameters>
+<coordinator name="c${q}" enabled="true"><app-path>${appRoot}</app-path><configuration><property><name>end</name>
+<value>2024-03-31T00:00Z</value></property></configuration></coordinator></bundle-app>"""
+_HCATALOG = """<coordinator-app name="c" frequency="0 2 L * *" start="2024-01-01T00:00+0800" end="2024-03-01T00:00+0800"
+timezone="Asia/Shanghai"><datasets><dataset name="d" frequency="${coord:endOfMonths(1)}" timezone="UTC"
+initial-instance="2023-01-31T00:00+0800"><uri-template>hcat://h:1/db/t/y=${YEAR};m=${MONTH}</uri-template></dataset>
+</datasets><input-events><data-in name="i" dataset="d"><start-instance>${coord:offset(-2,'MONTH')}</start-instance>
+<end-instance>${coord:offset(0,'DAY')}</end-instance></data-in></input-events><action><workflow><app-path>w</app-path>
+<configuration><property><name>p</name><value>${coord:dataInPartitionFilter('i','pig')} ${coord:tableIn('i')}
+${coord:dataInPartitionMax('i','m')}</value></property></configuration></workflow></action></coordinator-app>"""
+_DATAARTS = _examples(
+    *(
+        f"trade_report/export/{n}"
+        for n in ("jobs/trade_report.job", "scripts/sum_day.script", "scripts/close_month.script")
+    )
+)
+
+SEEDS = {
+    "macros": [
+        seed(0, '/a/dt=@{dateformat("yyyy-MM-dd",-1,DAYS)}@/@{region}@/@{v}@'),
+        seed(_IN_NEW_YORK, "x = '@{a}@' @{timestamp()}@ @{dateformat(\"G yy YYYY MMM MMMM w W D F E u a k K h\")} @"),
+        seed(_IN_NEW_YORK | 5, "@{dateformat(\"'T'''HH:mm:ss.SSS z Z X XX XXX\",90,MINUTES)}@ \"@{w}@\""),
+        seed(2, "/${dateformat(yyyy/MM/dd, -1, MONTH)}/k=${a}"),
+        seed(_IN_NEW_YORK | 2, "${timestamp(-10, DAY)} ${dateformat('at' EEEE HH, 1, YEAR)} ${timestamp()}"),
+    ],
+    "instants": [
+        seed(0, "", "2024-03-01", "2024/3/1 9:30:00", "20240301"),
+        seed(_IN_NEW_YORK, "", "2024-03-10T02:30:00.123456Z", "2024-11-03 01:30+0530", "0001-01-01 00:00 UTC"),
+        seed(1, "dd.MM.yyyy HH:mm:ss.SSS", "29.02.2024 23:59:59.999"),
+        seed(_IN_NEW_YORK | 1, "EEE, d MMM yy h:mm a XXX", "Fri, 1 Mar 24 9:30 PM +05:30"),
+        seed(1, "yyyyDDD'T'kk Z", "2024366T24 -0800"),
+        seed(2, "yyyyMMddHHmmss", "20241332256161"),
+        seed(_IN_NEW_YORK | 2, "yy-MMM-d h a Z", "99-December-0 12 AM +0800"),
+        seed(3, "Europe/Berlin", "2024-03-31 02:30", "9999-12-31T23:59:59Z"),
+    ],
+    "dataarts": [
+        *_calls("#{", _dataarts_calls()),
+        *_calls(
+            "#{", ["${n} * 2 / 3 % 2 - -1.5e1", "empty a or not (a == w) ? null : a + 1", "JSONUtil.parse(a).k[0]"]
+        ),
+        seed(1, "select '${a}', ${v} from ${w} -- $[yyyy] ${ x }", "#{w + '${b}'}", "#{DateUtil.getDay(Job.planTime)}"),
+    ],
+    "oozie": [
+        *_calls(
+            "${",
+            [
+                "(a + v) * -b / 2 mod 3 - 1.5e3",
+                "empty a or a lt b and not (v == 2) ? concat(a, trim(w)) : firstNotNull(coord:conf('x.y'), KB)",
+                r"replaceAll(a, '(?i)(?<n>[\\d&&[^3]]+?)\\b|\\p{L}{1,2}(?=-)\\Q.\\E$', '$1${n}')",
+                "appendAll(w, urlEncode(a), ',')",
+                "coord:formatTime(coord:dateOffset(coord:nominalTime(), a, 'MONTH'), 'yyyy-ww')",
+                "coord:epochTime(coord:dateTzOffset('2024-03-10T07:00Z', 'America/New_York'), a)",
+                "coord:days(a) + coord:conf(b)",
+            ],
+        ),
+        seed(1, r"/${YEAR}${MONTH}/${v}/\${x}/${timestamp()}", "${w}/${a}", " ${b} "),
+    ],
+    "goldengate": [
+        seed(0, *_examples("goldengate/dirprm/map.prm", "goldengate/dirmac/warehouse.mac"), "", "hr", "staff"),
+        seed(
+            4, "MACROCHAR $\nMACRO $m PARAMS ($a) BEGIN x$a 'q$a' END;\n$m ({1, ?v}) -- c\nOBEY b.mac", "", "MAP ?a.*;"
+        ),
+        seed(1, "USERID u, PASSWORD ?pw\nNOLIST\nTABLE \"?a\".t, &\n WHERE (c = '?b');\nCOMMENT #x\nLIST"),
+    ],
+    "tpt": [
+        seed(0, *_examples("tpt/load.tpt", "tpt/jobvars.txt"), "", "", "", "4", "orders"),
+        seed(
+            4,
+            "SET a = [1, 'x' || @b];\nINCLUDE @f;\nx = @a -- c\n",
+            "f = 'b.tpt'",
+            "g = -1.5;",
+            "'it''s' || @g",
+            "b='u'",
+        ),
+        seed(1, "DEFINE JOB j (DEFINE OPERATOR o ATTRIBUTES (VARCHAR ARRAY t = @l, INTEGER n = @n); $JOBID);"),
+    ],
+    "schedules": [
+        *(seed(_IN_NEW_YORK, rule) for rule in ("90m", "1d", "1mo", "1h 30m", "2 weeks")),
+        seed(0, "1y", "9990-02-28", "9999-12-31 23:59:59"),
+        *(seed(_IN_NEW_YORK | 1, rule) for rule in ("*/20 1-3 * mar,nov sun", "@daily", "0 30 2 ? * 6#3 2024-2030")),
+        *(seed(16 | 1, rule, "0001-01-01", "2030-01-01T00:00Z") for rule in ("0 0 2 LW * ?", "0 0/5 2 L-2 * ?")),
+        seed(_IN_NEW_YORK | 2, "FREQ=MONTHLY;BYDAY=MO,-1FR;BYSETPOS=1,-1;BYHOUR=2;COUNT=9"),
+        seed(
+            2, "RRULE:FREQ=YEARLY;INTERVAL=2;BYWEEKNO=1,53;WKST=SU;UNTIL=20300101T000000Z", "2020-01-01", "2040-01-01"
+        ),
+        seed(16 | 2, "FREQ=MINUTELY;INTERVAL=7;BYMONTHDAY=-1;BYSECOND=5"),
+    ],
+    "files": [
+        seed(1, *_OOZIE),
+        seed(0, _OOZIE[0].replace("coord.app", "bundle.app"), *_OOZIE[1:], _BUNDLE),
+        seed(0, "oozie.coord.application.path : .\\\n  /\n! c\nk\\u00e9 = ${user.name}", _HCATALOG),
+        seed(2, *_DATAARTS),
+        seed(3, *_DATAARTS),
+        seed(4, *_examples("loader_jobs/orders.xml")),
+        seed(5, *_examples("loader_jobs/payments.json")),
+        seed(6, '\ufeffa, b\r\n1, "x\r\ny"\r\n,\r\n"q""",é'),
+        seed(7 | 3 << 5, "title\na,b,c\n1,2,3\n"),
+        seed(6 | 1 << 3, "a\tb\n1\t2\n"),
+        seed(7 | 2 << 3, '{"a": 1, "b": "x"}\n\n{"a": 1.5, "b": [null, {"c": true}], "d": "\\u00e9"}'),
+        seed(6 | 3 << 3, "a,b\n1,2\n"),
+    ],
+}
+
+_EDGES = (
+    "0 -1 2147483647 2147483648 9223372036854775807 -9223372036854775808 1e308 9999 é 𝄞 ٣ ² İ ß \ufeff .. password="
+)
+_PATTERN = "yyyy yy YYYY MMMM MMM MM LL dd DDD EEE HH hh kk KK mm ss SSS XXX ww G a z Z u F W ''"
+_OPERATORS = "== != <= >= && || ? : div mod empty not null true false eq lt ( ) [ ] ' \" \\ ${ }"
+_WORDS = {
+    "macros": f"{_PATTERN} @{{ }}@ ${{ dateformat( timestamp( DAYS HOURS MILLISECONDS SECOND MINUTE HOUR MONTH YEAR",
+    "instants": f"{_PATTERN} T Z UTC GMT +05:30 -0800 +14 24:00 :60 .999999999 02-29 12-31 0001 Sept PM BC EST",
+    "dataarts": f"{_OPERATORS} {_PATTERN} #{{ {' '.join(f'{o}.{m}(' for o, ms in OBJECTS.items() for m in ms)}"
+    f" {' '.join(f'.{name}(' for name in STRING_METHODS)}",
+    "oozie": f"{_OPERATORS} {'( '.join(SIGNATURES)}( 'DAY' 'YEAR' NaN (?: (?<= (?s) \\\\1 \\\\x{{ [^ *+ {{2,}} $2",
+    "goldengate": "MACRO PARAMS BEGIN END; MACROCHAR INCLUDE OBEY COMMENT CHARSET PASSWORD NOLIST"
+    " #m ?a -- { } ( ) & ' \"",
+    "tpt": "SET INCLUDE DEFINE JOB STEP ATTRIBUTES ARRAY APPLY $LOAD $$JOBID @a @Password || /* */ -- [ ] ' \" = ;",
+    "schedules": "FREQ= SECONDLY HOURLY DAILY WEEKLY ;INTERVAL= ;COUNT= ;UNTIL= ;BYDAY= ;BYMONTH= ;BYYEARDAY="
+    " ;BYMINUTE= ;BYSETPOS= ;BYWEEKNO= L W # ? */ 31 29 FEB SAT @yearly ms mo 0001- 9999- +14:00",
+    "files": f"{'( '.join(SIGNATURES)}( ${{ #{{ @{{ }}@ <![CDATA[ ]]> &amp; &#10; <!-- --> <instance> </instance>"
+    ' <include> <input-logic> <decision <global> "value":'
+    ' "name": "maskedParams": null [] {} \\u \\ud800 \\n "" NaN month hour',
+}
+WORDS = {name: [word.encode() for word in f"{words} {_EDGES}".split()] + [SEPARATOR] for name, words in _WORDS.items()}
