@@ -4,7 +4,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from .cells cimport Cell, cell_of, payload_of
 from .registers cimport (ANY, BLOCK_ROWS, DONE, FAILED, OBJECT, SCRATCH_BUDGET, TEXT, TOO_MANY_ROWS, Arena, Block,
@@ -41,23 +41,33 @@ cdef inline Key key_of(const uint8_t* text, int64_t length) noexcept nogil:
     return key
 
 
-cdef inline uint32_t hash_of(const Key* key) noexcept nogil:
-    cdef uint64_t odd = 0x9E3779B97F4A7C15ULL
-    cdef uint64_t mixed = key.head[0] * 0xD6E8FEB86659FD93ULL + key.head[1] * 0xC2B2AE3D27D4EB4FULL
+cdef inline uint64_t hash_of_head(const Key* key) noexcept nogil:
+    """Only the high bits of a hash are well mixed."""
+    cdef uint64_t front = key.head[0] * 0xD6E8FEB86659FD93ULL + key.head[1] * 0xC2B2AE3D27D4EB4FULL
+    return front + key.head[2] * 0xFF51AFD7ED558CCDULL + key.head[3] * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t hash_of(const Key* key) noexcept nogil:
+    cdef uint64_t mixed = hash_of_head(key)
     cdef int64_t position = 32
-    mixed += key.head[2] * 0xFF51AFD7ED558CCDULL + key.head[3] * odd + key.length
     while position < key.length:
-        mixed = (mixed ^ mixed >> 32) * odd + load64(key.bytes + min(position, key.length - 8))
+        mixed = ((mixed ^ mixed >> 32) + load64(key.bytes + min(position, key.length - 8))) * 0x9E3779B97F4A7C15ULL
         position += 8
-    return (mixed ^ mixed >> 32) * odd >> 32
+    return mixed
 
 
-cdef inline bint is_same(const Key* one, const Key* other) noexcept nogil:
+cdef inline uint64_t difference_of_heads(const Key* one, const Key* other) noexcept nogil:
     cdef uint64_t difference = one.length ^ other.length
     cdef int i
     for i in range(4):
         difference |= one.head[i] ^ other.head[i]
-    return not difference and (one.length <= 32 or memcmp(one.bytes, other.bytes, one.length) == 0)
+    return difference
+
+
+cdef inline bint is_same(const Key* one, const Key* other) noexcept nogil:
+    if difference_of_heads(one, other):
+        return False
+    return one.length <= 32 or memcmp(one.bytes, other.bytes, one.length) == 0
 
 
 @cython.final
@@ -67,6 +77,7 @@ cdef class Memo:
     cdef Entry* entries  # the first is not used
     cdef uint32_t* slots  # an entry's index, or 0
     cdef uint32_t mask, count
+    cdef int shift  # leaves as many of a hash's bits as index the slots
     cdef Arena arena
     cdef list kept
 
@@ -93,17 +104,32 @@ cdef class Memo:
             self.entries = entries
         if not slots:
             raise MemoryError()
+        memset(entries, 0, sizeof(Entry))
         free(self.slots)
-        self.slots, self.mask = slots, slot_count - 1
+        self.slots, self.mask, self.shift = slots, slot_count - 1, 65 - int(slot_count).bit_length()
         for index in range(1, self.count + 1):
             self.slot(&entries[index].key)[0] = index
         return 0
 
     cdef inline uint32_t* slot(self, const Key* key) noexcept nogil:
-        cdef uint32_t i = hash_of(key) & self.mask
+        cdef uint32_t i = hash_of(key) >> self.shift
         while self.slots[i] and not is_same(&self.entries[self.slots[i]].key, key):
             i = (i + 1) & self.mask
         return &self.slots[i]
+
+    cdef void find_all(self, const Register* keys, Py_ssize_t rows, uint32_t* found) noexcept nogil:
+        """The entry of each short key that is in its first slot, else 0. That needs no branch."""
+        cdef Register texts = keys[0]
+        cdef const uint32_t* slots = self.slots
+        cdef const Entry* entries = self.entries
+        cdef int shift = self.shift
+        cdef uint32_t index
+        cdef Py_ssize_t row
+        cdef Key key
+        for row in range(rows):
+            key = key_of(text_of(&texts, row), texts.lengths[row])
+            index = slots[hash_of_head(&key) >> shift]
+            found[row] = index * (difference_of_heads(&entries[index].key, &key) == 0) * (key.length <= 32)
 
     cdef uint32_t add(self, Key key, Cell answer) except 0:
         if self.count == (self.mask + 1) // SLOTS_PER_ENTRY:
@@ -144,9 +170,10 @@ cdef class Call(Kernel):
 
     cdef int answer_all(self, Block* block, Memo memo) except -1 nogil:
         cdef Register* out = cleared(&block.registers[self.out])
-        cdef Register to = out[0], keys = block.registers[self.a]
+        cdef Register to, keys = block.registers[self.a]
         cdef int64_t key_addresses[BLOCK_ROWS]
         cdef int32_t key_lengths[BLOCK_ROWS]
+        cdef uint32_t found[BLOCK_ROWS]
         cdef uint32_t index
         cdef Cell answer
         cdef Key key
@@ -154,15 +181,19 @@ cdef class Call(Kernel):
         if memo.count > MOST_ANSWERS or memo.arena.size > MOST_BYTES:
             memo.clear()
         self.skip_rows(block, out)
+        to = out[0]
         if self.arg_count > 1 or keys.type != TEXT or self.taken:  # else the one text is its own key
             keys.values, keys.lengths = key_addresses, key_lengths
             if self.write_keys(block, out, &keys) != DONE:
                 return TOO_MANY_ROWS
+        memo.find_all(&keys, rows, found)
         for row in range(rows):
-            if status_of(out, row):
+            if to.status and to.status[row]:
                 continue
-            key = key_of(text_of(&keys, row), keys.lengths[row])
-            index = memo.slot(&key)[0]
+            index = found[row]
+            if not index:
+                key = key_of(text_of(&keys, row), keys.lengths[row])
+                index = memo.slot(&key)[0]
             if not index:
                 if rows > 1 and memo.arena.size > SCRATCH_BUDGET:
                     return TOO_MANY_ROWS

@@ -1,10 +1,11 @@
 """Kernels that write an instant's digits, and its zone, as text."""
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
-from .registers cimport DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text, strict_result
+from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text,
+                         strict_result)
 from .zones cimport (BARE, CROWDED, NAME_SIZE, WINDOW_SPAN, WINDOW_START, is_in_window, offset_at,
                      offset_in_window, search, table_of)
 
@@ -45,16 +46,17 @@ cdef inline void write_time(uint8_t* stamp, uint32_t time) noexcept nogil:
 
 
 cdef inline bint stamp_from_tables(
-    uint8_t* stamps, const int64_t* instants, int64_t shift, const int64_t* zones, Py_ssize_t rows,
-    bint has_one_zone, bint with_time,
+    uint8_t* stamps, const int64_t* instants, int64_t shift, Py_ssize_t rows, int64_t zone, const int32_t* offsets,
+    bint with_time,
 ) noexcept nogil:
-    """Has no branch for a row that the tables do not cover: it writes nonsense there, and gives False."""
+    """In `zone`, or at `offsets` if given. It has no branch for a row that the tables lack: it writes nonsense there,
+    and gives False.
+    """
     cdef uint64_t in_window, offset, wall, day, all_times = 0, all_offsets = 0
-    cdef int64_t zone = zones[0]
     cdef Py_ssize_t row
     for row in range(rows):
         in_window = instants[row] + shift - WINDOW_START
-        offset = offset_in_window(zone if has_one_zone else zones[row], instants[row] + shift) + DAY
+        offset = (offsets[row] if offsets else offset_in_window(zone, instants[row] + shift)) + DAY
         all_times |= in_window
         all_offsets |= offset
         wall = (in_window & (WINDOW_SPAN - 1)) + offset
@@ -63,6 +65,18 @@ cdef inline bint stamp_from_tables(
         if with_time:
             write_time(stamps + 16 * row, <uint32_t>(wall - day * DAY))
     return all_times < WINDOW_SPAN and all_offsets < CROWDED
+
+
+cdef inline void look_up_offsets(
+    int32_t* offsets, const int64_t* instants, int64_t shift, const int64_t* zones, Py_ssize_t rows
+) noexcept nogil:
+    """Many zones' tables do not fit the nearest cache. In a loop of their own, the rows' waits for it overlap."""
+    cdef Py_ssize_t row
+    for row in range(rows):
+        offsets[row] = offset_in_window(zones[row], instants[row] + shift)
+    for row in range(rows):
+        if offsets[row] == CROWDED and is_in_window(instants[row] + shift):
+            offsets[row] = offset_at(zones[row], instants[row] + shift)
 
 
 cdef bint stamp_by_calculation(uint8_t* stamp, int64_t instant, int64_t zone) noexcept nogil:
@@ -94,13 +108,15 @@ cdef class Stamp(Kernel):
         cdef const int64_t* zones = block.registers[self.b].values
         cdef int64_t instant, shift = self.shift
         cdef Py_ssize_t row, rows = block.rows
+        cdef int32_t offsets[BLOCK_ROWS]
         cdef bint is_done
         if not self.has_one_zone:
-            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, False, self.with_time)
+            look_up_offsets(offsets, instants, shift, zones, rows)
+            is_done = stamp_from_tables(stamps, instants, shift, rows, 0, offsets, self.with_time)
         elif self.with_time:
-            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, True, True)
+            is_done = stamp_from_tables(stamps, instants, shift, rows, zones[0], NULL, True)
         else:
-            is_done = stamp_from_tables(stamps, instants, shift, zones, rows, True, False)
+            is_done = stamp_from_tables(stamps, instants, shift, rows, zones[0], NULL, False)
         for row in range(0 if is_done else rows):
             instant = instants[row] + shift
             if not is_in_window(instant) or offset_in_window(zones[row], instant) == CROWDED:

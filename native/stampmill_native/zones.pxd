@@ -30,6 +30,7 @@ cdef struct Table:
     # Its changes follow it in memory, then one that never comes, then one whose offsets are CROWDED.
     # A bucket names the next change from a day before its start, so that it serves for wall times too.
     uint16_t buckets[BUCKETS]
+    uint16_t firsts[BUCKETS]  # the same, for crowded buckets too
     int64_t count
     uint8_t* names  # before each change and after the last; NAME_SIZE bytes each, which end with the length
     int64_t repeats_from

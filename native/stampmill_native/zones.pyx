@@ -50,8 +50,9 @@ cdef class OffsetTable:
 
 
 cdef void fill_bucket(Table* table, int64_t bucket) noexcept:
-    cdef int first = search(table, WINDOW_START + (bucket << BUCKET_BITS) - DAY)
-    cdef int last = search(table, WINDOW_START + ((bucket + 1) << BUCKET_BITS) + DAY)
+    cdef int first = count_changes(table, WINDOW_START + (bucket << BUCKET_BITS) - DAY)
+    cdef int last = count_changes(table, WINDOW_START + ((bucket + 1) << BUCKET_BITS) + DAY)
+    table.firsts[bucket] = first
     table.buckets[bucket] = first if last - first <= 1 else table.count + 1
 
 
@@ -73,7 +74,13 @@ cdef inline int count_changes(const Table* table, int64_t instant) noexcept nogi
 
 cdef int search(const Table* table, int64_t instant) noexcept nogil:
     """The index of the first change after an instant."""
-    return count_changes(table, instant - whole_cycles(table, instant))
+    if not is_in_window(instant):
+        return count_changes(table, instant - whole_cycles(table, instant))
+    cdef int index = table.firsts[<uint64_t>(instant - WINDOW_START) >> BUCKET_BITS]
+    index += changes_of(table)[index].instant <= instant
+    while changes_of(table)[index].instant <= instant:
+        index += 1
+    return index
 
 
 cdef int64_t resolve_by_search(const Table* table, int64_t wall, bint later) noexcept nogil:

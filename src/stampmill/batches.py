@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from stampmill import limits
-from stampmill.engine import Runner
+from stampmill.engine import CHUNK_BYTES, Runner
 from stampmill.engine.columns import python_values, readable
 from stampmill.errors import UsageError
 from stampmill.expander import Expander
@@ -20,7 +20,9 @@ from stampmill.time.moments import clock
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_PART_ROWS = 1 << 16  # about a millisecond of work, so Ctrl-C is seen at once
+# Ctrl-C is seen between parts, so they are kept to milliseconds of work.
+_PART_ROWS = 1 << 16
+_PART_WORK = 1 << 24  # rows times ops
 _ROWS_WORTH_A_THREAD = 1 << 14
 Run = tuple[int, list[pa.Array] | None]
 
@@ -87,9 +89,9 @@ class _Expansion:
                 else:
                     data = batch.instants if source.origin == "at" else started
                 inputs.append(data if isinstance(data, int) else readable(data, source.name))
-            start = 0
+            start, most = 0, max(1, _PART_WORK // (len(program.ops) + 1))
             while True:  # a batch with no rows still gives a chunk, which tells the columns' types
-                stop = min(start + self._part_rows, batch.length)
+                stop = min(start + min(self._part_rows, most), batch.length)
                 yield _Part(batch, runner, inputs, start, stop, rows_before)
                 if (start := stop) == batch.length:
                     break
@@ -106,10 +108,12 @@ class _Expansion:
                 ]
                 raise self._expander.failure(part.batch.schema, row, part.rows_before + reached + 1)
             yield Chunk(part.batch, start, reached, arrays)
+            if reached < part.stop or self._part_rows < _PART_ROWS:
+                # Wide rows fill a chunk early. Make later parts fit, so that threads can finish theirs.
+                size = sum(array.nbytes for array in arrays)
+                self._part_rows = min(_PART_ROWS, 1 + (reached - start) * CHUNK_BYTES * 3 // 4 // (size + 1))
             if reached == part.stop:
                 return
-            # Wide rows filled the chunk early. Make later parts fit, so that threads can finish theirs.
-            self._part_rows = max(1, (reached - start) * 3 // 4)
             start = reached
             run = part.runner.run(part.inputs, start, part.stop)
 

@@ -121,6 +121,11 @@ def test_rows_that_grow_longer_than_the_first_block_suggests():
     assert native("@{a}@", escape="none").expand({"a": values}).to_pylist() == values
 
 
+def test_a_misleading_first_block_does_not_shrink_all_later_chunks():
+    result = native("@{a}@").expand({"a": [None] * 300 + ["x" * 50] * ROWS}, threads=1)
+    assert result.num_chunks < 10
+
+
 def test_blocks_shrink_for_huge_texts_on_the_way(engine):
     wide = build.concat([build.column("a"), "x" * 1_000_000])
     joined = build.join_range(

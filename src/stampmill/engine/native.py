@@ -25,14 +25,15 @@ class NativeRunner:
     def run(self, inputs: Sequence[Any], start: int, stop: int) -> tuple[int, list[pa.Array] | None]:
         import pyarrow as pa
 
+        string = pa.string()
         if start == stop:
-            return stop, [pa.nulls(0, pa.string())] * self._output_count
+            return stop, [pa.nulls(0, string)] * self._output_count
         # Arrow's pool hands back pages that are mapped already. Fresh ones cost as much as all the formatting.
         reached, outputs = self._machine.run(inputs, start, stop, pa.allocate_buffer, CHUNK_BYTES)
         if outputs is None:
             return reached, None
         return reached, [
-            pa.Array.from_buffers(pa.string(), reached - start, [validity, offsets, text.slice(0, size)], nulls)
+            pa.Array.from_buffers(string, reached - start, [validity, offsets, text.slice(0, size)], nulls)
             for nulls, size, validity, offsets, text in outputs
         ]
 

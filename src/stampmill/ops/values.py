@@ -29,6 +29,8 @@ class Type(Enum):
     OBJECT = "object"  # a list or a map, which only calls look into
     ANY = "any"  # one of the above, tagged row by row
 
+    __hash__ = object.__hash__  # Enum's own is Python code, and each call hashes its schema
+
 
 @dataclass(frozen=True, slots=True)
 class Instant:
