@@ -80,3 +80,13 @@ def test_too_many_rows_to_hold_are_refused_before_any_work(job):
 def test_plan_needs_a_schedule(job):
     with pytest.raises(stampmill.UsageError, match="no schedule"):
         job.plan()
+
+
+def test_a_kept_column_whose_type_shows_late(compile):
+    def dicts():
+        return ({"n": n, "late": None if n < 16_400 else 1} for n in range(16_401))
+
+    job = stampmill.Job({"text": compile("@{n}@")})
+    assert job.expand(dicts(), keep="all")["late"][-2:].to_pylist() == [None, 1]
+    with pytest.raises(stampmill.DataError, match="column 'late'"):
+        job.stream(dicts(), keep="all").read_all()

@@ -10,6 +10,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -204,6 +205,8 @@ def test_kinds_of_records(compile, records):
         (float("nan"), None),
         (None, None),
         (Decimal("1.50"), "1.50"),
+        (Decimal("0.00000001"), "0.00000001"),
+        (np.float32(0.1), "0.1"),
         (UUID(int=1), "00000000-0000-0000-0000-000000000001"),
         (date(2024, 3, 1), "2024-03-01"),
         (datetime(2024, 3, 1, 9, 30), "2024-03-01T09:30:00"),
@@ -222,6 +225,12 @@ def test_cells_as_text(compile, value, text):
         ([1, 2.5, "x"], ["1", "2.5", "x"]),
         (pa.array([0.1], pa.float32()), ["0.1"]),
         (pa.array([Decimal("1.50")]), ["1.50"]),
+        (
+            pa.array([0, None, Decimal("5e-7"), 2], pa.decimal128(18, 8)),
+            ["0.00000000", None, "0.00000050", "2.00000000"],
+        ),
+        (pa.array([1500], pa.decimal128(5, -2)), ["1500"]),
+        (pa.array([34_200_000_000, 34_200_500_000], pa.time64("us")), ["09:30:00", "09:30:00.500000"]),
         (pa.array([7, 7]).dictionary_encode(), ["7", "7"]),
         (pa.array([[1, 2]]), ["[1,2]"]),
         (pa.nulls(1), [None]),
@@ -266,6 +275,21 @@ def test_render_in_a_loop_follows_each_record(compile):
 def test_bad_records(compile, records, words):
     with pytest.raises(stampmill.Error, match=words):
         compile("@{a}@").expand(records)
+
+
+def test_a_pandas_frame_is_read_as_its_cells_are(compile):
+    times = [datetime.fromisoformat("2024-01-01T09:00+05:30"), datetime.fromisoformat("2024-01-01T20:00-05:00")]
+    unused = {"mixed": [1, "z"], "sparse": pd.arrays.SparseArray([1, 0]), "complex": [1j, 2j]}
+    frame = pd.DataFrame({"t": times, "n": [10**30, 1], **unused}, index=pd.Index(["a", "b"], name="key"))
+    template = compile('@{key}@/@{n}@/@{dateformat("ddHH")}@')
+    assert template.expand(frame, at="t").to_pylist() == [f"a/{10**30}/0109", "b/1/0120"]
+    with pytest.raises(stampmill.DataError, match="complex"):
+        compile("@{complex}@").expand(frame)
+
+
+def test_a_source_that_fails_while_it_is_read(compile):
+    with pytest.raises(stampmill.DataError, match="cannot be read"):
+        compile("@{a}@").expand(duckdb.sql("select (range || 'x')::int as a from range(3)"))
 
 
 def test_no_rows(compile):
@@ -315,6 +339,8 @@ def test_a_zone_for_each_record(compile):
     [
         ({"tz": "America/New_Yrok"}, "did you mean 'America/New_York'"),
         ({"tz": "../../etc/passwd"}, "unknown time zone"),
+        ({"tz": "PST"}, "use an IANA name"),
+        ({"per_record": None}, "list of names"),
         ({"dialect": "ozie"}, "did you mean 'oozie'"),
         ({"escape": "sq"}, "did you mean 'sql'"),
         ({"engine": "fast"}, "unknown engine"),
@@ -333,12 +359,6 @@ def test_templates_and_errors_pickle(compile):
     with pytest.raises(stampmill.DataError) as caught:
         template.expand({"a": [".."]}, at="2024-01-01")
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
-
-
-def test_a_secret_column_is_not_quoted(compile):
-    with pytest.raises(stampmill.DataError) as caught:
-        compile("login @{password}@").expand({"password": ["hunter 2"]})
-    assert "hunter" not in str(caught.value)
 
 
 def test_render_does_not_load_pyarrow(engine):

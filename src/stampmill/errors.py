@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 MASK = "********"
@@ -12,17 +12,28 @@ _EXCERPT_MARGIN = 60
 _SHOWN_LENGTH = 80
 _SECRET_NAME = re.compile(
     r"passw(or)?d|passphrase|pwd|secret(?!ar)|credentials?(?![a-z._-])|token(?![a-z._-])"
-    r"|(access|account|api|private|encrypt(ion)?|security|sas)[._-]?key|(^|[._-])(ak|sk|pass)$",
+    r"|(access|account|api|private|encrypt(ion)?|security|sas)[._-]?key|(^|[._-])(ak|sk|pass|pw)$|(?-i:[a-z]P(ass|w))$",
     re.IGNORECASE,
 )
 _ABOUT_A_SECRET = re.compile(r"(file|path|dir|directory|alias|table|provider|enabled)$", re.IGNORECASE)
+_SETTING = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]++)["']?(?:[ \t]*+[=:]|(?P<spaced>[ \t])(?![ \t]*+(?:is|in|from|like|as|and|or)\b))"""
+    r"""[= \t'"]*+(?P<hidden>\*{3}|[@$#]\{)?""",
+    re.IGNORECASE,
+)
+_BEFORE_A_SPACE = re.compile(r"^-|(passw(or)?d|pwd|key|secret)$", re.IGNORECASE)
+_LOGIN = re.compile(
+    r"(?:://[^\s/:@]*+:|jdbc:oracle:\w++:[^\s/:@]++/)(?!\*{3}|\d++/|[@$#]\{)[^\s/@]*+@|identified\s++by\b",
+    re.IGNORECASE,
+)
+_REACH = 4096  # how far from a stretch of text a password on its line is looked for
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
     """Text that errors can point into. A value cut out of a larger file says where in it the value starts."""
 
-    text: str
+    text: str = field(repr=False)
     name: str | None = None
     first_line: int = 1
     first_column: int = 1
@@ -55,14 +66,20 @@ class Span:
         line_break = -1 if self.source.is_one_line else self.source.text.rfind("\n", 0, self.start)
         return self.start - line_break if line_break >= 0 else self.start + self.source.first_column
 
+    @property
+    def is_near_a_secret(self) -> bool:
+        text = self.source.text
+        start = max(text.rfind("\n", 0, self.start) + 1, self.start - _REACH)
+        return self.source.secret or spells_a_secret(text[start : self.end + _REACH].partition("\n")[0])
+
     def __str__(self) -> str:
         place = f"line {self.line}, column {self.column}"
         return f"{self.source.name}, {place}" if self.source.name else place
 
     def excerpt(self) -> list[str]:
-        """The source line and an underline, or nothing for a secret source."""
+        """The source line and an underline, or nothing if the line may hold a password."""
         text = self.source.text
-        if self.source.secret or not text:
+        if self.is_near_a_secret or not text:
             return []
         line_start = text.rfind("\n", 0, self.start) + 1
         line_end = found if (found := text.find("\n", self.start)) >= 0 else len(text)
@@ -177,3 +194,10 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 def is_secret(name: str) -> bool:
     """Whether a setting of this name holds a password or a key, and does not just say where one is kept."""
     return bool(_SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name))
+
+
+def spells_a_secret(text: str) -> bool:
+    """Whether a password may be written out in the text: after its name, or in a URL. It errs toward yes."""
+    leads = {(name, spaced) for name, spaced, hidden in _SETTING.findall(text) if not hidden}
+    is_set = any(is_secret(name) and (not spaced or _BEFORE_A_SPACE.search(name)) for name, spaced in leads)
+    return is_set or bool(_LOGIN.search(text))

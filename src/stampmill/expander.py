@@ -20,6 +20,7 @@ from stampmill.engine.python import PythonRunner
 from stampmill.errors import MASK, Error, UsageError, is_secret
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Failure, Type
 from stampmill.records.cells import kind_of_cell, plain, register_value
+from stampmill.secrecy import secret_names
 from stampmill.time import civil
 from stampmill.time.moments import Moment, When, clock, moment, now
 from stampmill.time.zones import BARE, UTC
@@ -133,7 +134,7 @@ class Expander:
                 source = program.inputs[index]
                 kind = schema.columns[positions[index]][1] if schema.columns and positions[index] >= 0 else schema.at
                 error.column = source.name or None
-                is_masked = is_secret(source.name) or source.name in output.parsed.secrets
+                is_masked = is_secret(source.name) or source.name.casefold() in secret_names(output.parsed)
                 error.value = MASK if is_masked else _as_given(values[index], kind)
             return error
         raise AssertionError(f"the engines disagree: only the native one fails on {values!r}")

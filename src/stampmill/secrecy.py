@@ -9,39 +9,40 @@ import re
 
 from stampmill.compiler.parsed import Hole, Parsed
 from stampmill.compiler.tree import Node, postorder
-from stampmill.errors import MASK, Span, is_secret
+from stampmill.errors import MASK, is_secret, spells_a_secret
 
-_REACH = 4096  # how far before a stretch of text the word that makes it a password may stand
 _WORD = re.compile(r"[\w.-]++")
-_SETTING = re.compile(r"""(?<![\w.-])([\w.-]++)["']?(?:[ \t]*+[=:]|[ \t])(?![= \t'"]*+\*{3})""")
-_LOGIN = re.compile(
-    r"(?:://[^\s/:@]*+:|jdbc:oracle:\w++:[^\s/:@]++/)(?!\*{3}|\d++/)[^\s/@]*+@|identified\s++by\b", re.IGNORECASE
+_LOOK_BACK = 100
+_LEAD = re.compile(
+    r"""(?:(?P<name>[\w.-]++)["']?[ \t]*+[=:]?|://[^\s/:@]*+:|identified\s++by)[ \t]*+["']?\Z""", re.IGNORECASE
 )
 
 
-def spells_a_secret(text: str) -> bool:
-    """Whether a password may be written out in the text: after its name, or in a URL."""
-    return bool(_LOGIN.search(text)) or any(is_secret(name) for name in set(_SETTING.findall(text)))
+def secret_names(parsed: Parsed) -> frozenset[str]:
+    """The variables and columns that stand where a password does, whatever they are called. In lower case."""
+    names = set(parsed.secrets)
+    for hole in filter(_stands_for_a_password, parsed.holes):
+        names.update(_WORD.findall(hole.span.text))
+        names.update(node.attribute.name for node in postorder([hole.text]) if node.op == "column")
+        if hole.text.is_const:  # a script's source has the name starred out, so it is known by its value
+            names.update(name for name, value, *_ in parsed.origins if value == hole.text.value)
+    return frozenset(map(str.casefold, names))
 
 
-def _is_near_a_secret(span: Span) -> bool:
-    text = span.source.text
-    start = max(text.rfind("\n", 0, span.start) + 1, span.start - _REACH)
-    return span.source.secret or spells_a_secret(text[start : span.end + _REACH].partition("\n")[0])
-
-
-def excerpt(span: Span) -> list[str]:
-    """The source line and an underline, unless the line may hold a password."""
-    return [] if _is_near_a_secret(span) else span.excerpt()
+def _stands_for_a_password(hole: Hole) -> bool:
+    span = hole.span
+    lead = _LEAD.search(span.source.text, max(0, span.start - _LOOK_BACK), span.start)
+    return lead is not None and (not lead["name"] or (spells_a_secret(f"{lead[0]}x") and is_secret(lead["name"])))
 
 
 class Secrets:
     """What may be shown of one template."""
 
     def __init__(self, parsed: Parsed) -> None:
+        self._is_open = parsed.shows_secrets
         self._names = _secret_variables(parsed)
         nodes = postorder([parsed.tree])
-        self.are_held = (
+        self.are_held = not self._is_open and (
             bool(self._names)
             or any(map(_is_secret_column, nodes))
             or any(node.is_const and isinstance(node.value, str) and spells_a_secret(node.value) for node in nodes)
@@ -50,14 +51,23 @@ class Secrets:
 
     def shown(self, text: str) -> str:
         """Of an expansion, in which there is no telling where a secret went."""
-        return MASK if self.are_held or spells_a_secret(text) else text
+        return MASK if self.are_held or self.is_spelt_in(text) else text
+
+    def is_spelt_in(self, text: str) -> bool:
+        return not self._is_open and spells_a_secret(text)
+
+    def value(self, name: str, text: str) -> str:
+        """Of a variable."""
+        return MASK if self.is_spelt_in(text) or (not self._is_open and name.casefold() in self._names) else text
 
     def hides(self, hole: Hole) -> bool:
+        if self._is_open or _stands_for_a_password(hole):
+            return not self._is_open
         nodes = postorder([hole.text])
         if any(map(_is_secret_column, nodes)) or not self._names.isdisjoint(_WORD.findall(hole.span.text.casefold())):
             return True
         has_own_text = any(node.op == "column" or (node.is_const and isinstance(node.value, str)) for node in nodes)
-        return has_own_text and _is_near_a_secret(hole.span)
+        return has_own_text and hole.span.is_near_a_secret
 
 
 def _is_secret_column(node: Node) -> bool:
@@ -67,7 +77,7 @@ def _is_secret_column(node: Node) -> bool:
 def _secret_variables(parsed: Parsed) -> set[str]:
     """Those whose values are masked or spell a secret, and those whose values name one of these. In lower case."""
     users: dict[str, list[str]] = {}
-    pending = []
+    pending = list(secret_names(parsed))
     for name, value, *_ in parsed.origins:
         if MASK in value or spells_a_secret(value):
             pending.append(name.casefold())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import pyarrow as pa
@@ -24,6 +25,8 @@ def batches(
     expander: Expander, feed: Feed, keep: str | Iterable[str], threads: int | None, *, is_held: bool = False
 ) -> Iterator[pa.RecordBatch]:
     names = [output.name or "" for output in expander.outputs]
+    if is_held and keep and isinstance(feed.records, Iterator) and not hasattr(feed.records, "__arrow_c_stream__"):
+        feed = replace(feed, records=list(feed.records))  # dicts taken whole give each column one type
     return assembled(chunks(expander, feed, threads, is_held=is_held), names, feed, keep)
 
 
@@ -77,7 +80,9 @@ def _uniform(record_batches: Iterator[pa.RecordBatch]) -> tuple[pa.Schema, Itera
     def checked() -> Iterator[pa.RecordBatch]:
         for batch in chain([first], record_batches):
             if batch.schema != first.schema:
-                raise DataError("the columns to keep change from one batch of records to the next")
+                name = min(field.name for field in {*batch.schema} ^ {*first.schema} or batch.schema)
+                cause = "the kept column appears, or changes its type or place, after the first batch of records"
+                raise DataError(cause, column=name, hint="use expand, or give records that have a schema")
             if batch.num_rows:
                 yield batch
 

@@ -147,6 +147,8 @@ def make_settings(
 ) -> Settings:
     if vars is not None and not (isinstance(vars, Mapping) and all(isinstance(name, str) for name in vars)):
         raise UsageError("vars must be a dict from names to values")
+    if not isinstance(per_record, Iterable):
+        raise UsageError("per_record must be a list of names")
     return Settings(
         zone=zone_setting(tz),
         vars=dict(vars or {}),
@@ -194,6 +196,8 @@ def compile_file(
     show_secrets: bool = False,
 ) -> Template:
     """As `compile`, from a UTF-8 file, which may include others."""
+    if not isinstance(path, str | PathLike):
+        raise UsageError(f"a template's file is given by its path, not {type(path).__name__}")
     settings = make_settings(tz, vars, per_record, show_secrets, global_vars, local_vars, command_line)
     parsed = dialects.parse(read_source(Path(path)), dialect, replace(settings, path=Path(path)))
     return Template(replace(parsed, files=(str(path), *parsed.files)), escape, engine)

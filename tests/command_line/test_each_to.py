@@ -82,3 +82,15 @@ def test_a_disk_that_fills_leaves_nothing(expand, monkeypatch):
     monkeypatch.setattr(Draft, "open", open_until_full)
     assert "No space left" in expand("x", "--each-to", "out/@{n}@/@{n}@", content="n\na\nb\n").error
     assert tree() == {}
+
+
+def test_a_path_in_another_dialect_is_refused(expand):
+    error = expand("${a}", "-d", "cdm", "--each-to", "out/${a}.sql", content="a\nx\n").error
+    assert "out/@{table}@.sql" in error
+    assert not Path("out").exists()
+
+
+def test_check_judges_the_path_too(command):
+    done = command("check", "-d", "cdm", "${a}", "--each-to", 'out/@{dateformat("YYYYMMdd")}@.sql', "--force")
+    assert done.status == 1
+    assert b"week-year" in done.data

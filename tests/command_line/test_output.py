@@ -163,3 +163,10 @@ def test_format_is_for_the_side_whose_name_does_not_tell(expand):
     both = ["--records", "-", "--records-format", "jsonl", "--format", "csv"]
     assert expand("@{a}@", *both, stdin=b'{"a":1}').lines == ["text", "1"]
     assert expand("@{a}@", "--records", "-", "--output-format", "jsonl", stdin=b"a\n1").lines == ['{"text":"1"}']
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.csv.zst"])
+def test_text_is_not_written_under_the_suffix_of_another_format(expand, name):
+    done = expand("@{a}@", "-o", name, content="a\nx\n")
+    assert done.status == 2
+    assert "does not write" in done.err

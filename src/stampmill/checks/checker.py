@@ -11,7 +11,9 @@ from stampmill.checks.clock_changes import clock_findings
 from stampmill.checks.collisions import collisions
 from stampmill.checks.findings import Finding, Findings
 from stampmill.checks.horizon import bounded
+from stampmill.checks.leftovers import leftover_findings
 from stampmill.checks.mends import SAMPLE_TIME, pattern_findings
+from stampmill.checks.mixed_dates import mixed_date_findings
 from stampmill.checks.paths import colon_findings
 from stampmill.checks.patterns import lone_letters
 from stampmill.checks.rules import checked_rules
@@ -141,7 +143,7 @@ class _Checker:
             failure = self._failure(subject, has_stand_ins=bool(columns))
             has_runs = failure is None and self._has_times
             found += pattern_findings(subject, lone, has_runs=has_runs)
-            found += colon_findings(subject)
+            found += [*mixed_date_findings(subject), *colon_findings(subject), *leftover_findings(subject)]
             if failure is None:
                 found += self._over_runs(subject)
             else:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stampmill.errors import Error, Span
-from stampmill.secrecy import excerpt
 
 EXAMPLES = 3  # kept of each finding
 
@@ -40,7 +39,7 @@ class Finding:
             "line": span and span.line,
             "column": span and span.column,
             "name": self.name,
-            "excerpt": excerpt(span) if span else [],
+            "excerpt": span.excerpt() if span else [],
             "count": self.count,
             "examples": list(self.examples),
             "mend": self.mend,
@@ -51,7 +50,7 @@ class Finding:
         file = None if span and span.source.name else self.file
         place = [f"at {span}" if span else "", f"in {self.name!r}" if self.name else "", f"in {file}" if file else ""]
         lines = [", ".join(filter(None, place))] if any(place) else []
-        lines += [f"  {line}" for line in (excerpt(span) if span else ())]
+        lines += [f"  {line}" for line in (span.excerpt() if span else ())]
         lines += self.examples
         lines += [f"mend: {self.mend}"] if self.mend else []
         return "\n  ".join([f"{self.rule}: {self.message}", *lines])

@@ -24,6 +24,7 @@ from stampmill.time.zones import UTC
 MOST_IN_A_TEMPLATE = 20
 # No two of this time's fields are alike, and the days after it hold a New Year.
 SAMPLE_TIME = "2024-03-05T15:47:09.123"
+_MEND_LENGTH = 120
 _SAMPLE_END = "2025-03-05"
 _MOST_NODES, _MOST_CHARACTERS = 300, 100_000  # of a template that is expanded whole for a sample
 
@@ -41,7 +42,13 @@ def pattern_findings(subject: Subject, lone: frozenset[str], *, has_runs: bool) 
         wrong_runs, example = _first_wrong(subject, part.node, _mended(part.node, [(part, mistake)]), mended, has_runs)
         message = f"{part.letter * part.field.count} {mistake.meaning}"
         message += f" (wrong in {counted(wrong_runs, 'run')})" if wrong_runs else ""
-        yield Finding(mistake.rule, message, part.span, f"write {subject.shown(mended)}", example, wrong_runs)
+        mend = f"write {mended[:_MEND_LENGTH]}{'...' * (len(mended) > _MEND_LENGTH)}"
+        yield Finding(mistake.rule, message, part.span, mend, example, wrong_runs)
+
+
+def sample_days(subject: Subject) -> Runs:
+    days = schedule(SAMPLE_TIME, _SAMPLE_END, every="1d").in_zone(subject.parsed.zone or UTC)
+    return Runs(Feed(at=days), subject.runs.engine, 1, lambda _: None)
 
 
 def _mended(node: Node, wrong: list[tuple[Part, Mistake]]) -> str:
@@ -65,9 +72,8 @@ def _first_wrong(
     subject: Subject, node: Node, this_mended: str, all_mended: str, has_runs: bool
 ) -> tuple[int | None, tuple[str, ...]]:
     """From the runs given if one of them goes wrong, else from sample days; of the pattern alone as a last resort."""
-    runs, parsed = subject.runs, subject.parsed
-    days = schedule(SAMPLE_TIME, _SAMPLE_END, every="1d").in_zone(parsed.zone or UTC)
-    samples = Runs(Feed(at=days), runs.engine, 1, lambda _: None)
+    parsed = subject.parsed
+    samples = sample_days(subject)
     nodes = subject.layout.nodes
     size = sum(len(each.attribute) for each in nodes if isinstance(each.attribute, str))
     alone = replace(node, args=(dates.at(), dates.ZONE))

@@ -86,6 +86,11 @@ def _millisecond_for_second(place: _Place) -> bool:
     return follows_minute and "s" not in place.stamp
 
 
+def _weekday_for_year(place: _Place) -> bool:
+    assert place.part.field
+    return place.part.field.count == 4
+
+
 class Mistake(NamedTuple):
     rule: str
     meaning: str
@@ -99,6 +104,7 @@ _MISTAKES = {
     "y": Mistake(
         "year-with-week", "is the year of the day, but week 1 starts in the December before", "Y", _year_with_week
     ),
+    "u": Mistake("weekday-for-year", "is the weekday here, and the year only in java.time", "y", _weekday_for_year),
     "h": Mistake("twelve-hour", _TWELVE_HOURS, "H", _twelve_hour),
     "K": Mistake("twelve-hour", _TWELVE_HOURS, "H", _twelve_hour),
     "D": Mistake("day-of-year", "is the day of the year, but stands beside a month", "d", _day_of_year),

@@ -13,6 +13,9 @@ RULES = (
     "minute-for-month",
     "month-for-minute",
     "millisecond-for-second",
+    "weekday-for-year",
+    "mixed-date",
+    "unexpanded-macro",
     "colon-in-path",
     # Runs
     "collision",

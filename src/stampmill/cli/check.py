@@ -29,6 +29,8 @@ def _rules(context: click.Context, option: click.Parameter, lists: tuple[str, ..
 @options.schedule
 @options.settings
 @options.tpt
+@options.keep
+@options.each_to
 @options.threads
 @click.option("--window", "windows", metavar="FROM,TO", multiple=True, help="Two templates that bound each run's data.")
 @click.option("--ignore", metavar="RULES", multiple=True, callback=_rules, help="Rules to leave out, by name.")

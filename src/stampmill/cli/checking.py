@@ -28,6 +28,8 @@ def requests(arguments: tuple[str, ...], files: tuple[str, ...], given: dict[str
     own = {name: value for name in ("templates", "template_column", "config") if (value := given.pop(name))}
     targets: list[tuple[str, Any]] = [(field_for(argument, given["dialect"]), argument) for argument in arguments]
     targets += [*(("file", file) for file in files), *own.items()]
+    each_to = given.pop("each_to")
+    given["force"] = False
     if not targets:
         raise click.UsageError("give something to check: a template's text, a file, a job, or -t")
     has_job = any(field in ("job_argument", "config") for field, _ in targets)
@@ -40,6 +42,8 @@ def requests(arguments: tuple[str, ...], files: tuple[str, ...], given: dict[str
         if has_job and field not in ("job_argument", "config"):
             unused |= {"app": None, "workflow": False} | ({} if has_rule else {"start": None, "end": None})
         made.append(Request(**given | unused | {field: target}))
+    if each_to is not None:
+        made.append(made[0].for_each_to(each_to))
     return made
 
 

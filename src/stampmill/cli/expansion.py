@@ -10,7 +10,6 @@ from itertools import tee
 import click
 import pyarrow as pa
 
-import stampmill
 from stampmill import tables
 from stampmill.batches import chunks
 from stampmill.cli.feeding import Supply, keep_of, supplied
@@ -131,10 +130,8 @@ def _with_line_end(output: Output) -> Output:
 
 
 def _path_expander(request: Request, each_to: str) -> Expander:
-    """A path is not SQL or a command, whatever the file holds."""
-    escape = request.escape if request.escape in ("path", "none") else "guard"
     try:
-        template = stampmill.compile(each_to, **replace(request, dialect="loader", escape=escape).settings)
+        template = request.for_each_to(each_to).template()
     except Error as error:
         raise error.but(trail=(*error.trail, "in '--each-to'")) from None
     return Expander([expander_of(template).outputs[0]._replace(name="--each-to")], template.engine)

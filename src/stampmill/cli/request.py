@@ -15,7 +15,7 @@ import stampmill
 from stampmill import dialects
 from stampmill.catalogue import Catalogue
 from stampmill.dialects.sources import read_source
-from stampmill.errors import Error
+from stampmill.errors import Error, TemplateError
 from stampmill.io import formats
 from stampmill.io.formats import Format
 from stampmill.job import Job, expander_of_job
@@ -119,6 +119,16 @@ class Request:
     def _has(self, name: str) -> bool:
         value = getattr(self, name)
         return value is not None and value is not False and value != ()
+
+    def for_each_to(self, text: str) -> Request:
+        """With the path as its template. A path is not SQL or a command, whatever the file holds."""
+        if "@{" not in text and (opener := next((each for each in ("${", "#{") if each in text), None)):
+            cause = f"the path has {opener}, but --each-to takes a Loader template, whatever the dialect"
+            raise TemplateError(cause, hint="write a column as in out/@{table}@.sql")
+        others: dict[str, Any] = dict.fromkeys(("file", "template_column", "config", "job_argument", "app"))
+        others |= dict.fromkeys(("global_vars", "local_vars", "command_line"))
+        escape = self.escape if self.escape in ("path", "none") else "guard"
+        return replace(self, text=text, dialect="loader", escape=escape, templates=(), workflow=False, **others)
 
     @property
     def job_path(self) -> str | None:

@@ -40,6 +40,8 @@ def output_format(request: Request, *, is_one_column: bool) -> Format:
     path = request.output or STANDARD_STREAM
     to_terminal = path == STANDARD_STREAM and is_terminal(sys.stdout)
     name = request.format_asked_for_output()
+    if name is None and formats.suffix_of(path) in formats.FOREIGN_SUFFIXES:
+        raise click.UsageError(f"stampmill does not write {formats.suffix_of(path)}: end -o in .txt, {_SUFFIXES}")
     if name is None and not is_one_column and path != STANDARD_STREAM and not path.startswith("/dev/"):
         raise click.UsageError(f"the output has several columns: end -o in {_SUFFIXES}, or give --output-format")
     found = formats.format_of(path, name or ("lines" if is_one_column else "table" if to_terminal else "jsonl"))

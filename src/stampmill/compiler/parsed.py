@@ -47,6 +47,7 @@ class Parsed:
     trace: tuple[str, ...] = ()  # includes and macro calls, a line each
     remarks: tuple[Remark, ...] = ()
     secrets: frozenset[str] = frozenset()  # columns that hold passwords, whatever their names
+    shows_secrets: bool = False
     files: tuple[str, ...] = ()  # every file that was read, which no output may replace
 
     @property

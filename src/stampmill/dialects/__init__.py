@@ -1,5 +1,6 @@
 """The languages. Each module has `parse(source, settings) -> Parsed`, and is imported on first use."""
 
+from dataclasses import replace
 from importlib import import_module
 
 from stampmill import limits
@@ -35,7 +36,7 @@ def parse(source: Source, dialect: str | None, settings: Settings) -> Parsed:
     parsed: Parsed = import_module(f"{__name__}.{name}").parse(source, settings)
     if failure := build.known_failure(parsed.tree):
         raise failure
-    return parsed
+    return replace(parsed, shows_secrets=True) if settings.show_secrets else parsed
 
 
 def _guessed(source: Source, settings: Settings) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from stampmill.time.civil import DAY
 from stampmill.time.zones import BARE, zone_named
 
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+_MOST_PLAIN_DECIMALS = 6
 _CAST_TO_TEXT = (
     *(types.is_null, types.is_uint64, types.is_decimal, types.is_time),
     *(types.is_binary, types.is_large_binary, types.is_binary_view),
@@ -71,10 +73,26 @@ def readable(array: pa.Array, name: str) -> pa.Array:
         return array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
     if isinstance(type, pa.UuidType) or types.is_nested(type):
         return pa.array(map(cell_text, array.to_pylist(maps_as_pydicts="lossy")), pa.large_string())
+    if types.is_decimal(type) and not 0 <= type.scale <= _MOST_PLAIN_DECIMALS:
+        return _without_exponents(array.cast(pa.large_string()))
+    if types.is_time(type):
+        from pyarrow import compute
+
+        return compute.replace_substring_regex(array.cast(pa.large_string()), r"\.0+$", "")
     try:
         return array.cast(pa.large_string())
     except pa.ArrowInvalid:
         raise DataError("the bytes are not UTF-8 text", column=name) from None
+
+
+def _without_exponents(texts: pa.Array) -> pa.Array:
+    """Arrow writes a small decimal, and even its zero, as 0E-8."""
+    from pyarrow import compute
+
+    has_exponent = compute.match_substring(texts, "E").fill_null(False)
+    odd = texts.filter(has_exponent).dictionary_encode()
+    plain = pa.array([cell_text(Decimal(text)) for text in odd.dictionary.to_pylist()], texts.type)
+    return compute.replace_with_mask(texts, has_exponent, plain.take(odd.indices))
 
 
 def python_values(array: pa.Array) -> list[Any]:

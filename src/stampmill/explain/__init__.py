@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
-from stampmill.compiler.parsed import Hole, Parsed
+from stampmill.compiler.parsed import Hole, Origin, Parsed
 from stampmill.compiler.program import Program
 from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.tree import postorder
@@ -15,7 +15,7 @@ from stampmill.errors import MASK, Error, UsageError
 from stampmill.expander import Expander, Output
 from stampmill.explain.words import listed, meaning
 from stampmill.ops.values import Type
-from stampmill.secrecy import Secrets, spells_a_secret
+from stampmill.secrecy import Secrets
 from stampmill.time.moments import Moment, When, moment, now
 from stampmill.time.schedule import Schedule
 from stampmill.time.zones import BARE, UTC
@@ -36,14 +36,14 @@ def explain(expander: Expander, at: When | None, record: Record, ops: bool, sche
     program = _program(expander, when, record)
     sections = [[*_heading(expander, when, is_now=at is None), *_schedules(schedules or {}), *_functions(program)]]
     sections += [list(_template(output, own, when, record)) for output, own in zip(outputs, secrets, strict=True)]
-    sections.append(_titled("Variables", _variables(expander)))
+    sections.append(_titled("Variables", _variables(expander, secrets)))
     steps = dict.fromkeys(output.parsed.trace for output in outputs)
     # The word is kept for the op of that name, which readers search for.
     lines = (re.sub(r"^( *+)call ", r"\1macro ", line) for trace in steps for line in trace)
     sections.append(_titled("Includes and macros, step by step", lines))
     if ops:
         texts = (op.attribute for op in (program.ops if program else ()) if isinstance(op.attribute, str))
-        is_masked = any(own.are_held for own in secrets) or any(map(spells_a_secret, texts))
+        is_masked = any(own.are_held for own in secrets) or any(secrets[0].is_spelt_in(text) for text in texts)
         listing = (_masked(program) if is_masked else program).listing() if program else ["it depends on the records"]
         sections.append(_titled("Program", listing))
     return "\n\n".join("\n".join(section) for section in sections if section)
@@ -115,14 +115,14 @@ def _template(output: Output, secrets: Secrets, when: Moment, record: Record) ->
     value = None
     for hole in holes[:_HOLES_SHOWN]:
         is_hidden = secrets.hides(hole)
-        is_quotable = not hole.span.source.secret and not spells_a_secret(hole.span.text)
+        is_quotable = not hole.span.source.secret and not secrets.is_spelt_in(hole.span.text)
         yield f"  {_one_line(hole.span.text) if is_quotable else MASK}  ({hole.span})"
         yield f"    means: {meaning(hole, parsed) if not is_hidden else 'a secret, or text that stands by one'}"
-        value = MASK if is_hidden else _value(_alone(hole, output), when, record)
+        value = MASK if is_hidden else _value(_alone(hole, output), secrets, when, record)
         yield f"    gives: {value}"
     if len(holes) > _HOLES_SHOWN:
         yield f"  ... and {len(holes) - _HOLES_SHOWN:,} more holes"
-    text = MASK if secrets.are_held else _value(output, when, record)
+    text = MASK if secrets.are_held else _value(output, secrets, when, record)
     if len(holes) != 1 or text != value:
         yield f"  The whole text: {text}"
 
@@ -131,7 +131,7 @@ def _alone(hole: Hole, output: Output) -> Output:
     return Output(Parsed(hole.text, output.parsed.dialect, output.parsed.zone), "none")
 
 
-def _value(output: Output, when: Moment, record: Record) -> str:
+def _value(output: Output, secrets: Secrets, when: Moment, record: Record) -> str:
     parsed = output.parsed
     given = {str(name).casefold() for name in record or ()}
     needed = (node for node in postorder([parsed.tree]) if node.op == "column" and not node.args)
@@ -141,13 +141,16 @@ def _value(output: Output, when: Moment, record: Record) -> str:
         [text] = Expander([output], "python").render(record, cast(When, when))
     except Error as error:
         return f"(fails: {error.cause})"
-    return "(null)" if text is None else MASK if spells_a_secret(text[: 2 * _LINE]) else _one_line(text)
+    return "(null)" if text is None else MASK if secrets.is_spelt_in(text[: 2 * _LINE]) else _one_line(text)
 
 
-def _variables(expander: Expander) -> Iterator[str]:
-    origins = dict.fromkeys(origin for output in expander.outputs for origin in output.parsed.origins)
-    for name, value, source, overrode in origins:
-        yield f"{name} = {MASK if spells_a_secret(value) else _one_line(value)}"
+def _variables(expander: Expander, secrets: list[Secrets]) -> Iterator[str]:
+    shown: dict[Origin, str] = {}
+    for output, own in zip(expander.outputs, secrets, strict=True):
+        for origin in output.parsed.origins:
+            shown[origin] = own.value(origin.name, shown.get(origin, origin.value))
+    for (name, _, source, overrode), value in shown.items():
+        yield f"{name} = {_one_line(value)}"
         yield f"  from {source}" + (f", which overrode {', '.join(overrode)}" if overrode else "")
     for name in expander.variables:
         yield f"{name} has no value here"

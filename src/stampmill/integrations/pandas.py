@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from stampmill.compiler.tree import postorder
 from stampmill.errors import DataError, UsageError
-from stampmill.records.arrow import column
+from stampmill.records.arrow import frame_table
 from stampmill.template import Template, expander_of
 from stampmill.time.schedule import Schedule
 
@@ -35,16 +34,9 @@ def expand(
     if isinstance(at, Schedule):
         raise UsageError("a schedule gives more rows than the frame's index has", hint="use Job.expand")
     wanted = _names_in_use(template, at, tz_column)
-    levels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
-    named = [*frame.items(), *(level for level in levels if level[0] not in frame.columns)]
-    # The other columns stay as names alone, for the hints in errors: they may be slow or impossible to convert.
-    unread = pa.nulls(len(frame))
-    arrays = [
-        _converted(values, str(name)) if wanted is None or str(name).casefold() in wanted else unread
-        for name, values in named
-    ]
-    records = pa.table(arrays or [unread], names=[str(name) for name, _ in named] or [""])
-    instants = _converted(at, "at") if isinstance(at, pd.Series | pd.Index) else at
+    # The other columns stay as names alone, for the hints in errors: they may be slow to convert.
+    records = frame_table(frame, lambda name: wanted is None or name.casefold() in wanted)
+    instants = pd.Series(at, copy=False) if isinstance(at, pd.Index) else at
     texts = template.expand(records, instants, at_format, at_unit, tz_column, threads)
     return pd.Series(pd.arrays.ArrowExtensionArray(texts), index=frame.index, name="text", copy=False)
 
@@ -56,7 +48,3 @@ def _names_in_use(template: Template, *settings: object) -> set[str] | None:
         return None
     names = [*(node.attribute.name for node in nodes if node.op == "column"), *settings]
     return {name.casefold() for name in names if isinstance(name, str)}
-
-
-def _converted(values: pd.Series | pd.Index, name: str) -> pa.Array | pa.ChunkedArray:
-    return column(pd.Series(values, copy=False), name)

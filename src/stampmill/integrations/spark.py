@@ -105,7 +105,7 @@ def _schedules(job: Job, start: Any, end: Any) -> Iterator[Runs]:
 def _parallelism(session: SparkSession) -> int:
     """Spark Connect has no SparkContext to ask."""
     if isinstance(session, SparkSession):
-        return session.sparkContext.defaultParallelism
+        return int(session.sparkContext.defaultParallelism)
     return int(session.conf.get("spark.sql.shuffle.partitions"))
 
 

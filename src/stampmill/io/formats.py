@@ -9,6 +9,17 @@ STANDARD_STREAM = "-"
 RECORD_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "arrows")
 OUTPUT_FORMATS = ("lines", "table", *RECORD_FORMATS)
 BINARY_FORMATS = ("parquet", "arrow", "arrows")
+FOREIGN_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".orc",
+    ".avro",
+    ".zip",
+    ".zst",
+    ".bz2",
+    ".xz",
+)  # text would pass for these
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 _BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
     ".tab": "tsv",

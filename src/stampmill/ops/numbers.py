@@ -98,5 +98,9 @@ def double_text(value: float) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e7:
         return repr(value)
     exact = Decimal(repr(value))
+    if 1 << 53 <= abs(value) < 1 << 63:  # Java 8 to 18 print these from the integer, less its insignificant digits
+        whole = int(abs(value))
+        unit = 10 ** (len(str(1 << max(whole.bit_length() - 55, 0))) - 1)
+        exact = Decimal((whole + unit // 2) // unit * unit)
     digits = "".join(map(str, exact.as_tuple().digits)).rstrip("0")
     return f"{'-' if value < 0 else ''}{digits[0]}.{digits[1:] or '0'}E{exact.adjusted()}"

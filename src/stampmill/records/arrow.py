@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -26,6 +27,8 @@ def record_batches(records: Any) -> Iterable[pa.RecordBatch]:
         return (records,)
     if isinstance(records, Mapping):
         records = _table(records)
+    elif is_pandas_frame(records):
+        records = frame_table(records)
     if isinstance(records, pa.Table):
         return records.to_batches() or [_no_rows(records.schema)]
     if hasattr(records, "__arrow_c_stream__"):
@@ -36,6 +39,28 @@ def record_batches(records: Any) -> Iterable[pa.RecordBatch]:
         f"records must be an Arrow table or stream, a dict of columns or a list of dicts, not {type(records).__name__}",
         hint="collect a lazy frame first, and read a file with pyarrow, Polars or the command line",
     )
+
+
+def is_pandas_frame(records: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(records, getattr(sys.modules["pandas"], "DataFrame", ()))
+
+
+def frame_table(frame: Any, is_wanted: Callable[[str], bool] = lambda _: True) -> pa.Table:
+    """Column by column, as pandas' own conversion has pyarrow's inference. A named level of the index is a column."""
+    levels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
+    named = [*frame.items(), *((name, level.to_series()) for name, level in levels if name not in frame.columns)]
+    arrays = []
+    for name, values in named:
+        try:
+            arrays.append(column(values, str(name)) if is_wanted(str(name)) else pa.nulls(len(frame)))
+        except DataError:
+            arrays.append(_unusable(len(frame), str(values.dtype)))
+    return pa.table(arrays or [pa.nulls(len(frame))], names=[str(name) for name, _ in named] or [""])
+
+
+def _unusable(length: int, description: str) -> pa.Array:
+    """A column that is an error only if it is used."""
+    return pa.nulls(length, pa.opaque(pa.null(), description, PYTHON_OBJECTS))
 
 
 def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
@@ -49,7 +74,9 @@ def _streamed(records: Any) -> Iterator[pa.RecordBatch]:
         first = next(batches, None)
         yield _no_rows(reader.schema) if first is None else first
         yield from batches
-    except (pa.ArrowException, OSError) as error:
+    except Error:
+        raise
+    except Exception as error:  # each source has exceptions of its own
         raise DataError(f"the records cannot be read: {error}") from error
 
 
@@ -92,7 +119,7 @@ def column(values: Any, name: str, rows_before: int = 0) -> pa.Array | pa.Chunke
                 return pa.chunked_array(values)
             if hasattr(values, "__arrow_c_array__") or hasattr(values, "dtype"):
                 return pa.array(values)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, TypeError, ValueError) as error:
         raise DataError(f"the values cannot be read: {error}", column=name) from error
     if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping):
         hint = "for one record, use render, or put the dict in a list"
@@ -111,7 +138,7 @@ def _from_python(values: list[Any], name: str, rows_before: int) -> pa.Array | p
     values = list(map(plain, values))
     kinds = {kind_of_cell(value) for value in values if value is not None}
     if unusable := sorted(kind.description for kind in kinds if kind.type is Type.ANY):
-        return pa.nulls(len(values), pa.opaque(pa.null(), unusable[0], PYTHON_OBJECTS))  # an error only if it is used
+        return _unusable(len(values), unusable[0])
     kind = kinds.pop() if len(kinds) == 1 else None
     if kind and kind.type in _SIMPLE_TYPES:
         return pa.array(values, _SIMPLE_TYPES[kind.type])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 from stampmill.compiler.schema import TEXT, Kind
@@ -13,6 +14,7 @@ from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Type, checked_text
 from stampmill.time.moments import moment
 
 _INT, _DOUBLE, _BOOL, _JSON = Kind(Type.INT), Kind(Type.DOUBLE), Kind(Type.BOOL), Kind(Type.OBJECT)
+_MOST_DECIMAL_PLACES = 1000  # past this, an exponent stays one
 
 
 def plain(value: Any) -> Any:
@@ -20,6 +22,8 @@ def plain(value: Any) -> Any:
     if hasattr(value, "as_py"):
         return plain(value.as_py())
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        if value.dtype.kind == "f":  # by way of text, so that the float32 0.1 is not 0.10000000149011612
+            value = value.astype(str).astype(float)
         return plain((value.astype("datetime64[ms]") if value.dtype.kind == "M" else value).tolist())
     if type(value).__name__ == "NAType" or (isinstance(value, float | datetime) and value != value):
         return None
@@ -64,6 +68,8 @@ def cell_text(value: Any) -> str | None:
     if isinstance(value, datetime):
         own = moment(value)
         return value.isoformat() + (f"[{own.zone}]" if own.zone.rules else "")
+    if isinstance(value, Decimal) and abs(value.adjusted()) < _MOST_DECIMAL_PLACES:
+        return f"{value:f}"
     try:
         if isinstance(value, bool | list | tuple | Mapping):
             return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_json_part)

@@ -118,9 +118,11 @@ def zone_named(name: str) -> Zone:
     if (match := _OFFSET.fullmatch(name)) and int(match[2]) < 24:
         seconds = int(match[2]) * 3600 + int(match[3] or 0) * 60 + int(match[4] or 0)
         return fixed_zone(seconds * (-SECOND if match[1] == "-" else SECOND))
+    is_abbreviation = len(name) <= 4 and name.upper() not in zone_names()  # PST is not a misspelt MST
     raise UsageError(
         f"unknown time zone {shown(name)}",
-        hint=nearest(name, sorted(zone_names())) or "use an IANA name such as Europe/Berlin, or an offset: +08:00",
+        hint=(None if is_abbreviation else nearest(name, sorted(zone_names())))
+        or "use an IANA name such as Europe/Berlin, or an offset: +08:00",
     )
 
 

@@ -1,0 +1,22 @@
+"""Macros that stay in the output as they are: one that lost its first character, or is another dialect's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from stampmill.checks.findings import Finding
+from stampmill.checks.layout import Literal
+from stampmill.checks.runs import Subject
+from stampmill.errors import shown
+
+_MACRO = re.compile(r"[@$#]?\{ *+(?:dateformat|timestamp)\(")
+_WRITTEN_AS = {"loader": '@{dateformat("yyyy-MM-dd")}@', "cdm": "${dateformat(yyyy-MM-dd)}"}
+
+
+def leftover_findings(subject: Subject) -> Iterator[Finding]:
+    dialect = subject.parsed.dialect
+    literals = (token.text for token in subject.layout.tokens if isinstance(token, Literal) and not token.format)
+    if dialect in _WRITTEN_AS and (found := next(filter(None, map(_MACRO.search, literals)), None)):
+        message = f"{shown(found[0])} starts no macro of the dialect {dialect}, so it stays in the text"
+        yield Finding("unexpanded-macro", message, mend=f"write it as in {_WRITTEN_AS[dialect]}, or name its dialect")
