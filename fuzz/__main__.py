@@ -45,7 +45,7 @@ def _environment(scratch):
     return os.environ | {
         "TMPDIR": scratch,
         "LD_PRELOAD": f"{_LIBFUZZER} {os.environ['LD_PRELOAD']}",
-        "ASAN_OPTIONS": f"{os.environ['ASAN_OPTIONS']}:verify_asan_link_order=0",
+        "ASAN_OPTIONS": f"{os.environ['ASAN_OPTIONS']}:verify_asan_link_order=0:malloc_context_size=4",
     }
 
 

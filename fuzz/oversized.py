@@ -122,24 +122,24 @@ def rows(*rule):
 LOADER_DATE, CDM_DATE = '@{dateformat("yyyy-MM-dd",-<i>,DAYS)}@', "${dateformat(yyyy-MM-dd,-<i>,DAY)}"
 OOZIE_DATE = "${coord:formatTime(coord:dateOffset(coord:nominalTime(),<i>,'DAY'),'yyyyMMdd')}"
 DATAARTS_DATE = "#{DateUtil.format(DateUtil.addDays(Job.planTime,<i>),'yyyyMMdd')}"
-MANY = (110_000, 199_000)
+MANY = (90_000, 199_000)
 
 CASES = {
     **{
         f"{dialect}: file size": Case(lambda n, d=dialect: text(d, ("x" * 1023 + "\n") * n), 15_000, (17_000,))
         for dialect in ("loader", "cdm", "dataarts", "oozie", "goldengate", "tpt")
     },
-    "loader: holes": Case(lambda n: text("loader", lines(LOADER_DATE, n)), 10_000, (*MANY, 300_000)),
-    "loader: columns": Case(lambda n: text("loader", lines("@{a}@", n), a="x"), 10_000, MANY),
+    "loader: holes": Case(lambda n: text("loader", lines(LOADER_DATE, n)), 30_000, MANY),
+    "loader: columns": Case(lambda n: text("loader", lines("@{a}@", n), a="x"), 50_000, (199_000,)),
     "loader: pattern": Case(lambda n: text("loader", '@{dateformat("' + "y" * n + '")}@'), 0, (1_000_000,)),
     "loader: patterns": Case(
         lambda n: text("loader", lines('@{dateformat("<i>' + "yM" * 4900 + '")}@', n)), 10, (1600,)
     ),
     "loader: wide cells": Case(lambda n: text("loader", "@{a}@" * n, a="x" * 10_000), 1500, (10_000,)),
     "loader: wide variable": Case(lambda n: text("loader", "@{a}@" * n, "-D", "a=" + "é" * 50_000), 100, (19_000,)),
-    "cdm: holes": Case(lambda n: text("cdm", lines(CDM_DATE, n)), 10_000, (*MANY, 300_000)),
+    "cdm: holes": Case(lambda n: text("cdm", lines(CDM_DATE, n)), 30_000, MANY),
     "cdm: pattern": Case(lambda n: text("cdm", "${dateformat(" + "y" * n + ")}"), 0, (1_000_000,)),
-    "dataarts: holes": Case(lambda n: text("dataarts", lines(DATAARTS_DATE, n)), 2000, MANY),
+    "dataarts: holes": Case(lambda n: text("dataarts", lines(DATAARTS_DATE, n)), 6000, MANY),
     "dataarts: constants": Case(lambda n: text("dataarts", "#{1} " * n), 10_000, MANY),
     "dataarts: sum": Case(lambda n: text("dataarts", "#{a" + "+a" * n + "}", a="1"), 2000, (99_000, 199_000)),
     "dataarts: sums": Case(lambda n: text("dataarts", ("#{1" + "+1" * 400 + "}") * n), 20, (15_000,)),
@@ -162,20 +162,20 @@ CASES = {
         lambda n: text("dataarts", "#{StringUtil.repeat('xy',${n})}", n=n), 7 * MIB, (2**31 - 1,)
     ),
     "dataarts: many repeats": Case(
-        lambda n: text("dataarts", lines("#{StringUtil.repeat('x',${n}+<i>)}", n), n=15 * MIB), 0, (200,)
+        lambda n: text("dataarts", lines("#{StringUtil.repeat('x',${n}+<i>)}", n), n=15 * MIB), 0, (2, 200)
     ),
     "dataarts: pattern": Case(lambda n: text("dataarts", "#{Job.getPlanTime(p)}", p="y" * n), 0, (1_000_000,)),
-    "oozie: holes": Case(lambda n: text("oozie", lines(OOZIE_DATE, n)), 1000, MANY),
+    "oozie: holes": Case(lambda n: text("oozie", lines(OOZIE_DATE, n)), 4000, MANY),
     "oozie: constants": Case(lambda n: text("oozie", "${1} " * n), 10_000, MANY),
-    "oozie: sum": Case(lambda n: text("oozie", "${a" + "+a" * n + "}", a="1"), 500, (9000, 99_000)),
+    "oozie: sum": Case(lambda n: text("oozie", "${a" + "+a" * n + "}", a="1"), 3500, (9000, 99_000)),
     "oozie: sums": Case(lambda n: text("oozie", ("${1" + "+1" * 400 + "}") * n), 20, (15_000,)),
     "oozie: nesting": Case(lambda n: text("oozie", "${" + "(" * n + "1" + ")" * n + "}"), 0, (65, 5_000_000)),
     "oozie: pattern": Case(
         lambda n: text("oozie", "${coord:formatTime(coord:nominalTime(),'" + "y" * n + "')}"), 0, (1_000_000,)
     ),
-    "oozie: regex": Case(lambda n: text("oozie", "${replaceAll('" + "a" * n + "','(a|a?)+b','')}"), 0, (60,)),
-    "oozie: regex on a cell": Case(lambda n: text("oozie", "${replaceAll(a,'(a|a?)+b','')}", a="a" * n), 0, (60,)),
-    "oozie job: properties": Case(lambda n: oozie_job(lines("v<i>=${v0}x", n) + "\nv0=x"), 10_000, (150_000, 900_000)),
+    "oozie: regex": Case(lambda n: text("oozie", "${replaceAll('" + "a" * n + "','(a|aa)+[bc]','')}"), 0, (60,)),
+    "oozie: regex on a cell": Case(lambda n: text("oozie", "${replaceAll(a,'(a|aa)+[bc]','')}", a="a" * n), 0, (60,)),
+    "oozie job: properties": Case(lambda n: oozie_job(lines("v<i>=${v0}x", n) + "\nv0=x"), 15_000, (90_000, 900_000)),
     "oozie job: columns": Case(
         lambda n: oozie_job(more=lines(f"<property><name>p<i></name><value>{OOZIE_DATE}</value></property>", n)),
         1000,
@@ -196,15 +196,15 @@ CASES = {
         lambda n: dataarts_job((), lines(DATAARTS_DATE * 5, n).split("\n")), 300, (3000, 14_000)
     ),
     "dataarts job: folder": Case(lambda n: dataarts_folder(n, lines(DATAARTS_DATE, 100)), 20, (2001,)),
-    "dataarts job: zip": Case(dataarts_zip, 7 * MIB, (200 * MIB,)),
+    "dataarts job: zip": Case(dataarts_zip, 7 * MIB, (17 * MIB, 200 * MIB)),
     "dataarts job: JSON nesting": Case(lambda n: job("j.job", {"j.job": "[" * n}), 0, (5_000_000,)),
     "loader job: settings": Case(lambda n: loader_job(n, LOADER_DATE), 3000, (199_000,)),
     "loader job: holes": Case(lambda n: loader_job(n, lines(LOADER_DATE, 1000)), 10, (400,)),
     "loader job: file size": Case(lambda n: loader_job(1, "x " * n), 7 * MIB, (9 * MIB,)),
-    "cdm job: settings": Case(lambda n: cdm_job(n, CDM_DATE.replace("<i>", "1")), 3000, (33_000,)),
+    "cdm job: settings": Case(lambda n: cdm_job(n, CDM_DATE.replace("<i>", "1")), 10_000, (33_000,)),
     "cdm job: holes": Case(lambda n: cdm_job(n, lines(CDM_DATE, 1000)), 10, (400,)),
     "cdm job: file size": Case(lambda n: cdm_job(1, "a=b " * n), 3 * MIB, (5 * MIB,)),
-    "goldengate: holes": Case(lambda n: text("goldengate", "MAP ?a;\n" * n, a="x"), 9000, (*MANY, 2_000_000)),
+    "goldengate: holes": Case(lambda n: text("goldengate", "MAP ?a;\n" * n, a="x"), 20_000, (199_000, 2_000_000)),
     "goldengate: calls": Case(lambda n: text("goldengate", macros(0, "", "x") + "\n#m0 ()" * n), 10_000, (2_000_000,)),
     "goldengate: nesting": Case(lambda n: text("goldengate", macros(n, "#m<j> ()", "x")), 0, (70, 300_000)),
     "goldengate: doubling": Case(lambda n: text("goldengate", macros(n, "#m<j> () #m<j> ()", "x")), 0, (60,)),
@@ -213,7 +213,7 @@ CASES = {
     ),
     "goldengate: include depth": Case(lambda n: includes("goldengate", n, "INCLUDE f<j>\n"), 0, (40,)),
     "goldengate: doubling includes": Case(lambda n: includes("goldengate", n, "INCLUDE f<j>\n" * 2), 0, (30,)),
-    "tpt: holes": Case(lambda n: text("tpt", "x = @a;\n" * n, a="x"), 3000, (*MANY, 2_000_000)),
+    "tpt: holes": Case(lambda n: text("tpt", "x = @a;\n" * n, a="x"), 20_000, (199_000, 2_000_000)),
     "tpt: sets": Case(lambda n: text("tpt", lines("SET v<i> = 'x';", n)), 10_000, (800_000,)),
     "tpt: variable file": Case(
         lambda n: text("tpt", "x = @v0", "-v", "v", files={"v": lines("v<i> = 'x'", n)}), 10_000, (1_000_000,)
@@ -225,5 +225,5 @@ CASES = {
     "tpt: doubling includes": Case(lambda n: includes("tpt", n, "INCLUDE 'f<j>';\n" * 2), 0, (30,)),
     "cron: never fires": Case(lambda n: rows("--cron", f"0 0 {n} 2 *"), 0, (30,)),
     "rrule: never fires": Case(lambda n: rows("--rrule", f"FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY={n}"), 0, (30,)),
-    "records: row size": Case(lambda n: text("loader", "@{a}@", a="x" * n), 15 * MIB, (100 * MIB,)),
+    "records: row size": Case(lambda n: text("loader", "@{a}@", a="x" * n), 15 * MIB, (17 * MIB, 100 * MIB)),
 }

@@ -42,6 +42,7 @@ def planned(tmp_path, engine):
         ("CREATE USER u IDENTIFIED WITH sha2 BY '%';", "hu''sh"),
         ("create user u with password '%' valid until 'x'", "hush"),
         ("with ('user' = 'me', 'password' = '%')", "hush"),
+        ("call f(access_token => '%')", "hush"),
         ("get sftp://me:%@h:22/in now", "hu@s:h"),
         ("connect jdbc:oracle:thin:me/%@h:1521:x", "hush"),
         ("https://h/x?sk=%&a=1", "hush"),
@@ -61,6 +62,7 @@ def test_a_password_is_masked(planned, form, password):
         "select password, token::text from t where password is null or password = old_password",
         "select 1 from a join b on a.token=b.token where a.password=? or password='' or secret=null",
         "select 'password=' || x || ', token: ' || y from t where s like '%password=%'",
+        "select 1 from t where t.token='BTC' and token = 'ETH' and is_secret = 'N' and password_changed='Y'",
         "/keys/token=01/pass=2 sk=3",
         "psql --no-password shop --password-file /etc/p --password --verbose",
         "http://h:80/a@b http://h:80?to=a@b",
@@ -94,3 +96,9 @@ def test_a_parameter_that_is_an_inline_password_is_secret_and_in_use(tmp_path):
     job = stampmill.load_job(tmp_path / "j.job")
     assert "hush" not in str(job.render())
     assert job.remarks == ()
+
+
+def test_a_script_error_quotes_no_login(compile):
+    with pytest.raises(stampmill.TemplateError) as raised:
+        compile("Url = 'sftp://me:hush@h' || 'never closed", "tpt")
+    assert "sftp://me:****@h" in str(raised.value)

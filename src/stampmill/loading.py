@@ -72,12 +72,12 @@ def _by_content(data: bytes, name: str) -> str:
     if data.startswith(b"PK\3\4"):
         return "dataarts"
     if name.lower().endswith(".xml") or re.match(rb"(?:\xef\xbb\xbf)?\s*+<", data):
-        from stampmill.dialects.xml_tree import parse_xml
+        from stampmill.dialects.xml_tree import parse_xml, root_tag
 
-        root = parse_xml(data, name)
+        root = root_tag(data, name)
         if root.name in _OOZIE_ROOTS:
             return "oozie"
-        if root.name in ("root", "sqoop.job") or root.first("sqoop.job"):
+        if root.name in ("root", "sqoop.job") or parse_xml(data, name).first("sqoop.job"):
             return "loader"
         raise TemplateError(f"<{root.name}> is not the root of a job file", root.span, hint=_KINDS)
     text = decoded(data, name).text

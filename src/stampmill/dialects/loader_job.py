@@ -17,6 +17,7 @@ from stampmill.errors import LimitError, TemplateError, shown
 
 _JOB, _CONNECTION = "sqoop.job", "sqoop.connection"
 _SECTIONS = (_JOB, _CONNECTION, "data.source", "hadoop.source")
+_STEPS_OF_AN_ELEMENT = 20
 Setting = tuple[str, Element, Parsed]  # its section's name, its element and its value
 
 
@@ -56,6 +57,7 @@ def _settings(section: Element, settings: Settings, budget: Budget) -> Iterator[
     if section.text.text.strip():
         hint = "in a value, write < as &lt;"
         raise TemplateError(f"<{section.name}> holds text that belongs to no setting", section.span, hint=hint)
+    budget.spend(_STEPS_OF_AN_ELEMENT * len(section.children), section.span)
     for child in section.children:
         if child.children or child.name in _SECTIONS:
             yield from _settings(child, settings, budget)

@@ -1,7 +1,7 @@
 """Finds the passwords that are written out inside a text, in the same forms for every kind of job."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from stampmill.errors import MASK, is_secret
 
@@ -27,7 +27,11 @@ _IN_A_URL = re.compile(r"\{[^{}\n]*+\}|[^;&\n]++")
 _IN_A_LOGIN = re.compile(r"[^\s/]+(?=@)")
 _URL = re.compile(r"\s*+(?:jdbc:|\w++://)", re.IGNORECASE)
 _NO_VALUE = re.compile(r"null|[?%]", re.IGNORECASE)
-_STRING = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""")
+_STRING = re.compile(r""""((?:[^"\\]++|\\.)*+)"?|'((?:[^'\\]++|\\.)*+)'?""")
+# In SQL, `token = 'BTC'` and `password_changed = 'Y'` are tests of ordinary columns.
+_TELLING_IN_SQL = re.compile(
+    r"(?!(?:\w++\.)?(?:is|has)_).*(?:passw(?:or)?d|phrase|pwd|secret|credentials?|key|[^.]token)"
+)
 _SHORTEST_NAME = 5  # `pass=` and `sk=` are as often a partition's key
 _LOOK_BACK = 200
 _FILLER = "\ud800"  # no valid text holds a lone surrogate
@@ -58,7 +62,8 @@ def _value(text: str, lead: re.Match[str], is_url: bool) -> Stretch | None:
     is_parameter = before in ("?", "&") or (before == ";" and text[:5].lower() == "jdbc:")
     if name and len(name) < _SHORTEST_NAME and name != "pwd" and not is_parameter:
         return None
-    if _ends_a_string(text, start):
+    is_like_sql = name and name[0] != "-" and ":" not in lead[0] and text.startswith("'", start)
+    if (is_like_sql and not _TELLING_IN_SQL.fullmatch(name)) or _ends_a_string(text, start):
         return None
     if quoted := _QUOTED.match(text, start):
         return quoted.span(quoted.lastindex or 0)
@@ -81,7 +86,7 @@ def _ends_a_string(text: str, position: int) -> bool:
 
 def _is_a_join(name: str, value: str) -> bool:
     """As `a.token=b.token` is."""
-    return "." in name and "." in value and name.rpartition(".")[2] == value.rpartition(".")[2]
+    return "." in name and "." in value and "=" not in value and name.rpartition(".")[2] == value.rpartition(".")[2]
 
 
 def among_macros(text: str, macro: re.Pattern[str]) -> list[Stretch]:
@@ -93,15 +98,15 @@ def among_macros(text: str, macro: re.Pattern[str]) -> list[Stretch]:
     for match in macro.finditer(text):
         for string in _STRING.finditer(text, *match.span()):
             offset = string.start() + 1
-            found += [(offset + start, offset + end) for start, end in inline_passwords(string[0][1:-1])]
+            found += [(offset + start, offset + end) for start, end in inline_passwords(string[string.lastindex or 0])]
     return sorted(found)
 
 
-def masked(text: str, stretches: Iterable[Stretch]) -> str:
-    kept = []
+def masked(text: str, stretches: Iterable[Stretch], mask: Callable[[str], str] = lambda _: MASK) -> str:
+    parts = []
     position = 0
     for start, end in stretches:
         if start >= position:
-            kept.append(text[position:start])
+            parts += [text[position:start], mask(text[start:end])]
             position = end
-    return MASK.join([*kept, text[position:]])
+    return "".join([*parts, text[position:]])

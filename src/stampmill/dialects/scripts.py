@@ -1,4 +1,4 @@
-"""What the preprocessors of GoldenGate and TPT share: files with their passwords hidden, includes, and a work limit."""
+"""What the preprocessors of GoldenGate and TPT share: files with their passwords hidden, and includes."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stampmill import limits
+from stampmill.dialects.passwords import inline_passwords, masked
 from stampmill.dialects.sources import read_source
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError
 from stampmill.ops.values import checked_text
 
 DROPPED = "\ud800"  # where a directive stood; no valid text holds a surrogate
-_STEPS = 10 * limits.PIECES
-_PATH_LENGTH = 1024
 _PLACES_SHOWN = 12
 _AFTER_DROPPED = re.compile(f"{DROPPED}[ \t]*+")
 _PASSWORD = re.compile(
@@ -27,8 +26,16 @@ _PASSWORD = re.compile(
 
 
 def without_passwords(text: str) -> str:
-    """Stars in the place of whatever follows a word such as PASSWORD. Every position stays as it is."""
-    return _PASSWORD.sub(lambda match: match[1] + re.sub(r"[^\n]", "*", match[2]), text)
+    """Stars in the place of whatever follows a word such as PASSWORD. Every position stays as it is.
+
+    Only errors and traces show this text, so it may hide more than a job's plan does.
+    """
+    text = _PASSWORD.sub(lambda match: match[1] + _starred(match[2]), text)
+    return masked(text, inline_passwords(text), _starred)
+
+
+def _starred(text: str) -> str:
+    return re.sub(r"[^\n]", "*", text)
 
 
 class Script(NamedTuple):
@@ -61,22 +68,6 @@ def tidied(text: str) -> str:
             is_after_dropped = False
             kept.append(line)
     return "".join(kept)
-
-
-class Budget:
-    """Stops macros and includes that multiply themselves, whether or not they give any output.
-
-    A step is about a microsecond of work.
-    """
-
-    def __init__(self) -> None:
-        self._left = _STEPS
-
-    def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
-            hint = "look for a macro, a variable or an include that doubles itself"
-            raise LimitError(f"the script takes more than the limit of {_STEPS:,} steps to expand", hint=hint)
 
 
 class Includes:
@@ -125,8 +116,8 @@ class Includes:
             raise TemplateError("a text has no folder to include a file from: use compile_file", span, hint=hint)
         if not path:
             raise TemplateError("the directive names no file", span)
-        if len(path) > _PATH_LENGTH:
-            raise LimitError(f"the path is longer than the limit of {_PATH_LENGTH:,} characters", span)
+        if len(path) > limits.PATH_LENGTH:
+            raise LimitError(f"the path is longer than the limit of {limits.PATH_LENGTH:,} characters", span)
         tried: dict[str, None] = {}
         own_folder = Path(span.source.name or self._entry).parent
         for candidate in self.candidates(path.replace("\\", "/"), self._entry.parent, own_folder):

@@ -65,6 +65,15 @@ def parse_xml(data: bytes, name: str) -> Element:
     return _Reader(data, name).root()
 
 
+def root_tag(data: bytes, name: str) -> Element:
+    """The root element without its content, which is not read."""
+    try:
+        return _RootReader(data, name).root()
+    except _RootFound as found:
+        root: Element = found.args[0]
+        return root
+
+
 class _Reader:
     def __init__(self, data: bytes, name: str) -> None:
         self._data = data
@@ -140,3 +149,13 @@ class _Reader:
     def _end(self, _: str) -> None:
         element, texts = self._open.pop()
         element.text = Source("".join(texts), self._name, element.text.first_line, element.text.first_column)
+
+
+class _RootFound(Exception):
+    pass
+
+
+class _RootReader(_Reader):
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        super()._start(name, attributes)
+        raise _RootFound(self._open[-1][0])

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.goldengate.syntax import QUOTED, Fragment
-from stampmill.dialects.scripts import Budget
 from stampmill.errors import TemplateError
 
 _TOKEN = re.compile(rf"""{QUOTED}|--[^\n]*+|[(){{}},'"]""")

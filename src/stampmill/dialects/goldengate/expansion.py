@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from stampmill import limits
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.goldengate.reader import Names, Reader
 from stampmill.dialects.goldengate.syntax import (
     Call,
@@ -20,7 +21,7 @@ from stampmill.dialects.goldengate.syntax import (
     Variable,
 )
 from stampmill.dialects.goldengate.trace import Trace
-from stampmill.dialects.scripts import DROPPED, Budget, Includes, Script, led_by, tidied
+from stampmill.dialects.scripts import DROPPED, Includes, Script, led_by, tidied
 from stampmill.dialects.settings import Settings, as_text
 from stampmill.errors import Error, LimitError, Span, TemplateError
 from stampmill.ops.values import too_long

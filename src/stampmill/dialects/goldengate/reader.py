@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from stampmill import limits
+from stampmill.dialects.budget import Budget
 from stampmill.dialects.goldengate import arguments, syntax
 from stampmill.dialects.goldengate.syntax import (
     Call,
@@ -17,7 +19,6 @@ from stampmill.dialects.goldengate.syntax import (
     Parameter,
     Variable,
 )
-from stampmill.dialects.scripts import Budget
 from stampmill.errors import LimitError, Source, Span, TemplateError, is_secret, nearest
 
 _BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
@@ -128,6 +129,7 @@ class Reader:
             case "mark":
                 return self._use(token.start())
             case "variable":
+                self._budget.spend(10)
                 return Variable(token[0][1:], self._span(*token.span()), self._is_hidden(token.start()))
             case "include":
                 line = self._tokens.take(_REST_OF_LINE)
@@ -241,14 +243,14 @@ class Reader:
 
     def _declared_name(self, kind: str) -> Span:
         tokens, mark = self._tokens, self._names.character
-        self._budget.spend(5)
+        self._budget.spend(10)
         start = tokens.take(_BLANK).end()
         name = tokens.take(syntax.patterns(mark).name)[0] if tokens.accept(mark) else ""
         span = self._span(start, tokens.position)
         if not name:
             raise TemplateError(f"a {kind}'s name must be one {mark} and then letters, digits, _, - or $", span)
-        if len(name) > syntax.NAME_LENGTH:
-            raise LimitError(f"the name is longer than the limit of {syntax.NAME_LENGTH} characters", span)
+        if len(name) > limits.MACRO_NAME_LENGTH:
+            raise LimitError(f"the name is longer than the limit of {limits.MACRO_NAME_LENGTH} characters", span)
         return span
 
     def _parameters(self) -> list[Span]:

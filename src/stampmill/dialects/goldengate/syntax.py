@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from stampmill import limits
 from stampmill.dialects.scripts import Script
 from stampmill.errors import Span
 
-NAME_LENGTH = 256
 _PATH_START = r"""(?=\s|\Z|\.{0,2}[/\\]|['"?])"""
 _NOT_A_COLUMN = r"(?!\s*+[=,)])"
 _DDL_CLAUSE = r"(?:(?:UN)?MAPPED|OTHER|ALL|OPTYPE|OBJTYPE|OBJNAME|INSTR[A-Z]*+)(?:[\s,;&'\"()]|--|\Z)"
@@ -107,7 +107,7 @@ def patterns(macro_character: str) -> Patterns:
             r"(?P<punctuation>[();])",
         ]
     )
-    name = rf"(?:(?!--|{mark})[\w$-]){{0,{NAME_LENGTH + 1}}}+"
+    name = rf"(?:(?!--|{mark})[\w$-]){{0,{limits.MACRO_NAME_LENGTH + 1}}}+"
     return Patterns(
         re.compile(token, re.MULTILINE), re.compile(rf"[ \t]*+(?:{_INCLUDE}|{definition})"), re.compile(name)
     )

@@ -7,7 +7,8 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node
-from stampmill.dialects.scripts import Budget, Includes, Script, without_passwords
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.scripts import Includes, Script, without_passwords
 from stampmill.dialects.settings import Settings
 from stampmill.dialects.tpt.assignments import Assignments
 from stampmill.dialects.tpt.directives import Directives

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from stampmill.dialects.scripts import Budget, Script
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.scripts import Script
 from stampmill.dialects.settings import FROM_VARS, Settings
 from stampmill.dialects.sources import decoded, read_bytes
 from stampmill.dialects.tpt import values

@@ -9,7 +9,8 @@ from stampmill.compiler import build
 from stampmill.compiler.binding import undefined
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.scripts import Budget, led_by, tidied
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.scripts import led_by, tidied
 from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.assignments import Array, Assignment, Assignments, Chain
 from stampmill.dialects.tpt.tokens import Token

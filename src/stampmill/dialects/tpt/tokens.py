@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from stampmill.dialects.scripts import Budget, Script
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.scripts import Script
 from stampmill.errors import Source, Span, TemplateError
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
@@ -61,8 +62,8 @@ def tokens_of(script: Script, budget: Budget) -> list[Token]:
     """The last is of the kind `end`, and holds the final gap."""
     tokens = []
     for match in _TOKEN.finditer(script.text):
-        budget.spend(2)
         kind = str(match.lastgroup)
+        budget.spend(20 if kind == "reference" else 2)
         tokens.append(Token(kind, match[kind], match["gap"], script.source, match.start(kind)))
         if kind == "broken":
             raise tokens[-1].error(_BROKEN[match[kind]])

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from stampmill import limits
 from stampmill.compiler import build, guard, places
 from stampmill.compiler.schema import Kind
 from stampmill.compiler.tree import Node
@@ -17,7 +18,6 @@ from stampmill.ops.text import Escapes
 from stampmill.ops.values import Function, Type
 
 INTEGER = re.compile(r"[-+]?[0-9]+")
-_LIST_LENGTH = 10_000
 # Doubling protects the TPT string and not the SQL inside it, which the guard judges first.
 _IN_STRING = guard.Syntax((places.SQL,), escapes=Escapes.of("tpt", {"'": "''"}))
 
@@ -90,8 +90,8 @@ def _elements(cell: str) -> list[object]:
         elements = None
     if not isinstance(elements, list) or _holds_more_than_scalars(elements):
         raise DataError("a list may hold only text and integers, and no null")
-    if len(elements) > _LIST_LENGTH:
-        raise LimitError(f"the list has more than the limit of {_LIST_LENGTH:,} elements")
+    if len(elements) > limits.LIST_LENGTH:
+        raise LimitError(f"the list has more than the limit of {limits.LIST_LENGTH:,} elements")
     return elements
 
 

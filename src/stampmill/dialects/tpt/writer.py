@@ -10,7 +10,8 @@ from stampmill.compiler import build, guard
 from stampmill.compiler.parsed import Hole
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.scripts import Budget, tidied
+from stampmill.dialects.budget import Budget
+from stampmill.dialects.scripts import tidied
 from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.assignments import Assignments, Chain
 from stampmill.dialects.tpt.resolver import Resolver
