@@ -54,6 +54,7 @@ def _is_clean(seconds, name):
     options = {
         "max_total_time": seconds,
         "max_len": _LONGEST_INPUT.get(name, 1000),
+        "len_control": 0,  # at a few hundred inputs a second, they would never outgrow the seeds
         "timeout": _HANG_SECONDS,
         "rss_limit_mb": _MOST_MEBIBYTES,
         "dict": folder / "words",

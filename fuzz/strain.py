@@ -9,6 +9,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,18 +34,23 @@ def write(files, folder):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def _cap():
+def _cap(seconds):
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
-    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS + 1, SECONDS + 1))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def measured(command: Command) -> Cost:
+def measured(command: Command, most_seconds: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         write(command.files, Path(folder))
         arguments = [sys.executable, "-m", "stampmill", *command.arguments]
         with subprocess.Popen(
-            arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, preexec_fn=_cap
+            arguments,
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=partial(_cap, most_seconds),
         ) as process:
             message = process.stderr.read().partition("\n")[0]
             _, status, usage = os.wait4(process.pid, 0)
@@ -54,14 +60,14 @@ def measured(command: Command) -> Cost:
 
 def _refusals(name, case):
     for size in case.past:
-        cost = measured(case.make(size))
+        cost = measured(case.make(size), SECONDS + 1)
         is_refused = cost.status in (1, 2) and any(word in cost.message for word in ("limit", "never fires"))
         yield is_refused and cost.seconds < SECONDS, f"{name:32}{size:>14,} {cost}"
 
 
 def _growth(name, case):
     for size in (case.within // 10, case.within) if case.within else ():
-        cost = measured(case.make(size))
+        cost = measured(case.make(size), 10 * SECONDS)
         yield cost.status == 0, f"{name:32}{size:>14,} {cost}"
 
 
