@@ -1,4 +1,5 @@
 import functools
+import signal
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,8 @@ import stampmill
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, which the tests and their child processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=["native", "python"])

@@ -269,6 +269,7 @@ def test_render_in_a_loop_follows_each_record(compile):
         ({"a": pa.array([timedelta(1)])}, "duration"),
         (pa.table([[1], [2]], names=["a", "a"]), "two columns"),
         ({"a": ["x", {1}]}, "type set"),
+        ({"\udc88": [1]}, "not valid Unicode"),
         ({"A": [1]}, "did you mean 'A'"),
     ],
 )

@@ -7,7 +7,7 @@ from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy, memset
 
 from .cells cimport Cell, cell_of, payload_of
-from .registers cimport (ANY, BLOCK_ROWS, DONE, FAILED, OBJECT, SCRATCH_BUDGET, TEXT, TOO_MANY_ROWS, Arena, Block,
+from .registers cimport (ANY, BLOCK_ROWS, DONE, FAILED, OBJECT, TEXT, TOO_MANY_ROWS, Arena, Block,
                          Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted, set_text,
                          status_of, text_of)
 from .vectors cimport MASKS, load64
@@ -195,7 +195,7 @@ cdef class Call(Kernel):
                 key = key_of(text_of(&keys, row), keys.lengths[row])
                 index = memo.slot(&key)[0]
             if not index:
-                if rows > 1 and memo.arena.size > SCRATCH_BUDGET:
+                if is_over_budget(block, memo.arena.size):
                     return TOO_MANY_ROWS
                 index = self.ask(block, row, memo, text_of(&keys, row), keys.lengths[row])
             answer = memo.entries[index].answer
@@ -277,6 +277,7 @@ cdef class Call(Kernel):
             answer = cell_of(tag, payload, &memo.arena)
             if tag == OBJECT:
                 memo.kept.append(payload)
+        block.held_elsewhere += answer.length
         return memo.add(key_of(key, length), answer)
 
 

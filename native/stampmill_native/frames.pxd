@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from .registers cimport Arena, Block, Kernel
 
 
@@ -5,6 +7,7 @@ cdef class Plan:
     cdef list types, kernels, constants
     cdef readonly list inputs, outputs
     cdef readonly int block_rows
+    cdef int64_t row_budget
     cdef bint portable
 
 

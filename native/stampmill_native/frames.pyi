@@ -11,5 +11,6 @@ class Plan:
         inputs: Iterable[int],
         kernels: Iterable[Kernel],
         outputs: Iterable[Emit],
+        row_budget: int,
         portable: bool,
     ) -> None: ...

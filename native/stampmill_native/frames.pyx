@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .cells cimport Cell, cell_of, store
-from .registers cimport BLOCK_ROWS, DONE, PADDING, STAMP, Register, arena_free, arena_reset, cleared
+from .registers cimport BLOCK_ROWS, DONE, PADDING, STAMP, TOO_MANY_ROWS, Register, arena_free, arena_reset, cleared
 
 
 cdef enum:
@@ -20,13 +20,14 @@ cdef class Plan:
     """`types` has each register's Tag. A constant is (register, status, tag, payload).
 
     `inputs` has each input's register, or -1 if nothing reads it. `outputs` are Emit kernels, which are not run in
-    turn but write straight to where their text is wanted. `portable` turns the vector instructions off.
+    turn but write straight to where their text is wanted. A row that makes more than `row_budget` bytes of text on
+    the way fails. `portable` turns the vector instructions off.
     """
 
-    def __init__(self, types, constants, inputs, kernels, outputs, bint portable):
+    def __init__(self, types, constants, inputs, kernels, outputs, int64_t row_budget, bint portable):
         self.types, self.constants, self.inputs = list(types), list(constants), list(inputs)
         self.kernels, self.outputs, self.portable = list(kernels), list(outputs), portable
-        self.block_rows = BLOCK_ROWS
+        self.row_budget, self.block_rows = row_budget, BLOCK_ROWS
         while self.block_rows > FEWEST_BLOCK_ROWS and 16 * self.block_rows * len(self.types) > REGISTER_BYTES_IN_CACHE:
             self.block_rows //= 2
 
@@ -76,7 +77,7 @@ cdef class Frame:
 
     cdef void start(self, int rows) noexcept nogil:
         """Begins a block. The caller then fills the inputs' registers."""
-        self.block.rows = rows
+        self.block.rows, self.block.held_elsewhere = rows, 0
         arena_reset(&self.block.arena)
 
     cdef int compute(self) except -1 nogil:
@@ -85,6 +86,8 @@ cdef class Frame:
             outcome = (<Kernel>self.kernels[i]).run(&self.block)
             if outcome != DONE:
                 return outcome
+            if self.block.arena.size + self.block.held_elsewhere > self.plan.row_budget:
+                return TOO_MANY_ROWS
         return DONE
 
 

@@ -67,6 +67,9 @@ cdef class Run:
         while self.row < self.stop:
             rows = <int>min(self.stop - self.row, <int64_t>self.block_rows)
             block_size = self.compute(rows)
+            if block_size < 0 and rows == 1:
+                self.has_failed = True
+                return 0
             if block_size < 0 or (block_size > self.chunk_bytes and rows > 1):
                 self.block_rows = max(1, rows // 8)
                 continue
@@ -203,7 +206,7 @@ cdef class Machine:
         run.prepare(inputs)
         with nogil:
             run.expand()
-        if run.block_rows == rows:  # else the frame has grown large, and is let go
+        if run.block_rows == rows and not run.has_failed:  # else the frame may have grown large, and is let go
             self.block_frames.append(run.frame)
         if run.has_failed:
             return run.row, None
@@ -239,7 +242,8 @@ cdef class Machine:
             if register.type == TEXT and cell.length > self.text_limit:
                 cell.status = FAILED
             store(&frame.block, register, 0, &cell)
-        frame.compute()
+        if frame.compute() != DONE:
+            return None
         texts = []
         for output in self.plan.outputs:
             size = output.measure(&frame.block)

@@ -8,7 +8,7 @@ from libc.stdlib cimport free, realloc
 from .emit cimport Emit
 from .frames cimport Frame, Plan
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, PADDING, SCRATCH_BUDGET, TOO_MANY_ROWS, Block, Kernel, Register,
-                         cleared, is_wanted, out_of_memory, set_text, status_of)
+                         cleared, is_over_budget, is_wanted, out_of_memory, set_text, status_of)
 
 
 cdef struct Position:
@@ -89,14 +89,18 @@ cdef class JoinRange(Kernel):
                 break
             self.pass_inputs(block, space, children)
             total = -1 if space.frame.compute() != DONE else (<Emit>space.frame.outputs[0]).measure(&space.frame.block)
+            if total < 0 and children == 1:
+                space.status[space.parents[0]] = FAILED
+                continue
             if total < 0 or (total > SCRATCH_BUDGET and children > 1):
                 most = max(1, children // 8)
                 continue
-            if space.size + total > SCRATCH_BUDGET and block.rows > 1:
+            if is_over_budget(block, space.size + total):
                 return TOO_MANY_ROWS
             space.reserve(total)
             self.append(space, <Emit>space.frame.outputs[0])
             position = reached
+        block.held_elsewhere += space.size
         self.publish(block, space)
         return DONE
 

@@ -15,7 +15,7 @@ cdef enum:
 
 cdef enum:  # what a kernel returns; -1 is a Python exception
     DONE = 0
-    TOO_MANY_ROWS = 1  # the block's texts are too large to hold at once: run it again in smaller blocks
+    TOO_MANY_ROWS = 1  # the block's texts are too large to hold: run smaller blocks, or if it is one row, fail it
 
 cpdef enum Status:  # bits; the highest that is set counts
     FINE = 0
@@ -62,6 +62,7 @@ cdef struct Block:
     void** states  # by register: what a kernel's `new_state` made
     int rows
     Arena arena
+    int64_t held_elsewhere  # bytes of text that kernels have put in their own states for this block
     const uint8_t* empty  # padded text of no length
     bint portable
 
@@ -92,7 +93,7 @@ cdef inline uint8_t* arena_take(Arena* arena, int64_t size) except NULL nogil:
 
 
 cdef inline bint is_over_budget(const Block* block, int64_t more) noexcept nogil:
-    return block.rows > 1 and block.arena.size + more > SCRATCH_BUDGET
+    return block.rows > 1 and block.arena.size + block.held_elsewhere + more > SCRATCH_BUDGET
 
 
 cdef inline Register* cleared(Register* out) noexcept nogil:

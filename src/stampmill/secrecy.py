@@ -9,6 +9,7 @@ import re
 
 from stampmill.compiler.parsed import Hole, Parsed
 from stampmill.compiler.tree import Node, postorder
+from stampmill.dialects.passwords import inline_passwords
 from stampmill.errors import MASK, is_secret, spells_a_secret
 
 _WORD = re.compile(r"[\w.-]++")
@@ -45,7 +46,7 @@ class Secrets:
         self.are_held = not self._is_open and (
             bool(self._names)
             or any(map(_is_secret_column, nodes))
-            or any(node.is_const and isinstance(node.value, str) and spells_a_secret(node.value) for node in nodes)
+            or any(node.is_const and isinstance(node.value, str) and self.is_spelt_in(node.value) for node in nodes)
             or any(hole.span.source.secret for hole in parsed.holes)
         )
 
@@ -54,7 +55,7 @@ class Secrets:
         return MASK if self.are_held or self.is_spelt_in(text) else text
 
     def is_spelt_in(self, text: str) -> bool:
-        return not self._is_open and spells_a_secret(text)
+        return not self._is_open and (spells_a_secret(text) or any(inline_passwords(text)))
 
     def value(self, name: str, text: str) -> str:
         """Of a variable."""

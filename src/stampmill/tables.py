@@ -67,7 +67,7 @@ def _instants(chunk: Chunk) -> pa.Array:
 def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:
     records, schema = chunk.batch.records, chunk.batch.schema
     for name in [name for name, _ in schema.columns or ()] if names is None else names:
-        if records is None or schema.find(name) is None:
+        if records is None or (records.schema.get_field_index(name) < 0 and schema.find(name) is None):
             raise no_such_column(name, "keep", schema)
         if getattr(type := records.schema.field(name).type, "vendor_name", None) == PYTHON_OBJECTS:
             raise DataError(f"values of the type {type.type_name} cannot be kept", column=name)

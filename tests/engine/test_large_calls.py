@@ -15,6 +15,7 @@ import pytest
 import stampmill
 from stampmill import limits
 from stampmill.compiler import build
+from stampmill.ops.values import Function, Type
 from twins import from_tree
 
 ROWS = 300_000
@@ -94,12 +95,12 @@ def test_one_template_serves_many_threads(engine):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_stops_an_endless_call(threads):
-    forever = stampmill.schedule("2000-01-01", "9000-01-01", every="1s", tz="UTC")
+def test_ctrl_c_stops_a_long_call(threads):
+    centuries = stampmill.schedule("2000-01-01", "2200-01-01", every="1s", tz="UTC")
     timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        max(map(len, native("@{timestamp()}@").stream(at=forever, threads=threads)))
+        max(map(len, native("@{timestamp()}@").stream(at=centuries, threads=threads)))
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("stampmill")]
 
 
@@ -144,6 +145,17 @@ def test_an_expansion_past_the_limit(compile, template):
     }
     with pytest.raises(stampmill.LimitError, match=r"row 2.*longer than the limit of 16 MiB"):
         compile(template, escape="none").expand(records)
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_many_texts_that_are_each_within_the_limit(engine, rows):
+    repeated = Function("repeated", lambda count: "x" * count, Type.TEXT)
+    sizes = (build.arith("add", build.parse_int(build.column("n")), build.const(more)) for more in range(200))
+    tree = build.concat(build.number(build.length(build.call(repeated, size))) for size in sizes)
+    with pytest.raises(stampmill.LimitError, match=rf"row {rows}.*128 MiB of text on its way"):
+        from_tree(tree, engine).expand({"n": [1, 2, 15 << 20][-rows:]})
+    with pytest.raises(stampmill.LimitError, match="128 MiB"):
+        from_tree(tree, engine).render({"n": 15 << 20})
 
 
 def test_a_range_past_the_limit(engine):

@@ -111,7 +111,8 @@ class _Binder:
 
     def _column(self, node: Node) -> Node:
         wanted = node.attribute
-        found = self._schema.find(wanted.name, ignore_case=wanted.ignore_case, span=node.span)
+        alike = Schema(self._columns_by_name.get(wanted.name.casefold()))
+        found = alike.find(wanted.name, ignore_case=wanted.ignore_case, span=node.span)
         if found is None:
             if node.args and (wanted.optional or self._schema.columns is None):
                 return self.bound(node.args[0])
@@ -123,6 +124,14 @@ class _Binder:
         if kind.type is Type.DOUBLE:
             return build.call(_DOUBLE_CELL, cell, span=node.span)
         return build.printed(cell)
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, tuple[tuple[str, Kind], ...]]:
+        """In lower case. Without it, a template of many columns would take quadratic time."""
+        found: dict[str, tuple[tuple[str, Kind], ...]] = {}
+        for column in self._schema.columns or ():
+            found[column[0].casefold()] = (*found.get(column[0].casefold(), ()), column)
+        return found
 
     def _time_as_text(self, instant: Node, kind: Kind) -> Node:
         if kind.is_date:

@@ -100,7 +100,9 @@ class _Assembler:
             self._registers[number] = self._assembled(number)
         outputs = [self._emit(number, ending) for number in self._program.outputs]
         portable = os.environ.get("STAMPMILL_PORTABLE") == "1"
-        return Plan(self._types, self._constants, self._inputs, self._kernels.values(), outputs, portable)
+        # Twice the limit, so that any row which fails here fails in the Python engine too, which words the error.
+        budget = 2 * limits.WORKING_BYTES
+        return Plan(self._types, self._constants, self._inputs, self._kernels.values(), outputs, budget, portable)
 
     def _needed(self) -> list[int]:
         """The ops whose values must stand in a register, as opposed to those that an Emit takes in."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any
 
 from stampmill import limits
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _SKIPPED = Failure(DataError("no branch chose this value"), 0)
+_MAKERS_OF_TEXT = frozenset(["call", "concat", "escape", "join_range", "format"])
 _ROWS_AT_ONCE = 8192
 Calls = dict[tuple[object, ...], Any]
 
@@ -37,7 +38,7 @@ class PythonRunner:
         columns = [repeat(data) if isinstance(data, int) else python_values(data[start:stop]) for data in inputs]
         rows: list[list[str | None]] = []
         calls: Calls = {}
-        size = 0
+        size = kept_bytes = known_calls = 0
         for row, *values in zip(range(start, stop), *columns, strict=False):
             texts = self.render(values, calls)
             if texts is None:
@@ -46,6 +47,12 @@ class PythonRunner:
             size += sum(len(text) for text in texts if text)
             if size > CHUNK_BYTES:
                 break
+            if len(calls) > known_calls:  # the answers are let go with the chunk, so large ones end it too
+                fresh = islice(reversed(calls.values()), len(calls) - known_calls)
+                kept_bytes += sum(_size(answer) + sum(map(_size, arguments)) for answer, arguments in fresh)
+                if kept_bytes > CHUNK_BYTES:
+                    break
+                known_calls = len(calls)
         arrays = [pa.array([row[index] for row in rows], pa.string()) for index in range(len(self._program.outputs))]
         return start + len(rows), arrays
 
@@ -61,6 +68,7 @@ class PythonRunner:
     def results(self, values: Sequence[Any], calls: Calls) -> list[Any]:
         """Each output's text, null or Failure."""
         registers = self._constants.copy()
+        working_bytes = 0
         for register, name, _, args, attribute, when in self._steps:
             arguments = [registers[arg] for arg in args]
             if name == "input":
@@ -81,6 +89,13 @@ class PythonRunner:
             if type(result) is Failure and result.register < 0:
                 result = Failure(result.error.at(self._program.spans[register]), register)
             registers[register] = result
+            if name in _MAKERS_OF_TEXT and result is not _SKIPPED:
+                working_bytes += _size(result) + (sum(map(_size, arguments)) if name == "call" else 0)
+                if working_bytes > limits.WORKING_BYTES:
+                    cause = f"the row needs more than the limit of {limits.WORKING_BYTES >> 20} MiB of text on its way"
+                    return [Failure(LimitError(cause, self._program.spans[register]), register)] * len(
+                        self._program.outputs
+                    )
         return [registers[output] for output in self._program.outputs]
 
     def _join(self, over: Range, arguments: list[Any], calls: Calls) -> Any:
@@ -96,10 +111,14 @@ class PythonRunner:
             if type(text) is Failure:
                 return text if any(text is value for value in passed) else Failure(text.error)
             texts.append(text)
-            size += len(over.separator.encode()) + (len(text.encode()) if isinstance(text, str) else 0)
+            size += len(over.separator.encode()) + _size(text)
             if size > limits.EXPANSION_BYTES:
                 return Failure(too_long())
         return over.separator.join(texts) if (absent := absence(texts)) is False else absent
+
+
+def _size(value: Any) -> int:
+    return 0 if type(value) is not str else len(value) if value.isascii() else len(value.encode())
 
 
 def _identity(value: Any) -> object:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from stampmill import limits
 from stampmill.errors import DataError, Error, shown
 from stampmill.ops import numbers, text
 from stampmill.ops.values import (
@@ -17,6 +18,7 @@ from stampmill.ops.values import (
     checked_int,
     checked_size,
     checked_text,
+    too_long,
     type_of,
 )
 from stampmill.time import civil, steps
@@ -94,6 +96,12 @@ def _unbox(wanted: Type, value: Any) -> Any:
     return value.epoch if wanted is Type.INSTANT else value
 
 
+def _concat(_: None, *parts: str) -> str:
+    if sum(map(len, parts)) > limits.EXPANSION_BYTES:
+        raise too_long()
+    return checked_size("".join(parts))
+
+
 def _epoch(_: None, instant: int, zone: Zone) -> int:
     zone.placed()
     return instant
@@ -132,7 +140,7 @@ STRICT: dict[str, Meaning] = {
     "truncate": lambda _, value: numbers.truncate(value),
     "parse_int": lambda _, written: numbers.parse_int(written),
     "number": lambda width, value: str(value).zfill(width),
-    "concat": lambda _, *parts: checked_size("".join(parts)),
+    "concat": _concat,
     "slice": lambda _, whole, start, end: whole[max(start, 0) : max(end, 0)],
     "trim": lambda _, whole: whole.strip(BLANKS),
     "length": lambda _, whole: len(whole),

@@ -55,7 +55,7 @@ def frame_table(frame: Any, is_wanted: Callable[[str], bool] = lambda _: True) -
             arrays.append(column(values, str(name)) if is_wanted(str(name)) else pa.nulls(len(frame)))
         except DataError:
             arrays.append(_unusable(len(frame), str(values.dtype)))
-    return pa.table(arrays or [pa.nulls(len(frame))], names=[str(name) for name, _ in named] or [""])
+    return pa.table(arrays or [pa.nulls(len(frame))], names=[checked_text(str(name)) for name, _ in named] or [""])
 
 
 def _unusable(length: int, description: str) -> pa.Array:
@@ -103,7 +103,7 @@ def _from_items(records: Iterable[Any]) -> Iterator[pa.RecordBatch]:
 
 
 def _table(columns: Mapping[Any, Any], rows_before: int = 0) -> pa.Table:
-    arrays = {str(name): column(values, str(name), rows_before) for name, values in columns.items()}
+    arrays = {checked_text(str(name)): column(values, str(name), rows_before) for name, values in columns.items()}
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name!r} has {len(array)}" for name, array in arrays.items())
         raise DataError(f"the columns differ in length: {lengths}")
