@@ -6,6 +6,7 @@ KERNELS := $(wildcard native/*/*.pyx native/*/*.pxd native/*/*.h)
 .PHONY: build demo test test-spark test-install lint bench sanitize fuzz clean
 
 build: .venv/built
+	@$(BIN)/python -m compileall -q src
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -19,7 +19,9 @@ def timed(benchmark):
         benchmark.group = work
         benchmark.name = contender
         # The result is dropped in each round, as a program would drop it, so that its memory can serve the next.
-        benchmark.pedantic(lambda: bool([function()]), setup=setup, rounds=rounds, warmup_rounds=int(rounds > 3))
+        benchmark.pedantic(
+            lambda: bool([function()]), setup=setup, rounds=rounds, warmup_rounds=int(rounds > 3 and not setup)
+        )
         FIGURES.setdefault(work, {})[contender] = benchmark.stats.stats.median * scale
 
     return timed

@@ -72,7 +72,9 @@ def duckdb_query(name, source):
         "record": "concat('s3://lake/', region, strftime(wall, '/dt=%Y-%m-%d/hr=%H/part-'), id, '.parquet')",
     }[name]
     earlier = "make_timestamptz(epoch_us(ts) - 604800000000)::timestamp"
-    return f"select {expression} from (select *, ts::timestamp as wall, {earlier} as earlier from {source})"
+    # Over read_csv, DuckDB 2.0.1 gives ts::timestamp in UTC whatever the session's zone.
+    wall = f"timezone('{ZONE}', ts)"
+    return f"select {expression} from (select *, {wall} as wall, {earlier} as earlier from {source})"
 
 
 def csv_to_text(peer, name, threads, source, target):

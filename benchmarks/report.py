@@ -53,7 +53,8 @@ RATIOS = [
     Ratio("TPT script: cost over a copy of its output", "tpt", ("stampmill",), "copy", at_most=2),
     Ratio("inside Polars: speed over its own expression", "Polars in-memory", ("own",), at_least=10),
     Ratio("inside Polars, streaming: speed over its own expression", "Polars streaming", ("own",), at_least=8),
-    Ratio("inside DuckDB: speed over its own expression", "DuckDB", ("own",), at_least=4),
+    Ratio("inside DuckDB, lengths summed: speed over its own expression", "DuckDB summed", ("own",), at_least=4),
+    Ratio("inside DuckDB, texts fetched: speed over its own expression", "DuckDB fetched", ("own",), at_least=4),
     Ratio("`tz_column` over 300 zones: cost over one zone", "zones", ("300 zones",), "one zone", at_most=2),
     *(
         Ratio(

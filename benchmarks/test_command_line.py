@@ -60,7 +60,7 @@ def test_csv_to_text(timed, folder, name, threads, contender):
         target.unlink(missing_ok=True)
         os.sync()
 
-    timed(f"command line, {name}, {threads}", contender, lambda: subprocess.run(command, check=True), 3, setup=clear)
+    timed(f"command line, {name}, {threads}", contender, lambda: subprocess.run(command, check=True), 5, setup=clear)
 
 
 @pytest.mark.parametrize("copies", [1, 10])

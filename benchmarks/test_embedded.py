@@ -29,13 +29,17 @@ def test_polars(timed, engine, contender):
 
 
 @pytest.mark.parametrize("contender", ["stampmill", "own"])
-def test_duckdb(timed, contender):
+@pytest.mark.parametrize("use", ["summed", "fetched"])
+def test_duckdb(timed, use, contender):
     connection = peers.duckdb_connection()
     connection.from_arrow(records()).to_table("records")
     in_duckdb.register(connection, "window_sql", SQL)
     query = "select window_sql(ts) from records" if contender == "stampmill" else peers.duckdb_query("sql", "records")
     assert texts(connection.sql(query).to_arrow_table()).equals(expected())
-    timed("DuckDB", contender, lambda: connection.sql(query).to_arrow_table(), 15 if contender == "stampmill" else 5)
+    if use == "summed":
+        query = f"select sum(strlen(text)) from ({query}) as texts(text)"
+    rounds = 15 if contender == "stampmill" else 5
+    timed(f"DuckDB {use}", contender, lambda: connection.sql(query).to_arrow_table(), rounds)
 
 
 @pytest.mark.parametrize("contender", ["one zone", "300 zones"])

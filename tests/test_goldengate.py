@@ -321,3 +321,7 @@ def test_a_refused_password_cell_is_masked(script):
 
 def test_lines_may_end_in_cr_alone(files):
     assert files({"a": "-- c\rINCLUDE b\r", "b": "x\r"}).render() == "-- c\nx\n"
+
+
+def test_a_comment_between_a_name_and_its_parenthesis(script):
+    assert script(PAIR + "#two -- why\n(x, y)").render() == "-- why\n<x|y>"

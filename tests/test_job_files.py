@@ -36,6 +36,11 @@ def cdm_job(name="j", schedule=None, **values):
     return {"name": name, "from-config-values": section("from", values), "driver-config-values": driver}
 
 
+@pytest.mark.parametrize(("written", "value"), [(" ", " "), ("\t", "\t"), ("a ", "a "), ("\n  a b\n  ", "a b")])
+def test_white_space_in_a_loader_value(load, written, value):
+    assert load(loader_xml(f"<file.separator>{written}</file.separator>")).render() == {"file.separator": value}
+
+
 def test_the_loader_example(engine):
     job = stampmill.load_job(EXAMPLES / "orders.xml", engine=engine)
     assert job.render(at="2024-03-01") == {
@@ -208,7 +213,8 @@ def test_a_fault_in_a_plan_names_its_part(load):
         ([cdm_job()], "has no inputs"),
         ([], "list of jobs is empty"),
         ([5], "expected an object"),
-        ('{"job": []}', r"has no 'jobs'(.|\n)*did you mean 'job'"),
+        ('{"job": []}', r"has no 'jobs'(.|\n)*is 'job' a misspelling"),
+        ([cdm_job() | {"to-config-value": {"configs": []}}], "did you mean 'to-config-values'"),
         ('{"jobs": [], "jobs": []}', "has 'jobs' twice"),
         ('{\n"jobs": [1,]}', r"JSON is broken(.|\n)*line 2"),
         ([cdm_job(schedule=DAILY | {"cycleType": "days"})], "did you mean 'day'"),

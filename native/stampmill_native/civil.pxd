@@ -65,4 +65,5 @@ cdef inline bint is_leap(int year) noexcept nogil:
 
 
 cdef inline int month_length(int year, int month) noexcept nogil:
-    return 28 + is_leap(year) if month == 2 else 30 | (month ^ (month >> 3)) & 1
+    """With no branch, which random dates would defeat."""
+    return (30 | (month ^ (month >> 3)) & 1) - (month == 2) * (2 - is_leap(year))

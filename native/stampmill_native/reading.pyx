@@ -1,12 +1,13 @@
 """Kernels that read instants from text. stampmill.time.reading defines what they take."""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
 from .civil cimport DAY, days_of, is_leap, is_wall, month_length
-from .registers cimport DONE, NULL_VALUE, ZONE, Block, Kernel, Register, fail, mark, strict_result, text_of
+from .registers cimport DONE, FAILED, FINE, NULL_VALUE, Block, Kernel, Register, blank, strict_result, text_of
 from .text cimport trim
+from .vectors cimport load64
 from .zones cimport BARE, resolve
 
 
@@ -89,24 +90,30 @@ cdef bint take_offset(Cursor* text, Reading* reading) noexcept nogil:
     return hours < 24 and minutes < 60 and seconds < 60
 
 
+cdef inline bint differs(const uint8_t* text, const char* shape, const char* slack) noexcept nogil:
+    """Eight bytes at once: a byte's difference from the shape, plus its slack, has the top bit if it is too large."""
+    cdef uint64_t difference = load64(text) ^ load64(<const uint8_t*>shape)
+    return (difference | difference + load64(<const uint8_t*>slack)) & 0x8080808080808080ULL != 0
+
+
+cdef inline int two_digits(const uint8_t* at) noexcept nogil:
+    return at[0] * 10 + at[1] - 11 * c"0"
+
+
 cdef inline bint read_usual(Cursor* text, Reading* reading) noexcept nogil:
     """`yyyy-MM-dd HH:mm:ss` or with a `T`, as nearly all files have it, without a branch for each digit."""
     cdef const uint8_t* at = text.at
-    cdef const char* shape = b"0000-00-00 00:00:00"
-    cdef uint8_t digits[19]
-    cdef bint is_odd = False
-    cdef int i
-    if text.end - at < 19:
+    if text.end - at < 19 or (at[10] != c"T" and at[10] != c" "):
         return False
-    for i in range(19):
-        digits[i] = at[i] - shape[i]
-        is_odd |= i != 10 and digits[i] > (9 if shape[i] == c"0" else 0)
-    if is_odd or (at[10] != c"T" and at[10] != c" "):
+    if (
+        differs(at, b"0000-00-", b"vvvv\x7fvv\x7f")  # v is 0x76, which allows ten values
+        | differs(at + 2, b"00-00-00", b"vv\x7fvv\x7fvv")
+        | differs(at + 11, b"00:00:00", b"vv\x7fvv\x7fvv")
+    ):
         return False
-    reading.year = (digits[0] * 10 + digits[1]) * 100 + digits[2] * 10 + digits[3]
-    reading.month, reading.day = digits[5] * 10 + digits[6], digits[8] * 10 + digits[9]
-    reading.hour, reading.minute = digits[11] * 10 + digits[12], digits[14] * 10 + digits[15]
-    reading.second = digits[17] * 10 + digits[18]
+    reading.year = two_digits(at) * 100 + two_digits(at + 2)
+    reading.month, reading.day = two_digits(at + 5), two_digits(at + 8)
+    reading.hour, reading.minute, reading.second = two_digits(at + 11), two_digits(at + 14), two_digits(at + 17)
     text.at += 19
     return True
 
@@ -178,7 +185,7 @@ cdef inline bint wall_of(const Reading* reading, int64_t* wall) noexcept nogil:
     cdef int64_t time = <int64_t>((hour * 60 + reading.minute) * 60 + reading.second) * 1000 + reading.millisecond
     if reading.year < 1 or not 1 <= reading.month <= 12 or reading.minute > 59 or reading.second > 59 or time > DAY:
         return False
-    if reading.day < 1 or (reading.day > 28 and reading.day > month_length(reading.year, reading.month)):
+    if not 1 <= reading.day <= month_length(reading.year, reading.month):
         return False
     wall[0] = days_of(reading.year, reading.month, reading.day) * DAY + time
     if reading.day_of_year >= 0:
@@ -186,6 +193,16 @@ cdef inline bint wall_of(const Reading* reading, int64_t* wall) noexcept nogil:
             return False
         wall[0] += (reading.day_of_year - 1) * DAY
     return is_wall(wall[0])
+
+
+cdef inline bint read_plainest(const uint8_t* start, int length, int64_t* wall, int64_t* zone) noexcept nogil:
+    """The usual form alone or with `Z`. Its reading is handed to no other function, and so stays in registers."""
+    cdef Cursor text = Cursor(start, start + length)
+    cdef Reading reading = Reading(0, 1, 1, 0, 0, 0, 0, -1, 0, BARE, False)
+    if length != 19 and not (length == 20 and start[19] == c"Z"):
+        return False
+    zone[0] = BARE if length == 19 else 0
+    return read_usual(&text, &reading) and wall_of(&reading, wall)
 
 
 cdef struct Item:
@@ -212,7 +229,7 @@ cdef int take_name(Cursor* text, const char* names) noexcept nogil:
 
 
 cdef class ReadTime(Kernel):
-    """The instant that a text spells, or its own zone if the register is a zone's.
+    """The instant that a text spells, where a bare time is in the zone `args[1]`. With one argument, the text's zone.
 
     `layout` is None for ISO 8601, or the items of an `at_format`, each a letter and its fewest and most digits.
     """
@@ -237,28 +254,28 @@ cdef class ReadTime(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
         cdef const Register* source = &block.registers[self.a]
-        cdef Cursor text
-        cdef Reading reading
-        cdef int64_t wall = 0
+        cdef const int64_t* zones = block.registers[self.b].values if self.b >= 0 else NULL
+        cdef int64_t wall = 0, zone = 0
         cdef int row
-        cdef bint fits
+        cdef uint8_t status
         for row in range(block.rows):
-            text.at = text_of(source, row)
-            text.end = text.at + source.lengths[row]
-            trim(&text.at, &text.end)
-            reading = Reading(0, 1, 1, 0, 0, 0, 0, -1, 0, BARE, False)
-            fits = self.read_layout(&text, &reading) if self.items else read_iso(&text, &reading)
-            if not (fits and wall_of(&reading, &wall)):
-                fail(out, row, block.rows)
-            elif out.type == ZONE:
-                out.values[row] = reading.zone
-                if reading.names_zone:
-                    mark(out, row, block.rows, NULL_VALUE)
-            elif reading.zone == BARE:
-                out.values[row] = resolve(block.registers[self.b].values[row], wall, False)
-            else:
-                out.values[row] = resolve(reading.zone, wall, False)
+            if self.items or not read_plainest(text_of(source, row), source.lengths[row], &wall, &zone):
+                status = self.read(text_of(source, row), source.lengths[row], &wall, &zone)
+                if status == FAILED or (status and not zones):
+                    blank(block, out, row, status)
+                    continue
+            out.values[row] = resolve(zones[row] if zone == BARE else zone, wall, False) if zones else zone
         return DONE
+
+    cdef uint8_t read(self, const uint8_t* start, int length, int64_t* wall, int64_t* zone) noexcept nogil:
+        """Gives FAILED, or NULL_VALUE if the text also names a zone, for which there is no code here."""
+        cdef Cursor text = Cursor(start, start + length)
+        cdef Reading reading = Reading(0, 1, 1, 0, 0, 0, 0, -1, 0, BARE, False)
+        trim(&text.at, &text.end)
+        if not (self.read_layout(&text, &reading) if self.items else read_iso(&text, &reading)):
+            return FAILED
+        zone[0] = reading.zone
+        return FAILED if not wall_of(&reading, wall) else NULL_VALUE if reading.names_zone else FINE
 
     cdef bint read_layout(self, Cursor* text, Reading* reading) noexcept nogil:
         cdef int i

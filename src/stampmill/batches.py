@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 # Ctrl-C is seen between parts, so they are kept to milliseconds of work.
-_PART_ROWS = 1 << 16
+_PART_ROWS = 1 << 17
 _PART_WORK = 1 << 24  # rows times ops
 _ROWS_WORTH_A_THREAD = 1 << 14
 Run = tuple[int, list[pa.Array] | None]
@@ -43,6 +44,23 @@ class _Part(NamedTuple):
     start: int
     stop: int
     rows_before: int  # in earlier batches
+
+    def run(self) -> Run:
+        return self.runner.run(self.inputs, self.start, self.stop)
+
+
+@dataclass
+class _Task:
+    part: _Part
+    future: Future[Run]
+    own_run: Run | None = None
+
+    def take_over(self) -> bool:
+        """Runs the part here, if no worker has begun it."""
+        if self.own_run or not self.future.cancel():
+            return False
+        self.own_run = self.part.run()
+        return True
 
 
 def chunks(expander: Expander, feed: Feed, threads: int | None, *, is_held: bool = False) -> Iterator[Chunk]:
@@ -74,7 +92,7 @@ class _Expansion:
                     yield from self._on_threads(part, parts, self._threads)
                     return
             has_seen_large |= is_large
-            yield from self._finished(part, part.runner.run(part.inputs, part.start, part.stop))
+            yield from self._finished(part, part.run())
 
     def _parts(self, batches: Iterator[Batch], most_rows: int | None) -> Iterator[_Part]:
         rows_before, started = 0, clock()
@@ -115,26 +133,27 @@ class _Expansion:
             if reached == part.stop:
                 return
             start = reached
-            run = part.runner.run(part.inputs, start, part.stop)
+            run = part._replace(start=start).run()
 
     def _on_threads(self, first: _Part, parts: Iterator[_Part], threads: int) -> Iterator[Chunk]:
-        """The pool lives for one call, so none is left to break in a forked child."""
+        """The caller's thread is one of them. The pool lives for one call, so none is left to break after a fork."""
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
-        pending: deque[tuple[_Part, Future[Run]]] = deque()
+        pool = ThreadPoolExecutor(threads - 1, thread_name_prefix="stampmill")
+        pending: deque[_Task] = deque()
         part: _Part | None = first
         late_error = None
         try:
             while part or pending:
-                while part and len(pending) <= threads:
-                    pending.append((part, pool.submit(part.runner.run, part.inputs, part.start, part.stop)))
+                while part and len(pending) < 2 * threads:
+                    pending.append(_Task(part, pool.submit(part.run)))
                     try:
                         part = next(parts, None)
                     except Exception as error:  # the rows before it come first, and one of them may fail
                         part, late_error = None, error
-                done, future = pending.popleft()
-                yield from self._finished(done, future.result())
+                if pending[0].future.done() or not any(task.take_over() for task in pending):
+                    task = pending.popleft()
+                    yield from self._finished(task.part, task.own_run or task.future.result())
         finally:
             pool.shutdown(cancel_futures=True)
         if late_error:

@@ -13,7 +13,7 @@ from stampmill.dialects.jobs import JobFile, JobPart
 from stampmill.dialects.json_tree import Value, parse_json
 from stampmill.dialects.settings import Settings
 from stampmill.dialects.sources import read_source
-from stampmill.errors import Source, TemplateError, shown
+from stampmill.errors import Source, TemplateError, nearest, shown
 
 _SECTIONS = ("from-config-values", "to-config-values", "driver-config-values")
 
@@ -58,6 +58,9 @@ def _part(job: Value, settings: Settings, budget: Budget) -> JobPart:
 
 
 def _inputs(job: Value) -> Iterator[Value]:
+    for name, value in job.members().items():
+        if name not in _SECTIONS and isinstance(value.content, dict) and "configs" in value.content:
+            raise TemplateError(f"unknown section {shown(name)}", value.span, hint=nearest(name, _SECTIONS))
     for section in filter(None, map(job.get, _SECTIONS)):
         for config in configs.items() if (configs := section.get("configs")) else ():
             yield from inputs.items() if (inputs := config.get("inputs")) else ()

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from stampmill import limits
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest, shown
 from stampmill.ops.values import checked_text
 
+_NAMES_COMPARED = 100
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++')
 
 
@@ -28,8 +30,11 @@ class Value:
     def member(self, name: str) -> Value:
         """A member that must be there."""
         if (found := self.get(name)) is None:
-            others = [other for other in self.members() if other != name]
-            raise TemplateError(f"the object has no {name!r}", self.span, hint=nearest(name, others))
+            alike = (
+                other for other in islice(self.members(), _NAMES_COMPARED) if other != name and nearest(other, [name])
+            )
+            hint = next((f"is {shown(other)} a misspelling of it?" for other in alike), None)
+            raise TemplateError(f"the object has no {name!r}", self.span, hint=hint)
         return found
 
     def members(self) -> dict[str, Value]:

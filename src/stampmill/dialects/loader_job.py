@@ -62,7 +62,9 @@ def _settings(section: Element, settings: Settings, budget: Budget) -> Iterator[
         if child.children or child.name in _SECTIONS:
             yield from _settings(child, settings, budget)
         else:
-            yield _name(section), child, parse_value(child.name, trimmed(child.text), "loader", settings, budget)
+            # White space around a value on lines of its own is layout. Any other counts: a separator may be a space.
+            value = trimmed(child.text) if "\n" in child.text.text and child.text.text != "\n" else child.text
+            yield _name(section), child, parse_value(child.name, value, "loader", settings, budget)
 
 
 def _part(job: Element, found: list[Setting], path: Path) -> JobPart:

@@ -11,12 +11,14 @@ from stampmill import limits
 from stampmill.errors import DataError, LimitError
 
 BLOCK_BYTES = 2 << 20  # enough to spread pyarrow's cost for each call; memory grows with it
+_TAIL_BYTES = 64
 ENCODING_HINT = "name its encoding with --encoding, such as cp1252, utf-16 or gb18030, or save it as UTF-8"
 
 
 def last_line_start(data: bytes) -> int:
     """Where the last line that is not blank starts, so that blank lines at the file's end are in its last block."""
-    end = len(data.rstrip(b"\r\n"))
+    tail = data[-_TAIL_BYTES:]  # stripping all the data would copy it
+    end = len(data) - len(tail) + len(kept) if (kept := tail.rstrip(b"\r\n")) else len(data.rstrip(b"\r\n"))
     after_line_feed = data.rfind(b"\n", 0, end) + 1
     return data.rfind(b"\r", after_line_feed, end) + 1 or after_line_feed
 
@@ -37,6 +39,8 @@ def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) ->
     def read(size: int) -> bytes:
         return _read(stream, size) if decoded is None else decoded.read(size).encode()
 
+    # Once glibc has freed one large block, it keeps smaller ones for reuse, and each chunk is spared its page faults.
+    bytes(8 * BLOCK_BYTES)
     try:
         chunk = read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
         to_skip = skip_rows or 0

@@ -9,7 +9,7 @@ from stampmill.errors import TemplateError
 
 _TOKEN = re.compile(rf"""{QUOTED}|--[^\n]*+|[(){{}},'"]""")
 _BLANK = re.compile(r"(?:\s++|--[^\n]*+|&(?=[ \t\r]*+(?:\n|--)))*+")
-_COMMENT = re.compile(r"--[^\r\n]*+")
+COMMENT = re.compile(r"--[^\r\n]*+")
 
 
 class Arguments(NamedTuple):
@@ -42,9 +42,9 @@ def split(caller: Fragment, opening: int, budget: Budget) -> Arguments:
         elif mark in (",", ")") and not depth:
             budget.spend(4)
             first = _after_blanks(text, start, position)
-            comments += _COMMENT.findall(text, start, first)
+            comments += COMMENT.findall(text, start, first)
             if first in closed_at and _after_blanks(text, closed_at[first] + 1, position) == position:
-                comments += _COMMENT.findall(text, closed_at[first], position)
+                comments += COMMENT.findall(text, closed_at[first], position)
                 fragments.append(caller.part(first + 1, closed_at[first], "argument"))
             elif first < position or fragments or mark == ",":
                 fragments.append(caller.part(first, _before_continuation(text, first, position), "argument"))

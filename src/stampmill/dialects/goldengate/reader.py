@@ -22,7 +22,7 @@ from stampmill.dialects.goldengate.syntax import (
 from stampmill.errors import LimitError, Source, Span, TemplateError, is_secret, nearest
 
 _BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
-_SPACE = re.compile(r"\s*+")
+_SPACE_OR_COMMENTS = re.compile(r"(?:\s|--[^\n]*+)*+")
 _REST_OF_LINE = re.compile(r"""((?:'[^'\n]*+'|"[^"\n]*+"|(?!--)[^\n])*+)[^\n]*+""")
 _LINE = re.compile(r"[^\n]*+")
 _WORD = re.compile(r"\w*+")
@@ -186,7 +186,7 @@ class Reader:
         tokens = self._tokens
         name = self._span(start, tokens.position)
         usage = f"write {macro.name} ({', '.join(macro.parameter_names[:20])}{', ...' * (len(macro.parameters) > 20)})"
-        tokens.take(_SPACE)
+        leading = "".join(f"{comment}\n" for comment in arguments.COMMENT.findall(tokens.take(_SPACE_OR_COMMENTS)[0]))
         if not tokens.accept("("):
             raise TemplateError(f"the call of {macro.name} has no parentheses", name, hint=usage)
         try:
@@ -198,7 +198,7 @@ class Reader:
             hint = usage + ("; put a list in braces, as {a, b}" if len(given) > wanted > 0 else "")
             cause = f"{macro.name} takes {wanted} argument{'s' * (wanted != 1)}, but the call has {len(given)}"
             raise TemplateError(cause, span, hint=hint)
-        return Call(macro, given, comments, span, self._is_hidden(start) or is_secret(macro.name[1:]))
+        return Call(macro, given, leading + comments, span, self._is_hidden(start) or is_secret(macro.name[1:]))
 
     def _macro_character(self, keyword: Span) -> MacroCharacter:
         character = self._tokens.take(_REST_OF_LINE)[1].strip()
