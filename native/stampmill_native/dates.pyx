@@ -249,6 +249,16 @@ cdef inline int part_of_date(Part part, int64_t days) noexcept nogil:
     return 1 if ends_next_year else (saturday - 1) // 7 + 1
 
 
+cdef inline void fill_parts(int64_t* out, const int64_t* walls, Py_ssize_t rows, Part part) noexcept nogil:
+    cdef Py_ssize_t row
+    if part < WEEKDAY:
+        for row in range(rows):
+            out[row] = part_of_time(part, <uint32_t>(walls[row] - day_of(walls[row]) * DAY))
+    else:
+        for row in range(rows):
+            out[row] = part_of_date(part, day_of(walls[row]))
+
+
 cdef class Field(Kernel):
     """A field of a wall time that `Wall` made."""
 
@@ -262,11 +272,19 @@ cdef class Field(Kernel):
         cdef int64_t* out = strict_result(self, block).values
         cdef const int64_t* walls = block.registers[self.a].values
         cdef Part part = self.part
-        cdef int row
-        if part < WEEKDAY:
-            for row in range(block.rows):
-                out[row] = part_of_time(part, <uint32_t>(walls[row] - day_of(walls[row]) * DAY))
+        # The usual fields get a loop of their own, from which the compiler drops the other cases.
+        if part == MILLISECOND:
+            fill_parts(out, walls, block.rows, MILLISECOND)
+        elif part == HOUR:
+            fill_parts(out, walls, block.rows, HOUR)
+        elif part == WEEKDAY:
+            fill_parts(out, walls, block.rows, WEEKDAY)
+        elif part == DAY_OF_MONTH:
+            fill_parts(out, walls, block.rows, DAY_OF_MONTH)
+        elif part == MONTH:
+            fill_parts(out, walls, block.rows, MONTH)
+        elif part == YEAR:
+            fill_parts(out, walls, block.rows, YEAR)
         else:
-            for row in range(block.rows):
-                out[row] = part_of_date(part, day_of(walls[row]))
+            fill_parts(out, walls, block.rows, part)
         return DONE

@@ -128,7 +128,7 @@ cdef class Emit(Kernel):
         return total
 
     cdef void write(self, Block* block, uint8_t* to) noexcept nogil:
-        """Writes the rows that were measured end to end, and up to 16 bytes more."""
+        """Writes the rows that were measured end to end, and up to PADDING bytes more."""
         cdef Piece* pieces = <Piece*>bytearray_data(<PyObject*>block.states[self.out])
         cdef int i
         for i in range(self.piece_count):

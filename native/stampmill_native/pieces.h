@@ -37,18 +37,29 @@ static inline int sm_can_shuffle(void) {
 
 #define SM_TEXT_OF(addresses, row) ((const uint8_t *)(intptr_t)((const int64_t *)(addresses))[row])
 
-/* Copies whole 16-byte blocks, so it reads and writes up to 16 bytes too many. */
+/* Asks for the memory that will soon be written. Stores that overlap, as ours do, defeat a CPU's own guess. */
+SM_INLINE void sm_prepare_write(const uint8_t *to) {
+#if defined(__GNUC__)
+    __builtin_prefetch((const void *)((uintptr_t)to + 4096), 1);
+#elif defined(SM_SSE2)
+    _mm_prefetch((const char *)((uintptr_t)to + 4096), _MM_HINT_T0);
+#endif
+}
+
+/* Copies whole blocks, so it reads and writes up to 31 bytes too many. */
 SM_INLINE void sm_copy_over(uint8_t *to, const uint8_t *from, int32_t length) {
     memcpy(to, from, 16);
     if (length > 16) {
-        if (length > 256) {
+        if (length > 2048) {
             memcpy(to, from, (size_t)length);
             return;
         }
-        for (int32_t done = 16; done < length; done += 32) {
-            memcpy(to + done, from + done, 16);
-            if (done + 16 < length) memcpy(to + done + 16, from + done + 16, 16);
+        const uint8_t *end = from + length;
+        for (to += 16, from += 16; end - from > 32; to += 64, from += 64) {
+            sm_prepare_write(to);
+            memcpy(to, from, 64);
         }
+        if (from < end) memcpy(to, from, 32);
     }
 }
 
@@ -101,6 +112,7 @@ SM_SHUFFLES static inline void sm_write_many(uint8_t *to, const sm_piece *pieces
     for (size_t row = 0; row < rows; row++) {
         if (skipped && skipped[row]) continue;
         for (const sm_piece *piece = pieces; piece < pieces + count; piece++) {
+            sm_prepare_write(to);
             if (piece->kind != SM_PATCH) {
                 to = sm_write_text(to, piece, row);
                 continue;
@@ -133,6 +145,8 @@ SM_SHUFFLES SM_INLINE void sm_write_few(uint8_t *to, const sm_piece *pieces, int
     }
     SM_EACH_OF_FEW(SM_TAKE)
     for (size_t row = 0; row < rows; row++) {
+        if (count > 2) sm_prepare_write(to);
+        if (count > 4 && !values) sm_prepare_write(to + 64);
         SM_EACH_OF_FEW(SM_WRITE)
     }
 }
@@ -157,7 +171,7 @@ SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *p
 }
 #endif
 
-/* Writes the rows end to end, and up to 16 bytes more. `skipped` may be NULL. */
+/* Writes the rows end to end, and up to 31 bytes more. `skipped` may be NULL. */
 static inline void sm_write_rows(uint8_t *to, const sm_piece *pieces, int count, int rows, const uint8_t *skipped, int portable) {
 #ifdef SM_SHUFFLES
     if (!portable && sm_can_shuffle()) {

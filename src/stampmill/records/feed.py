@@ -21,7 +21,7 @@ from stampmill.time.reading import parse_layout, unit_needed
 from stampmill.time.schedule import Schedule
 from stampmill.time.zones import BARE, Zone
 
-_SCHEDULE_BATCH = 1 << 16
+_SCHEDULE_BATCH = 1 << 17
 
 
 class Batch(NamedTuple):
