@@ -6,8 +6,8 @@ from libc.string cimport memcpy
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text,
                          strict_result)
-from .zones cimport (BARE, CROWDED, NAME_SIZE, WINDOW_SPAN, WINDOW_START, is_in_window, offset_at,
-                     offset_in_window, search, table_of)
+from .zones cimport (BARE, CROWDED, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, is_in_window, offset_at,
+                     offset_in_window, search, shared_changes, table_of)
 
 
 cdef enum:
@@ -53,10 +53,11 @@ cdef inline bint stamp_from_tables(
     and gives False.
     """
     cdef uint64_t in_window, offset, wall, day, all_times = 0, all_offsets = 0
+    cdef const Change* shared = shared_changes
     cdef Py_ssize_t row
     for row in range(rows):
         in_window = instants[row] + shift - WINDOW_START
-        offset = (offsets[row] if offsets else offset_in_window(zone, instants[row] + shift)) + DAY
+        offset = (offsets[row] if offsets else offset_in_window(shared, zone, instants[row] + shift)) + DAY
         all_times |= in_window
         all_offsets |= offset
         wall = (in_window & (WINDOW_SPAN - 1)) + offset
@@ -71,9 +72,10 @@ cdef inline void look_up_offsets(
     int32_t* offsets, const int64_t* instants, int64_t shift, const int64_t* zones, Py_ssize_t rows
 ) noexcept nogil:
     """Many zones' tables do not fit the nearest cache. In a loop of their own, the rows' waits for it overlap."""
+    cdef const Change* shared = shared_changes
     cdef Py_ssize_t row
     for row in range(rows):
-        offsets[row] = offset_in_window(zones[row], instants[row] + shift)
+        offsets[row] = offset_in_window(shared, zones[row], instants[row] + shift)
     for row in range(rows):
         if offsets[row] == CROWDED and is_in_window(instants[row] + shift):
             offsets[row] = offset_at(zones[row], instants[row] + shift)
@@ -119,7 +121,7 @@ cdef class Stamp(Kernel):
             is_done = stamp_from_tables(stamps, instants, shift, rows, zones[0], NULL, False)
         for row in range(0 if is_done else rows):
             instant = instants[row] + shift
-            if not is_in_window(instant) or offset_in_window(zones[row], instant) == CROWDED:
+            if not is_in_window(instant) or offset_in_window(shared_changes, zones[row], instant) == CROWDED:
                 if not stamp_by_calculation(stamps + 16 * row, instant, zones[row]):
                     mark(out, row, rows, FAILED)
         return DONE

@@ -27,19 +27,20 @@ cdef struct Change:
 
 
 cdef struct Table:
-    # Its changes follow it in memory, then one that never comes, then one whose offsets are CROWDED.
-    # A bucket names the next change from a day before its start, so that it serves for wall times too.
+    # A bucket names, among `shared_changes`, the one in it or within a day of it, so that it serves for wall times too.
     uint16_t buckets[BUCKETS]
-    uint16_t firsts[BUCKETS]  # the same, for crowded buckets too
-    int64_t count
-    uint8_t* names  # before each change and after the last; NAME_SIZE bytes each, which end with the length
+    uint16_t* firsts  # for each bucket, the first of `changes` that can bear on it
+    Change* changes  # all of the zone's, and then one that never comes
+    int count
+    uint8_t* names  # before each change; NAME_SIZE bytes each, which end with the length
     int64_t repeats_from
-    int64_t unused  # aligns the changes, so that none straddles two cache lines
 
 
 cdef enum:
     NAME_SIZE = 16
 
+
+cdef Change* shared_changes  # the first has the offsets CROWDED
 
 cdef int search(const Table* table, int64_t instant) noexcept nogil
 cdef int64_t resolve_by_search(const Table* table, int64_t wall, bint later) noexcept nogil
@@ -49,21 +50,17 @@ cdef inline const Table* table_of(int64_t zone) noexcept nogil:
     return <const Table*><intptr_t>(zone - 1)
 
 
-cdef inline const Change* changes_of(const Table* table) noexcept nogil:
-    return <const Change*>(table + 1)
-
-
-cdef inline const Change* change_near(int64_t zone, int64_t time) noexcept nogil:
+cdef inline const Change* change_near(const Change* shared, int64_t zone, int64_t time) noexcept nogil:
     """Outside the window it is wrong, but safe."""
     cdef uint64_t bucket = <uint64_t>(time - WINDOW_START) >> BUCKET_BITS & (BUCKETS - 1)
-    return changes_of(table_of(zone)) + table_of(zone).buckets[bucket]
+    return shared + table_of(zone).buckets[bucket]
 
 
-cdef inline int64_t offset_in_window(int64_t zone, int64_t instant) noexcept nogil:
-    """May give CROWDED."""
+cdef inline int64_t offset_in_window(const Change* shared, int64_t zone, int64_t instant) noexcept nogil:
+    """May give CROWDED. A loop reads `shared_changes` once, and passes it in."""
     if not zone & 1:
         return zone >> 2
-    cdef const Change* change = change_near(zone, instant)
+    cdef const Change* change = change_near(shared, zone, instant)
     return change.offsets[instant >= change.instant]
 
 
@@ -72,10 +69,10 @@ cdef inline bint is_in_window(int64_t instant) noexcept nogil:
 
 
 cdef inline int64_t offset_at(int64_t zone, int64_t instant) noexcept nogil:
-    cdef int64_t offset = offset_in_window(zone, instant)
+    cdef int64_t offset = offset_in_window(shared_changes, zone, instant)
     if (is_in_window(instant) and offset != CROWDED) or not zone & 1:
         return offset
-    return changes_of(table_of(zone))[search(table_of(zone), instant)].offsets[0]
+    return table_of(zone).changes[search(table_of(zone), instant)].offsets[0]
 
 
 cdef inline bint is_past(int64_t wall, const Change* change, bint later) noexcept nogil:
@@ -86,7 +83,7 @@ cdef inline bint is_past(int64_t wall, const Change* change, bint later) noexcep
 cdef inline int64_t resolve(int64_t zone, int64_t wall, bint later) noexcept nogil:
     if not zone & 1:
         return wall - (zone >> 2)
-    cdef const Change* change = change_near(zone, wall)
+    cdef const Change* change = change_near(shared_changes, zone, wall)
     if is_in_window(wall) and change.offsets[0] != CROWDED:
         return wall - change.offsets[is_past(wall, change, later)]
     return resolve_by_search(table_of(zone), wall, later)

@@ -15,20 +15,19 @@ Cell = tuple[int, int, Any]  # status, tag, payload
 TAGS = {type: int(Tag[type.name]) for type in Type}
 _TYPES = {tag: type for type, tag in TAGS.items()}
 
-# Registers hold tables by address, so they are kept for good. There are about 600 zones, at 2 to 40 kB each.
-_tables: dict[Zone, zones.OffsetTable] = {}
+_codes: dict[Zone, int] = {BARE: zones.BARE_CODE}
 _zones: dict[int, Zone] = {zones.BARE_CODE: BARE}
 
 
 def zone_code(zone: Zone) -> int:
-    if zone.rules is None:
-        return zones.BARE_CODE if zone is BARE else zones.fixed_code(zone.fixed_offset)
-    if zone not in _tables:
+    if zone.rules is None and zone is not BARE:
+        return zones.fixed_code(zone.fixed_offset)
+    if zone not in _codes:
         changes = transitions(zone)
-        table = zones.OffsetTable(changes.instants, changes.offsets, changes.names, changes.repeats_from)
-        _tables.setdefault(zone, table)  # of two threads that race here, both use the first one's table
-    _zones[_tables[zone].code] = zone
-    return _tables[zone].code
+        code = zones.new_table(changes.instants, changes.offsets, changes.names, changes.repeats_from)
+        _zones[code] = zone
+        _codes.setdefault(zone, code)  # of two threads that race here, both use the first one's table
+    return _codes[zone]
 
 
 def to_cell(value: Any, type: Type) -> Cell:
