@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Ctrl-C is seen between parts, so they are kept to milliseconds of work.
 _PART_ROWS = 1 << 17
+_STREAMED_PART_ROWS = 1 << 16  # a stream's memory is that of the parts under way
 _PART_WORK = 1 << 24  # rows times ops
 _ROWS_WORTH_A_THREAD = 1 << 14
 Run = tuple[int, list[pa.Array] | None]
@@ -68,7 +69,9 @@ def chunks(expander: Expander, feed: Feed, threads: int | None, *, is_held: bool
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
     most_rows = limits.ROWS_IN_MEMORY if is_held else None
-    return _Expansion(expander, threads).chunks(feed.batches(expander.zones, most_rows), most_rows)
+    return _Expansion(expander, threads, _PART_ROWS if is_held else _STREAMED_PART_ROWS).chunks(
+        feed.batches(expander.zones, most_rows), most_rows
+    )
 
 
 def usable_processors() -> int:
@@ -76,10 +79,10 @@ def usable_processors() -> int:
 
 
 class _Expansion:
-    def __init__(self, expander: Expander, threads: int | None) -> None:
+    def __init__(self, expander: Expander, threads: int | None, part_rows: int) -> None:
         self._expander = expander
         self._threads = 1 if expander.engine == "python" else threads
-        self._part_rows = _PART_ROWS
+        self._part_rows = self._most_part_rows = part_rows
 
     def chunks(self, batches: Iterator[Batch], most_rows: int | None) -> Iterator[Chunk]:
         parts = self._parts(batches, most_rows)
@@ -126,10 +129,10 @@ class _Expansion:
                 ]
                 raise self._expander.failure(part.batch.schema, row, part.rows_before + reached + 1)
             yield Chunk(part.batch, start, reached, arrays)
-            if reached < part.stop or self._part_rows < _PART_ROWS:
+            if reached < part.stop or self._part_rows < self._most_part_rows:
                 # Wide rows fill a chunk early. Make later parts fit, so that threads can finish theirs.
                 size = sum(array.nbytes for array in arrays)
-                self._part_rows = min(_PART_ROWS, 1 + (reached - start) * CHUNK_BYTES * 3 // 4 // (size + 1))
+                self._part_rows = min(self._most_part_rows, 1 + (reached - start) * CHUNK_BYTES * 3 // 4 // (size + 1))
             if reached == part.stop:
                 return
             start = reached
