@@ -46,9 +46,12 @@ SM_INLINE void sm_prepare_write(const uint8_t *to) {
 #endif
 }
 
+/* What is read past a text's end may be where it is written to, so all is read before any is written. */
+#define SM_MOVE(to, from, size) do { uint8_t held[size]; memcpy(held, from, size); memcpy(to, held, size); } while (0)
+
 /* Copies whole blocks, so it reads and writes up to 31 bytes too many. */
 SM_INLINE void sm_copy_over(uint8_t *to, const uint8_t *from, int32_t length) {
-    memcpy(to, from, 16);
+    SM_MOVE(to, from, 16);
     if (length > 16) {
         if (length > 2048) {
             memcpy(to, from, (size_t)length);
@@ -57,9 +60,10 @@ SM_INLINE void sm_copy_over(uint8_t *to, const uint8_t *from, int32_t length) {
         const uint8_t *end = from + length;
         for (to += 16, from += 16; end - from > 32; to += 64, from += 64) {
             sm_prepare_write(to);
-            memcpy(to, from, 64);
+            SM_MOVE(to, from, 32);
+            SM_MOVE(to + 32, from + 32, 32);
         }
-        if (from < end) memcpy(to, from, 32);
+        if (from < end) SM_MOVE(to, from, 32);
     }
 }
 
