@@ -66,12 +66,16 @@ class _Task:
 
 def chunks(expander: Expander, feed: Feed, threads: int | None, *, is_held: bool = False) -> Iterator[Chunk]:
     """`is_held` says that the caller keeps them all, so that the limit on rows in memory applies."""
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
+    check_threads(threads)
     most_rows = limits.ROWS_IN_MEMORY if is_held else None
     return _Expansion(expander, threads, _PART_ROWS if is_held else _STREAMED_PART_ROWS).chunks(
         feed.batches(expander.zones, most_rows), most_rows
     )
+
+
+def check_threads(threads: int | None) -> None:
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
 
 
 def usable_processors() -> int:

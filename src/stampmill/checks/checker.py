@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from stampmill.batches import check_threads
 from stampmill.checks import names
 from stampmill.checks.clock_changes import clock_findings
 from stampmill.checks.collisions import collisions
@@ -57,8 +58,7 @@ def check(
 ) -> Findings:
     """`file` is the job's, if the templates came from one: then a name with no value is a fault."""
     ignored, pairs = checked_rules(ignore), _checked_windows(windows, parts)
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise UsageError(f"threads must be a whole number from 1, not {threads!r}")
+    check_threads(threads)
     has_schedule = isinstance(feed.at, Schedule) or (feed.at is None and any(part.schedule for part in parts))
     if (start is not None or end is not None) and not has_schedule:
         hint = "give --every, --cron or --rrule too"
