@@ -21,7 +21,7 @@ import pyarrow as pa
 
 import stampmill
 from stampmill.io.formats import format_of
-from stampmill.io.records import RecordSource, Wanted, open_records
+from stampmill.io.read.records import RecordSource, Wanted, open_records
 
 SEPARATOR = b"\x1e"
 ZONES = (None, "America/New_York", "Australia/Lord_Howe", "+05:30")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from stampmill.io.destinations import Draft
+from stampmill.io.write.destinations import Draft
 
 
 def tree():

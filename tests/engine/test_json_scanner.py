@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stampmill.io.json_objects import Decoded, parse_block
-from stampmill.io.reader import RecordSource
+from stampmill.io.read.json_objects import Decoded, parse_block
+from stampmill.io.read.reader import RecordSource
 from twins import outcome
 
 SOURCE = RecordSource("a.jsonl", None)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyarrow import compute
 
 from stampmill import limits
-from stampmill.io import csv_syntax
+from stampmill.io.read import csv_syntax
 
 BOTH = "@{city}@/@{id}@"
 CLEAN = ["Zürich/007", "NA/1.50"]

@@ -102,7 +102,7 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(expand, monkeypatch):
 
 def test_the_extra_is_named_if_it_is_absent(expand, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    monkeypatch.delitem(sys.modules, "stampmill.io.excel", raising=False)
+    monkeypatch.delitem(sys.modules, "stampmill.io.read.excel", raising=False)
     assert "stampmill[excel]" in expand(BOTH, *saved(TABLE)).error
 
 

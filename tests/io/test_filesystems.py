@@ -2,7 +2,7 @@ import pytest
 from pyarrow import fs
 
 from stampmill import UsageError
-from stampmill.io.filesystems import is_uri, locate
+from stampmill.io.stores.filesystems import is_uri, locate
 
 
 @pytest.mark.parametrize(

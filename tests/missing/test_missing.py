@@ -13,9 +13,9 @@ from pyarrow import fs
 
 import stampmill
 from stampmill.cli import gaps
-from stampmill.io.listings import Listing
-from stampmill.io.path_sets import path_set
-from stampmill.io.stores import Stores
+from stampmill.io.stores.listings import Listing
+from stampmill.io.stores.path_sets import path_set
+from stampmill.io.stores.walking import Stores
 from stampmill.missing.paths import Survey
 from stampmill.time.zones import NAIVE
 from twins import agreed

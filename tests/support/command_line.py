@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from stampmill.cli import run
-from stampmill.io import text_blocks
+from stampmill.io.read import text_blocks
 
 
 class Outcome(NamedTuple):

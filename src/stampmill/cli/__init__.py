@@ -15,7 +15,7 @@ import click
 from stampmill.cli.commands import commands
 from stampmill.cli.terminal import tell
 from stampmill.errors import Error, MaskingWarning
-from stampmill.io.destinations import STOP_SIGNALS
+from stampmill.io.write.destinations import STOP_SIGNALS
 
 # pyarrow loads these if it finds them. They would double the time to start, and NumPy starts threads of its own.
 _UNUSED_MODULES = ("numpy", "pandas")

@@ -20,9 +20,9 @@ from stampmill.diff.comparison import Comparison, Stretch
 from stampmill.diff.summary import summarise
 from stampmill.diff.table import change_batches
 from stampmill.errors import DataError, Error
-from stampmill.io import writers
-from stampmill.io.destinations import InputFiles, destination
 from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write import writers
+from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.jobs.model import JobFile
 from stampmill.runtime.unmasked import load_comparable, parse_comparable
 from stampmill.template import Compiled

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from stampmill.cli.terminal import harmless, tell
 from stampmill.engine import EngineName
-from stampmill.io.text_rows import cell_texts
+from stampmill.io.write.text_rows import cell_texts
 
 if TYPE_CHECKING:
     from rich.progress import Progress

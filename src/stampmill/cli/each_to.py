@@ -21,8 +21,8 @@ from stampmill.cli.terminal import tell
 from stampmill.cli.write_options import ExpandOptions
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import Error
-from stampmill.io.rejects import Rejects, null_result
-from stampmill.io.row_files import Row, RowFiles
+from stampmill.io.write.rejects import Rejects, null_result
+from stampmill.io.write.row_files import Row, RowFiles
 from stampmill.ops.table import Op
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk

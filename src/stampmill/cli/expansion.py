@@ -18,8 +18,8 @@ from stampmill.compiler.guard import guarded
 from stampmill.compiler.parsed import Parsed
 from stampmill.engine import EngineName
 from stampmill.io.formats import Format
-from stampmill.io.formulas import may_start_with_a_record
-from stampmill.io.text_rows import expanded
+from stampmill.io.write.formulas import may_start_with_a_record
+from stampmill.io.write.text_rows import expanded
 from stampmill.ops.table import Op
 from stampmill.runtime.runner import TEXT_COLUMN, Runner
 from stampmill.runtime.template_column import ColumnRunner

@@ -15,10 +15,10 @@ from stampmill.cli.terminal import harmless
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
-from stampmill.io.destinations import InputFiles, destination
-from stampmill.io.discovery import shown_path
 from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.text_rows import cell_texts, runner_of
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.write.destinations import InputFiles, destination
+from stampmill.io.write.text_rows import cell_texts, runner_of
 from stampmill.missing.paths import Survey
 from stampmill.missing.runs import READY, STATE_COLUMNS, WAITING
 from stampmill.records.inputs import Inputs

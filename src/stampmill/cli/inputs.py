@@ -13,9 +13,9 @@ from stampmill.cli.request import Request
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import Error
-from stampmill.io.names import Wanted, name_key
-from stampmill.io.reader import RecordSource
-from stampmill.io.records import Records, open_records
+from stampmill.io.read.names import Wanted, name_key
+from stampmill.io.read.reader import RecordSource
+from stampmill.io.read.records import Records, open_records
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import ColumnUse, Runner
 from stampmill.runtime.template_runner import Output, TemplateRunner

@@ -17,11 +17,11 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import split
 from stampmill.errors import DataError, Error, UsageError
-from stampmill.io.discovery import shown_path
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
-from stampmill.io.listings import Listing
-from stampmill.io.path_sets import NO_DATA
-from stampmill.io.stores import Stores
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.listings import Listing
+from stampmill.io.stores.path_sets import NO_DATA
+from stampmill.io.stores.walking import Stores
 from stampmill.match.matcher import Matcher
 from stampmill.match.plain_forms import plain_form
 from stampmill.records.arrow import no_rows

@@ -20,7 +20,7 @@ from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.engine import EngineName
 from stampmill.errors import Error
-from stampmill.io.destinations import InputFiles
+from stampmill.io.write.destinations import InputFiles
 from stampmill.missing.paths import Survey, survey
 from stampmill.missing.presence import Where
 from stampmill.missing.runs import survey_runs

@@ -14,9 +14,9 @@ from stampmill.cli.request import Request
 from stampmill.cli.terminal import tell
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import Error
-from stampmill.io import formulas
-from stampmill.io.destinations import InputFiles
-from stampmill.io.rejects import Rejects, is_same_file, null_result, rejects_file
+from stampmill.io.write import formulas
+from stampmill.io.write.destinations import InputFiles
+from stampmill.io.write.rejects import Rejects, is_same_file, null_result, rejects_file
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse, Runner

@@ -20,9 +20,9 @@ from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
 from stampmill.errors import Error, TemplateError
 from stampmill.io import formats
-from stampmill.io.destinations import InputFiles
-from stampmill.io.discovery import RecordFile, find_files
 from stampmill.io.formats import Format
+from stampmill.io.read.discovery import RecordFile, find_files
+from stampmill.io.write.destinations import InputFiles
 from stampmill.job import LoadedJob
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit

@@ -18,9 +18,10 @@ from stampmill.cli.nulls import NullRows
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import is_terminal
 from stampmill.engine import EngineName
-from stampmill.io import formats, formulas, writers
-from stampmill.io.destinations import InputFiles, destination
+from stampmill.io import formats
 from stampmill.io.formats import STANDARD_STREAM, Format
+from stampmill.io.write import formulas, writers
+from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import UTC
 

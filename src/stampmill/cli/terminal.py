@@ -7,8 +7,8 @@ import sys
 from contextlib import suppress
 from typing import IO, Any
 
-from stampmill.io.destinations import InputFiles, destination
 from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write.destinations import InputFiles, destination
 
 # Control codes but tab and line feed, and the marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

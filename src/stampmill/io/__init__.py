@@ -1,1 +1,1 @@
-"""Files of records, and files of results. Only `formats` and `destinations` can be imported without pyarrow."""
+"""Files and stores: records in, results out, listings, and the writer of partitions."""

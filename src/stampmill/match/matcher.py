@@ -13,7 +13,7 @@ from pyarrow import compute
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import DataError, Error, UsageError
-from stampmill.io.listings import text_arrays
+from stampmill.io.stores.listings import text_arrays
 from stampmill.match.layouts import unreadable
 from stampmill.match.plain_forms import with_column_as_time
 from stampmill.match.trees import Reading

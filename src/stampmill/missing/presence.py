@@ -15,11 +15,11 @@ from pyarrow import compute
 
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, shown, warn
-from stampmill.io.discovery import shown_path
 from stampmill.io.lake.layout import ENCODED_STARTS, PLACEHOLDER
-from stampmill.io.listings import FORMATS_HINT, Listing
-from stampmill.io.path_sets import NO_DATA, Found, path_set, with_scratch_marked
-from stampmill.io.stores import Stores
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.listings import FORMATS_HINT, Listing
+from stampmill.io.stores.path_sets import NO_DATA, Found, path_set, with_scratch_marked
+from stampmill.io.stores.walking import Stores
 from stampmill.runtime.options import FilePath
 
 _PROSE = re.compile(r"[^/]*[ ,;]")  # a first line like this is taken for a path only if something matches

@@ -17,7 +17,7 @@ from pyarrow import csv
 from stampmill.errors import DataError
 from stampmill.io.lake.encoding import LakeFormat
 from stampmill.io.lake.stores import Store
-from stampmill.io.writers import without_loss
+from stampmill.io.write.writers import without_loss
 
 _HINT = "give the records the same columns and types (--types); only append compares them with older files"
 _OWN_NAME = re.compile(r"part-\d{8}T\d{6}-\w+-\d+\.\w+")

@@ -14,7 +14,7 @@ from stampmill.compiler.schema import TEXT, Schema
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, shown
 from stampmill.io.lake.conversion import TEXTS, converted, has_zone, name_of, named_type, with_nulls
-from stampmill.io.names import column_for
+from stampmill.io.read.names import column_for
 from stampmill.redaction import MASK, is_secret
 
 Types: TypeAlias = Mapping[str, str | type | pa.DataType] | Literal["infer"] | None

@@ -13,7 +13,7 @@ from pyarrow import compute, types
 from stampmill.compiler import build, dates
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError, shown
-from stampmill.io.text_rows import runner_of
+from stampmill.io.write.text_rows import runner_of
 from stampmill.records.columns import readable
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.template_runner import TemplateRunner

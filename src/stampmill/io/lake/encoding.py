@@ -10,7 +10,7 @@ from pyarrow import compute
 
 from stampmill.engine import EngineName
 from stampmill.errors import DataError
-from stampmill.io import text_rows
+from stampmill.io.write import text_rows
 
 LakeFormat = Literal["parquet", "csv", "jsonl"]
 Encoder = Callable[[pa.RecordBatch], pa.Buffer]

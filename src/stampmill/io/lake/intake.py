@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.errors import DataError, Error
-from stampmill.io import formulas, writers
 from stampmill.io.lake.column_types import ColumnTypes, spells
 from stampmill.io.lake.encoding import LakeFormat
 from stampmill.io.lake.layout import Layout
-from stampmill.io.rejects import Rejects, null_result
+from stampmill.io.write import formulas, writers
+from stampmill.io.write.rejects import Rejects, null_result
 from stampmill.records.inputs import Inputs
 from stampmill.records.json_fields import is_field
 from stampmill.records.marked_texts import NUMBERS, marked_kind

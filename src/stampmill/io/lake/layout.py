@@ -13,8 +13,8 @@ from stampmill.compiler import segments
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import DataError, LimitError, TemplateError
-from stampmill.io.filesystems import is_uri
 from stampmill.io.lake.journal import is_plain_name
+from stampmill.io.stores.filesystems import is_uri
 from stampmill.records.columns import readable
 
 # pyarrow, Spark and Hive pass over such files and folders, so a value that starts one is encoded.

@@ -23,8 +23,8 @@ import pyarrow as pa
 from pyarrow import fs
 
 from stampmill.errors import DataError
-from stampmill.io.filesystems import Location
 from stampmill.io.lake.journal import STAGING
+from stampmill.io.stores.filesystems import Location
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")

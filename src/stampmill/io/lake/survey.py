@@ -9,13 +9,13 @@ from contextlib import suppress
 from functools import cache
 
 from stampmill.errors import DataError, UsageError, warn
-from stampmill.io.destinations import InputFiles
-from stampmill.io.filesystems import Location
 from stampmill.io.lake.appending import model_file
 from stampmill.io.lake.journal import IfExists
 from stampmill.io.lake.layout import HIDDEN_STARTS
 from stampmill.io.lake.stores import Disk, Store
 from stampmill.io.lake.transaction import SUCCESS, Transaction, folders_down_to
+from stampmill.io.stores.filesystems import Location
+from stampmill.io.write.destinations import InputFiles
 
 
 class Survey:

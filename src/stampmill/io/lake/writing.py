@@ -14,8 +14,6 @@ from typing import Any, NamedTuple, get_args
 import pyarrow as pa
 
 from stampmill.errors import UsageError, either_of, shown
-from stampmill.io.destinations import InputFiles
-from stampmill.io.filesystems import Location, is_uri, locate
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.lake.appending import fitted, schema_of
 from stampmill.io.lake.column_types import ColumnTypes, Types
@@ -26,7 +24,9 @@ from stampmill.io.lake.layout import Layout
 from stampmill.io.lake.stores import Store, open_store, sync_path
 from stampmill.io.lake.survey import Survey
 from stampmill.io.lake.transaction import Transaction, transaction
-from stampmill.io.rejects import rejects_file
+from stampmill.io.stores.filesystems import Location, is_uri, locate
+from stampmill.io.write.destinations import InputFiles
+from stampmill.io.write.rejects import rejects_file
 from stampmill.records import scans
 from stampmill.records.inputs import Inputs
 from stampmill.runtime import sorting

@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError
-from stampmill.io.reader import RecordSource, at_line
-from stampmill.io.text_blocks import not_text
+from stampmill.io.read.reader import RecordSource, at_line
+from stampmill.io.read.text_blocks import not_text
 from stampmill.ops.values import Type, checked_text
 from stampmill.records import extension
 

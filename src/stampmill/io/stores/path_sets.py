@@ -13,8 +13,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.engine import EngineName
-from stampmill.io.discovery import UNFINISHED_ENDS
-from stampmill.io.text_rows import text_bytes
+from stampmill.io.read.discovery import UNFINISHED_ENDS
+from stampmill.io.write.text_rows import text_bytes
 
 _PATH = re.compile(rb"(?:[A-Za-z0-9]{2,}://(?P<host>[^/:]*)[^/]*)?(?:\.?/)*(?P<key>.*)", re.DOTALL)
 _SCRATCH_FOLDER = b"/_temporary/"  # Hadoop and Spark keep a job's files here until it commits

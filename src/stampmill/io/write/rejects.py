@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error, UsageError
-from stampmill.io import formats, formulas, writers
-from stampmill.io.destinations import InputFiles, destination
-from stampmill.io.filesystems import is_uri
+from stampmill.io import formats
+from stampmill.io.stores.filesystems import is_uri
+from stampmill.io.write import formulas, writers
+from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.records.arrow import no_rows
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse

@@ -15,9 +15,9 @@ from typing import IO, NamedTuple, cast
 
 import pyarrow as pa
 
-from stampmill.io.discovery import shown_path
 from stampmill.io.formats import Format
-from stampmill.io.names import Wanted
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.read.names import Wanted
 
 
 @dataclass(frozen=True)

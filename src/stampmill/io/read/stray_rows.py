@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
 from stampmill.errors import DataError
-from stampmill.io import totals
-from stampmill.io.csv_syntax import Fault, Syntax
-from stampmill.io.reader import RecordSource
-from stampmill.io.repeated_headers import HeaderSearch, repeats_header
-from stampmill.io.text_blocks import is_last_block, last_line_start, line_count
+from stampmill.io.read import totals
+from stampmill.io.read.csv_syntax import Fault, Syntax
+from stampmill.io.read.reader import RecordSource
+from stampmill.io.read.repeated_headers import HeaderSearch, repeats_header
+from stampmill.io.read.text_blocks import is_last_block, last_line_start, line_count
 
 _BYTES_SUMMED = 1 << 18  # at the start of a file, in search of subtotals
 _BLOCKS_SUMMED = 2  # before its last row

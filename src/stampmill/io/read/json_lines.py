@@ -13,10 +13,10 @@ from typing import IO, TypeVar
 
 import pyarrow as pa
 
-from stampmill.io.json_objects import Decoded, Objects, parse_block
-from stampmill.io.names import name_key
-from stampmill.io.reader import Block, FileReader, RecordSource
-from stampmill.io.text_blocks import BLOCK_BYTES, chunks_of, whole_rows
+from stampmill.io.read.json_objects import Decoded, Objects, parse_block
+from stampmill.io.read.names import name_key
+from stampmill.io.read.reader import Block, FileReader, RecordSource
+from stampmill.io.read.text_blocks import BLOCK_BYTES, chunks_of, whole_rows
 from stampmill.ops.values import Type
 from stampmill.records.arrow import no_rows
 from stampmill.records.json_fields import field_type

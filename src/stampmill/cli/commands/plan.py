@@ -12,8 +12,8 @@ from stampmill.cli.command import Command
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import tell
 from stampmill.errors import UsageError, nearest, shown
-from stampmill.io.destinations import destination
 from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write.destinations import destination
 from stampmill.job import LoadedJob
 from stampmill.time.zones import NAIVE, Zone, zone_setting
 

@@ -33,8 +33,8 @@ def to_airflow(years: int, **given: Any) -> None:
     Each DAG waits for its inputs, and then starts the DAG named after its workflow. The workflow's own actions are
     another tool's job. The runs and values are first compared with the plan, and if any differs, nothing is written.
     """
-    from stampmill.io.destinations import destination
     from stampmill.io.formats import STANDARD_STREAM
+    from stampmill.io.write.destinations import destination
     from stampmill.migrate.conversion import convert
 
     if not (given["job_argument"] or given["config"]):

@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, UsageError, either_of, warn
-from stampmill.io import totals
-from stampmill.io.header import (
+from stampmill.io.read import totals
+from stampmill.io.read.header import (
     ROWS_SEARCHED,
     HeaderChoice,
     chosen_reading,
@@ -25,10 +25,10 @@ from stampmill.io.header import (
     report_left_out,
     report_skipped,
 )
-from stampmill.io.names import name_key
-from stampmill.io.reader import Block, FileReader, at_line, text_schema
-from stampmill.io.repeated_headers import repeats_header
-from stampmill.io.sheet_xml import column_number, padded, padded_cells, unsaved_formulas
+from stampmill.io.read.names import name_key
+from stampmill.io.read.reader import Block, FileReader, at_line, text_schema
+from stampmill.io.read.repeated_headers import repeats_header
+from stampmill.io.read.sheet_xml import column_number, padded, padded_cells, unsaved_formulas
 from stampmill.records.arrow import no_rows
 from stampmill.records.cells import cell_text
 

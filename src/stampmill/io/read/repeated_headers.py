@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from stampmill.errors import DataError
-from stampmill.io.csv_syntax import Syntax
-from stampmill.io.names import name_key
+from stampmill.io.read.csv_syntax import Syntax
+from stampmill.io.read.names import name_key
 
 _BYTE_ORDER_MARK = "\ufeff"
 _HINT = "give the files one by one, or --keep-repeated-header to read the row as a record"

@@ -16,10 +16,10 @@ from typing import IO
 import pyarrow as pa
 
 from stampmill.errors import DataError, Error
-from stampmill.io.filesystems import is_uri, locate
 from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.names import Wanted, column_for, name_key
-from stampmill.io.reader import Block, FileReader, RecordSource, at_line
+from stampmill.io.read.names import Wanted, column_for, name_key
+from stampmill.io.read.reader import Block, FileReader, RecordSource, at_line
+from stampmill.io.stores.filesystems import is_uri, locate
 
 _READERS = {"csv": "delimited", "tsv": "delimited", "jsonl": "json_lines", "xlsx": "excel"}
 _REMOTE_READ_BYTES = 1 << 20  # each read is a request
@@ -43,7 +43,7 @@ class Records:
         """Makes the file the current one, and gives its header."""
         self._held.close()
         with _faults_named(source):
-            module = import_module(f"stampmill.io.{_READERS.get(source.format.name, 'columnar')}")
+            module = import_module(f"stampmill.io.read.{_READERS.get(source.format.name, 'columnar')}")
             wanted = self._wanted.in_file(list(source.folder_values))
             self._reader: FileReader = module.Reader(source, self._file(source.path), wanted, self._held)
             own = self._reader.header.schema.names

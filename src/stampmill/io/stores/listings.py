@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error, UsageError, shown
-from stampmill.io import text_blocks
-from stampmill.io.discovery import shown_path
-from stampmill.io.filesystems import is_uri, locate
 from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.read import text_blocks
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.filesystems import is_uri, locate
 from stampmill.records.arrow import column
 from stampmill.records.encodings import decoded
 

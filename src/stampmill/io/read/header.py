@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, warn
-from stampmill.io.names import name_key
+from stampmill.io.read.names import name_key
 
 ROWS_SEARCHED = 50
 

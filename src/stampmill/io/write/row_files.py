@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 from stampmill.errors import DataError, Error
-from stampmill.io.destinations import STOP_SIGNALS, Draft, InputFiles, write_faults_named
+from stampmill.io.write.destinations import STOP_SIGNALS, Draft, InputFiles, write_faults_named
 
 
 class Row(NamedTuple):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from stampmill.compiler.schema import Refusal
 from stampmill.errors import DataError
-from stampmill.io.reader import Block, FileReader
+from stampmill.io.read.reader import Block, FileReader
 from stampmill.records.arrow import no_rows
 from stampmill.records.libraries import from_duckdb
 from stampmill.records.unusable import unusable

@@ -17,9 +17,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from stampmill.errors import DataError, Error
-from stampmill.io.csv_syntax import BrokenQuote, Fault, Row, Syntax
 from stampmill.io.formats import DELIMITERS, FOREIGN_SUFFIXES, suffix_of
-from stampmill.io.header import (
+from stampmill.io.read.csv_syntax import BrokenQuote, Fault, Row, Syntax
+from stampmill.io.read.header import (
     ROWS_SEARCHED,
     HeaderChoice,
     chosen_reading,
@@ -28,10 +28,10 @@ from stampmill.io.header import (
     report_left_out,
     report_skipped,
 )
-from stampmill.io.names import name_key
-from stampmill.io.reader import Block, FileReader, at_line, text_schema
-from stampmill.io.stray_rows import StrayRows
-from stampmill.io.text_blocks import (
+from stampmill.io.read.names import name_key
+from stampmill.io.read.reader import Block, FileReader, at_line, text_schema
+from stampmill.io.read.stray_rows import StrayRows
+from stampmill.io.read.text_blocks import (
     chunks_of,
     is_last_block,
     last_line_start,
@@ -40,7 +40,7 @@ from stampmill.io.text_blocks import (
     whole_rows,
     without_lines,
 )
-from stampmill.io.text_rows import text_bytes
+from stampmill.io.write.text_rows import text_bytes
 from stampmill.records.arrow import no_rows
 
 _COMMON_DELIMITERS = ",;\t|"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from stampmill import limits
-from stampmill.io.text_blocks import last_line_start, line_count
+from stampmill.io.read.text_blocks import last_line_start, line_count
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _WHOLE_QUOTED = re.compile(_QUOTED)

@@ -13,7 +13,7 @@ from stampmill.compiler import build
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error
 from stampmill.io.formats import BINARY_FORMATS, DELIMITERS
-from stampmill.io.text_rows import delimited_header, delimited_line, expanded, json_line, text_bytes
+from stampmill.io.write.text_rows import delimited_header, delimited_line, expanded, json_line, text_bytes
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import is_read_in_place, kind_of
 from stampmill.records.encodings import decoded, without_views

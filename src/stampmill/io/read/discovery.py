@@ -11,9 +11,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from stampmill.errors import DataError, warn
-from stampmill.io.filesystems import at_home, is_uri, locate
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.lake.journal import JOURNAL
+from stampmill.io.stores.filesystems import at_home, is_uri, locate
 from stampmill.redaction import redacted
 
 _WILDCARD = re.compile(r"[*?\[]")

@@ -2,17 +2,17 @@
 
 import click
 
-from stampmill.cli.check import check
 from stampmill.cli.command import Group
-from stampmill.cli.diff import diff
-from stampmill.cli.expand import expand
-from stampmill.cli.explain import explain
-from stampmill.cli.match import match
-from stampmill.cli.missing import missing
-from stampmill.cli.plan import plan
-from stampmill.cli.render import render
-from stampmill.cli.to_airflow import to_airflow
-from stampmill.cli.write import write
+from stampmill.cli.commands.check import check
+from stampmill.cli.commands.diff import diff
+from stampmill.cli.commands.expand import expand
+from stampmill.cli.commands.explain import explain
+from stampmill.cli.commands.match import match
+from stampmill.cli.commands.missing import missing
+from stampmill.cli.commands.plan import plan
+from stampmill.cli.commands.render import render
+from stampmill.cli.commands.to_airflow import to_airflow
+from stampmill.cli.commands.write import write
 from stampmill.records.extension import has_extension
 
 

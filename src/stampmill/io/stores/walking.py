@@ -13,8 +13,8 @@ import pyarrow as pa
 from pyarrow import compute, fs
 
 from stampmill.errors import DataError
-from stampmill.io.discovery import shown_path
-from stampmill.io.filesystems import is_uri, locate
+from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.filesystems import is_uri, locate
 
 _STORE = re.compile(r"^(?P<store>(?:[A-Za-z][A-Za-z0-9+.-]+://[^/]*)?/?)")
 _FEW_FOLDERS = 8  # up to this many are listed one by one

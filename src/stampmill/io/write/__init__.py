@@ -1,0 +1,1 @@
+"""Writes results and rejects. Only `destinations` can be imported without pyarrow."""
