@@ -7,11 +7,13 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Self
 
 from stampmill.redaction import MASK, is_secret, redacted, spelt_secrets
 
 _EXCERPT_MARGIN = 60
+_MOST_EDITS = 2
 _SHOWN_LENGTH = 80
 _PLACES_NAMED = 20
 _REACH = 4096  # how far from a stretch of text a password on its line is looked for
@@ -242,3 +244,25 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     matches = get_close_matches(name[:_SHOWN_LENGTH].casefold(), by_folded, n=1)
     return f"did you mean {by_folded[matches[0]]!r}?" if matches else None
+
+
+def meant_by_typo(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is a likely typo of: the nearest within two edits, in any letter case.
+
+    A name of one or two characters is never a typo, since it is that near to every other short name.
+    """
+    if len(name) <= _MOST_EDITS:
+        return None
+    edits, meant = min(((_edits(name.casefold(), other.casefold()), other) for other in known), default=(0, None))
+    return meant if edits <= _MOST_EDITS else None
+
+
+def _edits(one: str, other: str, allowed: int = _MOST_EDITS) -> int:
+    """How many characters must be added, dropped, changed or swapped. Past `allowed`, it is just one more than that."""
+    common = sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
+    one, other = one[common:], other[common:]
+    if not one or not other or allowed == 0 or abs(len(one) - len(other)) > allowed:
+        return min(max(len(one), len(other)), allowed + 1)
+    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
+    rests += [(one[2:], other[2:])] if one[:2] == other[1::-1] else []
+    return 1 + min(_edits(*rest, allowed - 1) for rest in rests)

@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
 
 from stampmill import dialects
 from stampmill.checks.patterns import pattern_mistakes
 from stampmill.cli.terminal import tell
 from stampmill.compiler.parsed import Parsed
-from stampmill.errors import TemplateError, shown
+from stampmill.errors import TemplateError, meant_by_typo, shown
 from stampmill.jobs.model import JobFile
 
-_MOST_EDITS = 2
 _TEXT_SUFFIXES = (".sql", ".hql", ".sh", ".txt", ".tmpl", ".j2")
 
 
@@ -77,10 +75,7 @@ def refuse_misspelt_variables(given: Iterable[str], readers: Iterable[Parsed | J
     """An unused variable is harmless, since one set of them may serve many jobs, unless it is meant for a used one."""
     read = {name for reader in readers for name in reader.names_read}
     for name in given:
-        if name in read:
-            continue
-        edits = {other: _edits(name.casefold(), other.casefold()) for other in sorted(read)}
-        if edits and edits[meant := min(edits, key=edits.__getitem__)] <= _MOST_EDITS:
+        if name not in read and (meant := meant_by_typo(name, read)):
             raise TemplateError(f"nothing reads the variable {shown(name)}", hint=f"did you mean -D {meant}=...?")
 
 
@@ -88,14 +83,3 @@ def warn_of_pattern_mistakes(templates: Mapping[str | None, Parsed]) -> None:
     """A doubtful pattern keeps the vendor's answer, so the command goes on."""
     for finding in pattern_mistakes(templates):
         tell(f"warning: {finding}")
-
-
-def _edits(one: str, other: str, allowed: int = _MOST_EDITS) -> int:
-    """How many characters must be added, dropped, changed or swapped. Past `allowed`, it is just one more than that."""
-    common = sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
-    one, other = one[common:], other[common:]
-    if not one or not other or allowed == 0 or abs(len(one) - len(other)) > allowed:
-        return min(max(len(one), len(other)), allowed + 1)
-    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
-    rests += [(one[2:], other[2:])] if one[:2] == other[1::-1] else []
-    return 1 + min(_edits(*rest, allowed - 1) for rest in rests)
