@@ -298,3 +298,40 @@ def test_jobs_template_columns_and_integrations(compile, engine, dialect, text):
     with duckdb.connect() as connection:
         integrations.duckdb.register(connection, "f", template)
         assert connection.execute("select f(timestamptz '2024-03-01 00:00Z', 'x')").fetchall() == [(expected[0],)]
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        "day=1",
+        "  export day=$(date)",
+        "cd /x && day=1",
+        "if a; then day=1; fi",
+        "declare -r day=1",
+        "for day in a b; do",
+        "for ((day=0; day<3; day++)); do",
+        "ls | while IFS=, read -r first day; do",
+        "# it's here\nday=1",
+    ],
+)
+def test_a_name_that_the_script_assigns_stays_unless_it_has_a_value(dolphin, assignment):
+    text = assignment + '\necho "${day}" /d/${day}/x'
+    assert dolphin(text).render() == dolphin(text).render({"other": "x"}) == text
+    assert (
+        dolphin(text).render({"day": "7"}) == dolphin(text, vars={"day": "7"}).render() == text.replace("${day}", "7")
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["day=${day}", "where\n day='${day}'", "where day=1 or ${day}", "# day=1\n${day}", 'hive -e "\nday=1" ${day}'],
+)
+def test_what_only_resembles_an_assignment_excuses_no_name(dolphin, text):
+    with pytest.raises(TemplateError, match="'day' is not defined"):
+        dolphin(text).render()
+
+
+@pytest.mark.parametrize("key", ["key", '"a b"', "?(@.id)"])
+def test_a_json_path_gets_its_hint(dolphin, key):
+    with pytest.raises(TemplateError, match="for a JSON path"):
+        dolphin(f"get_json_object(a, '$[{key}]')")

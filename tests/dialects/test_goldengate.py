@@ -95,7 +95,7 @@ def test_names_in_a_body_are_looked_up_at_each_call(script):
 @pytest.mark.parametrize("mark", "$&z^]\\")
 def test_macrochar(script, mark):
     text = f"MACROCHAR {mark}\nMACRO ~m PARAMS (~a, ~b) BEGIN #n ~a~b s_~a END;\n~m (x#, y)".replace("~", mark)
-    assert script(text).render() == "#n x#y s_x#"
+    assert script(text).render() == f"MACROCHAR {mark}\n#n x#y s_x#"
 
 
 def test_definitions_leave_no_litter(script):
@@ -186,13 +186,18 @@ def test_a_name_after_an_underscore_is_a_variable_if_it_has_a_value(script):
             script(slip).render({"tab": "a"})
 
 
-def test_output_that_needs_its_macrochar_line_says_so(script):
-    with pytest.warns(UserWarning, match=r"put the line MACROCHAR \$"):
-        script("MACROCHAR $\nKEYCOLS (#seq)")
+@pytest.mark.parametrize(
+    ("line", "is_kept"), [("KEYCOLS (#seq)", True), ("KEYCOLS (?key)", True), ("KEYCOLS (seq#, '#a') -- #b", False)]
+)
+def test_the_output_keeps_macrochar_if_a_word_starts_with_a_hash(script, line, is_kept):
+    text = script(f"REPLICAT r\nMACROCHAR $\n{line}", vars={"key": "#seq"}).render()
+    assert text == "REPLICAT r\n" + "MACROCHAR $\n" * is_kept + line.replace("?key", "#seq")
 
 
 def test_macrochar_reaches_out_of_an_include(files):
-    assert files({"a": "INCLUDE b\n$m () #x", "b": "MACROCHAR $\nMACRO $m BEGIN y END;"}).render() == "y #x"
+    assert (
+        files({"a": "INCLUDE b\n$m () #x", "b": "MACROCHAR $\nMACRO $m BEGIN y END;"}).render() == "MACROCHAR $\ny #x"
+    )
 
 
 @pytest.mark.parametrize(

@@ -141,3 +141,22 @@ def test_a_missing_sub_workflow_is_not_taken_for_its_caller(app):
     app.write("job.properties", "oozie.wf.application.path=/apps/shop/wf")
     with pytest.warns(UserWarning, match="'bill' was not opened: no file matches"):
         assert app.runs() == [{"wf.bill.app-path": "/apps/billing/wf"}]
+
+
+@pytest.mark.parametrize("folder", [".", "edited"])
+@pytest.mark.parametrize(("path", "file"), [("/apps/nightly/", "workflow.xml"), ("/apps/nightly/w.xml", "w.xml")])
+def test_app_may_be_the_folder_of_the_workflow_itself(app, folder, path, file):
+    job = app.write("job.properties", "oozie.coord.application.path=/apps/coord")
+    app.write(
+        "coordinator.xml",
+        '<coordinator-app name="c" frequency="1440" start="2024-01-01T00:00Z" end="2024-01-02T00:00Z" timezone="UTC">'
+        f"<action><workflow><app-path>{path}</app-path></workflow></action></coordinator-app>",
+    )
+    app.write(
+        f"{folder}/{file}",
+        '<workflow-app name="w"><start to="a"/><action name="a"><fs><mkdir path="/made"/></fs>'
+        '<ok to="e"/><error to="e"/></action><end name="e"/></workflow-app>',
+    )
+    with pytest.raises(stampmill.TemplateError, match="the workflow's own folder"):
+        stampmill.load_job(job, workflow=True)
+    assert "/made" in stampmill.load_job(job, workflow=True, app=app.folder / folder).plan().to_pylist()[0].values()

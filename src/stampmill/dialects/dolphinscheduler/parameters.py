@@ -25,6 +25,17 @@ _DATETIME = "system.datetime"
 _SYSTEM = {"system.biz.date": ("yyyyMMdd", -1), "system.biz.curdate": ("yyyyMMdd", 0), _DATETIME: ("yyyyMMddHHmmss", 0)}
 _NAME_CHARACTERS = re.compile(r"[\w.-]*+")
 _SHELL_NAME = re.compile(r"[A-Z_][A-Z0-9_]*+|[0-9]")
+# Only the start of a command assigns, so quoted text and comments are passed over.
+_ASSIGNMENT = re.compile(
+    r"""(?:^|[;&|]|\b(?:then|do|else|while)[ \t]|\{[ \t])[ \t]*+
+    (?: (?:(?:export|local|readonly|declare|typeset)[ \t]++(?:-\w++[ \t]++)*+)?
+        (?P<name>(?!IFS=)\w++)=(?![^\n;]{0,200}?\$\{(?P=name)\})  # `dt=${dt}` needs a value from elsewhere
+      | for[ \t]++(?P<loop>\w++)[ \t]++in\b
+      | for[ \t]*+\(\([ \t]*+(?P<counter>\w++)
+      | (?:IFS=\S*+[ \t]++)?read[ \t]++(?:-\w++[ \t]++)*+(?P<read>[\w \t]++)
+    ) | \\. | '[^']*+' | "(?:[^"\\]|\\[\s\S])*+" | (?<!\S)\#.*+""",
+    re.MULTILINE | re.VERBOSE,
+)
 _HINTS_SOUGHT, _NAMES_TRIED = 20, 200
 _STEPS_OF_A_PARAMETER = 10
 
@@ -32,9 +43,9 @@ _STEPS_OF_A_PARAMETER = 10
 class Parameters:
     """The parameters that one template reads. Each value is pasted once, when it is first read."""
 
-    def __init__(self, settings: Settings, work_out: Callable[[Value], Node]) -> None:
+    def __init__(self, script: Source, settings: Settings, work_out: Callable[[Value], Node]) -> None:
         """`work_out` gives a value's final text, which stands in for a `per_record` column."""
-        self._settings, self._work_out = settings, work_out
+        self._script, self._settings, self._work_out = script, settings, work_out
         self._values: dict[str, Value] = {}
         self._open: list[str] = []
         self._hints: dict[str, str | None] = {}
@@ -45,6 +56,12 @@ class Parameters:
     @property
     def defined(self) -> frozenset[str]:
         return frozenset(self._values) - self._settings.per_record
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        """The shell's own variables, which the script gives a value."""
+        found = _ASSIGNMENT.finditer(self._script.text)
+        return {name for one in found if one.lastgroup for name in one[one.lastgroup].split()}
 
     def paste_into(self, source: Source) -> Value:
         try:
@@ -85,6 +102,8 @@ class Parameters:
         name = "".join(part.text for part in parts)
         self.names_read.add(name)
         if name not in self._settings.vars and name not in _SYSTEM:
+            if name in self._assigned:
+                return Value.of_node(build.column(name, span, otherwise=build.const(span.text), optional=True))
             return Value.of_node(build.column(name, span, hint=self._hint_for(name)))
         if name not in self._values:
             self._values[name] = self._define(name, span)

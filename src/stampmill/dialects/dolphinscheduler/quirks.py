@@ -13,6 +13,7 @@ from stampmill.dialects.dolphinscheduler.values import Stretch
 from stampmill.errors import Span
 from stampmill.time.patterns import FieldKind, Pattern
 
+IF_NO_DATE = "for a JSON path, write concat('$', '[...]'); for a shell's arithmetic, write $((...))"
 _MOST_OF_A_RULE = 20
 _LONGEST_QUOTED = 120
 _TAIL = re.compile(rf"[ ,]*+[-+][-+ (]*+[0-9{SLOT}][-+*/() 0-9{SLOT}]*+")
@@ -40,8 +41,7 @@ class Quirks:
         """A pattern with no step."""
         if not pattern.fields and not written.slots:
             message = "the brackets hold no date field, so DolphinScheduler only drops the $[ and the ]"
-            fix = "for a JSON path, write concat('$', '[...]'); for a shell's arithmetic, write $((...))"
-            self._findings.append(Finding("no-date-field", message, span, fix))
+            self._findings.append(Finding("no-date-field", message, span, IF_NO_DATE))
         elif tail := _step_in(written, pattern):
             self._note_step_as_text(tail, _with_one_step(written, tail, tail.text))
 

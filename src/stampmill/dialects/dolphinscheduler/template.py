@@ -26,7 +26,7 @@ _MASKED = build.const(MASK)
 
 def parse(source: Source, settings: Settings) -> Parsed:
     quirks = Quirks()
-    parameters = Parameters(settings, lambda value: _ExpandedValue(value, quirks).whole())
+    parameters = Parameters(source, settings, lambda value: _ExpandedValue(value, quirks).whole())
     try:
         expansion = _ExpandedValue(parameters.paste_into(source), quirks)
     except RecursionError:  # deep names or numbers inside deep parameters, each within its limit

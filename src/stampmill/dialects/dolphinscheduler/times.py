@@ -20,7 +20,7 @@ from stampmill.dialects.dolphinscheduler.functions import (
     TIMESTAMP,
     YEAR_WEEK,
 )
-from stampmill.dialects.dolphinscheduler.quirks import Quirks
+from stampmill.dialects.dolphinscheduler.quirks import IF_NO_DATE, Quirks
 from stampmill.dialects.dolphinscheduler.values import Stretch
 from stampmill.errors import Span, TemplateError, nearest
 from stampmill.ops.table import Op
@@ -73,7 +73,10 @@ class TimeReader:
             self._keep_call(name[0], written, count)
             return self._format(function.time(count, self._span), written, pattern)
         written, step = _split_step(body)
-        pattern = _pattern(written)
+        try:
+            pattern = _pattern(written)
+        except TemplateError as error:
+            raise error.but(hint=f"{error.hint}; {IF_NO_DATE}") from None
         if step is None:
             self._quirks.note_pattern(written, pattern, self._span)
             return self._format(dates.at(self._span), written, pattern)

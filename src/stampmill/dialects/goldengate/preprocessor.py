@@ -28,6 +28,9 @@ from stampmill.ops.values import too_long
 
 VARIABLE_MARK = re.compile("\ud801([0-9]+)\ud802")
 _CUT_MARK = re.compile("\ud801[0-9]*")
+_MACROCHAR_MARK = "\ud803"
+QUOTED_OR_COMMENT = re.compile(r"""(?P<quoted>'[^']*+'|"[^"]*+")|(?P<comment>--[^\n]*+)""")
+_HASH_WORD = re.compile(r"(?<![\w$#])#\w")
 _ON_A_SERVER = re.compile(r"[/~$%]|[A-Za-z]:")
 _VENDORS_FOLDER = re.compile("dir[a-z]{3}")  # such as dirprm and dirmac
 _STEPS_OF_A_FRAGMENT = 10
@@ -74,6 +77,18 @@ class Preprocessor:
             self._files[script] = Fragment(script, 0, len(script.text))
         return self._expand(self._files[script], ())
 
+    def output(self, script: Script) -> str:
+        """The whole text. It keeps MACROCHAR if a word starts with #, which GoldenGate would else take for a macro."""
+        text, character = self.run(script), self.names.character
+        is_needed = character != "#" and _HASH_WORD.search(
+            VARIABLE_MARK.sub(self._known_value, QUOTED_OR_COMMENT.sub("", text))
+        )
+        return remove_dropped(text.replace(_MACROCHAR_MARK, f"MACROCHAR {character}" if is_needed else DROPPED))
+
+    def _known_value(self, mark: re.Match[str]) -> str:
+        name = self.variables[int(mark[1])].name
+        return str(self._settings.vars.get(name, name))
+
     def _items(self, fragment: Fragment) -> Iterator[Item]:
         """Yields a fragment's items. They are cached until another name is declared."""
         declared = (self.names.character, len(self.names.macros))
@@ -111,10 +126,10 @@ class Preprocessor:
             return self._expand_call(item, given) if self._nesting else self._expand_outermost_call(item)
         if isinstance(item, Include):
             return self._expand_include(item, given)
-        if isinstance(item, Macro):
-            self._define(item)
-        else:
+        if isinstance(item, MacroCharacter):
             self._set_character(item)
+            return _MACROCHAR_MARK
+        self._define(item)
         return DROPPED
 
     def _mark(self, variable: Variable) -> str:

@@ -11,11 +11,11 @@ from stampmill.compiler.binding import undefined
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scripts import Script, remove_dropped
+from stampmill.dialects.common.scripts import Script
 from stampmill.dialects.common.settings import PlainVariables, Settings
 from stampmill.dialects.goldengate.diagnostics import diagnostics
-from stampmill.dialects.goldengate.preprocessor import VARIABLE_MARK, Preprocessor, TrailStep
-from stampmill.errors import Source, Span, TemplateError, warn
+from stampmill.dialects.goldengate.preprocessor import QUOTED_OR_COMMENT, VARIABLE_MARK, Preprocessor, TrailStep
+from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK
 
@@ -27,14 +27,13 @@ _WORD = replace(
     first=frozenset("#"),
 )
 _CUTS_TRIED = 8
-_READING = re.compile(r"""(?P<quoted>'[^']*+'|"[^"]*+")|(?P<comment>--[^\n]*+)""")
-_SYNTAX = guard.Syntax((_READING,), _WORD, has_paths=False)
+_SYNTAX = guard.Syntax((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
     script = Script.of(source)
     preprocessor = Preprocessor(settings)
-    text = remove_dropped(preprocessor.run(script))
+    text = preprocessor.output(script)
     variables = PlainVariables(settings)
     placeholders: dict[int, Placeholder] = {}
     values: dict[str, Node] = {}  # one for all uses of a name, so that the guard checks it once
@@ -63,7 +62,6 @@ def parse(source: Source, settings: Settings) -> Parsed:
         tree = build.concat([build.late(partial(_require, indirect)), tree], script.source.span())
     if wildcards:
         tree = build.concat([build.late(partial(_refuse_near_misses, wildcards, tuple(settings.vars))), tree])
-    _warn_of_dropped_macrochar(text, preprocessor.names.character)
     for variable in preprocessor.in_paths:
         variables.read(variable.name, variable.span)
     hidden = set() if settings.show_secrets else preprocessor.passwords
@@ -80,12 +78,6 @@ def parse(source: Source, settings: Settings) -> Parsed:
         files=preprocessor.includes.files,
         names_read=frozenset(preprocessor.first_uses),
     )
-
-
-def _warn_of_dropped_macrochar(text: str, character: str) -> None:
-    if character != "#" and re.search(r"(?<![\w$#])#\w", _READING.sub("", text)):
-        message = "a word of the output starts with #, which GoldenGate takes for a macro"
-        warn(f"{message}; put the line MACROCHAR {character} above the output")
 
 
 def _refuse_near_misses(wildcards: Mapping[str, Span], defined: tuple[str, ...], schema: Schema) -> Node:

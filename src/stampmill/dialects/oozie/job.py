@@ -151,7 +151,9 @@ class _Loader:
     def _find_workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
         written = trimmed(coordinator.workflow.child("app-path").text)
         app_path, span, locator = coordinator.scope.text(written).value, written.span(), self._files.locator
-        path = (locator.require if must_exist else locator.find)(known_path(app_path, span), span, "workflow.xml")
+        path = locator.find_workflow(known_path(app_path, span), span)
+        if path is None and must_exist:
+            raise locator.not_found(known_path(app_path, span), span)
         if path is None:
             return None
         properties = hand_on(coordinator.configuration, coordinator.properties)

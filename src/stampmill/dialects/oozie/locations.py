@@ -48,6 +48,7 @@ class Locator:
         self._entry, self._folder, self._app = entry, entry.parent, app
         self._homes: set[Segments] = set()
         self._local_home = self._folder
+        self._workflow_home: Segments | None = None  # the cluster's folder of the workflow that lies directly in `app`
         self._holders: dict[str, list[Path]] = {}
         self._stands_for: dict[str, Segments] = {}  # the first path on the cluster that each local file was taken for
         self._original_and_copy: tuple[Path, Path] | None = None
@@ -77,7 +78,7 @@ class Locator:
         for file, found in self._matches(written, span, default_name, is_application=True):
             self._homes, self._local_home = {file[:-1]}, found.parent
             return self._take(file, found)
-        raise self._not_found(written, span)
+        raise self.not_found(written, span)
 
     def assume_home_near(self, workflow_path: str, span: Span) -> None:
         """A coordinator that is loaded directly has no path on the cluster, so its workflow's shows where it lies."""
@@ -94,6 +95,13 @@ class Locator:
             return self._take(file, found)
         return None
 
+    def find_workflow(self, written: str, span: Span) -> Path | None:
+        """`app` may be the folder of a coordinator's workflow, whatever its name. It stands for one such folder."""
+        file = _spell_out(written, "workflow.xml")[-1]
+        if self._app and self._workflow_home is None and os.path.isfile(self._app / file[-1]):
+            self._workflow_home = file[:-1]
+        return self.find(written, span, "workflow.xml")
+
     def find_sub_workflow(self, written: str, span: Span) -> Path | None:
         """A missing /apps/billing/wf is not the wf/workflow.xml that is already known to be /apps/shop/wf."""
         found = self.find(written, span, "workflow.xml")
@@ -107,11 +115,11 @@ class Locator:
     def require(self, written: str, span: Span, default_name: str | None = None) -> Path:
         if found := self.find(written, span, default_name):
             return found
-        raise self._not_found(written, span)
+        raise self.not_found(written, span)
 
-    def _not_found(self, written: str, span: Span) -> TemplateError:
+    def not_found(self, written: str, span: Span) -> TemplateError:
         places = f"under {self._app}, or " * bool(self._app) + f"in or near the folder {self._folder}"
-        hint = "give the folder that holds the end of that path, with the file's own folder, as app (--app)"
+        hint = "give the workflow's own folder, or one that holds the end of that path, as app (--app)"
         return TemplateError(f"no file {places} matches the end of {shown(written[-76:])}", span, hint=hint)
 
     def _matches(
@@ -123,7 +131,8 @@ class Locator:
         for is_under_app in (True, False) if self._app else (False,):
             for length in range(min(_LONGEST_SUFFIX, max(map(len, files), default=0)), 0, -1):
                 for file in files:
-                    if length > len(file) or not (length > 1 or is_application or self._is_at_home(file)):
+                    is_home = self._is_at_home(file) or (is_under_app and file[:-1] == self._workflow_home)
+                    if length > len(file) or not (length > 1 or is_application or is_home):
                         continue
                     ending = file[-length:]
                     groups = [[self._app]] if self._app and is_under_app else self._groups(ending, is_application)
