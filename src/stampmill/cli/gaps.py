@@ -16,7 +16,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
 from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.io.write.text_rows import cell_texts, runner_of
 from stampmill.missing.paths import Survey

@@ -18,7 +18,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import split
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
-from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.path_sets import NO_DATA
 from stampmill.io.stores.walking import Stores

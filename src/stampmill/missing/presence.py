@@ -16,7 +16,7 @@ from pyarrow import compute
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, shown, warn
 from stampmill.io.lake.layout import ENCODED_STARTS, PLACEHOLDER
-from stampmill.io.read.discovery import shown_path
+from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import FORMATS_HINT, Listing
 from stampmill.io.stores.path_sets import NO_DATA, Found, path_set, with_scratch_marked
 from stampmill.io.stores.walking import Stores

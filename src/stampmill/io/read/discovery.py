@@ -13,8 +13,7 @@ from urllib.parse import unquote
 from stampmill.errors import DataError, warn
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.lake.journal import JOURNAL
-from stampmill.io.stores.filesystems import at_home, is_uri, locate
-from stampmill.redaction import redacted
+from stampmill.io.stores.filesystems import at_home, is_uri, locate, shown_path
 
 _WILDCARD = re.compile(r"[*?\[]")
 _PATTERN = re.compile(r"(?P<folder>[^:/]+://[^/]*/(?:[^*?\[]*/)?|[^*?\[]*/|)(?P<rest>.*)", re.DOTALL)
@@ -33,11 +32,6 @@ class RecordFile(NamedTuple):
         folders = (folder.partition("=") for folder in self.path.replace(os.sep, "/").split("/")[:-1])
         pairs = ((unquote(name), value) for name, equals, value in folders if name and equals)
         return {name: None if value in ("", _HIVE_NULL) else unquote(value) for name, value in pairs}
-
-
-def shown_path(path: str) -> str:
-    """A URI may have a key in it."""
-    return "standard input" if path == STANDARD_STREAM else redacted(path, cautious=False) if is_uri(path) else path
 
 
 def find_files(names: Iterable[str]) -> list[RecordFile]:
@@ -64,7 +58,7 @@ def _files_of(name: str) -> list[RecordFile]:
     if is_uri(name) and (location := locate(name)).is_local:
         name = location.path
     name = at_home(name)
-    is_folder = False if name == STANDARD_STREAM else _is_folder(name)
+    is_folder = False if name == STANDARD_STREAM else locate(name).is_folder()
     if is_folder is False:
         return [RecordFile(name)]
     if is_folder:
@@ -78,27 +72,16 @@ def _files_of(name: str) -> list[RecordFile]:
     return [RecordFile(path, is_listed=True) for path in found]
 
 
-def _is_folder(name: str) -> bool | None:
-    """Gives None if nothing has this name."""
-    if not is_uri(name):
-        return os.path.isdir(name) if os.path.lexists(name) else None
-    from pyarrow import fs
-
-    filesystem, path = locate(name)
-    type = filesystem.get_file_info(path).type
-    return None if type == fs.FileType.NotFound else bool(type == fs.FileType.Directory)
-
-
 def _matches(folder: str, patterns: list[str]) -> Iterator[str]:
     """The files in `folder`, which is empty or ends in a slash, that lie at or below a match of the patterns."""
     if patterns[:1] in ([""], ["."], [".."]):
         yield from _matches(folder + patterns[0] + "/" * bool(patterns[0]), patterns[1:])
     elif not patterns or patterns[0] == "**":
-        for path, is_folder in _entries(folder, enters=lambda name: name in patterns or not _is_hidden(name)):
+        for path, is_folder in _entries(folder, lambda name: name in patterns or not _is_hidden(name)).items():
             if not is_folder and _is_match(path.split("/"), patterns):
                 yield folder + path
     else:
-        for name, is_folder in _entries(folder):
+        for name, is_folder in _entries(folder).items():
             if _is_name_match(name, patterns[0]):
                 if is_folder:
                     yield from _matches(f"{folder}{name}/", patterns[1:])
@@ -132,35 +115,12 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name) or name.endswith(UNFINISHED_ENDS)
 
 
-def _entries(folder: str, *, enters: Callable[[str], bool] | None = None) -> Iterator[tuple[str, bool]]:
-    """The path of each entry from the folder on, and whether it is a folder too.
-
-    With `enters`, the entries of the folders that it accepts are listed too, and perhaps those of others.
-    """
-    for path, is_folder in _in_store(folder, bool(enters)) if is_uri(folder) else _on_disk(folder, enters, set()):
-        parent, _, name = path.rpartition("/")
+def _entries(folder: str, enters: Callable[[str], bool] | None = None) -> dict[str, bool]:
+    """Lists a folder, and with `enters` the folders in it too."""
+    entries = locate(folder).entries(recursive=enters is not None, enters=enters or bool)
+    for parent, _, name in (path.rpartition("/") for path in entries):
         if name.startswith(JOURNAL):
             cause = "a write to this folder has not finished, so rows may be missing or doubled"
             hint = "wait for it to end, or run it again if it was stopped"
             raise DataError(cause, file=shown_path(folder + parent), hint=hint)
-        yield path, is_folder
-
-
-def _in_store(folder: str, is_recursive: bool) -> Iterator[tuple[str, bool]]:
-    from pyarrow import fs
-
-    filesystem, path = locate(folder)
-    path = path.rstrip("/")
-    for entry in filesystem.get_file_info(fs.FileSelector(path or "/", allow_not_found=True, recursive=is_recursive)):
-        yield entry.path[len(path) :].strip("/"), entry.type == fs.FileType.Directory
-
-
-def _on_disk(folder: str, enters: Callable[[str], bool] | None, above: set[str]) -> Iterator[tuple[str, bool]]:
-    """pyarrow's listing would drop a broken link in silence, and with it the rows of a disk that is not mounted."""
-    if not os.path.isdir(real := os.path.realpath(folder)) or real in above:
-        return
-    for entry in list(os.scandir(real)):
-        yield entry.name, entry.is_dir()
-        if enters and entry.is_dir() and enters(entry.name):
-            inner = _on_disk(entry.path, enters, above | {real})
-            yield from ((f"{entry.name}/{path}", is_folder) for path, is_folder in inner)
+    return entries

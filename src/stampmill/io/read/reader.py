@@ -16,8 +16,8 @@ from typing import IO, NamedTuple, cast
 import pyarrow as pa
 
 from stampmill.io.formats import Format
-from stampmill.io.read.discovery import shown_path
 from stampmill.io.read.names import Wanted
+from stampmill.io.stores.filesystems import shown_path
 
 
 @dataclass(frozen=True)

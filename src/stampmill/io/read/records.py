@@ -59,8 +59,9 @@ class Records:
             return sys.stdin.buffer
         if not is_uri(path):
             return self._held.enter_context(open(path, "rb"))
-        filesystem, key = locate(path)
-        return self._held.enter_context(io.BufferedReader(filesystem.open_input_file(key), _REMOTE_READ_BYTES))
+        location = locate(path)
+        file = location.filesystem.open_input_file(location.path)
+        return self._held.enter_context(io.BufferedReader(file, _REMOTE_READ_BYTES))
 
     def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Adds the columns that the current file's folders hold, and gives each column the name that the job uses."""

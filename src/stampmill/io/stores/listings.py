@@ -17,8 +17,7 @@ from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error, UsageError, shown
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.read import text_blocks
-from stampmill.io.read.discovery import shown_path
-from stampmill.io.stores.filesystems import is_uri, locate
+from stampmill.io.stores.filesystems import is_uri, locate, shown_path
 from stampmill.records.arrow import column
 from stampmill.records.encodings import decoded
 
@@ -150,8 +149,8 @@ def _open(name: str, stack: ExitStack) -> IO[bytes]:
     if name == STANDARD_STREAM:
         return sys.stdin.buffer
     if is_uri(name):
-        filesystem, path = locate(name)
-        return cast(IO[bytes], stack.enter_context(filesystem.open_input_stream(path)))
+        location = locate(name)
+        return cast(IO[bytes], stack.enter_context(location.filesystem.open_input_stream(location.path)))
     return cast(IO[bytes], stack.enter_context((gzip.open if name.endswith(".gz") else open)(name, "rb")))
 
 

@@ -1,20 +1,20 @@
-"""Lists a folder or a bucket through `pyarrow.fs`, entering only the folders that lead to the paths asked about."""
+"""Lists a folder or a bucket, and enters only the folders that lead to the paths that are asked about."""
 
 from __future__ import annotations
 
+import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import compute, fs
+from pyarrow import compute
 
 from stampmill.errors import DataError
-from stampmill.io.read.discovery import shown_path
-from stampmill.io.stores.filesystems import is_uri, locate
+from stampmill.io.stores.filesystems import is_uri, locate, shown_path
 
 _STORE = re.compile(r"^(?P<store>(?:[A-Za-z][A-Za-z0-9+.-]+://[^/]*)?/?)")
 _FEW_FOLDERS = 8  # up to this many are listed one by one
@@ -40,7 +40,7 @@ class Stores:
     def everything(self) -> Iterator[pa.Array]:
         """Yields the files under the root, by their paths from it."""
         assert self._root is not None
-        self._check_exists(self._root, "folder")
+        self._check_root()
         entries = self.names_in(self._root, is_recursive=True)
         yield pa.array(sorted(entry for entry in entries if not entry.endswith("/")), pa.string())
 
@@ -49,14 +49,17 @@ class Stores:
         shared = "".join(f"{name}/" for name, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
         place = folder = max(shared, store, key=len)
         if self._root is not None:
-            self._check_exists(self._root, "folder")
+            self._check_root()
             if not self._is_under_root(folder):
                 place = self._root + folder[len(store) :]
         walk = _Walk(self, wanted, folder, place)
-        walk.visit("")
+        if locate(place, self._filesystem).lists_whole_trees:
+            walk.take("", is_recursive=True)
+        else:
+            walk.visit("")
         if not walk.has_listed:
             if is_uri(place):
-                self._check_exists(_store_of(place), "bucket")
+                self._check_bucket(_store_of(place))
             self.example = self.example or self._nearest_entry(place)
         self.example = self.example or walk.example
         yield pa.array(walk.entries, pa.string())
@@ -79,22 +82,26 @@ class Stores:
         return None
 
     def _exists(self, name: str) -> bool:
-        filesystem, path = locate(name, self._filesystem)
         with _reporting(name):
-            return bool(filesystem.get_file_info(path.rstrip("/") or "/").type == fs.FileType.Directory)
+            return bool(locate(name, self._filesystem).is_folder())
 
-    def _check_exists(self, name: str, noun: str) -> None:
-        if not self._exists(name):
-            raise DataError(f"there is no such {noun}", file=shown_path(name))
+    def _check_root(self) -> None:
+        if self._root is not None and not self._exists(self._root):
+            raise DataError("there is no such folder", file=shown_path(self._root))
+
+    def _check_bucket(self, bucket: str) -> None:
+        with suppress(OSError):  # a role that is held to a prefix may not ask, and a bucket that refuses it is there
+            if not locate(bucket, self._filesystem).is_folder():
+                raise DataError("there is no such bucket", file=shown_path(bucket))
 
     def names_in(self, folder: str, *, is_recursive: bool) -> list[str]:
-        """The entries' paths from the folder. One that does not exist has none."""
-        filesystem, path = locate(folder or "./", self._filesystem)
-        path = path.rstrip("/") or "/"
+        """The entries' paths from the folder. A folder's ends in a slash, and a broken link is left out."""
+        location = locate(folder, self._filesystem)
         with _reporting(folder or "."):
-            found = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=is_recursive))
-            skipped, folder_type = len(path.rstrip("/")) + 1, fs.FileType.Directory
-            return [entry.path[skipped:] + "/" * (entry.type == folder_type) for entry in found]
+            entries = location.entries(recursive=is_recursive)
+        names = [path + "/" * is_folder for path, is_folder in entries.items()]
+        start = (location / ".").path[:-1]
+        return [name for name in names if os.path.exists(start + name)] if location.is_local else names
 
 
 def _store_of(path: str) -> str:
@@ -124,9 +131,9 @@ class _Walk:
     def visit(self, folder: str) -> bool:
         """Lists what is needed of a folder, and says whether that was most of it."""
         if self._is_wanted(folder):
-            self._take(folder, is_recursive=True)
+            self.take(folder, is_recursive=True)
             return True
-        names = self._take(folder, is_recursive=False)
+        names = self.take(folder, is_recursive=False)
         inner = sorted(folder + name for name in names if name.endswith("/"))
         needed = [each for each in inner if self._is_wanted(each) or self._leads_on(each)]
         if not needed:
@@ -140,12 +147,12 @@ class _Walk:
 
     def _take_all(self, folder: str) -> bool:
         try:
-            self._take(folder, is_recursive=True)
+            self.take(folder, is_recursive=True)
         except DataError:  # the fault may be in a folder that is not needed
             return False
         return True
 
-    def _take(self, folder: str, *, is_recursive: bool) -> list[str]:
+    def take(self, folder: str, *, is_recursive: bool) -> list[str]:
         names = self._stores.names_in(self._place + folder, is_recursive=is_recursive)
         self.entries += map((self._spelling + folder).__add__, names)
         if names:
