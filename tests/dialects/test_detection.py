@@ -1,5 +1,7 @@
 """With no dialect named, the syntax tells it, and no template comes back unchanged because it is in another syntax."""
 
+from contextlib import suppress
+
 import pytest
 
 import stampmill
@@ -58,7 +60,10 @@ def test_the_syntax_tells(dialect, text):
         "get_json_object(j, '$[0].a'), '$[10]', '$[*]', \"$['address']\", '$[?(@.a)]', '$[last]'",
         "echo $[i+1] {a,b} {1..3} {a..z} $x",
         "find . -exec rm {} \\;",
-        "a {color: red} b {margin:0 auto}",
+        "a {color: red} b {margin: 0 auto}",
+        """awk -F',' 'BEGIN{FS=","} NR==1{next} /x/{n++} {gsub("a","b")} {printf("%d", n)}'""",
+        "ls {a.txt,b-1.txt} f{,.bak} '{a, b}' '{{a,b},{c,d}}' {1..n}",
+        r"""{"a": true} {'b': None} {\"c\": null}""",
         r"\d{4}-\d{1,2} \p{L}",
         "'{{1,2},{3,4}}' '{1,2}'",
         "docker ps --format '{{.ID}}'",
@@ -85,6 +90,9 @@ def test_text_that_is_no_template_stays(text):
         ("/d/%(name)s", r"as in \{region\}", "%(name)s"),
         ("dt=%Y-%m-%d", r"write \{at:%Y-%m-%d\}", "%Y-%m-%d"),
         ("{x} user@{host}", "read as loader; if it is python", "@{host}"),
+        ("{region}/@{x}@", "both loader and python", "{region}"),
+        ("{{ ds }}/{id & 1}", "both airflow and python", "{id & 1}"),
+        ("/d/{x.lower(}", "finish the expression", "{x.lower(}"),
     ],
 )
 def test_a_doubtful_text_is_refused(text, hint, underlined):
@@ -96,7 +104,6 @@ def test_a_doubtful_text_is_refused(text, hint, underlined):
 @pytest.mark.parametrize(
     ("dialect", "text", "rule"),
     [
-        (None, "{region}/@{x}@", "other-syntax"),
         (None, "@{x}@/$[yyyyMMdd]", "other-syntax"),
         (None, "@{x}@/${dateformat(yyyy)}", "unexpanded-macro"),
         (None, "{x}/%(name)s", "other-syntax"),
@@ -113,7 +120,6 @@ def test_a_doubtful_text_is_refused(text, hint, underlined):
         ("python", "{{ ds }}", "other-syntax"),
         ("loader", "{{ ds }}", "other-syntax"),
         ("airflow", "{at:%Y}", "other-syntax"),
-        (None, "{{ ds }}/{region}", "other-syntax"),
         (None, "@{x}@/{{ ds }}", "other-syntax"),
     ],
 )
@@ -139,5 +145,34 @@ def test_each_template_of_a_column_tells_its_own(engine):
     assert expand("@{x}@", "{x}/{at:%d}", '{"k": 1}') == ["a", "a/05", '{"k": 1}']
     with pytest.raises(TemplateError, match=r"row 2.*must be named"):
         expand("{x}", "$[yyyy]")
-    with pytest.warns(UserWarning, match="dialect python, but is read as loader"):
-        assert expand("{x}/@{x}@") == ["{x}/a"]
+    with pytest.raises(TemplateError, match="both loader and python"):
+        expand("{x}/@{x}@")
+
+
+@pytest.mark.parametrize(
+    "braces",
+    [
+        *("{id & 15}", "{~id}", "{(16 - id)}", "{[id][0]}", "{id @ 2}", "{.5 * id}", "{'}' + id}", "{id\n+ 1}"),
+        *("{user['tenant']}", "{id in (1, 2)}", "{id in {1,2}}", "{ {'a': 1}[id] }", "{{'a': 1}[id]}", "{'a'.upper()}"),
+        *("{lambda x: x}", "{(x := id)}", "{x for x in id}", "{*id}", "{str(id), 1}", "{class}", "{from.year}"),
+        *("{id: .2f}", "{id:zz}", "{day:yyyy-MM-dd HH:mm}", "{day: %Y}", "{at: yyyy}", "{id:{id}}", "{next}"),
+        *("{id!r}", "{id!s:>5}", "{id = }", "{id=:5}", "{" + "(" * 99 + "id" + ")" * 99 + "}"),
+    ],
+)
+def test_an_expression_with_a_name_is_never_echoed(braces, tmp_path):
+    text, records = f"t_{braces}/x", {"id": [3], "t": [f"t_{braces}/x"]}
+    (file := tmp_path / "t.sql").write_text(text)
+    for expand in (
+        lambda: stampmill.compile(text).expand(records, AT),
+        lambda: stampmill.compile_file(file).expand(records, AT),
+        lambda: stampmill.expand_column(records, "t", at=AT),
+    ):
+        with suppress(stampmill.Error):
+            assert "{" not in expand()[0].as_py()
+
+
+@pytest.mark.parametrize("dialect", [None, "airflow"])
+@pytest.mark.parametrize("before", ["shop.orders$", "user@", "run #"])
+def test_a_tag_of_jinja_is_no_other_syntax_after_any_character(dialect, before):
+    template = stampmill.compile(before + "{{ ds_nodash }}", dialect)
+    assert (template.render(at=AT), template.check()) == (f"{before}20240305", [])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,7 +10,7 @@ from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.dialect import Dialect
 from stampmill.dialects.common.marks import Evidence, Mark
-from stampmill.errors import Source, TemplateError, either_of
+from stampmill.errors import Source, Span, TemplateError, either_of
 from stampmill.time.patterns.strftime import DirectiveRun, find_directives
 
 
@@ -25,18 +24,18 @@ class Detector:
         marks = sorted((mark for dialect in dialects for mark in dialect.marks), key=lambda mark: mark.evidence)
         self._owners = {mark: [dialect for dialect in dialects if mark in dialect.marks] for mark in marks}
 
-    def first_mark(self, text: str) -> tuple[Mark, re.Match[str]] | None:
+    def first_mark(self, text: str) -> tuple[Mark, tuple[int, int]] | None:
         """The strongest mark in the text, and where it first stands."""
-        return next(((mark, match) for mark in self._owners for match in mark.find_all(text)), None)
+        return next(((mark, stretch) for mark in self._owners for stretch in mark.find_all(text)), None)
 
     def detect(self, source: Source) -> Dialect:
         """Refuses a text that may be in several dialects, or that would come back with its placeholders in it."""
         keep = f"{self._default.name}, to keep the text as it is"
         if found := self.first_mark(source.text):
-            mark, match = found
-            span = source.span(*match.span())
+            mark, stretch = found
+            span = source.span(*stretch)
             if mark.evidence is Evidence.SHARED:
-                cause = f"the text has {match[0]}, so its dialect must be named"
+                cause = f"the text has {span.text}, so its dialect must be named"
                 raise TemplateError(cause, span, hint=f"give dialect (-d) {self._names(mark)}; or {keep}")
             if mark.evidence is Evidence.LOOKALIKE:
                 cause = "the text has a placeholder that no dialect reads, which would stay as it is"
@@ -61,7 +60,8 @@ class Detector:
     def find_other_syntax(self, source: Source, parsed: Parsed, dialect: Dialect, *, is_named: bool) -> Finding | None:
         """A placeholder that `dialect` does not read as one.
 
-        Whoever names a dialect and writes its placeholders is taken to mean the rest as literal text.
+        Whoever names a dialect and writes its placeholders is taken to mean the rest as literal text. With no dialect
+        named, an f-string's placeholder among another's is refused, since it would be echoed.
         """
         if dialect.is_script:
             return None
@@ -69,15 +69,17 @@ class Detector:
         for mark in self._foreign_marks(dialect):
             if parsed.placeholders and mark.is_also_shell and not is_named:
                 continue
-            strays = (match for match in mark.find_all(source.text) if not own.holds(*match.span()))
+            strays = (stretch for stretch in mark.find_all(source.text) if not own.holds(*stretch))
             if (stray := next(strays, None)) is None:
                 continue
-            if is_named and parsed.placeholders and not own.all_start_in([match.span() for match in (stray, *strays)]):
+            if is_named and parsed.placeholders and not own.all_start_in([stray, *strays]):
                 continue
+            if mark.evidence is Evidence.WEAK and not is_named:
+                raise self._mixed(source.span(*stray), mark, dialect)
             whose = "no dialect" if mark.fix else f"the dialect {self._names(mark)}"
             message = f"the text has a placeholder of {whose}, but is read as {dialect.name}"
             fix = mark.fix or f"write it in the syntax of {dialect.name}, or give the dialect (-d) that is meant"
-            return Finding("other-syntax", message, source.span(*stray.span()), fix)
+            return Finding("other-syntax", message, source.span(*stray), fix)
         run = None if is_named else find_directives(own.blanked_in(source.text))
         # After a quote or a plus it is likelier to be meant for SQL's date_format or the shell's date.
         if run and source.text.endswith(tuple("=/_-"), 0, run.start):
@@ -85,6 +87,11 @@ class Detector:
             fix = f"put it in a placeholder, such as {dialect.date_example()}"
             return Finding("other-syntax", message, source.span(run.start, run.end), fix)
         return None
+
+    def _mixed(self, stray: Span, mark: Mark, dialect: Dialect) -> TemplateError:
+        cause = f"the text has placeholders of both {dialect.name} and {self._names(mark)}"
+        hint = f"write them all in one syntax; or give dialect (-d) {dialect.name}, to keep these braces as text"
+        return TemplateError(cause, stray, hint=hint)
 
     def _foreign_marks(self, dialect: Dialect) -> list[Mark]:
         return [mark for mark in self._owners if mark not in dialect.marks or mark.evidence is Evidence.LOOKALIKE]

@@ -1,7 +1,7 @@
 """Marks: the stretches of a text that show which syntax it is written in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
@@ -21,12 +21,18 @@ class Mark(NamedTuple):
     evidence: Evidence
     is_also_shell: bool = False  # scripts use it too, so it is no slip beside another dialect's placeholders
     fix: str | None = None  # what to write in place of a lookalike
+    # Finds the stretches where a regex cannot. It is called only for a text in which `regex` matches.
+    search: Callable[[str], Iterator[tuple[int, int]]] | None = None
 
-    def find_all(self, text: str) -> Iterator[re.Match[str]]:
-        return re.finditer(self.regex, text)
+    def find_all(self, text: str) -> Iterator[tuple[int, int]]:
+        if self.search and re.search(self.regex, text):
+            return self.search(text)
+        return (match.span() for match in re.finditer(self.regex, text))
 
 
-DOLLAR_BRACE = Mark(r"\$\{", Evidence.SHARED, is_also_shell=True)
+# A brace that does not open a tag of Jinja, as it does in BigQuery's table${{ ds_nodash }} and in user@{{ host }}.
+BRACE = r"\{(?!\{|%-?\s)"
+DOLLAR_BRACE = Mark(rf"\${BRACE}", Evidence.SHARED, is_also_shell=True)
 # Date letters or a function must follow, since $[0], $['key'] and $[?(...)] are JSON paths.
 DOLLAR_BRACKET = Mark(
     r"""\$\[(?=[a-z_]{7,20}\(|(?:'[^'\]\n]{0,40}+'|[^][A-Za-z'"?$\n]){0,8}+"""

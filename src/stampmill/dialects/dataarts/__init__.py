@@ -2,7 +2,7 @@
 
 from stampmill.dialects.common.dialect import Dialect, JobFormat, Sign, deferred
 from stampmill.dialects.common.job_probe import JobProbe
-from stampmill.dialects.common.marks import DOLLAR_BRACE, DOLLAR_BRACKET, Evidence, Mark
+from stampmill.dialects.common.marks import BRACE, DOLLAR_BRACE, DOLLAR_BRACKET, Evidence, Mark
 
 
 def _is_export(probe: JobProbe) -> bool:
@@ -26,7 +26,7 @@ DIALECT = Dialect(
             Sign(".script", rb'"content"\s*+:', "piece"),
         ),
     ),
-    marks=(DOLLAR_BRACE, Mark(r"#\{", Evidence.SHARED), DOLLAR_BRACKET),
+    marks=(DOLLAR_BRACE, Mark(f"#{BRACE}", Evidence.SHARED), DOLLAR_BRACKET),
     live_names=("Job.", "Loop.", "OBSUtil."),
     describe=deferred(__name__, "words", "describe"),
 )

@@ -2,7 +2,7 @@
 
 from stampmill.dialects.common.dialect import Dialect, JobFormat, Sign, deferred
 from stampmill.dialects.common.job_probe import JobProbe
-from stampmill.dialects.common.marks import Evidence, Mark
+from stampmill.dialects.common.marks import BRACE, Evidence, Mark
 
 
 def _is_job(probe: JobProbe) -> bool:
@@ -19,7 +19,7 @@ DIALECT = Dialect(
     "loader",
     deferred(__name__, "template", "parse"),
     JobFormat(deferred(__name__, "job", "load"), "Loader's XML", _is_job, signs=(Sign(".xml", rb"<sqoop\.job[\s>]"),)),
-    marks=(Mark(r"@\{(?:[^{}]*+\} *+@)?", Evidence.CERTAIN),),
+    marks=(Mark(rf"@{BRACE}(?:[^{{}}]*+\}} *+@)?", Evidence.CERTAIN),),
     is_default=True,
     date_form='@{dateformat("PATTERN")}@',
 )

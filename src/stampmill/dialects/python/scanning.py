@@ -19,11 +19,11 @@ from stampmill.compiler import budget, build
 from stampmill.errors import LimitError, Source, Span, TemplateError
 
 _LITERAL = re.compile(r"(?:[^{}]++|\{\{|\}\})*+")
-_STRING = "|".join(
+STRING = "|".join(
     [rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q * 3}" for q in "'\""]
     + [rf"{q}(?!{q}{q})(?:[^{q}\\\n]++|\\.)*+{q}" for q in "'\""]
 )
-_TOKEN = re.compile(rf"""(?P<string>{_STRING})|(?P<plain>(?:[^][(){{}}'":!#]++|!=)++)|.""", re.DOTALL)
+_TOKEN = re.compile(rf"""(?P<string>{STRING})|(?P<plain>(?:[^][(){{}}'":!#]++|!=)++)|.""", re.DOTALL)
 _SPEC = re.compile(r"[^{}]*+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _MAY_WARN = re.compile(r"\\|[0-9][.A-Za-z]")  # Python warns of '\d' and of `1if`
@@ -122,6 +122,13 @@ def too_deep(span: Span) -> LimitError:
     return LimitError(f"the expression is nested more deeply than the limit of {limits.NESTING}", span)
 
 
+def parse_expression(text: str) -> ast.expr:
+    if not _MAY_WARN.search(text):
+        return ast.parse(text, mode="eval").body
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text, mode="eval").body
+
+
 class Expression:
     """An expression's syntax tree, and the place of each of its nodes in the template."""
 
@@ -130,17 +137,11 @@ class Expression:
         self._text = f"({span.text})"  # the brackets allow line breaks
         self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
         try:
-            self.root = self._parsed()
+            self.root = parse_expression(self._text)
         except (RecursionError, MemoryError):
             raise too_deep(span) from None
         except (SyntaxError, ValueError):
             raise _not_python(span) from None
-
-    def _parsed(self) -> ast.expr:
-        if not _MAY_WARN.search(self._text):
-            return ast.parse(self._text, mode="eval").body
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(self._text, mode="eval").body
 
     def span_of(self, node: ast.expr | ast.keyword) -> Span:
         start = self._position(node.lineno, node.col_offset)
