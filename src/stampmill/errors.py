@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any, Self
 
 from stampmill.redaction import MASK, is_secret, redacted, spelt_secrets
@@ -237,13 +237,22 @@ def either_of(choices: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """A hint that names the known name most like `name`, if any is close."""
-    from difflib import get_close_matches
+def suggest(name: str, known: Collection[str], fix: str | None = None) -> str:
+    """The hint for an unknown name. A guess at what was meant comes before the fix, and never in place of it.
 
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name[:_SHOWN_LENGTH].casefold(), by_folded, n=1)
-    return f"did you mean {by_folded[matches[0]]!r}?" if matches else None
+    Without a `fix`, the hint lists the known names.
+    """
+    if fix is None:
+        listed = [*islice(known, _PLACES_NAMED), *["..."] * (len(known) > _PLACES_NAMED)]
+        fix = f"use one of {', '.join(listed)}" if known else "there is none to choose from"
+    meant = closest(name, known)
+    return fix if meant is None else f"did you mean {meant!r}? If not, {fix}"
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is within two edits of `name` and shares half of it, if there is one. It is only a guess."""
+    edits, meant = _fewest_edits(name, known)
+    return meant if meant is not None and 2 * edits <= max(len(name), len(meant)) else None
 
 
 def meant_by_typo(name: str, known: Iterable[str]) -> str | None:
@@ -251,10 +260,12 @@ def meant_by_typo(name: str, known: Iterable[str]) -> str | None:
 
     A name of one or two characters is never a typo, since it is that near to every other short name.
     """
-    if len(name) <= _MOST_EDITS:
-        return None
+    return _fewest_edits(name, known)[1] if len(name) > _MOST_EDITS else None
+
+
+def _fewest_edits(name: str, known: Iterable[str]) -> tuple[int, str | None]:
     edits, meant = min(((_edits(name.casefold(), other.casefold()), other) for other in known), default=(0, None))
-    return meant if edits <= _MOST_EDITS else None
+    return edits, meant if edits <= _MOST_EDITS else None
 
 
 def _edits(one: str, other: str, allowed: int = _MOST_EDITS) -> int:

@@ -158,7 +158,8 @@ def test_records_without_times(compile):
     assert twice.examples == ("row 8 and row 41 both give /t7",)
     assert counts(compile("/@{a}@").check({"a": ["ok", ".."]})) == {"failed-run": 1}
     [missing] = compile("/@{tabel}@").check({"table": ["t"]})
-    assert (missing.rule, missing.mend) == ("undefined-name", "did you mean 'table'?")
+    assert missing.rule == "undefined-name"
+    assert missing.mend.startswith("did you mean 'table'? If not, give it a value with vars (-D tabel=...)")
 
 
 SECONDS = "yyyy-MM-dd HH:mm:ss"

@@ -114,7 +114,7 @@ def test_an_error_as_users_read_it(engine, tmp_path):
         f"  at {path}, line 2, column 40",
         '    select 年 from t_@{dateformat("yyyy",-1,DAY)}@',
         " " * 44 + "^^^",
-        "  hint: did you mean 'DAYS'? (the units are DAYS, HOURS, MINUTES, SECONDS, MILLISECONDS)",
+        "  hint: did you mean 'DAYS'? If not, the units are DAYS, HOURS, MINUTES, SECONDS, MILLISECONDS",
     ]
 
 

@@ -16,7 +16,7 @@ from stampmill.checks.rows import ExpandedTemplate, Rows, StandIn
 from stampmill.checks.rules import Scope, checked_rules, distinct_findings, find
 from stampmill.compiler.diagnostics import Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
-from stampmill.errors import UsageError, nearest, shown
+from stampmill.errors import UsageError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart
 from stampmill.records.arrow import column, record_batches
 from stampmill.records.inputs import Inputs, in_templates_zone
@@ -78,7 +78,7 @@ def _checked_windows(windows: Any, parts: Sequence[TemplateGroup]) -> list[Windo
             raise UsageError(f"a window is the names of two templates, its start and its end, not {shown(window)}")
         for name in ends:
             if name not in known:
-                hint = nearest(str(name), known) or "name the templates with -t NAME=TEXT, or in a job"
+                hint = suggest(str(name), known, "name the templates with -t NAME=TEXT, or in a job")
                 raise UsageError(f"there is no template {shown(name)} for the window", hint=hint)
         if not any(set(ends) <= {output.name for output in part.runner.outputs} for part in parts):
             raise UsageError(f"{ends[0]!r} and {ends[1]!r} are in different parts of the job")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from stampmill.compiler.diagnostics import Finding
 from stampmill.dialects.common.dialect import deferred
-from stampmill.errors import UsageError, nearest, shown
+from stampmill.errors import UsageError, shown, suggest
 
 
 class Scope(Enum):
@@ -198,6 +198,6 @@ def checked_rules(names: str | Iterable[str]) -> frozenset[str]:
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     for name in listed:
         if not isinstance(name, str) or name not in RULES:
-            hint = nearest(str(name), RULES) or f"the rules are {', '.join(RULES)}"
+            hint = suggest(str(name), RULES, f"the rules are {', '.join(RULES)}")
             raise UsageError(f"unknown rule {shown(name)}", hint=hint)
     return frozenset(listed)

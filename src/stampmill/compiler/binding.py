@@ -17,7 +17,7 @@ from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.compiler.typed import ByTypes, Cell
-from stampmill.errors import DataError, Span, TemplateError, UsageError, nearest
+from stampmill.errors import DataError, Span, TemplateError, UsageError, closest, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil, epochs
@@ -270,22 +270,29 @@ class _Binder:
 
 def undefined(name: str, schema: Schema, span: Span | None, hint: str | None) -> TemplateError:
     names = [column for column, _ in schema.columns or ()]
-    supply = f"give it a value with vars (-D {name}=...) or as a column of the records"
     cause = f"{name!r} is not defined" + (", and the records have no such column" if names else "")
-    return TemplateError(cause, span, hint=meant_name(name, names, span) or hint or supply + _listed(names))
+    return TemplateError(
+        cause, span, hint=hint_for_undefined(name, names, hint, span) or _supply(name) + _listed(names)
+    )
 
 
-def meant_name(name: str, known: Collection[str], span: Span | None) -> str | None:
-    """A hint for an undefined name. In `{order-id}` the author spelt a known one, of which the syntax read a part."""
-    for whole in known:
+def hint_for_undefined(
+    name: str, known: Collection[str], fix: str | None = None, span: Span | None = None
+) -> str | None:
+    """What the known names add to `fix`, which by default is to define the name. It is None if there is neither."""
+    for whole in known:  # in `{order-id}` the author spelt a known one, of which the syntax read a part
         if span and whole.startswith(f"{name}-") and span.source.text.startswith(whole, span.end - len(name)):
             return f"the - in {whole!r} is read as a minus, so rename it to {whole.replace('-', '_')!r}"
-    return nearest(name, known)
+    return suggest(name, known, fix or _supply(name)) if closest(name, known) else fix
+
+
+def _supply(name: str) -> str:
+    return f"give it a value with vars (-D {name}=...) or as a column of the records"
 
 
 def no_such_column(name: str, purpose: str, schema: Schema) -> DataError:
     names = [column for column, _ in schema.columns or ()]
-    hint = nearest(name, names) or (_listed(names).lstrip("; ") if names else "no records were given")
+    hint = suggest(name, names, _listed(names).lstrip("; ") or "no records were given")
     return DataError(f"there is no column {name!r} for {purpose}", hint=hint)
 
 

@@ -17,7 +17,7 @@ from stampmill.dialects.common.dialect import Dialect
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
-from stampmill.errors import Error, Source, TemplateError, UsageError, either_of, nearest, warn
+from stampmill.errors import Error, Source, TemplateError, UsageError, either_of, suggest, warn
 from stampmill.jobs.model import JobFile, JobPart
 from stampmill.ops.values import checked_text
 
@@ -31,7 +31,7 @@ _Read = TypeVar("_Read")
 
 def named(name: str) -> Dialect:
     if name not in NAMES:
-        hint = nearest(str(name), NAMES) or f"the dialects are {', '.join(NAMES)}"
+        hint = suggest(str(name), NAMES, f"the dialects are {', '.join(NAMES)}")
         raise UsageError(f"unknown dialect {name!r}", hint=hint)
     return _registry()[name]
 

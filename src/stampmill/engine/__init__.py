@@ -7,7 +7,7 @@ from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
-from stampmill.errors import UsageError, nearest, warn
+from stampmill.errors import UsageError, suggest, warn
 from stampmill.records import extension
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Executor(Protocol):
 
 def chosen(engine: EngineName) -> EngineName:
     if engine not in NAMES:
-        raise UsageError(f"unknown engine {engine!r}", hint=nearest(str(engine), NAMES) or "use auto, native or python")
+        raise UsageError(f"unknown engine {engine!r}", hint=suggest(str(engine), NAMES, "use auto, native or python"))
     if engine == "native" and not extension.has_extension():
         raise UsageError("the native engine is not installed", hint=_REINSTALL)
     if engine != "auto":

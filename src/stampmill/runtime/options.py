@@ -17,7 +17,7 @@ from stampmill.dialects import DialectName
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import read_source
 from stampmill.engine import EngineName
-from stampmill.errors import Source, UsageError, nearest, shown
+from stampmill.errors import Source, UsageError, shown, suggest
 from stampmill.jobs.model import JobFile
 from stampmill.records.cells import cell_text, plain
 from stampmill.time.zones import Zone, zone_setting
@@ -68,7 +68,7 @@ class Options:
         if vars is not None and not (isinstance(vars, Mapping) and all(isinstance(name, str) for name in vars)):
             raise UsageError("vars must be a dict from names to values")
         if escape not in MODES:
-            hint = nearest(str(escape), MODES) or f"the modes are {', '.join(MODES)}"
+            hint = suggest(str(escape), MODES, f"the modes are {', '.join(MODES)}")
             raise UsageError(f"unknown escape mode {escape!r}", hint=hint)
         if interval is not None:
             from stampmill.schedules.airflow import parse_timetable

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from stampmill import limits
-from stampmill.errors import Error, UsageError, nearest, shown
+from stampmill.errors import Error, UsageError, shown, suggest
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
 
@@ -85,7 +85,7 @@ def _named(text: str) -> dict[str, str]:
     for part in filter(str.strip, text.removeprefix("RRULE:").split(";")):
         name, _, value = (side.strip() for side in part.partition("="))
         if name not in _NAMES:
-            hint = nearest(name, _NAMES) or "a rule looks like FREQ=WEEKLY;BYDAY=MO,FR"
+            hint = suggest(name, _NAMES, "a rule looks like FREQ=WEEKLY;BYDAY=MO,FR")
             raise UsageError(f"it has the unknown part {shown(name)}", hint=hint)
         if name in given:
             raise UsageError(f"it has {name} twice")

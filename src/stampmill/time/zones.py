@@ -11,7 +11,7 @@ from importlib import resources
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
-from stampmill.errors import DataError, UsageError, nearest, shown
+from stampmill.errors import DataError, UsageError, shown, suggest
 from stampmill.time import civil
 from stampmill.time.civil import DAY, MILLISECOND, SECOND
 
@@ -113,10 +113,9 @@ def zone_named(name: str) -> Zone:
         seconds = int(match[2]) * 3600 + int(match[3] or 0) * 60 + int(match[4] or 0)
         return fixed_zone(seconds * (-SECOND if match[1] == "-" else SECOND))
     is_abbreviation = len(name) <= 4 and name.upper() not in zone_names()  # PST is not a misspelt MST
+    fix = "use an IANA name such as Europe/Berlin, or an offset: +08:00"
     raise UsageError(
-        f"unknown time zone {shown(name)}",
-        hint=(None if is_abbreviation else nearest(name, sorted(zone_names())))
-        or "use an IANA name such as Europe/Berlin, or an offset: +08:00",
+        f"unknown time zone {shown(name)}", hint=suggest(name, () if is_abbreviation else zone_names(), fix)
     )
 
 

@@ -118,7 +118,7 @@ def test_a_function_in_the_wrong_kind_of_file(app):
 def test_a_transition_to_no_node(app):
     app.coordinator().workflow("<exec>run</exec>", '<start to="faild"/><kill name="failed"/><join name="j" to="b"/>')
     [finding] = app.load().check()
-    assert (finding.rule, finding.mend) == ("invalid-job", "did you mean 'failed'?")
+    assert (finding.rule, finding.mend) == ("invalid-job", "did you mean 'failed'? If not, add that node")
 
 
 def test_a_date_in_a_done_flag(app):

@@ -11,7 +11,7 @@ from stampmill.cli import options, slips
 from stampmill.cli.command import Command
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import tell
-from stampmill.errors import UsageError, nearest, shown
+from stampmill.errors import UsageError, shown, suggest
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import destination
 from stampmill.job import LoadedJob
@@ -91,7 +91,7 @@ def pick_columns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]
         wildcard = "*".join(map(glob.escape, pattern.casefold().split("*")))
         found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name.casefold(), wildcard)]
         if not found:
-            hint = nearest(pattern, names) or f"the columns are {join_with_and(names)}"
+            hint = suggest(pattern, names, f"the columns are {join_with_and(names)}")
             raise UsageError(f"there is no column {shown(pattern)}", hint=hint)
         yield from found
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stampmill.compiler import build, dates
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Origin
@@ -21,7 +22,7 @@ from stampmill.dialects.airflow.values import NOTHING, Undefined
 from stampmill.dialects.common.python_values import model, names
 from stampmill.dialects.common.python_values.model import Object, Value
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Span, TemplateError, nearest, shown
+from stampmill.errors import Span, TemplateError, shown
 from stampmill.schedules.airflow import AirflowCron, Timetable, Trigger, parse_timetable
 
 # What to write in place of each name that Airflow 3 removed.
@@ -192,9 +193,9 @@ class Context:
             return NOTHING if given is None else mappings.constant(given, span)
         if holder == "var.json":
             return _read_json(value, span) if absent is None else model.apply(_json_if_defined, value, span)
-        if not (holder or absent or self.variables.has(name)) and (meant := nearest(name, _TOP_NAMES)):
+        if not (holder or absent or self.variables.has(name)) and (advice := hint_for_undefined(name, _TOP_NAMES)):
             assert isinstance(value, model.Pending)
-            value = replace(value, column=build.column(name, span, hint=meant))
+            value = replace(value, column=build.column(name, span, hint=advice))
         return model.when_typed(as_moment, value, span)
 
     @property

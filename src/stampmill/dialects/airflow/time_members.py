@@ -18,7 +18,7 @@ from stampmill.dialects.airflow.time_texts import DATE, written
 from stampmill.dialects.airflow.values import Callee, Nothing
 from stampmill.dialects.common.python_values import model, times
 from stampmill.dialects.common.python_values.model import Object, Value
-from stampmill.errors import DataError, Span, TemplateError, either_of, nearest, shown
+from stampmill.errors import DataError, Span, TemplateError, either_of, shown, suggest
 from stampmill.ops.values import Function, Type
 from stampmill.time.civil import SECOND
 from stampmill.time.patterns.pendulum import PENDULUM
@@ -43,7 +43,7 @@ def _named_zone(name: str) -> Zone:
     if name.lower() == "utc":
         return UTC
     if name not in zone_names():
-        hint = nearest(name, sorted(zone_names())) or "pendulum takes an IANA name, such as Europe/Berlin"
+        hint = suggest(name, zone_names(), "pendulum takes an IANA name, such as Europe/Berlin")
         raise DataError(f"unknown time zone {shown(name)}", hint=hint)
     return zone_named(name)
 

@@ -12,7 +12,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.integers import Int
 from stampmill.dialects.common.python_values import model, writing
 from stampmill.dialects.common.python_values.model import Object, Value
-from stampmill.errors import Span, TemplateError, nearest, shown
+from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
@@ -118,8 +118,8 @@ def for_each_text(node: Node, case: Callable[[Node], Node], depth: int = _MOST_B
 def not_offered(what: str, name: str, offered: Iterable[str], span: Span) -> TemplateError:
     """`what` is a phrase such as "a filter"."""
     names = list(offered)
-    hint = " ".join(filter(None, [nearest(name, names), f"the supported ones are {', '.join(names)}" if names else ""]))
-    return TemplateError(f"{shown(name)} is not supported as {what}", span, hint=hint or None)
+    hint = suggest(name, names, f"the supported ones are {', '.join(names)}") if names else None
+    return TemplateError(f"{shown(name)} is not supported as {what}", span, hint=hint)
 
 
 class Callee(NamedTuple):

@@ -14,7 +14,7 @@ from stampmill.dialects.common.job_values import MacroSyntax, check_name, parse_
 from stampmill.dialects.common.json_tree import JsonValue, parse_json
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import read_source
-from stampmill.errors import Source, TemplateError, nearest, shown
+from stampmill.errors import Source, TemplateError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart, check_parts
 
 _SECTIONS = ("from-config-values", "to-config-values", "driver-config-values")
@@ -70,7 +70,7 @@ def _part(job: JsonValue, settings: Settings) -> JobPart:
 def _inputs(job: JsonValue) -> Iterator[JsonValue]:
     for name, value in job.members().items():
         if name not in _SECTIONS and isinstance(value.content, dict) and "configs" in value.content:
-            raise TemplateError(f"unknown section {shown(name)}", value.span, hint=nearest(name, _SECTIONS))
+            raise TemplateError(f"unknown section {shown(name)}", value.span, hint=suggest(name, _SECTIONS))
     for section in filter(None, map(job.get, _SECTIONS)):
         for config in configs.items() if (configs := section.get("configs")) else ():
             yield from inputs.items() if (inputs := config.get("inputs")) else ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from stampmill.errors import Error, Source, TemplateError, nearest, shown
+from stampmill.errors import Error, Source, TemplateError, shown, suggest
 from stampmill.schedules.every import parse_every
 from stampmill.schedules.rrule import parse_rrule
 from stampmill.schedules.schedule import Rule, Schedule
@@ -50,7 +50,7 @@ def schedule_of(inputs: Mapping[str, Source], zone: Zone | None) -> Schedule | N
 def _rule(given: Mapping[str, Source]) -> Rule:
     unit = _word(given["cycleType"])
     if unit not in _CYCLE_TYPES:
-        raise _wrong("cycleType", given["cycleType"], ", ".join(_CYCLE_TYPES), nearest(unit, _CYCLE_TYPES))
+        raise _wrong("cycleType", given["cycleType"], ", ".join(_CYCLE_TYPES), suggest(unit, _CYCLE_TYPES))
     count = _word(given["cycle"]) if "cycle" in given else "1"
     if not re.fullmatch("[0-9]{1,9}", count) or not int(count):
         raise _wrong("cycle", given["cycle"], "a whole number above 0")

@@ -23,7 +23,7 @@ from stampmill.compiler.syntax import (
     Syntax,
     Unary,
 )
-from stampmill.errors import LimitError, Span, TemplateError, nearest
+from stampmill.errors import LimitError, Span, TemplateError, suggest
 from stampmill.ops.values import INT_MAX
 
 SLOT = "\ud800"  # stands where a value that varies by row was pasted; no valid text holds a lone surrogate
@@ -163,7 +163,7 @@ class _Parser:
         hint = None
         if token.text == ":" and grammar.function_prefixes:
             known = sorted(grammar.function_prefixes)
-            hint = nearest(self._tokens[self._index - 1].text, known) or f"the prefixes are {', '.join(known)}"
+            hint = suggest(self._tokens[self._index - 1].text, known, f"the prefixes are {', '.join(known)}")
         found = (
             repr(token.text) if token.kind == "symbol" else "a value" if token.kind == "slots" else f"a {token.kind}"
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from stampmill import limits
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest, shown
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
 from stampmill.ops.values import checked_text
 
 _NAMES_COMPARED = 100
@@ -30,10 +30,8 @@ class JsonValue:
     def member(self, name: str) -> JsonValue:
         """A member that must be there."""
         if (found := self.get(name)) is None:
-            alike = (
-                other for other in islice(self.members(), _NAMES_COMPARED) if other != name and nearest(other, [name])
-            )
-            hint = next((f"is {shown(other)} a misspelling of it?" for other in alike), None)
+            alike = closest(name, (other for other in islice(self.members(), _NAMES_COMPARED) if other != name))
+            hint = alike and f"is {shown(alike)} a misspelling of it?"
             raise TemplateError(f"the object has no {name!r}", self.span, hint=hint)
         return found
 

@@ -7,7 +7,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.settings import PlainVariables, Settings
-from stampmill.errors import Source, Span, TemplateError, nearest
+from stampmill.errors import Source, Span, TemplateError, suggest
 from stampmill.ops.table import Op
 from stampmill.time import civil
 
@@ -41,7 +41,7 @@ def group_span(source: Source, match: re.Match[str], group: str) -> Span:
 
 
 def unknown_function(name: Span) -> TemplateError:
-    hint = nearest(name.text, FUNCTIONS) or "the functions are dateformat and timestamp"
+    hint = suggest(name.text, FUNCTIONS, "the functions are dateformat and timestamp")
     return TemplateError(f"unknown function {name.text!r}", name, hint=hint)
 
 
@@ -57,15 +57,13 @@ def step_run_time(
         raise TemplateError(f"the number of units must be a whole number, not {count.text!r}", count)
     if unit.text not in units:
         known = f"the units are {', '.join(units)}"
-        suggestion = nearest(unit.text, units)
+        hint = suggest(unit.text, units, known)
         singular = unit.text.upper().removesuffix("S")
         if singular in advice:
-            suggestion = advice[singular].replace("<count>", count.text)
+            hint = f"{advice[singular].replace('<count>', count.text)} ({known})"
         elif singular == "WEEK":
-            suggestion = "write a week as 7 days"
-        raise TemplateError(
-            f"unknown unit {unit.text!r}", unit, hint=f"{suggestion} ({known})" if suggestion else known
-        )
+            hint = f"write a week as 7 days ({known})"
+        raise TemplateError(f"unknown unit {unit.text!r}", unit, hint=hint)
     if len(count.text.lstrip("+-0")) > len(str(civil.LAST_INSTANT)):
         raise TemplateError("the step is longer than the years 1 to 9999", count)
     size, name = units[unit.text]

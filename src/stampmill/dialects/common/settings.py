@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from stampmill.compiler import build
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
-from stampmill.errors import DataError, Span, UsageError, nearest
+from stampmill.errors import DataError, Span, UsageError
 from stampmill.records.cells import cell_text, plain
 from stampmill.redaction import MASK, is_secret
 from stampmill.time.zones import Zone
@@ -62,7 +63,7 @@ class PlainVariables:
     def read(self, name: str, span: Span) -> Node:
         settings = self._settings
         if name not in settings.vars:
-            return build.column(name, span, hint=nearest(name, settings.vars))
+            return build.column(name, span, hint=hint_for_undefined(name, settings.vars))
         text = as_text(name, settings.vars[name])
         if name in settings.per_record:
             return build.column(name, span, otherwise=build.const(text))

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from stampmill import limits
 from stampmill.dialects.common.sources import read_bytes
 from stampmill.dialects.dataarts.documents import Entry, read_document
-from stampmill.errors import Error, LimitError, Span, TemplateError, nearest, shown
+from stampmill.errors import Error, LimitError, Span, TemplateError, shown, suggest
 from stampmill.jobs.model import check_parts
 
 FileReaders = dict[str, Callable[[], bytes]]  # each file's name, and a way to its content
@@ -44,7 +44,7 @@ class Scripts:
         if name not in self._by_name:
             if self._faults:
                 raise self._faults[0].but(trail=(f"while looking for the script {shown(name)}",))
-            hint = nearest(name, self._by_name) or _LAYOUT
+            hint = suggest(name, self._by_name, _LAYOUT)
             raise TemplateError(f"there is no script {shown(name)} in {self._where}", span, hint=hint)
         first, *others = self._by_name[name]
         for other in others:

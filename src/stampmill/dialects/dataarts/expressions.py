@@ -11,7 +11,7 @@ from stampmill.dialects.dataarts import json_values, kinds, operators
 from stampmill.dialects.dataarts.methods import Site, Variables, call_method
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
-from stampmill.errors import TemplateError, nearest, shown
+from stampmill.errors import TemplateError, closest, shown, suggest
 from stampmill.ops.values import Type
 
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", ">": "gt", "<=": "le", ">=": "ge"}
@@ -56,7 +56,7 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
                 result = variables.read(node.name, node.span)
             case syntax.Call():
                 names = [f"{owner}.{node.name}" for owner, methods in OBJECTS.items() if node.name in methods]
-                hint = f"did you mean {names[0]!r}?" if names else f"only methods can be called; {_OBJECTS_HINT}"
+                hint = f"only methods can be called{f', as in {names[0]!r}' if names else ''}; {_OBJECTS_HINT}"
                 raise TemplateError(f"unknown function {shown(node.name)}", node.name_span, hint=hint)
             case syntax.Unary():
                 result = operators.unary(node.operator, inner[0], node.span)
@@ -128,9 +128,9 @@ def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
     dotted = f"{target.name}.{step.name}"
     if step.kind == "member" and variables.is_defined(dotted):
         raise TemplateError("a plain name cannot hold a dot", node.span, hint=f'write Job.getParam("{dotted}")')
-    suggestion = nearest(target.name, OBJECTS)
-    if not variables.is_defined(target.name) and (suggestion or target.name[0].isupper()):
-        raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=suggestion or _OBJECTS_HINT)
+    if not variables.is_defined(target.name) and (closest(target.name, OBJECTS) or target.name[0].isupper()):
+        hint = suggest(target.name, OBJECTS, _OBJECTS_HINT)
+        raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=hint)
 
 
 def _apply_step(target: Node, site: Site, arguments: list[Node]) -> Node:

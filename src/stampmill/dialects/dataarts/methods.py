@@ -8,10 +8,9 @@ from typing import NamedTuple, Protocol
 from stampmill.compiler.syntax import Step
 from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import kinds
-from stampmill.errors import Span, TemplateError, nearest, shown
+from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.values import Type
 
-_MOST_LISTED = 25
 # A parameter's name gives its type. Those of the second table take the language's null.
 _STRICT = {
     **dict.fromkeys(("text", "pattern", "name", "node", "calendar", "path", "target", "replacement"), Type.TEXT),
@@ -99,7 +98,7 @@ def call_method(
         cause = f"{owner} has no {step.kind} {shown(step.name)}"
         if owner in ("StringUtil", "String"):  # Java has more of them than we do
             cause = f"the {step.kind} {shown(step.name)} of {owner} is not supported"
-        raise TemplateError(cause, step.span, hint=nearest(step.name, methods) or _list_methods(methods))
+        raise TemplateError(cause, step.span, hint=suggest(step.name, methods))
     if method.signature is None:
         if step.kind == "method":
             raise TemplateError(f"{owner}.{step.name} is not a method", step.span, hint="write it without brackets")
@@ -119,10 +118,6 @@ def call_method(
         for name, argument, written in zip(names, arguments, step.arguments, strict=True)
     ]
     return method.build(site, *receiver, *checked)
-
-
-def _list_methods(methods: Methods) -> str | None:
-    return f"there are {', '.join(methods)}" if len(methods) <= _MOST_LISTED else None
 
 
 def _names(signature: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.compiler import build
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
 from stampmill.compiler.schema import Schema
@@ -29,7 +30,7 @@ from stampmill.dialects.dataarts.pasting import (
     names_in,
     passwords_in,
 )
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import MASK, is_secret
@@ -120,8 +121,8 @@ class VariableScope:
     def hint_for(self, name: str) -> str | None:
         """Suggests a fix for an undefined name. Only the first few names get one, since the search is slow."""
         if name not in self._hints and len(self._hints) < _HINTS_SOUGHT:
-            similar = nearest(name, set(self.names()[:_NAMES_TRIED]) - {name})
-            self._hints[name] = similar or simple_variables.hint_for_name(name)
+            known = set(self.names()[:_NAMES_TRIED]) - {name}
+            self._hints[name] = hint_for_undefined(name, known, simple_variables.hint_for_name(name))
         return self._hints.get(name)
 
     def value(self, name: str, span: Span) -> ExpandedText:

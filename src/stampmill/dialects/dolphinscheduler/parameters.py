@@ -9,13 +9,14 @@ from itertools import chain, islice
 
 from stampmill import limits
 from stampmill.compiler import budget, build, dates
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.pasting import PastedText
 from stampmill.dialects.common.settings import FROM_VARS, Settings, as_text
 from stampmill.dialects.dolphinscheduler.values import Value
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest, warn
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError, warn
 from stampmill.ops.values import checked_text
 from stampmill.redaction import is_secret
 from stampmill.time.patterns.java_time import JAVA_TIME
@@ -150,8 +151,8 @@ class Parameters:
         """Only the first few undefined names get a hint, since the search for a similar name is slow."""
         if name not in self._hints and len(self._hints) < _HINTS_SOUGHT:
             shell = f"if it is the shell's own, write ${name}; else give it a value with vars (-D) or as a column"
-            similar = nearest(name, [*islice(self._settings.vars, _NAMES_TRIED), *_SYSTEM])
-            self._hints[name] = similar or (shell if _SHELL_NAME.fullmatch(name) else None)
+            known = [*islice(self._settings.vars, _NAMES_TRIED), *_SYSTEM]
+            self._hints[name] = hint_for_undefined(name, known, shell if _SHELL_NAME.fullmatch(name) else None)
         return self._hints.get(name)
 
 

@@ -22,7 +22,7 @@ from stampmill.dialects.dolphinscheduler.functions import (
 )
 from stampmill.dialects.dolphinscheduler.quirks import IF_NO_DATE, Quirks
 from stampmill.dialects.dolphinscheduler.values import Stretch
-from stampmill.errors import Span, TemplateError, nearest
+from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time.civil import SECOND
@@ -217,5 +217,5 @@ def _unknown_function(name: str, span: Span) -> TemplateError:
         hint = f"remove what stands between $[ and {name}"
         return TemplateError(f"{name} is a function only at the very start of $[...]", span, hint=hint)
     return TemplateError(
-        f"unknown function {name!r}", span, hint=nearest(name, _NAMES) or f"the functions are {', '.join(_NAMES)}"
+        f"unknown function {name!r}", span, hint=suggest(name, _NAMES, f"the functions are {', '.join(_NAMES)}")
     )

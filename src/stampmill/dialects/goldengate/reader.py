@@ -19,7 +19,7 @@ from stampmill.dialects.goldengate.syntax import (
     Parameter,
     Variable,
 )
-from stampmill.errors import LimitError, Source, Span, TemplateError, nearest
+from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
 from stampmill.redaction import is_secret
 
 _BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
@@ -176,7 +176,7 @@ class FragmentReader:
             return TemplateError(f"a word that starts with {mark} is no macro or parameter", span, hint="quote it")
         known = [mark + parameter for parameter in parameters or ()]
         known += [macro.name for macro in self._names.macros.values()]
-        hint = nearest(mark + name, known[:_NAMES_COMPARED]) or "define a macro, or include its library, before its use"
+        hint = suggest(mark + name, known[:_NAMES_COMPARED], "define a macro, or include its library, before its use")
         if heads := [head for head in parameters or () if name.casefold().startswith(head)]:
             cut = len(max(heads, key=len))
             hint = f"to join a parameter to the text after it, write {mark}{name[:cut]}{mark}{name[cut:]}"

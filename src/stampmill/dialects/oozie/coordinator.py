@@ -20,7 +20,7 @@ from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, 
 from stampmill.dialects.oozie.secrets import computed_from_secret, mark_if_secret
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
-from stampmill.errors import Source, Span, TemplateError, nearest
+from stampmill.errors import Source, Span, TemplateError, suggest
 from stampmill.jobs.model import Event, JobPart
 
 ConfiguredValue = tuple[Source, Text]
@@ -95,7 +95,7 @@ class Coordinator:
     def _dataset(self, written: Source) -> datasets.DatasetReader:
         name = self.scope.string(written)
         if name not in self.declared:
-            raise TemplateError(f"unknown dataset {name!r}", written.span(), hint=nearest(name, self.declared))
+            raise TemplateError(f"unknown dataset {name!r}", written.span(), hint=suggest(name, self.declared))
         if name not in self._datasets:
             zone = zone_in(self.root.attribute("timezone"), self.scope)
             self._datasets[name] = datasets.DatasetReader(self.declared[name], self.scope, zone)
@@ -114,7 +114,7 @@ class Coordinator:
         if kind == "input" and name.value in self._chosen_live and name.value not in events:
             return ElValue(build.EMPTY, is_live=True)
         if name.value not in events:
-            raise TemplateError(f"unknown {kind} event {name.value!r}", span, hint=nearest(name.value, events))
+            raise TemplateError(f"unknown {kind} event {name.value!r}", span, hint=suggest(name.value, events))
         event = events[name.value]
         uris = event.uris.value
         if uris.is_live or function not in hcatalog.FUNCTIONS:

@@ -24,7 +24,7 @@ from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, Propert
 from stampmill.dialects.oozie.secrets import mark_if_secret
 from stampmill.dialects.oozie.syntax import Expression, split, walk
 from stampmill.dialects.oozie.values import Ledger
-from stampmill.errors import Error, Source, Span, nearest
+from stampmill.errors import Error, Source, Span, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time import civil
@@ -160,7 +160,7 @@ class Diagnostics:
             written = element.attributes.get("dataset")
             if written and (name := coordinator.scope.string(written)) not in coordinator.inputs:
                 message = f"<input-logic> waits for {name!r}, but no <data-in> of <input-events> has that name"
-                fix = nearest(name, coordinator.inputs) or "write the name of the <data-in>, and not of its dataset"
+                fix = suggest(name, coordinator.inputs, "write the name of the <data-in>, and not of its dataset")
                 self._add(Finding("unknown-input", message, written.span(), fix))
 
     def finish(

@@ -17,7 +17,7 @@ from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.locations import Locator
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
 from stampmill.dialects.oozie.values import ElValue, Ledger
-from stampmill.errors import LimitError, Source, Span, TemplateError, nearest
+from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
 from stampmill.jobs.reading import note_file
 from stampmill.time.reading import BLANKS
 
@@ -52,7 +52,7 @@ def _check_structure(element: Element) -> None:
     for child in element.children:
         if child.name not in allowed:
             raise TemplateError(
-                f"<{element.name}> cannot hold <{child.name}>", child.span, hint=nearest(child.name, allowed)
+                f"<{element.name}> cannot hold <{child.name}>", child.span, hint=suggest(child.name, allowed)
             )
         if child.name in seen and child.name not in (*_REPEATED, "property", "source", "datasets"):
             raise TemplateError(f"<{element.name}> has a second <{child.name}>", child.span)

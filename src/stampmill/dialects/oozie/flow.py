@@ -17,7 +17,7 @@ from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.evaluator import ElScope
 from stampmill.dialects.oozie.files import descendants
 from stampmill.dialects.oozie.operators import as_boolean
-from stampmill.errors import Error, LimitError, Source, TemplateError, nearest, shown
+from stampmill.errors import Error, LimitError, Source, TemplateError, shown, suggest
 from stampmill.ops.table import Op
 
 _NODES = ("start", "action", "decision", "fork", "join", "kill", "end")
@@ -76,7 +76,7 @@ def find_dead_ends(root: Element) -> Iterator[TemplateError]:
     ):
         if target not in nodes:
             cause = f"the workflow has no node named {shown(target)}, so Oozie refuses it"
-            yield TemplateError(cause, element.span, hint=nearest(target, nodes))
+            yield TemplateError(cause, element.span, hint=suggest(target, nodes, "add that node"))
 
 
 def _name_of(node: Element) -> str:

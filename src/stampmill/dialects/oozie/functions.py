@@ -14,7 +14,7 @@ from stampmill.dialects.oozie import strings
 from stampmill.dialects.oozie.operators import ZERO
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue, Period
-from stampmill.errors import Span, TemplateError, nearest
+from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.values import Type
 
 Builtin = Callable[..., Node | ElValue]  # takes the coerced arguments, and then the call's span
@@ -82,7 +82,8 @@ SIGNATURES = {
 
 def signature(call: Call) -> str:
     if call.name not in SIGNATURES:
-        hint = nearest(call.name, SIGNATURES) or nearest(f"coord:{call.name}", [*_IN_INSTANCES, *_OF_EVENTS])
+        name = f"coord:{call.name}" if f"coord:{call.name}" in SIGNATURES else call.name
+        hint = suggest(name, SIGNATURES, "use one of the functions that docs/dialects/oozie.md lists")
         raise TemplateError(f"unknown function {call.name!r}", call.name_span, hint=hint)
     wanted, given = len(SIGNATURES[call.name]), len(call.arguments)
     if wanted != given:

@@ -19,7 +19,7 @@ from stampmill.dialects.oozie.properties import Properties, PropertyDefinition
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue, Ledger
 from stampmill.dialects.oozie.workflow import Workflow
-from stampmill.errors import Error, TemplateError, UsageError, either_of, nearest, warn
+from stampmill.errors import Error, TemplateError, UsageError, closest, either_of, suggest, warn
 from stampmill.jobs.model import JobFile, JobPart, UnopenedWarning, check_parts
 
 _PART_COLUMN = "coordinator"
@@ -100,8 +100,8 @@ class _Loader:
             return named[0]
         cause = f"the job names no application: it needs one of {', '.join(_APPLICATIONS)}"
         for name, definition in properties.definitions.items():
-            if "application" in name.lower() and (hint := nearest(name, _APPLICATIONS)):
-                raise TemplateError(cause, definition.span, hint=hint)
+            if closest(name, _APPLICATIONS):
+                raise TemplateError(cause, definition.span, hint=suggest(name, _APPLICATIONS, "add one"))
         raise TemplateError(cause, file=str(self._path))
 
     def _bundle(self, path: Path, root: Element, properties: Properties) -> list[JobPart]:

@@ -10,6 +10,7 @@ from functools import partial
 
 from stampmill import limits
 from stampmill.compiler import budget, build
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
@@ -19,7 +20,7 @@ from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.secrets import MASKED, mark_if_secret, with_masks
 from stampmill.dialects.oozie.texts import MARK, Marks
 from stampmill.dialects.oozie.values import ElValue, Ledger, Property
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError, nearest
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type, too_long
 from stampmill.redaction import is_secret
@@ -151,7 +152,7 @@ class Properties:
         if name in TIME_FIELDS - self.constants:
             return f"a workflow has no constant {name}: set it in the coordinator's <configuration>"
         if name not in self._hints:
-            self._hints[name] = nearest(name, [*self._names(), *(self.constants if name.isupper() else ())])
+            self._hints[name] = hint_for_undefined(name, [*self._names(), *(self.constants if name.isupper() else ())])
         return self._hints[name]
 
     def read(self, name: str, span: Span, hint: str | None = None) -> ElValue:

@@ -10,7 +10,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.oozie.operators import is_word
-from stampmill.errors import DataError, Span, nearest, shown
+from stampmill.errors import DataError, Span, shown, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil
@@ -61,9 +61,8 @@ def java_zone(name: str) -> Zone:
     if name in _SHORT_IDS or name in zone_names() or _GMT_OFFSET.fullmatch(name):
         return zone_named(_SHORT_IDS.get(name, name))
     usual = "Oozie takes an IANA name such as Europe/Berlin, UTC, or an offset written as GMT+08:00"
-    is_offset = name.startswith(("GMT", "UTC", "+", "-"))
-    hint = None if is_offset else nearest(name, sorted(zone_names()))
-    raise DataError(f"unknown time zone {shown(name)}", hint=hint or usual)
+    known = () if name.startswith(("GMT", "UTC", "+", "-")) else zone_names()
+    raise DataError(f"unknown time zone {shown(name)}", hint=suggest(name, known, usual))
 
 
 def _read(suffix: str, written: str) -> int:

@@ -12,7 +12,7 @@ from stampmill.dialects.common.python_values import model, operators, strings, w
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.times import TIMESPECS, Time, read_time
 from stampmill.dialects.python import steps
-from stampmill.errors import Span, TemplateError, either_of, nearest, shown
+from stampmill.errors import Span, TemplateError, either_of, shown, suggest
 
 FUNCTIONS = ("str", "int", "float", "timedelta", "relativedelta", "ZoneInfo")
 TIME_METHODS = ("strftime", "isoformat", "weekday", "isoweekday", "date", "timestamp", "astimezone", "replace")
@@ -55,8 +55,7 @@ def refuse_unknown_method(name: Span) -> None:
 
 
 def _advice(name: str, known: Iterable[str], offer: str) -> str:
-    first = _INSTEAD.get(name) or nearest(name, known)
-    return f"{first} ({offer})" if first else offer
+    return f"{_INSTEAD[name]} ({offer})" if name in _INSTEAD else suggest(name, list(known), offer)
 
 
 def _by_name(

@@ -13,7 +13,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.model import Object, Value
 from stampmill.dialects.common.python_values.times import Time, read_time
-from stampmill.errors import DataError, Span, TemplateError, nearest, shown
+from stampmill.errors import DataError, Span, TemplateError, shown, suggest
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil
 from stampmill.time.zones import NAIVE, Zone, zone_named, zone_names
@@ -48,7 +48,7 @@ class TimeZone(Object):
 
 def _zone_info(name: str) -> Zone:
     if name not in zone_names():
-        hint = nearest(name, sorted(zone_names())) or "ZoneInfo takes an IANA name such as Europe/Berlin"
+        hint = suggest(name, zone_names(), "ZoneInfo takes an IANA name such as Europe/Berlin")
         raise DataError(f"unknown time zone {shown(name)}", hint=hint)
     return zone_named(name)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stampmill import limits
 from stampmill.compiler import build
-from stampmill.compiler.binding import undefined
+from stampmill.compiler.binding import hint_for_undefined, undefined
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import add_trail_step, remove_dropped
@@ -12,7 +12,7 @@ from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.assignments import Array, Assignment, Assignments, Concatenation
 from stampmill.dialects.tpt.tokens import Token
 from stampmill.dialects.tpt.values import TptValue
-from stampmill.errors import Error, LimitError, Span, nearest
+from stampmill.errors import Error, LimitError, Span
 
 _NAMES_COMPARED = 1000
 
@@ -50,7 +50,7 @@ class Resolver:
         if found := self._schema.find(name, ignore_case=True, span=span):
             return values.of_column(cell, found[1])
         known = [assignment.name for assignment in self._assignments if assignment.name.casefold() != name.casefold()]
-        error = undefined(name, self._schema, span, nearest(name, known[:_NAMES_COMPARED]))
+        error = undefined(name, self._schema, span, hint_for_undefined(name, known[:_NAMES_COMPARED]))
         raise error.but(trail=reference.steps if reference else ())
 
     def _resolve_assignment(self, assignment: Assignment, reference: Token | None) -> TptValue:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from stampmill.errors import DataError, nearest
+from stampmill.errors import DataError, suggest
 
 
 @lru_cache(maxsize=4096)
@@ -57,7 +57,7 @@ class Wanted:
         given: dict[str, list[str]] = {}
         for name, header in self.headers.items():
             if (column := column_for(header, columns)) is None:
-                raise DataError(f"there is no column {header!r} for --column", hint=nearest(header, columns))
+                raise DataError(f"there is no column {header!r} for --column", hint=suggest(header, columns))
             given.setdefault(column, []).append(name)
         for name in self.headers.keys() & set(columns) - given.keys():
             if self.keeps_all:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from stampmill.compiler import budget, build, dates, texts
-from stampmill.compiler.binding import meant_name
+from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import DECIMAL, TEXT, WIDE_INTEGER
@@ -57,7 +57,7 @@ class Variables:
         self._names_read.add(name)
         if name not in settings.vars:
             otherwise = None if default is None else build.EMPTY
-            hint = meant_name(name, settings.vars, span) if settings.vars else None
+            hint = hint_for_undefined(name, settings.vars, span=span)
             column = build.column(name, span, otherwise=otherwise, optional=default is not None, hint=hint)
             return Pending(_cell_or_default, (default, span, of_column), column)
         written = as_text(name, settings.vars[name])
