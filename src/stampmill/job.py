@@ -132,14 +132,15 @@ class Job(Compiled):
 
         return survey_runs(scheduled_runs(self._groups, start, end), self._file, Where(listing, root, filesystem)).rows
 
-    def to_airflow(self, *, start: When | None = None, years: int = 10) -> str:
+    def to_airflow(self, *, start: When | None = None, years: int = 10, conn_id: str | None = None) -> str:
         """The text of an Airflow 3 DAG file for an Oozie coordinator or bundle, with its runs from `start`.
 
         It is first proved equal to the plan, until the job ends or for `years` from now. A difference is an error.
+        `conn_id` is the Airflow connection with which its sensors look for the inputs.
         """
         from stampmill.migrate.conversion import convert
 
-        conversion = convert(self._file, start, years)
+        conversion = convert(self._file, start, years, conn_id)
         for note in conversion.notes:
             warn(note)
         return conversion.text

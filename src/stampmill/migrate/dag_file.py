@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from stampmill.migrate import jinja, preamble
 from stampmill.migrate.dag import Dag, Sensor
 from stampmill.migrate.names import Names, to_identifier
 from stampmill.migrate.times import largest_unit
@@ -16,27 +17,15 @@ from stampmill.time import civil
 _WIDTH = 88
 _INDENT = "    "
 _BREAK = re.compile(r"(?<=%\})|(?=\{[{%] )")
-_HEADER = '''\
-"""Oozie coordinators, converted by stampmill. A run's logical date is its nominal time.
-
-Each DAG waits for its inputs, and then starts the DAG named after its workflow, with
-the coordinator's properties in `conf`. The workflow's own actions are not converted
-here: that is the job of another tool, such as oozie-to-airflow.
-"""
-'''
-_SENSOR_FUNCTION = '''
-def is_ready(uris: str, done_flag: str) -> bool:
-    """Whether each URI holds the done-flag, or exists if the flag is empty."""
-    folders = [ObjectStoragePath(uri) for uri in uris.split(",") if uri]
-    return all((path / done_flag if done_flag else path).exists() for path in folders)
-'''
 
 
-def write_file(dags: Sequence[Dag]) -> str:
+def write_file(dags: Sequence[Dag], conn_id: str | None) -> str:
     has_sensors = any(dag.sensors for dag in dags)
-    lines = [_HEADER, *_write_imports(dags), "", "POLL_SECONDS = 60"]
+    lines = [preamble.DOCSTRING, *_write_imports(dags), "", "POLL_SECONDS = 60"]
     if has_sensors:
-        lines += ["", _SENSOR_FUNCTION]
+        lines += ["# The Airflow connection to the inputs' store. None uses the worker's own credentials."]
+        lines += [f"CONN_ID = {_write_string(jinja.quote(conn_id)) if conn_id else None}", "", preamble.SENSOR_FUNCTION]
+    lines += [""] * (not has_sensors) + [preamble.OPERATOR]
     names = Names()
     for dag in dags:
         lines += ["", *_write_dag(dag, names, f"{dag.dag_id}_" if len(dags) > 1 else "")]
@@ -46,17 +35,19 @@ def write_file(dags: Sequence[Dag]) -> str:
 def _write_imports(dags: Sequence[Dag]) -> Iterator[str]:
     has_sensors = any(dag.sensors for dag in dags)
     classes = {_name_class(dag.timetable) for dag in dags}
-    if has_sensors or "DeltaTriggerTimetable" in classes:
-        yield from ("from datetime import timedelta", "")
+    yield from ["import re"] * has_sensors
+    yield from ("from datetime import timedelta", "from functools import partial", "from zlib import crc32", "")
     yield "import pendulum"
     yield "from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator"
-    if has_sensors:
-        yield "from airflow.providers.standard.sensors.python import PythonSensor"
-    yield f"from airflow.sdk import DAG{', ObjectStoragePath' * has_sensors}"
+    yield from ["from airflow.providers.standard.sensors.python import PythonSensor"] * has_sensors
+    yield "from airflow.providers.standard.triggers.external_task import DagStateTrigger"
+    yield from ("from airflow.sdk import DAG", "from airflow.sdk.exceptions import AirflowFailException")
+    yield from ["from airflow.sdk.io import attach"] * has_sensors
     if "EventsTimetable" in classes:  # the class of this name in airflow.sdk fails to serialise
         yield "from airflow.timetables.events import EventsTimetable"
     if triggers := sorted(classes - {"EventsTimetable"}):
         yield from _write_items("from airflow.timetables.trigger import ", triggers, "", 0, bare=True)
+    yield from ["from fsspec import url_to_fs", "from fsspec.utils import get_protocol"] * has_sensors
 
 
 def _name_class(timetable: Timetable) -> str:
@@ -108,16 +99,18 @@ def _write_timetable(timetable: Timetable) -> Iterator[str]:
 
 
 def _write_trigger(dag: Dag, constants: dict[str, str]) -> Iterator[str]:
-    yield "    workflow = TriggerDagRunOperator("
+    yield "    workflow = WorkflowOperator("
     yield '        task_id="workflow",'
     yield f"        trigger_dag_id={_write_string(dag.workflow_id)},"
     # A DAG's id may have any letters, but a run's only those of ASCII.
     caller = "{{ dag.dag_id }}" if dag.dag_id.isascii() else dag.dag_id.encode("punycode").decode()
     yield f"        trigger_run_id={_write_string(caller + '__{{ ts }}')},"
-    yield "        logical_date=None,  # several coordinators may start one workflow at one time"
-    yield "        reset_dag_run=True,"
+    yield "        fail_when_dag_is_paused=True,"
     yield "        wait_for_completion=True,"
+    yield "        deferrable=True,  # waiting holds no worker, which the workflow may need"
     yield "        poke_interval=POLL_SECONDS,"
+    yield "        retries=3,  # a retry waits for the same run of the workflow"
+    yield "        retry_delay=timedelta(seconds=POLL_SECONDS),"
     yield "        conf={" if dag.properties else "        conf={},"
     for one in dag.properties:
         if one.source not in (one.template, MASK):
@@ -134,10 +127,14 @@ def _write_sensor(sensor: Sensor, constant: str, timeout: int | None) -> Iterato
     yield "    workflow << PythonSensor("
     yield f"        task_id={_write_string(sensor.task_id)},"
     yield "        python_callable=is_ready,"
-    arguments = [f'"uris": {constant}', f'"done_flag": {_write_string(sensor.done_flag)}']
+    arguments = [f'"uris": {constant}', f'"done_flag": {_write_string(sensor.done_flag)}', '"conn_id": CONN_ID']
     yield from _write_items("op_kwargs=", arguments, ",", 2, brackets="{}")
     yield '        mode="reschedule",'
     yield "        poke_interval=POLL_SECONDS,"
+    yield "        retries=10,  # for errors of the store"
+    yield "        retry_delay=timedelta(seconds=POLL_SECONDS),"
+    yield "        retry_exponential_backoff=2,"
+    yield "        max_retry_delay=timedelta(minutes=30),"
     if timeout is None:
         yield "        timeout=timedelta(days=36500),  # the coordinator sets no limit"
     else:

@@ -26,12 +26,14 @@ stampmill to-airflow examples/oozie --from 2024-04-01
     "--years", "COUNT", "How far ahead to compare a job that goes on longer. The default is 10.", click.IntRange(1), 10
 )
 @options.definitions
+@options.OUTPUT.one("--conn-id", "NAME", "The Airflow connection with which the sensors look for the inputs.")
 @options.output_file
-def to_airflow(years: int, **given: Any) -> None:
+def to_airflow(years: int, conn_id: str | None, **given: Any) -> None:
     """Writes an Airflow 3 DAG file for an Oozie coordinator or bundle.
 
-    Each DAG waits for its inputs, and then starts the DAG named after its workflow. The workflow's own actions are
-    another tool's job. The runs and values are first compared with the plan, and if any differs, nothing is written.
+    Each DAG waits for its inputs, and then starts the DAG named after its workflow. You write that DAG: the
+    workflow's own actions are not converted. The runs and values are first compared with the plan, and if any differs,
+    nothing is written.
     """
     from stampmill.io.formats import STANDARD_STREAM
     from stampmill.io.write.destinations import destination
@@ -44,9 +46,8 @@ def to_airflow(years: int, **given: Any) -> None:
         warnings.simplefilter("ignore", MaskingWarning)  # a note names each secret's variable instead
         file = request.job_file()
     request.refuse_misspelt_variables([file])
-    conversion = convert(file, request.start, years)
+    conversion = convert(file, request.start, years, conn_id)
     with destination(request.output or STANDARD_STREAM, request.input_files(file.files)) as output:
         output.write(conversion.text.encode())
-    for line in (*conversion.proofs, *conversion.notes):
+    for line in (*conversion.proofs, *conversion.notes, conversion.reminder):
         tell(line)
-    tell("The workflow's own actions are not converted: that is another tool's job.")
