@@ -18,6 +18,11 @@ def test_a_long_life_is_compared_for_the_years_given(command, tmp_path):
     assert "366 runs and 366 values equal the plan, up to 2201-01-01" in command("to-airflow", job, "--years", 1).err
 
 
+def test_the_sensors_get_the_connection(command, tmp_path):
+    job = write_coordinator(tmp_path / "daily", events={"a": event("coord:current(0)")})
+    assert 'CONN_ID = "lake"' in command("to-airflow", job, "--conn-id", "lake").out
+
+
 def test_a_refusal_writes_nothing(command, tmp_path):
     job = write_coordinator(tmp_path / "daily", events={"a": event("coord:latest(0)")})
     assert "coord:latest has no equal in Airflow" in command("to-airflow", job, "-o", "dag.py").error

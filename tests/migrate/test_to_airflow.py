@@ -91,6 +91,24 @@ def test_an_instance_may_be_pieced_together(tmp_path):
     assert "-01T00:00Z" in stampmill.load_job(job).to_airflow()
 
 
+def test_it_says_how_many_runs_airflow_will_catch_up_on(convert):
+    with pytest.warns(UserWarning, match="catch up on 366 past runs, from 2024-01-01T05:00:00Z"):
+        assert "catch up" not in convert()
+
+
+@pytest.mark.parametrize(
+    "job", [{"start": "2200-01-01T05:00Z", "end": "2201-01-01T00:00Z"}, {"controls": "<execution>NONE</execution>"}]
+)
+def test_it_says_nothing_of_catching_up_if_there_is_none(convert, recwarn, job):
+    convert(**job)
+    assert not [warning for warning in recwarn if "catch up" in str(warning.message)]
+
+
+def test_it_names_the_properties_that_are_not_passed_on(convert):
+    with pytest.warns(UserWarning, match=r"which conf lacks: db_password, queue\.$"):
+        assert "hunter2" not in convert(values={"day": "${day}"}, properties="day=1\nqueue=q\ndb_password=hunter2")
+
+
 def test_controls(convert):
     controls = "<timeout>${coord:hours(2)}</timeout><concurrency>3</concurrency><execution>LAST_ONLY</execution>"
     text = convert(frequency="30", controls=controls, events={"a": event("coord:current(0)")})

@@ -156,6 +156,7 @@ class JobPart:
     formulas: dict[str, Formula] = field(default_factory=dict)  # one for each of `values`
     zone: Zone | None = None  # a coordinator's own zone, which a cron schedule does not follow
     app_path: Setting[str] | None = None  # where a coordinator says that its workflow is
+    inherited: tuple[str, ...] = ()  # the job's properties that its workflow gets besides `values`
 
     def walk_actions(self) -> Iterator[tuple[str, Action]]:
         """Yields each action and then those of its sub-workflow, each with its full name, such as `load.mark`."""

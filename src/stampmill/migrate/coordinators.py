@@ -29,6 +29,7 @@ from stampmill.time.zones import UTC
 _T = TypeVar("_T")
 _EARLY_RUNS = 400  # if any run reaches before a dataset's first instance, one of these does
 _SHOWN_BEFORE = 20  # characters before the first that differs
+_READ_BY_OOZIE = re.compile(r"oozie\.\w+\.application\.path|user\.name")
 _ORDER_NOTES = {
     "LIFO": "Oozie ran the newest waiting run first (LIFO). Airflow's scheduler starts with the oldest; to fill a gap"
     " newest first, use `airflow backfill create --run-backwards`.",
@@ -86,6 +87,8 @@ class CoordinatorTranslator:
             self._notes.append(_ORDER_NOTES[order])
         if any(origin.source == "the login name" for one in part.templates.values() for origin in one.origins):
             self._notes.append("user.name is the login name of whoever converted the job. -D user.name=NAME sets it.")
+        if left_out := ", ".join(sorted(name for name in part.inherited if not _READ_BY_OOZIE.fullmatch(name))):
+            self._notes.append(f"Oozie also gave the workflow these properties, which conf lacks: {left_out}.")
         if not part.workflow:
             fault = "was not found" if part.is_workflow_missing else "cannot be read (`stampmill check` says why)"
             self._notes.append(f"The workflow's file {fault}, so its DAG is called {name_workflow(part)}.")

@@ -148,4 +148,5 @@ class Coordinator:
             outputs=events["out"],
             input_logic=model.read_input_logic(self.root, scope),
             app_path=model.read_app_path(self.workflow, scope),
+            inherited=tuple(key for key in self.properties.definitions if key not in self.configuration),
         )
