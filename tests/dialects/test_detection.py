@@ -176,3 +176,15 @@ def test_an_expression_with_a_name_is_never_echoed(braces, tmp_path):
 def test_a_tag_of_jinja_is_no_other_syntax_after_any_character(dialect, before):
     template = stampmill.compile(before + "{{ ds_nodash }}", dialect)
     assert (template.render(at=AT), template.check()) == (f"{before}20240305", [])
+
+
+@pytest.mark.parametrize("option", [{"command_line": "b = 'x'"}, {"interval": "@daily"}])
+@pytest.mark.parametrize("text", ["/{b}/dt={at:%F}", "/@{b}@", "/{b}/@b", "/${b}", "dt=%Y-%m-%d"])
+def test_no_option_turns_another_dialects_template_into_text(option, text):
+    with pytest.raises(stampmill.Error, match=r"is for the dialect|must be named|outside any placeholder"):
+        stampmill.compile(text, **option)
+
+
+def test_an_option_tells_the_dialect_of_a_script_and_of_a_text_with_no_marks():
+    assert stampmill.compile("USE @b", command_line="b = 'x'").render() == "USE 'x'"
+    assert "'{a} ${c}'" in stampmill.compile("define job j (@b '{a} ${c}');", command_line="b = 1").render()

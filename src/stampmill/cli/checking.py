@@ -28,7 +28,7 @@ from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs
 from stampmill.template import Template
 
-_OWN_OPTIONS = {name for dialect in dialects.every() for name in dialect.options} - {"app", "workflow"}
+_OWN_OPTIONS = {option.name for _, option in dialects.options()} - {"app", "workflow"}
 
 
 def requests(
@@ -59,10 +59,10 @@ def requests(
         if is_among_others and field in ("job_argument", "config"):
             unused = dict.fromkeys(_OWN_OPTIONS)
         elif is_among_others and (dialect := dialects.of_suffix(str(target))):
-            unused = dict.fromkeys(_OWN_OPTIONS - set(dialect.options))
+            unused = dict.fromkeys(_OWN_OPTIONS - {option.name for option in dialect.options})
         if (has_job or met) and field not in ("job_argument", "config"):
             unused |= {"app": None, "workflow": False} | ({} if has_rule else {"start": None, "end": None})
-        elif met and "app" not in dialects.named(met.dialect).options:
+        elif met and not dialects.named(met.dialect).options:
             unused |= {"app": None, "workflow": False}
         made.append(Request(**given | unused | {field: target}))
     if each_to is not None and made:

@@ -1,5 +1,6 @@
 """The registry of languages, and the way in to them. Each is a package here whose DIALECT describes it."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -13,7 +14,7 @@ from stampmill.compiler import budget, build
 from stampmill.compiler.guard.variables import Blank, blanks_by_marker, with_blanks_checked, with_markers
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.detection import Detector, OtherSyntaxWarning
-from stampmill.dialects.common.dialect import Dialect
+from stampmill.dialects.common.dialect import Dialect, DialectOption
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
@@ -40,6 +41,12 @@ def every() -> Iterator[Dialect]:
     return iter(_registry().values())
 
 
+@cache
+def options() -> list[tuple[Dialect, DialectOption]]:
+    """Each option that a dialect declares."""
+    return [(dialect, option) for dialect in every() for option in dialect.options]
+
+
 def of_suffix(path: str | Path) -> Dialect | None:
     """The dialect whose template files end as `path` does."""
     return next((dialect for dialect in every() if str(path).lower().endswith(dialect.suffixes)), None)
@@ -61,10 +68,13 @@ def has_marks(text: str) -> bool:
 
 
 def parse(source: Source, name: str | None, settings: Settings) -> Parsed:
-    """Reads a lone template. With no `name`, its file's suffix, the settings or its syntax tell the dialect."""
+    """Reads a lone template. With no `name`, its file's suffix, its syntax or else its options tell the dialect."""
     _check_text(source)
-    given = _of_settings(settings) if name is None else named(name)
-    dialect = given or _detector().detect(source)
+    given = named(name) if name is not None else of_suffix(settings.path) if settings.path else None
+    likely = _of_options(settings)
+    if not given and likely and likely.signature and re.search(likely.signature, source.text):
+        given = likely
+    dialect = given or _detector().detect(source, likely)
     try:
         parsed = _read(dialect, source, settings)
     except TemplateError as error:
@@ -92,7 +102,8 @@ def _check_text(source: Source) -> None:
 
 
 def _read(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
-    _refuse_others_options(dialect, settings)
+    if not settings.shares_options:
+        refuse_unused_options(settings, dialect.name)
     parsed = _parsed(dialect, source, settings)
     for probe, blanks in _probes(dialect, partial(_parsed, dialect, source), settings):
         parsed = with_blanks_checked(parsed, probe, blanks)
@@ -104,7 +115,8 @@ def load(path: Path, name: str | None, settings: Settings) -> JobFile:
     dialect = _of_job(path) if name is None else named(name)
     if dialect.jobs is None:
         raise UsageError(f"the dialect {dialect.name} has no job files", hint="use compile_file, or render -f")
-    _refuse_others_options(dialect, settings)
+    if not settings.shares_options:
+        refuse_unused_options(settings, dialect.name)
     read = budget.limited()(partial(dialect.jobs.load, path))
     job = read(settings)
     for probe, blanks in _probes(dialect, read, settings):
@@ -161,21 +173,18 @@ def _with_settings(parsed: Parsed, settings: Settings) -> Parsed:
     return replace(parsed, shows_secrets=settings.show_secrets, trusted=settings.trusted)
 
 
-def _options_given(dialect: Dialect, settings: Settings) -> list[str]:
-    return [option for option in dialect.options if getattr(settings, option)]
+def refuse_unused_options(settings: Settings, *readers: str) -> None:
+    """Refuses an option that none of these dialects takes."""
+    for dialect, option in options():
+        if settings.options.get(option.name) and dialect.name not in readers:
+            cause = f"{option.name} ({option.flag}) is for the dialect {dialect.name}, not {readers[0]}"
+            raise UsageError(cause, hint=f"leave it out, or give dialect (-d) {dialect.name} if that is meant")
 
 
-def _refuse_others_options(dialect: Dialect, settings: Settings) -> None:
-    for other in every():
-        if foreign := [option for option in _options_given(other, settings) if option not in dialect.options]:
-            option = f"{foreign[0]} (--{foreign[0].replace('_', '-')})"
-            raise UsageError(f"{option} is for the dialect {other.name}, not {dialect.name}")
-
-
-def _of_settings(settings: Settings) -> Dialect | None:
-    """The dialect that the file's suffix or a dialect's own option names."""
-    by_suffix = settings.path and of_suffix(settings.path)
-    return by_suffix or next((dialect for dialect in every() if _options_given(dialect, settings)), None)
+def _of_options(settings: Settings) -> Dialect | None:
+    """The dialect of a template's options. They never overrule the marks of another dialect in its text."""
+    given = ((dialect, option) for dialect, option in options() if settings.options.get(option.name))
+    return next((dialect for dialect, option in given if option.applies_to != ("job",)), None)
 
 
 def _of_job(path: Path) -> Dialect:

@@ -60,20 +60,13 @@ class Options:
         *,
         trusted: Iterable[str] = (),
         show_secrets: bool = False,
-        global_vars: FilePath | None = None,
-        local_vars: FilePath | None = None,
-        command_line: str | None = None,
-        interval: str | timedelta | None = None,
+        **of_dialects: object,
     ) -> None:
         if vars is not None and not (isinstance(vars, Mapping) and all(isinstance(name, str) for name in vars)):
             raise UsageError("vars must be a dict from names to values")
         if escape not in MODES:
             hint = suggest(str(escape), MODES, f"the modes are {', '.join(MODES)}")
             raise UsageError(f"unknown escape mode {escape!r}", hint=hint)
-        if interval is not None:
-            from stampmill.schedules.airflow import parse_timetable
-
-            parse_timetable(interval)
         self.dialect = None if dialect is None else dialects.named(dialect).name
         self.escape = escape
         self.engine = engine
@@ -85,16 +78,13 @@ class Options:
             per_record=_names("per_record", per_record),
             trusted=_names("trusted", trusted),
             show_secrets=show_secrets,
-            global_vars=None if global_vars is None else Path(global_vars),
-            local_vars=None if local_vars is None else Path(local_vars),
-            command_line=command_line,
-            interval=interval,
+            options=_dialects_options(of_dialects),
         )
 
     def assuming_interval(self, interval: str | None) -> Options:
         """These options, with a stand-in for `interval` that other dialects ignore."""
         options = copy(self)
-        options.settings = replace(self.settings, assumed_interval=interval)
+        options.settings = replace(self.settings, schedule_rule=interval)
         return options
 
     def parse(self, text: str) -> Parsed:
@@ -112,10 +102,18 @@ class Options:
         return replace(parsed, files=(str(path), *parsed.files))
 
     def load(self, path: FilePath, app: FilePath | None, workflow: bool) -> JobFile:
-        if not isinstance(path, str | PathLike) or not isinstance(app, str | PathLike | None):
-            raise UsageError(f"a job and its app are given by their paths, not {shown(path if app is None else app)}")
-        settings = replace(self.settings, path=Path(path), app=None if app is None else Path(app), workflow=workflow)
+        if not isinstance(path, str | PathLike):
+            raise UsageError(f"a job is given by its path, not {shown(path)}")
+        own = {**self.settings.options, **_dialects_options({"app": app, "workflow": workflow})}
+        settings = replace(self.settings, path=Path(path), options=own)
         return dialects.load(Path(path), self.dialect, settings)
+
+
+def _dialects_options(given: Mapping[str, object]) -> dict[str, object]:
+    declared = {option.name: option for _, option in dialects.options()}
+    if unknown := sorted(given.keys() - declared.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    return {name: declared[name].checked(value) for name, value in given.items() if value is not None}
 
 
 def _variable(value: object, zone: Zone | None) -> object:

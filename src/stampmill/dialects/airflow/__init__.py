@@ -1,6 +1,6 @@
 """Apache Airflow's Jinja templates."""
 
-from stampmill.dialects.common.dialect import Dialect, deferred
+from stampmill.dialects.common.dialect import Dialect, DialectOption, deferred
 from stampmill.dialects.common.marks import Evidence, Mark
 from stampmill.time.patterns import STRFTIME
 
@@ -13,7 +13,16 @@ DIALECT = Dialect(
     "airflow",
     deferred(__name__, "template", "parse"),
     marks=(Mark(f"{_EXPRESSION}|{_STATEMENT}", Evidence.STRONG),),
-    options=("interval",),
+    options=(
+        DialectOption(
+            "interval",
+            ("template",),
+            "text",
+            "What gives a run's data interval: trigger, a cron expression or a step. By default, --cron or --every.",
+            metavar="TIMETABLE",
+            check=deferred("stampmill.schedules", "airflow", "parse_timetable"),
+        ),
+    ),
     cron_rules="airflow",
     pattern_syntax=STRFTIME,
     date_form="{{ logical_date.strftime('PATTERN') }}",

@@ -57,10 +57,10 @@ def _warn(source: Source, context: Context, settings: Settings) -> None:
         reasons |= dict.fromkeys([key, f"dag_run.conf.{key}", "dag_run.conf"], reason)
     for name in sorted(reasons.keys() & settings.vars.keys() - context.variables.names_read):
         warn(f"the variable {name} is not used: {reasons[name]}")
-    if context.uses_timetable and settings.interval is None and not isinstance(context.timetable, Trigger):
+    if context.uses_timetable and "interval" not in settings.options and not isinstance(context.timetable, Trigger):
         end = "the next run" if isinstance(context.timetable, AirflowCron) else "one step later, counted in UTC"
         warn(
-            f"assuming --interval {shown(settings.assumed_interval)}, as in Airflow 2: each data interval starts at the"
+            f"assuming --interval {shown(settings.schedule_rule)}, as in Airflow 2: each data interval starts at the"
             f" logical date and ends at {end}. For a plain schedule in Airflow 3, give --interval trigger"
         )
 

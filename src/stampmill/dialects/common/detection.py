@@ -28,9 +28,13 @@ class Detector:
         """The strongest mark in the text, and where it first stands."""
         return next(((mark, stretch) for mark in self._owners for stretch in mark.find_all(text)), None)
 
-    def detect(self, source: Source) -> Dialect:
-        """Refuses a text that may be in several dialects, or that would come back with its placeholders in it."""
-        keep = f"{self._default.name}, to keep the text as it is"
+    def detect(self, source: Source, default: Dialect | None = None) -> Dialect:
+        """Refuses a text that may be in several dialects, or that would come back with its placeholders in it.
+
+        `default` reads a text that has no mark of any dialect.
+        """
+        default = default or self._default
+        keep = f"{default.name}, to keep the text as it is"
         if found := self.first_mark(source.text):
             mark, stretch = found
             span = source.span(*stretch)
@@ -47,7 +51,7 @@ class Detector:
                 source.span(run.start, run.end),
                 hint=f"write {either_of(self._date_examples(run))}; or give dialect (-d) {keep}",
             )
-        return self._default
+        return default
 
     def with_other_reading(self, error: TemplateError, source: Source, detected: Dialect) -> TemplateError:
         """Adds to the hint that the dialect was detected, if the text has the marks of another one too."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.marks import Mark
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Source
+from stampmill.errors import Source, UsageError, shown
 from stampmill.jobs.model import JobFile, JobPart
 from stampmill.schedules.arguments import CronRules
 from stampmill.time.patterns import JAVA, PatternSyntax
@@ -21,6 +22,8 @@ from stampmill.time.patterns.pattern import Item
 # An application is a file that a job runs, and that can also be checked alone. A piece can only be read by a job.
 Role = Literal["job", "script", "application", "piece"]
 
+Reading = Literal["template", "script", "job"]
+
 
 class Sign(NamedTuple):
     """What shows that a file in a folder belongs to a dialect's jobs, among files of any other kind."""
@@ -28,6 +31,34 @@ class Sign(NamedTuple):
     suffix: str
     pattern: bytes  # a regex, which is searched for in the file's first part
     role: Role = "job"
+
+
+class DialectOption(NamedTuple):
+    """An option that one dialect alone takes: a keyword in Python, and a flag of each command that it applies to."""
+
+    name: str
+    applies_to: tuple[Reading, ...]
+    kind: Literal["text", "file", "folder", "flag"]
+    help: str
+    metavar: str | None = None  # by default, the kind
+    short: str = ""  # a second flag
+    check: Callable[[Any], object] | None = None  # it raises for a bad value
+    separator: str | None = None  # it joins the values of a flag that is repeated
+    locates_job: bool = False  # it says where a job's files are, so each version in `diff` has its own
+    adds: Callable[[JobFile], str | None] = lambda _: None  # names the values that a job lacks without it
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.name.replace('_', '-')}"
+
+    def checked(self, value: object) -> object:
+        if self.kind in ("file", "folder"):
+            if not isinstance(value, str | PathLike):
+                raise UsageError(f"{self.name} is given by its path, not {shown(value)}")
+            return Path(value)
+        if self.check:
+            self.check(value)
+        return value
 
 
 @dataclass(frozen=True)
@@ -39,6 +70,7 @@ class JobFormat:
     recognises: Callable[[JobProbe], bool]
     suffixes: tuple[str, ...] = ()  # these decide without a look at the content
     signs: tuple[Sign, ...] = ()  # for the search of a folder; the first that a file has decides
+    flags: str | None = None  # those by which the tool's own command names a job, which our commands take too
 
 
 @dataclass(frozen=True)
@@ -49,7 +81,8 @@ class Dialect:
     suffixes: tuple[str, ...] = ()  # of its template files
     marks: tuple[Mark, ...] = ()  # what shows that a text is in this syntax
     is_default: bool = False  # it reads the texts that have no mark of any dialect
-    options: tuple[str, ...] = ()  # the fields of Settings that this dialect alone takes
+    options: tuple[DialectOption, ...] = ()  # their values are in `Settings.options`
+    signature: str | None = None  # a regex; a text that has it, given with one of these options, is in this dialect
     # The blank variables that those options set. `vars` overrides them.
     blank_variables: Callable[[Settings], Mapping[str, str]] = lambda _: {}
     live_names: tuple[str, ...] = ()  # the starts of the names that only a live run knows

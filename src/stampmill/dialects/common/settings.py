@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from stampmill.compiler import build
 from stampmill.compiler.binding import hint_for_undefined
@@ -28,13 +29,9 @@ class Settings:
     trusted: frozenset[str] = frozenset()
     show_secrets: bool = False
     path: Path | None = None  # the entry file, if the text came from one
-    global_vars: Path | None = None  # TPT
-    local_vars: Path | None = None  # TPT
-    command_line: str | None = None  # TPT
-    app: Path | None = None  # Oozie
-    workflow: bool = False  # Oozie
-    interval: str | timedelta | None = None  # Airflow
-    assumed_interval: str | None = None  # the command line's schedule, for a dialect that takes `interval`
+    options: Mapping[str, Any] = field(default_factory=dict)  # those of `Dialect.options` that were given
+    shares_options: bool = False  # they serve texts in several dialects, so each ignores those of the others
+    schedule_rule: str | None = None  # the command line's --cron or --every
     has_untyped_vars: bool = False  # they come from -D, where a number or a boolean is text too
     has_untyped_columns: bool = False  # the same for the cells of CSV
 

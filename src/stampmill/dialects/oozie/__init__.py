@@ -2,9 +2,10 @@
 
 import re
 
-from stampmill.dialects.common.dialect import Dialect, JobFormat, Sign, deferred
+from stampmill.dialects.common.dialect import Dialect, DialectOption, JobFormat, Sign, deferred
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.marks import DOLLAR_BRACE
+from stampmill.jobs.model import JobFile
 
 FOLDER_JOBS = ("job.properties", "bundle.properties", "coordinator.properties", "workflow.properties")
 
@@ -15,6 +16,10 @@ def _is_job(probe: JobProbe) -> bool:
     if probe.xml_root:
         return probe.xml_root.name in ("configuration", "coordinator-app", "bundle-app", "workflow-app")
     return not probe.is_json and bool(re.search(r"^[ \t]*+oozie\.", probe.text, re.MULTILINE))
+
+
+def _workflow_values(job: JobFile) -> str | None:
+    return "the workflow's own values" if not job.runs_once and any(part.workflow for part in job.parts) else None
 
 
 _ROOT = rb"(?s)\A[^<]*+(?:<\?.*?\?>[^<]*+|<!--.*?-->[^<]*+)*+<(?:\w++:)?"
@@ -28,8 +33,20 @@ _SIGNS = (
 DIALECT = Dialect(
     "oozie",
     deferred(__name__, "template", "parse"),
-    JobFormat(deferred(__name__, "job", "load"), "Oozie's job.properties or XML", _is_job, (".properties",), _SIGNS),
+    JobFormat(
+        deferred(__name__, "job", "load"),
+        "Oozie's job.properties or XML",
+        _is_job,
+        (".properties",),
+        _SIGNS,
+        flags="-config --config",
+    ),
     marks=(DOLLAR_BRACE,),
-    options=("app", "workflow"),
+    options=(
+        DialectOption("app", ("job",), "folder", "The folder that holds the application's files.", locates_job=True),
+        DialectOption(
+            "workflow", ("job",), "flag", "Also take the arguments of the workflow's actions.", adds=_workflow_values
+        ),
+    ),
     describe=deferred(__name__, "wording", "describe"),
 )

@@ -65,7 +65,7 @@ class Files:
 
     def __init__(self, ledger: Ledger, entry: Path) -> None:
         self._ledger = ledger
-        self.locator = Locator(entry, ledger.settings.app)
+        self.locator = Locator(entry, ledger.settings.options.get("app"))
         self._documents: dict[Path, Element] = {}
 
     def xml(self, path: Path, root_name: str | None = None, span: Span | None = None) -> Element:

@@ -36,13 +36,13 @@ _READ_BY_OOZIE = frozenset(
 
 def load(path: Path, settings: Settings) -> JobFile:
     """`path` is job.properties, its XML form, a folder that holds a job's properties, or an application's XML."""
-    if settings.app and not os.path.isdir(settings.app):
-        raise UsageError(f"app (--app) must be a folder, and {settings.app} is not one")
+    if (app := settings.options.get("app")) and not os.path.isdir(app):
+        raise UsageError(f"app (--app) must be a folder, and {app} is not one")
     job = _Loader(_find_properties(path) if os.path.isdir(path) else path, settings).job()
     if settings.zone and any(one.zone != settings.zone for part in job.parts for one in part.templates.values()):
         message = "tz (--tz) does not apply to an Oozie job: its times, and --from and --to, are in its server's zone"
         warn(f"{message}, usually UTC; for a local date, use coord:dateTzOffset")
-    if settings.workflow or job.runs_once:
+    if settings.options.get("workflow") or job.runs_once:
         for part in job.parts:
             for sentence in part.unopened:
                 warn(f"{part.name}: " * (len(job.parts) > 1) + sentence, UnopenedWarning)
@@ -140,13 +140,15 @@ class _Loader:
         coordinator = Coordinator(path, properties, self._files)
         taken = ("at",) if name_in_bundle is None else ("at", _PART_COLUMN)
         part = coordinator.to_part(name_in_bundle or coordinator.name, taken)
-        if self._ledger.settings.workflow:
+        if self._ledger.settings.options.get("workflow"):
             workflow = self._find_workflow(coordinator, must_exist=True)
             assert workflow
             part = self._plan_workflow(part, workflow)
         with budget.aside():
             self._diagnostics.read_coordinator(coordinator)
-            return part if self._ledger.settings.workflow else self._read_workflow_aside(part, coordinator)
+            return (
+                part if self._ledger.settings.options.get("workflow") else self._read_workflow_aside(part, coordinator)
+            )
 
     def _find_workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
         written = trimmed(coordinator.workflow.child("app-path").text)

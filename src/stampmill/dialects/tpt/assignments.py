@@ -56,13 +56,13 @@ class Assignments:
         self.names: set[str] = set()  # that a script or a list of variables sets, or reads in a value
         self.secrets: set[str] = set()  # folded names; they are known once the whole script has been read
         self._twins: dict[str, str] = {}
-        for source, path in ((GLOBAL, settings.global_vars), (LOCAL, settings.local_vars)):
-            if path:
+        for source, option in (GLOBAL, "global_vars"), (LOCAL, "local_vars"):
+            if path := settings.options.get(option):
                 self._read_list(_file_text(path), str(path), source)
-        if settings.command_line is not None:
-            if not isinstance(settings.command_line, str):
+        if (listed := settings.options.get("command_line")) is not None:
+            if not isinstance(listed, str):
                 raise UsageError("command_line must be text, such as \"Tab = 'orders', N = 4\"")
-            self._read_list(checked_text(settings.command_line), COMMAND_LINE, COMMAND_LINE)
+            self._read_list(checked_text(listed), COMMAND_LINE, COMMAND_LINE)
         for name, given in settings.vars.items():
             if first := self.by_source[FROM_VARS].get(name.casefold()):
                 self._twins[name.casefold()] = f"{first.name!r} and {name!r}"

@@ -58,7 +58,10 @@ def parse(source: Source, settings: Settings) -> Parsed:
         origins=tuple(_origins(used, assignments, writer.resolver, settings)),
         trace=tuple(directives.trace),
         diagnostics=tuple(diagnostics(job, writer.attributes, used)),
-        files=(*(str(path) for path in (settings.global_vars, settings.local_vars) if path), *includes.files),
+        files=(
+            *(str(path) for path in map(settings.options.get, ("global_vars", "local_vars")) if path),
+            *includes.files,
+        ),
         names_read=frozenset([*names, *(name for name in settings.vars if name.casefold() in folded)]),
     )
 
