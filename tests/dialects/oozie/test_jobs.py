@@ -176,7 +176,7 @@ def test_secrets_are_masked_wherever_they_go(app):
         f"db;user=me;password={MASK};ssl=1 --password {MASK} s3a://me:{MASK}@b jdbc:oracle:thin:me/{MASK}@db",
         *("/keys/token=01", f"db://{MASK}/x/01", f"db://{MASK}/x/01", "--password", MASK, MASK, MASK),
     ]
-    templates = oozie.DIALECT.jobs.load(app.folder, Settings(workflow=True)).parts[0].templates.values()
+    templates = oozie.DIALECT.jobs.load(app.folder, Settings(options={"workflow": True})).parts[0].templates.values()
     seen = [
         (one.origins, [(placeholder.span.excerpt(), placeholder.text) for placeholder in one.placeholders])
         for one in templates
