@@ -78,7 +78,7 @@ def test_events_and_input_logic(full):
 
 def test_actions_have_columns_only_if_they_are_planned(full):
     assert part_of(full).actions == (Action("a", "shell", ()),)
-    part = part_of(full, workflow=True)
+    part = part_of(full, options={"workflow": True})
     assert (part.workflow.value, part.actions) == ("flow", (Action("a", "shell", ("wf.a.exec", "wf.a.argument")),))
 
 

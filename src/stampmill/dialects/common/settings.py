@@ -35,6 +35,14 @@ class Settings:
     has_untyped_vars: bool = False  # they come from -D, where a number or a boolean is text too
     has_untyped_columns: bool = False  # the same for the cells of CSV
 
+    @property
+    def interval(self) -> Any:
+        return self.options.get("interval")
+
+    @property
+    def assumed_interval(self) -> str | None:
+        return self.schedule_rule
+
     def displayed(self, name: str, value: str) -> str:
         return MASK if is_secret(name) and not self.show_secrets else value
 
