@@ -225,8 +225,8 @@ def load_job(
 
     `app` is the folder of an Oozie application, and `workflow` adds the arguments of its workflow's actions.
     """
-    checked = Options(dialect, **options)
-    return LoadedJob(load_comparable(checked, path, app, workflow), options.get("escape"), checked.engine)
+    checked = Options(dialect, app=app, workflow=workflow, **options)
+    return LoadedJob(load_comparable(checked, path), options.get("escape"), checked.engine)
 
 
 def _checked_schedule(schedule: object) -> Schedule:

@@ -70,7 +70,7 @@ def _read(side: str, request: Request, variables: tuple[tuple[str, str], ...]) -
     request = replace(request, vars=(*request.vars, *variables))
     try:
         if request.job_path:
-            file = load_comparable(request.options, request.job_path, request.app, request.workflow)
+            file = load_comparable(request.options, request.job_path)
             found = _Side(request.loaded_job(file), file)
         else:
             parsed = parse_comparable(

@@ -185,7 +185,10 @@ class Request:
             local_vars=self.local_vars,
             command_line=self.command_line,
             interval=self.interval,
-        ).assuming_interval(self.assumed_interval or self.cron or self.every)
+            app=self.app,
+            workflow=self.workflow,
+        )
+        options.settings = replace(options.settings, schedule_rule=self.assumed_interval or self.cron or self.every)
         is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.record_files)
         options.settings = replace(options.settings, has_untyped_vars=True, has_untyped_columns=is_untyped)
         return options
@@ -219,7 +222,7 @@ class Request:
 
     def job_file(self) -> JobFile:
         assert self.job_path is not None
-        return self.options.load(self.job_path, self.app, self.workflow)
+        return self.options.load(self.job_path)
 
     def template(self, parsed: Parsed) -> Template:
         return Template(parsed, self.escape, self.engine)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from os import PathLike
@@ -81,12 +80,6 @@ class Options:
             options=_dialects_options(of_dialects),
         )
 
-    def assuming_interval(self, interval: str | None) -> Options:
-        """These options, with a stand-in for `interval` that other dialects ignore."""
-        options = copy(self)
-        options.settings = replace(self.settings, schedule_rule=interval)
-        return options
-
     def parse(self, text: str) -> Parsed:
         if not isinstance(text, str):
             raise UsageError(f"a template must be text, not {type(text).__name__}", hint="for a file, use compile_file")
@@ -101,12 +94,10 @@ class Options:
         parsed = dialects.parse(source, self.dialect, replace(self.settings, path=Path(path)))
         return replace(parsed, files=(str(path), *parsed.files))
 
-    def load(self, path: FilePath, app: FilePath | None, workflow: bool) -> JobFile:
+    def load(self, path: FilePath) -> JobFile:
         if not isinstance(path, str | PathLike):
             raise UsageError(f"a job is given by its path, not {shown(path)}")
-        own = {**self.settings.options, **_dialects_options({"app": app, "workflow": workflow})}
-        settings = replace(self.settings, path=Path(path), options=own)
-        return dialects.load(Path(path), self.dialect, settings)
+        return dialects.load(Path(path), self.dialect, replace(self.settings, path=Path(path)))
 
 
 def _dialects_options(given: Mapping[str, object]) -> dict[str, object]:

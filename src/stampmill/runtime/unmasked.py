@@ -26,13 +26,13 @@ def parse_comparable(options: Options, parse: Callable[[Options], Parsed]) -> Pa
     return parsed
 
 
-def load_comparable(options: Options, path: FilePath, app: FilePath | None, workflow: bool) -> JobFile:
+def load_comparable(options: Options, path: FilePath) -> JobFile:
     """Loads a job, and fills `unmasked` in each masked template. It cannot wait, since the files may be edited."""
-    file = options.load(path, app, workflow)
+    file = options.load(path)
     if not any(template.is_masked for part in file.parts for template in part.templates.values()):
         return file
     try:
-        unmasked = {part.name: part.templates for part in _showing_secrets(options).load(path, app, workflow).parts}
+        unmasked = {part.name: part.templates for part in _showing_secrets(options).load(path).parts}
     except Error:  # a mask hid a fault, and `diff` will say that it cannot compare these secrets
         return file
 
