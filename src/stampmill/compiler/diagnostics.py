@@ -1,14 +1,39 @@
-"""What a check gives: findings, as data and as text."""
+"""What a check gives: findings, as data and as text, each under its rule."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from stampmill.errors import Error, Span
 
 EXAMPLES = 3  # the most that a finding shows
+
+
+class Rule(str):
+    """A kind of fault. To users it is just its name, which findings carry, `ignore` takes and docs/check.md lists.
+
+    Each is defined once, beside the code that finds the fault and words its message and its fix.
+    """
+
+    names: ClassVar[set[str]] = set()  # of the rules in the modules that have been imported
+    is_per_template: bool  # reported for each template of a job, even if they share the place at fault
+    is_warned_of: bool  # a dialect finds it, and the commands that expand a template print it too
+
+    def __new__(cls, name: str, *, is_per_template: bool = False, is_warned_of: bool = False) -> Self:
+        rule = super().__new__(cls, name)
+        rule.is_per_template, rule.is_warned_of = is_per_template, is_warned_of
+        cls.names.add(name)
+        return rule
+
+
+# Several modules find each of these.
+INVALID_JOB = Rule("invalid-job")
+UNDEFINED_NAME = Rule("undefined-name")
+UNUSED_NAME = Rule("unused-name")
+VARIABLE_IN_STRING = Rule("variable-in-string")
+YEAR_WITH_WEEK = Rule("year-with-week", is_warned_of=True)
 
 
 @dataclass(frozen=True)

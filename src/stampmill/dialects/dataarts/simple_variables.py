@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stampmill.compiler import budget, build, dates
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.day_steps import DayStep
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.oracle import FIELD_REGEX, ORACLE, SEPARATOR_REGEX
 
-RULE = "simple-variable"
+RULE = Rule("simple-variable")
 ID_NAMES = {"$job_id": "Job.id", "$instance_id": "Job.instanceId"}
 _DATAWORKS_NAMES = {"$bizdate": "${yyyymmdd}", "$cyctime": "$[yyyymmddhh24miss]"}
 _FORMAT = rf"(?:{FIELD_REGEX})(?:{SEPARATOR_REGEX}*+(?:{FIELD_REGEX}))*+"

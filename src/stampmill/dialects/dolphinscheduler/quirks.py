@@ -6,13 +6,19 @@ import re
 from fractions import Fraction
 from math import prod
 
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule
 from stampmill.dialects.common.day_steps import DayStep, find_steps_meant_as_months
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.dolphinscheduler.values import Stretch
 from stampmill.errors import Span
 from stampmill.time.patterns import FieldKind, Pattern
 
+STEP_IN_DAYS = Rule("step-in-days", is_warned_of=True)
+TEXT_AS_STEP = Rule("text-as-step", is_warned_of=True)
+STEP_AS_TEXT = Rule("step-as-text", is_warned_of=True)
+STEP_GROUPING = Rule("step-grouping", is_warned_of=True)
+LEADING_SIGN = Rule("leading-sign", is_warned_of=True)
+NO_DATE_FIELD = Rule("no-date-field", is_warned_of=True)
 IF_NO_DATE = "for a JSON path, write concat('$', '[...]'); for a shell's arithmetic, write $((...))"
 _MOST_OF_A_RULE = 20
 _LONGEST_QUOTED = 120
@@ -32,8 +38,8 @@ class Quirks:
         self._day_steps: list[DayStep] = []
 
     def findings(self) -> list[Finding]:
-        by_rule: dict[str, list[Finding]] = {}
-        for finding in dict.fromkeys([*self._findings, *find_steps_meant_as_months("step-in-days", self._day_steps)]):
+        by_rule: dict[Rule, list[Finding]] = {}
+        for finding in dict.fromkeys([*self._findings, *find_steps_meant_as_months(STEP_IN_DAYS, self._day_steps)]):
             by_rule.setdefault(finding.rule, []).append(finding)
         return [finding for alike in by_rule.values() for finding in alike[:_MOST_OF_A_RULE]]
 
@@ -41,7 +47,7 @@ class Quirks:
         """A pattern with no step."""
         if not pattern.fields and not written.slots:
             message = "the brackets hold no date field, so DolphinScheduler only drops the $[ and the ]"
-            self._findings.append(Finding("no-date-field", message, span, IF_NO_DATE))
+            self._findings.append(Finding(NO_DATE_FIELD, message, span, IF_NO_DATE))
         elif tail := _step_in(written, pattern):
             self._note_step_as_text(tail, _with_one_step(written, tail, tail.text))
 
@@ -58,14 +64,12 @@ class Quirks:
             self.note_pattern(written, pattern, span)
         elif _ZERO_LED.match(text) or (_FIXED_FIELDS.fullmatch(text) and _ends_in_dashed_month(pattern)):
             fix = f"to keep it as text, write $[{_quoted(written.text)}]{_quoted(text)}"
-            self._findings.append(
-                Finding("text-as-step", "the last number is a step in days, not text", step.span, fix)
-            )
+            self._findings.append(Finding(TEXT_AS_STEP, "the last number is a step in days, not text", step.span, fix))
         elif tail := _step_in(written, pattern):
             self._note_step_as_text(tail, _with_one_step(written, tail, tail.text + text))
         elif _SUM_BEFORE_SLASH.match(text):
             message = "all that stands before the first / is added up first, and then divided"
-            self._findings.append(Finding("step-grouping", message, step.span, _with_one_step(written, step, text)))
+            self._findings.append(Finding(STEP_GROUPING, message, step.span, _with_one_step(written, step, text)))
         elif text[1:].isdigit() and not written.slots:
             self._day_steps.append(DayStep(pattern, int(text), span))
 
@@ -74,18 +78,18 @@ class Quirks:
             start, end = operand.start - number.start, operand.end - number.start
             fixed = f"{number.text[:start]}({operand.text}){number.text[end:]}"
             message = "the sign covers all that follows it, so that -12+1 is -13"
-            self._findings.append(Finding("leading-sign", message, operand.span, f"write {_quoted(fixed)}"))
+            self._findings.append(Finding(LEADING_SIGN, message, operand.span, f"write {_quoted(fixed)}"))
 
     def note_year_week(self, span: Span) -> None:
         message = "year_week gives the year of the day, so the days around New Year get a week of the wrong year"
         fix = (
             "name a week by its Monday, as in $[week_first_day(yyyy-MM-dd)], or write $[YYYY-ww] for weeks from Sunday"
         )
-        self._findings.append(Finding("year-with-week", message, span, fix))
+        self._findings.append(Finding(YEAR_WITH_WEEK, message, span, fix))
 
     def _note_step_as_text(self, tail: Stretch, fix: str) -> None:
         message = "this looks like a step, but is part of the pattern and is written out as text"
-        self._findings.append(Finding("step-as-text", message, tail.span, fix))
+        self._findings.append(Finding(STEP_AS_TEXT, message, tail.span, fix))
 
 
 def _quoted(text: str) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import UNUSED_NAME, VARIABLE_IN_STRING, Finding, Rule
 from stampmill.dialects.common.scripts import Script
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.goldengate import syntax
 from stampmill.dialects.goldengate.preprocessor import Preprocessor
 from stampmill.dialects.goldengate.syntax import Macro
 
+TOO_MANY_PARAMETERS = Rule("too-many-parameters")
 _OLD_PARAMETER_LIMIT = 99
 _VARIABLE = re.compile(r"(?<![^\W_])(?<![$*?])\?([A-Za-z_][A-Za-z0-9_]*+)")
 
@@ -21,9 +22,9 @@ def diagnostics(preprocessor: Preprocessor, entry: Script, settings: Settings) -
     for macro in macros:
         if len(macro.parameters) > _OLD_PARAMETER_LIMIT:
             message = f"{macro.name} has {len(macro.parameters)} parameters, and releases before 12.1.2 stop at 99"
-            yield Finding("too-many-parameters", message, macro.span, "pass related values as one list in braces")
+            yield Finding(TOO_MANY_PARAMETERS, message, macro.span, "pass related values as one list in braces")
         if not macro.is_called and macro.body.script is entry and not is_library:
-            yield Finding("unused-name", f"the macro {macro.name} is never called", macro.span)
+            yield Finding(UNUSED_NAME, f"the macro {macro.name} is never called", macro.span)
         yield from _unused_parameters(macro)
     yield from _names_in_quotes(preprocessor, settings)
 
@@ -35,7 +36,7 @@ def _unused_parameters(macro: Macro) -> Iterator[Finding]:
     mentioned = {reading.casefold() for run in set(uses) for reading in syntax.readings(run)}
     for parameter, span in zip(macro.parameter_names, macro.parameters, strict=True):
         if parameter[1:].casefold() not in mentioned:
-            yield Finding("unused-name", f"the body of {macro.name} never uses its parameter {parameter}", span)
+            yield Finding(UNUSED_NAME, f"the body of {macro.name} never uses its parameter {parameter}", span)
 
 
 def _names_in_quotes(preprocessor: Preprocessor, settings: Settings) -> Iterator[Finding]:
@@ -49,4 +50,4 @@ def _names_in_quotes(preprocessor: Preprocessor, settings: Settings) -> Iterator
         for use in found[:1]:
             span = preprocessor.names.quotable(quote.source).span(*use.span())
             fix = "pass the whole quoted text, quotes included, as the value"
-            yield Finding("variable-in-string", f"{use[0]} is inside quotes, where it is not replaced", span, fix)
+            yield Finding(VARIABLE_IN_STRING, f"{use[0]} is inside quotes, where it is not replaced", span, fix)

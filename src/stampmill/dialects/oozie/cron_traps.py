@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from stampmill.compiler import budget
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.frequency import INTEGER, zone_in
 from stampmill.schedules.schedule import Schedule
@@ -15,6 +15,8 @@ from stampmill.time.civil import DAY, MINUTE
 from stampmill.time.moments import Moment, moment
 from stampmill.time.zones import Zone
 
+CRON_IGNORES_TIMEZONE = Rule("cron-ignores-timezone")
+CATCH_UP_SHIFT = Rule("catch-up-shift")
 _DAYS_SEARCHED = 400  # enough for both changes of the clocks
 _STEPS_OF_A_DAY = 40
 
@@ -38,13 +40,13 @@ def find_cron_traps(coordinator: Coordinator) -> Iterator[Finding]:
         message = f"a cron frequency runs in {clock}, and not in the job's timezone, {zone}"
         example = f"the run at {Moment(first, clock)} is at {Moment(first, zone)} there"
         fix = f'if {clock} is meant, write timezone="UTC"; for a local time, use coord:days with a start at that time'
-        yield Finding("cron-ignores-timezone", message, frequency.span(), fix, (example,))
+        yield Finding(CRON_IGNORES_TIMEZONE, message, frequency.span(), fix, (example,))
     if not (is_every_day and len(times) > 1) and (moved := next(_moved_runs(runs, zone, days), None)):
         message = "when Oozie catches up across a clock change, it gives cron runs other nominal times"
         run, time = (Moment(instant, clock) for instant in moved)
         example = f"the run at {run} becomes {time} if it is made late, together with the run before it"
         fix = 'write timezone="UTC", or use coord:days or coord:months'
-        yield Finding("catch-up-shift", message, timezone.span(), fix, (example,))
+        yield Finding(CATCH_UP_SHIFT, message, timezone.span(), fix, (example,))
 
 
 class _Runs:
