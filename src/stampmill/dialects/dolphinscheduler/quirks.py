@@ -38,7 +38,7 @@ class Quirks:
         self._day_steps: list[DayStep] = []
 
     def findings(self) -> list[Finding]:
-        by_rule: dict[Rule, list[Finding]] = {}
+        by_rule: dict[str, list[Finding]] = {}
         for finding in dict.fromkeys([*self._findings, *find_steps_meant_as_months(STEP_IN_DAYS, self._day_steps)]):
             by_rule.setdefault(finding.rule, []).append(finding)
         return [finding for alike in by_rule.values() for finding in alike[:_MOST_OF_A_RULE]]
