@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from jinja2 import nodes
 
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.airflow.context import HOLDERS, Context
@@ -22,6 +22,7 @@ from stampmill.time.patterns import narrowed
 from stampmill.time.patterns.pendulum import PENDULUM
 from stampmill.time.zones import UTC
 
+LITERAL_YEAR = Rule("literal-year", is_warned_of=True)
 _DOTTED_WORD = re.compile(r"[\w.-]++")
 _WORD = re.compile(r"\w++")
 _JAVA_FIELD = re.compile(r"%-?.|(?<![A-Za-z])((?:yy|YY|MM|mm|dd|DD|HH){1,8}+)(?![A-Za-z])")
@@ -112,7 +113,7 @@ def _literal_years(tree: Node) -> Iterator[Finding]:
             if match[1]:
                 message = f"{match[1]} is not a token of pendulum's format, so it is written as it is"
                 fix = f"write {'YY' if len(match[1]) == 2 else 'YYYY'} for the year"
-                yield Finding("literal-year", message, narrowed(span, text, *match.span()), fix)
+                yield Finding(LITERAL_YEAR, message, narrowed(span, text, *match.span()), fix)
 
 
 def _literal_patterns(syntax: Syntax) -> Iterator[Finding]:
@@ -125,4 +126,4 @@ def _literal_patterns(syntax: Syntax) -> Iterator[Finding]:
             if match := next((match for match in _JAVA_FIELD.finditer(text) if match[1]), None):
                 message = f"{match[1]} is not a directive of strftime, so it is written as it is"
                 fix = "write strftime's directives, as in %Y-%m-%d %H:%M"
-                yield Finding("literal-year", message, narrowed(syntax.span(pattern), text, *match.span()), fix)
+                yield Finding(LITERAL_YEAR, message, narrowed(syntax.span(pattern), text, *match.span()), fix)

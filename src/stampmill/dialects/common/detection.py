@@ -6,12 +6,14 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.dialect import Dialect
 from stampmill.dialects.common.marks import Evidence, Mark
 from stampmill.errors import Source, Span, TemplateError, either_of
 from stampmill.time.patterns.strftime import DirectiveRun, find_directives
+
+OTHER_SYNTAX = Rule("other-syntax")
 
 
 class OtherSyntaxWarning(UserWarning):
@@ -83,13 +85,13 @@ class Detector:
             whose = "no dialect" if mark.fix else f"the dialect {self._names(mark)}"
             message = f"the text has a placeholder of {whose}, but is read as {dialect.name}"
             fix = mark.fix or f"write it in the syntax of {dialect.name}, or give the dialect (-d) that is meant"
-            return Finding("other-syntax", message, source.span(*stray), fix)
+            return Finding(OTHER_SYNTAX, message, source.span(*stray), fix)
         run = None if is_named else find_directives(own.blanked_in(source.text))
         # After a quote or a plus it is likelier to be meant for SQL's date_format or the shell's date.
         if run and source.text.endswith(tuple("=/_-"), 0, run.start):
             message = "the text has a strftime pattern outside any placeholder, where it stays as it is"
             fix = f"put it in a placeholder, such as {dialect.date_example()}"
-            return Finding("other-syntax", message, source.span(run.start, run.end), fix)
+            return Finding(OTHER_SYNTAX, message, source.span(run.start, run.end), fix)
         return None
 
     def _mixed(self, stray: Span, mark: Mark, dialect: Dialect) -> TemplateError:
