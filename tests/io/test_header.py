@@ -90,8 +90,27 @@ def test_names_may_differ_in_every_format(expand):
     assert outcome.lines == ['{"shop_id":1,"text":"a"}']
 
 
-def test_only_the_same_spelling_clashes_with_a_variable(expand):
-    assert expand(BOTH, "-D", "shop_id=1", content="city,Shop ID\na,2\n").lines == ["a/1"]
+@pytest.mark.parametrize("name", ["expand", "check", "missing", "write"])
+@pytest.mark.parametrize(
+    ("file", "content"), [("r.csv", "city,Shop ID\na,2\n"), ("r.jsonl", '{"city":"a","ShopId":2}')]
+)
+def test_a_header_that_would_answer_to_a_variable_clashes_with_it(command, tmp_path, name, file, content):
+    (tmp_path / file).write_text(content)
+    outcome = command(name, "lake/{city}/{shop_id}", "-D", "shop_id=1", "--records", file)
+    assert outcome.status == 1
+    assert "'shop_id' has a value already" in outcome.err + outcome.data.decode()
+
+
+def test_options_settle_a_clash(expand):
+    arguments, content = (BOTH, "-D", "shop_id=1"), "city,Shop ID\na,2\n"
+    assert expand(*arguments, "--per-record", "shop_id", content=content).lines == ["a/2"]
+    assert expand(*arguments, "--column", "other=Shop ID", content=content).lines == ["a/1"]
+    assert "has a value already" in expand(*arguments, "--keep", "Shop ID", content=content).error
+
+
+def test_a_header_clashes_with_a_variable_of_a_template_column(expand):
+    arguments = "--template-column", "t", "-d", "python", "-D", "shop_id=1"
+    assert "has a value already" in expand(*arguments, content="t,Shop ID\n/{shop_id},2\n").error
 
 
 def test_one_column_can_answer_to_two_spellings(expand):

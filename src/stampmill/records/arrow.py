@@ -21,6 +21,7 @@ from stampmill.records.python_values import from_python
 from stampmill.records.unusable import unusable
 
 _DICTS_AT_ONCE = 16_384
+_OBJECTS = b"stampmill objects"
 _IMMUTABLE = frozenset([str, int, float, bool, bytes, date, datetime, type(None)])
 
 
@@ -95,6 +96,20 @@ def no_rows(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
+def of_objects(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Marks rows that were dicts or JSON objects, where a key that is null is often just left out."""
+    return batch.replace_schema_metadata({_OBJECTS: b""})
+
+
+def with_absent_keys(batch: pa.RecordBatch, absent: Callable[[list[str]], Sequence[str]]) -> pa.RecordBatch:
+    """Takes off the mark of `of_objects`, and adds a null column for each name that `absent` gives for the keys."""
+    if _OBJECTS not in (batch.schema.metadata or ()):
+        return batch
+    for name in absent(batch.schema.names):
+        batch = batch.append_column(name, pa.nulls(batch.num_rows, pa.string()))
+    return batch.replace_schema_metadata()
+
+
 def _streamed(records: Any) -> Iterator[pa.RecordBatch]:
     with _faults_as_errors():
         reader = records if isinstance(records, pa.RecordBatchReader) else pa.RecordBatchReader.from_stream(records)
@@ -140,7 +155,7 @@ def _from_dicts(records: object, items: Iterator[Any], is_wanted: Callable[[str]
         names.update(dict.fromkeys(lists))
         unread = pa.nulls(rows, pa.string())
         table = _table({name: lists.get(name) or unread for name in names}, _all, done)
-        yield from table.to_batches() if names else [pa.record_batch({"": unread}).select([])]
+        yield from map(of_objects, table.to_batches() if names else [pa.record_batch({"": unread}).select([])])
         done += rows
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
 from stampmill.errors import DataError, LimitError
 from stampmill.ops.values import Type, checked_text
-from stampmill.records.arrow import column, record_batches
+from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.cells import one_instant
 from stampmill.records.columns import kind_of
 from stampmill.records.inputs import Inputs, in_templates_zone
@@ -33,10 +33,22 @@ class Batch(NamedTuple):
     instants: pa.Array | int | None  # those that are not a column of the records
 
 
-def paired(inputs: Inputs, zones: frozenset[Zone | None], most_rows: int | None = None) -> Iterator[Batch]:
-    """`zones` are the templates'. Past `most_rows`, a schedule is refused before any work is done."""
+def paired(
+    inputs: Inputs,
+    zones: frozenset[Zone | None],
+    most_rows: int | None = None,
+    absent: Callable[[list[str], list[str]], Sequence[str]] = lambda keys, read: (),
+) -> Iterator[Batch]:
+    """`zones` are the templates'. Past `most_rows`, a schedule is refused before any work is done.
+
+    For the keys of a batch of dicts and the columns of its time, `absent` gives the other names that are null in it.
+    """
+
+    def completed(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return with_absent_keys(batch, lambda keys: absent(keys, _time_columns(inputs)))
+
     base = base_schema(inputs)
-    batches = None if inputs.records is None else record_batches(inputs.records, _column_test(inputs))
+    batches = None if inputs.records is None else map(completed, record_batches(inputs.records, _column_test(inputs)))
     at = one_instant(inputs.at)
     if isinstance(at, Schedule):
         return _scheduled(base, batches, in_templates_zone(at, zones, inputs.tz_column), most_rows)
@@ -47,11 +59,15 @@ def paired(inputs: Inputs, zones: frozenset[Zone | None], most_rows: int | None 
     return _beside(base, batches, column(at, "at"))
 
 
+def _time_columns(inputs: Inputs) -> list[str]:
+    return [name for name in (inputs.at, inputs.tz_column) if isinstance(name, str)]
+
+
 def _column_test(inputs: Inputs) -> Callable[[str], bool]:
     """Tells whether anything may read a column of this name."""
     if inputs.columns_in_use is None:
         return lambda _: True
-    used = inputs.columns_in_use | {name.casefold() for name in (inputs.at, inputs.tz_column) if isinstance(name, str)}
+    used = inputs.columns_in_use | set(map(str.casefold, _time_columns(inputs)))
     return lambda name: name.casefold() in used
 
 

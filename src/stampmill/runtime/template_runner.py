@@ -12,13 +12,14 @@ from stampmill import engine, limits
 from stampmill.compiler import build
 from stampmill.compiler.binding import bind
 from stampmill.compiler.guard import EscapeMode
+from stampmill.compiler.nulls import allows_null
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
 from stampmill.compiler.secrets import secret_names
 from stampmill.compiler.tree import postorder
 from stampmill.engine import EngineName
 from stampmill.engine.python import PythonExecutor
-from stampmill.errors import Error, UsageError
+from stampmill.errors import Error, UsageError, meant_by_typo
 from stampmill.ops.table import Op
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Failure, Type
 from stampmill.records.cells import kind_of_cell, one_instant, plain, register_value
@@ -51,6 +52,7 @@ class TemplateRunner(Runner):
         self.zones = frozenset(output.parsed.zone for output in self.outputs)
         self._engine_asked = engine_name
         self._prepared: dict[Schema, Prepared] = {}
+        self._allows_null: dict[str, bool] = {}
         # A loop of `render` calls repeats the zone and the cells' classes, and then needs no look at the schema.
         self._shortcuts: dict[Hashable, engine.Shortcut | None] = {}
 
@@ -78,12 +80,28 @@ class TemplateRunner(Runner):
         from stampmill.runtime.batches import expand_batches
 
         most_rows = limits.ROWS_IN_MEMORY if is_held else None
-        return expand_batches(self, paired(inputs, self.zones, most_rows), inputs, most_rows)
+        return expand_batches(self, paired(inputs, self.zones, most_rows, self._null_names), inputs, most_rows)
 
     def check_header(self, header: Inputs) -> None:
         from stampmill.records.pairing import paired
 
-        self.prepared(next(paired(header, self.zones)).schema)
+        self.prepared(next(paired(header, self.zones, None, self._null_names)).schema)
+
+    def _null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
+        """The names that dicts with these keys lack, and that the templates allow to be null.
+
+        It stops at a name that must be there, or of which a key that nothing reads is a likely typo.
+        """
+        names: list[str] = []
+        if absent := set(self.columns.required).difference(keys):
+            unread = set(keys).difference(self.columns.names, also_read)
+            for name in filter(absent.__contains__, self.columns.required):
+                if name not in self._allows_null:
+                    self._allows_null[name] = all(allows_null(output.parsed.tree, name) for output in self.outputs)
+                if not self._allows_null[name] or any(meant_by_typo(key, [name]) for key in unread):
+                    break
+                names.append(name)
+        return names
 
     def prepared(self, schema: Schema) -> Prepared:
         found = self._prepared.get(schema)
@@ -119,7 +137,8 @@ class TemplateRunner(Runner):
                 hint = "give an instant by name: render(at=...)"
                 raise UsageError(f"a record must be a dict, not {type(record).__name__}", hint=hint)
             names = list(record.keys())
-            cells = [plain(record[name]) for name in names]
+            absent = self._null_names(list(map(str, names)))
+            names, cells = names + absent, [plain(record[name]) for name in names] + [None] * len(absent)
             columns = tuple(zip(map(str, names), map(kind_of_cell, cells), strict=True))
         schema = Schema(columns, Kind(Type.INSTANT, UNIT_SCALES["us"], when.zone))
         prepared = self.prepared(schema)

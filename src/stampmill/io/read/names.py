@@ -26,7 +26,7 @@ class Wanted:
     kept: tuple[str, ...] = ()  # the columns that are copied to the output
     keeps_all: bool = False
     reads_types: bool = False  # a required or optional column's type may change how it is written
-    defined: frozenset[str] = frozenset()  # optional names that have a value, and clash only with their own spelling
+    defined: frozenset[str] = frozenset()  # optional names that have a value, so that a column of theirs is an error
     caseless: frozenset[str] = frozenset()  # names that their templates find in any letter case
     headers: Mapping[str, str] = field(default_factory=dict)  # for each name of --column, the file's own name
 
@@ -70,6 +70,12 @@ class Wanted:
                 continue
             if (column := column_for(name, columns)) and (name in self.required or column not in asked):
                 given.setdefault(column, []).append(name)
+        # A column that would answer to a defined name takes it, so that binding reports the clash.
+        moved = {column_for(header, columns) for header in self.headers.values()}
+        free = [column for column in columns if column not in moved]
+        for name in sorted(self.defined - self.headers.keys()):
+            if column := column_for(name, free):
+                given[column] = [*given.get(column, [column] if column in asked else []), name]
         return {column: names for column, names in given.items() if names != [column]}
 
 

@@ -20,6 +20,7 @@ from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.read.names import Wanted, column_for, name_key
 from stampmill.io.read.reader import Block, FileReader, RecordSource, at_line
 from stampmill.io.stores.filesystems import is_uri, locate
+from stampmill.records.arrow import of_objects
 
 _READERS = {"csv": "delimited", "tsv": "delimited", "jsonl": "json_lines", "xlsx": "excel"}
 _REMOTE_READ_BYTES = 1 << 20  # each read is a request
@@ -67,12 +68,11 @@ class Records:
         """Adds the columns that the current file's folders hold, and gives each column the name that the job uses."""
         for name, text in self._supplied.items():
             batch = batch.append_column(name, pa.repeat(pa.scalar(text, pa.string()), batch.num_rows))
-        if not self._renamings:
-            return batch
-        named = [
-            (index, new) for index, old in enumerate(batch.schema.names) for new in self._renamings.get(old, [old])
-        ]
-        return batch.select([index for index, _ in named]).rename_columns([name for _, name in named])
+        if self._renamings:
+            olds = enumerate(batch.schema.names)
+            named = [(index, new) for index, old in olds for new in self._renamings.get(old, [old])]
+            batch = batch.select([index for index, _ in named]).rename_columns([name for _, name in named])
+        return of_objects(batch) if self._reader.source.format.name == "jsonl" else batch
 
     def _readers(self) -> Iterator[FileReader]:
         yield self._reader
@@ -107,7 +107,7 @@ class Records:
         own = dict(zip(batch.schema.names, batch.columns, strict=True))
         if batch.schema.names == first.names or len(own) < batch.num_columns:  # a repeated name is refused later
             return batch
-        for name in (name for name in first.names if name not in own and name not in self._wanted.defined):
+        for name in (name for name in first.names if name not in own):
             if spelling := column_for(name, [other for other in own if other not in first.names]):
                 own[name] = own.pop(spelling)
         if extra := [name for name in own if name not in first.names]:
@@ -117,7 +117,7 @@ class Records:
         if needed := [name for name in self._wanted.optional if name in first.names and name not in own]:
             raise DataError("the first file has this column, but this file does not", column=needed[0])
         columns = [own[field.name] if field.name in own else pa.nulls(len(batch), field.type) for field in first]
-        return pa.record_batch(columns, names=first.names)
+        return pa.record_batch(columns, names=first.names, metadata=batch.schema.metadata)
 
     def share_read(self) -> float | None:
         """Gives a number from 0 to 1, in which the files count alike, or None if the open file's size is not known."""
