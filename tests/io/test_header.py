@@ -90,7 +90,7 @@ def test_names_may_differ_in_every_format(expand):
     assert outcome.lines == ['{"shop_id":1,"text":"a"}']
 
 
-@pytest.mark.parametrize("name", ["expand", "check", "missing", "write"])
+@pytest.mark.parametrize("name", ["expand", "missing", "write"])
 @pytest.mark.parametrize(
     ("file", "content"), [("r.csv", "city,Shop ID\na,2\n"), ("r.jsonl", '{"city":"a","ShopId":2}')]
 )

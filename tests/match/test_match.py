@@ -203,3 +203,23 @@ def test_the_command_leaves_out_what_missing_passes_over(command):
     for text, name in [("t/{at:%F}", "a.csv"), ("t/{at:%F}/{name}.tmp", "c.csv.tmp")]:
         outcome = command("match", text, "--listing", "-", stdin=listing)
         assert [json.loads(line)["text"] for line in outcome.lines] == [f"t/2024-03-01/{name}"]
+
+
+@pytest.mark.parametrize("tz", ["America/New_York", "Asia/Tokyo"])
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        "{at - timedelta(days=1):%FT%H%M%z}",
+        "{at + timedelta(hours=30):%FT%H%z}",
+        "{at + relativedelta(years=-1):%FT%H%M%z}",
+        "{(at - timedelta(days=1)).isoformat()}",
+        "{at.replace(second=0):%FT%H%M%z}",
+        "{at:%FT%H%M}_{at:%z}",
+    ],
+)
+def test_a_step_is_undone_before_an_offset(compile, placeholder, tz):
+    template = compile(f"lake/{placeholder}", dialect="python", tz=tz)
+    starts = datetime(2025, 3, 7, tzinfo=UTC), datetime(2025, 10, 31, tzinfo=UTC)
+    instants = [start + timedelta(hours=hours) for start in starts for hours in range(100)]
+    texts = template.expand(at=instants).to_pylist()
+    assert template.match(texts)["at"].to_pylist() == [instants[texts.index(text)] for text in texts]

@@ -18,7 +18,7 @@ from stampmill.compiler.diagnostics import Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import UsageError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart
-from stampmill.records.arrow import column, record_batches
+from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.records.pairing import paired
 from stampmill.runtime.plans import TemplateGroup
@@ -101,6 +101,8 @@ class _Checker:
             self.notes.append("the workflow's file was not found, so its values were not checked")
         self._part, self._ignored, self._is_job = part, ignored, model is not None
         runner = part.runner
+        if inputs.records is not None:
+            inputs = replace(inputs, records=[with_absent_keys(batch, runner.null_names) for batch in inputs.records])
         escape = runner.outputs[0].escape if runner.outputs else "guard"
         self._unplanned = [Output(parsed, escape, name) for name, parsed in model.unplanned.items()] if model else []
         self._in_workflow = {output.name for output in self._unplanned}

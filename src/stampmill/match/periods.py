@@ -70,6 +70,9 @@ class Period:
         self.fields = fields
         kinds = {date.kind for date in fields if date.field.style is not Digits.LAST}
         self.kinds = kinds
+        self.shown = next((date for date in fields if date.kind not in ZONE_KINDS), fields[0])
+        # After one of Python's steps, the fields show a bare wall clock, to which the offset does not apply.
+        self.has_own_offset = any(date.kind is _K.OFFSET and _is_same(date.zone, self.shown.zone) for date in fields)
         self.epoch = next((kind for kind in reversed(EPOCH_UNITS) if kind in kinds), None)
         self.of_date, self.of_time = _date_kinds(kinds), _time_kinds(kinds)
         if self.epoch or (self.of_date and UNITS[self.of_date[-1]] < Unit.DAY):
@@ -117,6 +120,10 @@ class Period:
                 start, calculate(calculate(value(weekday[0]), "sub", 1 + first_day), "floor_mod", 7), civil.DAY
             )
         return calculate(start, "max", new_year) if year is _K.YEAR else start
+
+
+def _is_same(zone: Node, other: Node) -> bool:
+    return (zone.op, zone.attribute) == (other.op, other.attribute)
 
 
 def _plus(wall: Node, count: Node, size: int) -> Node:

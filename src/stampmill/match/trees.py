@@ -117,7 +117,7 @@ class Reading:
                 const(0) if node.op is Op.REMAINDER else args[0] if node.op is Op.BY_TYPES else build.remake(node, args)
             )
 
-        return rewrite([period.fields[0].instant, period.fields[0].zone], change)
+        return rewrite([period.shown.instant, period.shown.zone], change)
 
     def _candidates(self) -> list[Node]:
         """The instants that may be the first to give the text, in order."""
@@ -129,11 +129,11 @@ class Reading:
         for clock, period in self._periods.items():
             if period.of_time and not period.of_date:
                 first = self._next_at_time_of_day(clock, first)
-        # A step of days may land in an hour that the clocks skip, and a zone's name tells a repeated hour apart.
+        # A step of days may land in an hour that the clocks skip, and a shown zone tells a repeated hour apart.
         nodes = postorder(node for period in self._periods.values() for node in self._placed(period))
         has_changes = any(node.is_const and node.type is Type.ZONE and node.value.rules for node in nodes)
         is_sensitive = any(node.op in (Op.ADD_DAYS, Op.ADD_MONTHS) for node in nodes) or any(
-            FieldKind.ZONE_NAME in period.kinds for period in self._periods.values()
+            not period.has_own_offset and not period.kinds.isdisjoint(ZONE_KINDS) for period in self._periods.values()
         )
         return [first, calculate(first, "add", civil.HOUR)] if has_changes and is_sensitive else [first]
 
@@ -174,7 +174,7 @@ class Reading:
         start = self._start(clock)
         if FRACTION in self._maker.slots and period.unit is Unit.SECOND:
             start = calculate(start, "add", calculate(self._microseconds(), "floor_div", 1000))
-        if FieldKind.OFFSET in period.kinds and period.unit >= Unit.HOUR:
+        if period.has_own_offset and period.unit >= Unit.HOUR:
             west = dates.epoch(dates.read_time(self._iso_offset(clock), dates.IN_UTC), dates.IN_UTC)
             return self._undone(shown, Bound(calculate(start, "add", west)))
         return self._undone(shown, Bound(start, zone))

@@ -80,14 +80,14 @@ class TemplateRunner(Runner):
         from stampmill.runtime.batches import expand_batches
 
         most_rows = limits.ROWS_IN_MEMORY if is_held else None
-        return expand_batches(self, paired(inputs, self.zones, most_rows, self._null_names), inputs, most_rows)
+        return expand_batches(self, paired(inputs, self.zones, most_rows, self.null_names), inputs, most_rows)
 
     def check_header(self, header: Inputs) -> None:
         from stampmill.records.pairing import paired
 
-        self.prepared(next(paired(header, self.zones, None, self._null_names)).schema)
+        self.prepared(next(paired(header, self.zones, None, self.null_names)).schema)
 
-    def _null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
+    def null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
         """The names that dicts with these keys lack, and that the templates allow to be null.
 
         It stops at a name that must be there, or of which a key that nothing reads is a likely typo.
@@ -137,7 +137,7 @@ class TemplateRunner(Runner):
                 hint = "give an instant by name: render(at=...)"
                 raise UsageError(f"a record must be a dict, not {type(record).__name__}", hint=hint)
             names = list(record.keys())
-            absent = self._null_names(list(map(str, names)))
+            absent = self.null_names(list(map(str, names)))
             names, cells = names + absent, [plain(record[name]) for name in names] + [None] * len(absent)
             columns = tuple(zip(map(str, names), map(kind_of_cell, cells), strict=True))
         schema = Schema(columns, Kind(Type.INSTANT, UNIT_SCALES["us"], when.zone))

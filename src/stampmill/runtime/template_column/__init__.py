@@ -34,7 +34,10 @@ class ColumnRunner(Runner):
 
     @property
     def columns(self) -> ColumnUse:
-        return ColumnUse((self._column,), is_open=True)
+        settings = self._options.settings
+        return ColumnUse(
+            (self._column,), defined=tuple(sorted(settings.vars.keys() - settings.per_record)), is_open=True
+        )
 
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
         from stampmill.runtime.template_column.grouping import chunks_by_template
