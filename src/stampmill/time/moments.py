@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stampmill.errors import DataError, UsageError, shown
 from stampmill.time import civil
 from stampmill.time.patterns import JAVA
-from stampmill.time.reading import BLANKS, DAY_OR_MONTH_FIRST, iso_remainder, read_iso
+from stampmill.time.reading import BLANKS, DAY_OR_MONTH_FIRST, has_short_year, iso_remainder, read_iso
 from stampmill.time.zones import NAIVE, Zone, fixed_zone, machine_zone, zone_named, zone_of
 
 When = datetime | date | str
@@ -73,7 +73,7 @@ def _reworded(error: DataError, text: str) -> DataError:
     """The reader's hints name at_format and at_unit, which apply only to a column of instants."""
     if match := _YEAR_OR_MONTH.fullmatch(text):
         return DataError("the date has no day", hint=f"write it in full, as {match[1]}-{int(match[2] or 1):02}-01")
-    if DAY_OR_MONTH_FIRST.match(text) or "ambiguous" in error.cause:
+    if DAY_OR_MONTH_FIRST.match(text) or has_short_year(text):
         return error.but(hint=f"start with the year: {_HOW_TO_WRITE}")
     return DataError("not a date or time that stampmill can read", hint=_HOW_TO_WRITE) if error.hint else error
 

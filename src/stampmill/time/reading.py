@@ -106,10 +106,14 @@ def _day_or_month_first(mark: str) -> DataError:
     )
 
 
+def has_short_year(text: str) -> bool:
+    return bool(re.match(_SHORT_YEAR, text, re.ASCII | re.IGNORECASE))
+
+
 def _not_iso(text: str) -> DataError:
     if (match := DAY_OR_MONTH_FIRST.match(text)) and not text[match.end() :][:1].isdigit():
         return _day_or_month_first(match[1])
-    if re.match(_SHORT_YEAR, text, re.ASCII | re.IGNORECASE):
+    if has_short_year(text):
         return DataError(
             "the date is ambiguous: its year has only two digits",
             hint=f"{_GIVE_A_PATTERN}, such as dd-MMM-yy",
