@@ -165,24 +165,6 @@ def test_the_command_line_reads_csv_as_text_and_json_with_its_types(expand):
     assert expand("{a or 'none'}", content=wide, name="r.jsonl").lines == [str(2**64), "100.0", "none"]
 
 
-@pytest.mark.parametrize(
-    ("template", "words"),
-    [
-        ("{region.upper() or 'x'}", "the record's 'region' in upper case, or else 'x'"),
-        ("{at - timedelta(7):%Y}", "the run's time minus 7 days on the wall clock, written as %Y (year)"),
-        (
-            "{at + relativedelta(months=1, day=1)}",
-            "the run's time with the day set to 1, plus 1 month on the wall clock",
-        ),
-        ("{id % 16:02d}", "the record's 'id' modulo 16, as an integer, padded with zeros to a width of 2"),
-        ("{db[:2] if n > 1 else db}", "the characters of the variable db before index 2 if the record's 'n' is more"),
-        ("{at.astimezone(timezone.utc).hour}", "the hour of the run's time in UTC"),
-    ],
-)
-def test_explain_says_it_in_words(template, words):
-    assert f"means: {words}" in stampmill.compile(template, "python", vars={"db": "ods"}).explain()
-
-
 @pytest.mark.parametrize("time", ["at", "ts", "at - timedelta(days=1)"])
 @pytest.mark.parametrize(
     ("pattern", "fixed"),

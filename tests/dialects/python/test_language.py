@@ -75,12 +75,16 @@ def test_text_is_read_as_its_use_wants(text_of, template, values, expected):
         ("{x and x:d}", "1"),
         ("{x.strip():d}", "1"),
         ("{x + 1}", 2**63 - 1),
-        ("{x // 2}", 7.0),
     ],
 )
 def test_what_cannot_be_read_fails(compile, template, value):
     with pytest.raises(stampmill.Error):
         compile(template, "python").render({"x": value})
+
+
+def test_the_members_and_numbers_that_airflow_has_too(text_of):
+    template = "{s.split('.')[-1]} {s.startswith('a')} {x // 2} {x % 2} {at - n * timedelta(days=2):%d}"
+    assert text_of(template, s="a.b", x=-7.5, n="2") == "b True -4.0 0.5 01"
 
 
 def test_typed_values(text_of):
@@ -123,7 +127,7 @@ def test_only_a_truth_test_takes_a_null_cell_for_none(compile, template, expecte
 def test_a_branch_that_is_not_taken_cannot_fail(compile):
     template = compile("{10 // n if n else 'none'}|{n.upper() if n > 5 else n}", "python")
     assert template.expand({"n": [0, 5]}).to_pylist() == ["none|0", "2|5"]
-    with pytest.raises(stampmill.DataError, match=r"row 2.*upper is a method of text"):
+    with pytest.raises(stampmill.DataError, match=r"row 2.*text must stand here"):
         template.expand({"n": [0, 6]})
 
 
@@ -192,26 +196,29 @@ def test_a_naive_time_never_takes_the_machines_zone(compile, template):
         ("{s:>{n}}", "{", "cannot hold a placeholder"),
         ("é{'é' +\n n ** 2}", "n ** 2", "the operators are"),
         ("{[x for x in s]}", "[x for x in s]", "a comprehension"),
-        ("{s.__class__}", "__class__", "unknown attribute"),
-        ("{__import__('os')}", "__import__", "the functions are"),
+        ("{s.__class__}", "__class__", "not supported as a member"),
+        ("{__import__('os')}", "__import__", "the supported ones are str"),
         ("{s.uper()}", "uper", "did you mean 'upper'"),
+        ("{s.upper(1)}", "s.upper(1)", "takes 0 arguments, not 1"),
+        ("{s.zfill(width=1)}", "s.zfill(width=1)", "no arguments by keyword"),
+        ("{at - timedelta(1, days=1)}", "days", "given twice"),
         ("{s.upper}", "upper", "call it"),
         ("{at.yer}", "yer", "did you mean 'year'"),
         ("{timdelta(1)}", "timdelta", "did you mean 'timedelta'"),
         ("{datetime.now():%Y}", "now", "the name at"),
         ("{at - timedelta(day=1)}", "day", "did you mean 'days'"),
         ("{at - timedelta(months=1)}", "months", "relativedelta(months="),
-        ("{at - timedelta(1, 2)}", "2", "with a keyword"),
+        ("{at - timedelta(1, 2)}", "timedelta(1, 2)", "with a keyword"),
         ("{at - timedelta(0.5)}", "0.5", "an integer must stand here"),
         ("{at + 1}", "at + 1", "timedelta(days=1)"),
         ("{at.date() - timedelta(hours=1)}", "at.date() - timedelta(hours=1)", "no time of day"),
-        ("{at.date().hour}", "hour", "a date has no hour"),
+        ("{at.date().hour}", "hour", "a member of a date"),
         ("{at.date():%F%z}", "%z", "a date has no zone"),
-        ("{at.replace(day=32)}", "replace", "from 1 to 31"),
-        ("{at.astimezone()}", "astimezone", "needs a zone"),
-        ("{at.astimezone(ZoneInfo('Europe/Berln'))}", "'Europe/Berln'", "did you mean 'Europe/Berlin'"),
-        ("{at.strftime(f)}", "f", "the same in every row"),
-        ("{at.isoformat(timespec='second')}", "'second'", "did you mean 'seconds'"),
+        ("{at.replace(day=32)}", "at.replace(day=32)", "has no day 32"),
+        ("{at.astimezone()}", "at.astimezone()", "needs a zone"),
+        ("{at.astimezone(ZoneInfo('Europe/Berln'))}", "ZoneInfo('Europe/Berln')", "did you mean 'Europe/Berlin'"),
+        ("{at.strftime(f)}", "at.strftime(f)", "the same in every row"),
+        ("{at.isoformat(timespec='second')}", "at.isoformat(timespec='second')", "did you mean 'seconds'"),
         ("{at:%Y-%q}", "%q", "the directives are"),
         ("{at:YYYY-MM-DD}", "YYYY-MM-DD", "%Y-%m-%d"),
         ("{at:>30}", ">30", "strftime() first"),

@@ -13,14 +13,15 @@ from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import macros, mappings, timetables, values
-from stampmill.dialects.airflow.durations import Duration
+from stampmill.dialects.airflow import macros, timetables
 from stampmill.dialects.airflow.filters import TIME_FILTERS, time_text
 from stampmill.dialects.airflow.moments import Moment, as_moment
-from stampmill.dialects.airflow.time_members import TimeZone
-from stampmill.dialects.airflow.values import NOTHING, Undefined
-from stampmill.dialects.common.python_values import model, names
-from stampmill.dialects.common.python_values.model import Object, Value
+from stampmill.dialects.common.python_values import mappings, model, names
+from stampmill.dialects.common.python_values.calls import not_offered
+from stampmill.dialects.common.python_values.model import NOTHING, Object, Undefined, Value
+from stampmill.dialects.common.python_values.steps import Duration
+from stampmill.dialects.common.python_values.times import TimeZone
+from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.schedules.airflow import AirflowCron, Timetable, Trigger, parse_timetable
@@ -44,10 +45,10 @@ _TIMES = ("logical_date", "data_interval_start", "data_interval_end")
 HOLDERS = ("params", "var.value", "var.json")  # each of their members is a variable
 _VARIABLES = ("dag.dag_id", "task.task_id")
 _PATHS = (
-    *(*TIME_FILTERS, *_TIMES, "run_id", *_REMOVED, "range", *HOLDERS, *_VARIABLES, "dag.timezone", *macros.FUNCTIONS),
+    *(*TIME_FILTERS, *_TIMES, "run_id", *_REMOVED, *HOLDERS, *_VARIABLES, "dag.timezone", *macros.FUNCTIONS),
     *(f"dag_run.{name}" for name in (*_TIMES, "run_after", "run_id", "run_type", "conf")),
 )
-_NAMESPACES = frozenset([*HOLDERS, "range", *macros.FUNCTIONS]).union(
+_NAMESPACES = frozenset([*HOLDERS, *macros.FUNCTIONS]).union(
     path[: dot.start()] for path in _PATHS for dot in re.finditer(r"\.", path)
 )
 _TOP_NAMES = tuple(dict.fromkeys(path.partition(".")[0] for path in _PATHS))
@@ -108,8 +109,8 @@ class Context:
         if path in _VARIABLES or (not holder and path not in _PATHS):
             return Variable(holder, name, span)
         if path not in _PATHS:
-            inside = (each.removeprefix(f"{holder}.") for each in _PATHS if each.startswith(f"{holder}."))
-            raise values.not_offered(f"a member of {holder}", name, inside, span)
+            inside = [each.removeprefix(f"{holder}.") for each in _PATHS if each.startswith(f"{holder}.")]
+            raise not_offered(f"a member of {holder}", name, inside, span)
         self.own_names.add(path)
         if path in _REMOVED:
             return self._removed(name, span)
@@ -127,7 +128,7 @@ class Context:
                 return self._neighbour(1, span) or self._time(dates.at(span), span)
             case "run_id":
                 end = time_text("ts", self._current("run_after", span), span)
-                return build.concat(["scheduled__", values.text(end, span)], span)
+                return build.concat(["scheduled__", model.text(end, span)], span)
             case "run_type":
                 return const("scheduled")
             case "conf":
@@ -210,7 +211,7 @@ def _read_json(value: Value, span: Span) -> Value:
     """Text is parsed, and so is any cell. A variable of another type is what its JSON would give already."""
     if not (isinstance(value, model.Pending) or model.describe(value) == "text"):
         return value
-    return mappings.from_json(values.as_text(model.apply(_as_json, value), span), span)
+    return mappings.from_json(text_of(model.apply(_as_json, value), span), span)
 
 
 def _as_json(value: Value) -> Value:

@@ -3,27 +3,39 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from dataclasses import dataclass
 from functools import reduce
 
 from jinja2 import nodes
 
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import filters, macros, mappings, members, operations, sequences, untyped, values
+from stampmill.dialects.airflow import filters, operations, untyped
 from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, Variable
+from stampmill.dialects.airflow.language import JINJA
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import unsupported
-from stampmill.dialects.airflow.sequences import Items
 from stampmill.dialects.airflow.syntax import Syntax, subject_of
-from stampmill.dialects.airflow.values import NOTHING, Call, Callee, Omitted
-from stampmill.dialects.common.python_values import model, operators
-from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values import mappings, members, model, operators
+from stampmill.dialects.common.python_values.calls import Call, not_offered
+from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value
+from stampmill.dialects.common.python_values.sequences import Items
+from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError
 
-Scope = ChainMap[str, Value | Variable]
 _STEPS_OF_AN_EXPRESSION = 10
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "in"}
-_GET = Callee(operations.or_default, "key default", 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Omitted(Undefined):
+    """What an inline `if` with no `else` gives. It is written as nothing, and is false."""
+
+    def text(self, span: Span) -> Node:
+        return build.EMPTY
+
+    def truth(self) -> Node:
+        return build.FALSE
 
 
 class Expressions:
@@ -31,7 +43,7 @@ class Expressions:
 
     def __init__(self, syntax: Syntax, context: Context) -> None:
         self._syntax, self._context = syntax, context
-        self.scope: Scope = ChainMap()
+        self.scope: ChainMap[str, Value | Variable] = ChainMap()
 
     def value(self, node: nodes.Node) -> Value:
         return self.read(self.unread(node))
@@ -59,7 +71,7 @@ class Expressions:
 
     def _refuse_own_function(self, node: nodes.Node) -> None:
         if isinstance(node, nodes.Name) and node.name != "range" and node.name not in self.scope:
-            raise values.not_offered("a function", node.name, ["range", *macros.FUNCTIONS], self._syntax.span(node))
+            raise not_offered("a function", node.name, JINJA.functions["function"], self._syntax.span(node))
 
     def _atom(self, node: nodes.Node) -> Value | Variable:
         span = self._syntax.span(node)
@@ -71,13 +83,13 @@ class Expressions:
             case nodes.List() | nodes.Tuple():
                 return Items.of(tuple(map(self.value, node.items)), span, is_tuple=isinstance(node, nodes.Tuple))
             case nodes.Concat():
-                return build.concat([values.as_text(self.value(part), span) for part in node.nodes], span)
+                return build.concat([text_of(self.value(part), span) for part in node.nodes], span)
             case nodes.Not():
                 return build.negation(self.truth(node.node))
             case nodes.Neg():
-                return operations.negative(self.value(node.node), span)
+                return operators.negative(untyped.number(self.value(node.node)), span)
             case nodes.Pos():
-                return operations.negative(operations.negative(self.value(node.node), span), span)
+                return operators.negative(operators.negative(untyped.number(self.value(node.node)), span), span)
             case nodes.Compare():
                 return self._comparisons(node, span)
             case nodes.CondExpr():
@@ -102,14 +114,15 @@ class Expressions:
     def _link(self, found: Value | Variable, node: nodes.Node) -> Value | Variable:
         span = self._syntax.span(node)
         if isinstance(node, nodes.Filter | nodes.Test):
-            filters.check_name(node.name, self._syntax.name_span(node), is_test=isinstance(node, nodes.Test))
+            sort, name = "test" if isinstance(node, nodes.Test) else "filter", self._syntax.name_span(node)
+            JINJA.require(sort, node.name, name)
             subject = self.read(found, may_be_absent=node.name in filters.TAKE_UNDEFINED)
-            return filters.applied(subject, *self._call(node.name, node, span))
+            return JINJA.call(sort, *self._call(node.name, node, name), subject)
         subject = self.read(found)
         if isinstance(node, nodes.Getattr):
             if isinstance(subject, Namespace):
                 return self._member(subject, node.attr, span)
-            return members.attribute(subject, node.attr, span)
+            return JINJA.attribute(subject, node.attr, span)
         if isinstance(node, nodes.Getitem):
             return self._item(subject, node.arg, span)
         if isinstance(node, nodes.Call):
@@ -131,58 +144,55 @@ class Expressions:
         return self._context.lookup(f"{namespace.path}.{name}", span)
 
     def _variable(self, namespace: Namespace, key: Value, span: Span) -> Value | Variable:
-        name = values.text(key, span)
+        name = model.text(key, span)
         if not name.is_const:
             cause = f"a key of {namespace.path} must be text that is the same in every row"
             raise build.known_failure(name) or TemplateError(cause, span)
         return self._member(namespace, name.value, span)
 
     def _item(self, subject: Value, key: nodes.Expr, span: Span) -> Value | Variable:
+        whole = untyped.collection(subject)
         if not isinstance(key, nodes.Slice):
-            found = self.value(key)
-            return (
-                self._variable(subject, found, span)
-                if isinstance(subject, Namespace)
-                else members.item(subject, found, span)
-            )
+            if isinstance(subject, Namespace):
+                return self._variable(subject, self.value(key), span)
+            return members.item(whole, model.when_typed(untyped.key, whole, self.value(key)), span)
         if key.step is not None:
             raise unsupported("a slice with a step", span)
-        start, end = (NOTHING if bound is None else self.value(bound) for bound in (key.start, key.stop))
-        return members.sliced(subject, start, end, span)
+        start, end = (NOTHING if end is None else untyped.number(self.value(end)) for end in (key.start, key.stop))
+        return members.sliced(whole, start, end, span)
 
     def _call(
-        self, name: str, node: nodes.Call | nodes.Filter | nodes.Test, span: Span
+        self, name: str, node: nodes.Call | nodes.Filter | nodes.Test, name_span: Span
     ) -> tuple[Call, tuple[Value, ...]]:
+        span = self._syntax.span(node)
         if node.dyn_args or node.dyn_kwargs:
             raise unsupported("an argument with * or **", span, "write each argument out")
         named = [each for each in node.kwargs if isinstance(each, nodes.Keyword)]
-        arguments = tuple(map(self.value, [*node.args, *(each.value for each in named)]))
-        return Call(name, tuple(each.key for each in named), span), arguments
+        given = [*node.args, *(each.value for each in named)]
+        keywords, places = tuple(map(self._syntax.keyword_span, named)), tuple(map(self._syntax.span, given))
+        call = Call(name, keywords, span, name_span, places)
+        return call, tuple(map(self.value, given))
 
     def _called(self, subject: Value, node: nodes.Call, span: Span) -> Value:
         if isinstance(method := node.node, nodes.Getattr):
             if not isinstance(subject, Namespace):
-                call, arguments = self._call(method.attr, node, span)
-                return members.call_method(subject, call, self._syntax.name_span(method), arguments)
+                return JINJA.method(subject, *self._call(method.attr, node, self._syntax.name_span(method)))
             if subject.path in HOLDERS:
                 return self._got(subject, method, node, span)
             subject = self.read(self._member(subject, method.attr, self._syntax.span(method)))
-        if not (isinstance(subject, Namespace) and subject.path in ("range", *macros.FUNCTIONS)):
+        if not (isinstance(subject, Namespace) and subject.path in JINJA.functions["function"]):
             raise TemplateError("this is not a function that can be called", self._syntax.span(node.node))
-        call, arguments = self._call(subject.path, node, span)
-        if subject.path == "range":
-            return sequences.make_range(() if call.keywords else tuple(map(untyped.number, arguments)), span)
-        return macros.call_function(call, arguments)
+        return JINJA.call("function", *self._call(subject.path, node, span))
 
     def _got(self, holder: Namespace, method: nodes.Getattr, node: nodes.Call, span: Span) -> Value:
         """`params.get(...)` and its like. Those of `var` fail for an absent variable that has no default."""
         if method.attr != "get":
-            raise values.not_offered(f"a method of {holder.path}", method.attr, ["get"], self._syntax.name_span(method))
+            raise not_offered(f"a method of {holder.path}", method.attr, ["get"], self._syntax.name_span(method))
         call, arguments = self._call("get", node, span)
-        given = call.bind(_GET, arguments)
+        given = dict(zip(call.bind("key[, default]"), arguments, strict=True))
         default = given.get("default", NOTHING if holder.path == "params" else None)
         value = self.read(self._variable(holder, given["key"], span), may_be_absent=default is not None)
-        return value if default is None else operations.or_default(value, default)
+        return value if default is None else model.or_default(value, default)
 
 
 def may_be(condition: Node, outcome: bool) -> bool:

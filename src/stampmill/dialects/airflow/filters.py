@@ -8,21 +8,22 @@ from functools import partial
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import formatting, members, operations, untyped, values
+from stampmill.dialects.airflow import operations
 from stampmill.dialects.airflow.moments import Moment
-from stampmill.dialects.airflow.sequences import Items, Mapping, Sequence
-from stampmill.dialects.airflow.time_members import isoformat
 from stampmill.dialects.airflow.time_texts import DATE, written
-from stampmill.dialects.airflow.values import Call, Callee, Nothing, as_text
-from stampmill.dialects.common.python_values import model, operators
-from stampmill.dialects.common.python_values.model import Value, apply, has_type
-from stampmill.errors import Span, TemplateError
+from stampmill.dialects.common.python_values import members, model, operators
+from stampmill.dialects.common.python_values.calls import Member
+from stampmill.dialects.common.python_values.model import Nothing, Value, has_type
+from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence
+from stampmill.dialects.common.python_values.writing import text_of
+from stampmill.errors import Span
 from stampmill.ops.values import Function, Type
 
 _PATTERNS = {"ds": DATE, "ds_nodash": "%Y%m%d", "ts_nodash": "%Y%m%dT%H%M%S"}
 TIME_FILTERS = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz")
 TAKE_UNDEFINED = ("default", "defined")
-_ON_NUMBERS, _ON_LISTS = ("abs", "odd", "even", "divisibleby"), ("length", "first", "last", "join")
+LIST_HINT = """split the text, as in params.tables.split(','), or give a list, as in -D 'tables=["a", "b"]'"""
+_TEXT = members.MEMBERS["text"]
 _ZERO = const(0)
 _EXACT = 2.0**53  # a float holds every integer below this
 
@@ -33,10 +34,10 @@ def time_text(name: str, value: Value, span: Span) -> Value:
         return value
     if not isinstance(value, Moment):
         hint = "a filter binds before + and -, so put parentheses around a sum; for text, use macros.ds_format"
-        raise values.wrong_type(f"the filter {name} needs a time or a date", value, span, hint)
+        raise model.wrong_type(f"the filter {name} needs a time or a date", value, span, hint)
     if name in _PATTERNS:
         return written(value, _PATTERNS[name], span)
-    text = isoformat(value, span)
+    text = value.isoformat("T", "auto", span)
     return text if name == "ts" else texts.replace(texts.replace(text, "-", "", span), ":", "", span)
 
 
@@ -55,12 +56,12 @@ def _int(value: Value, span: Span, default: Value = _ZERO) -> Value:
         return default
     if not (isinstance(value, Node) and value.type is Type.TEXT):
         if not isinstance(value, Node | model.Numeral):
-            raise values.wrong_type("the filter int needs text or a number", value, span)
+            raise model.wrong_type("the filter int needs text or a number", value, span)
         return operators.to_integer(value, span)
     strict = build.parse_int(value, span)
     if dates.spells_integer(value):
         return strict
-    lenient = build.call(Function("int", _lenient_int, Type.INT), value, values.integer(default, span).node, span=span)
+    lenient = build.call(Function("int", _lenient_int, Type.INT), value, model.integer(default, span), span=span)
     number = texts.parse_float(value, span)
     is_exact = build.both(build.compare("gt", number, const(-_EXACT)), build.compare("lt", number, const(_EXACT)))
     cut = build.select(build.both(build.succeeds(number), is_exact), build.truncate(number), lenient)
@@ -71,8 +72,8 @@ def _length(value: Value, span: Span) -> Node:
     if isinstance(value, Sequence | Mapping):
         return value.length.node
     if not has_type(value, Type.TEXT):
-        raise values.wrong_type("the filter length needs text, a list or a map", value, span)
-    return build.length(values.text(value, span))
+        raise model.wrong_type("the filter length needs text, a list or a map", value, span)
+    return build.length(model.text(value, span))
 
 
 def _abs(value: Value, span: Span) -> Value:
@@ -84,82 +85,51 @@ def _abs(value: Value, span: Span) -> Value:
 
 def _end(index: int, value: Value, span: Span) -> Value:
     if isinstance(value, Mapping):
-        raise values.wrong_type("first and last need text or a list", value, span)
+        raise model.wrong_type("first and last need text or a list", value, span)
     return members.item(value, const(index), span)
 
 
-def _join(value: Value, span: Span, d: Value = build.EMPTY) -> Node:
+def _join(value: Value, span: Span, d: Node = build.EMPTY) -> Node:
     if not isinstance(value, Sequence):
-        raise values.wrong_type("the filter join needs a list", value, span, values.LIST_HINT)
-    return value.joined(as_text(d, span), span)
-
-
-def _replace(value: Value, span: Span, old: Value, new: Value) -> Node:
-    return texts.replace(as_text(value, span), as_text(old, span), as_text(new, span), span)
-
-
-def _trim(value: Value, span: Span, chars: Value = values.NOTHING) -> Node:
-    return texts.strip(as_text(value, span), None if isinstance(chars, Nothing) else values.text(chars, span))
+        raise model.wrong_type("the filter join needs a list", value, span, LIST_HINT)
+    return value.joined(d, span)
 
 
 def _default(value: Value, span: Span, default_value: Value = build.EMPTY, boolean: Value = build.FALSE) -> Value:
-    found = operations.or_default(value, default_value)
+    found = model.or_default(value, default_value)
     return model.choose(model.truth(boolean), operators.either(found, default_value), found)
 
 
 def _leaves(remainder: int, value: Value, span: Span, num: Value | None = None) -> Node:
     if has_type(value, Type.TEXT):  # to text, % would mean formatting
-        raise values.wrong_type("the test needs a number", value, span, "convert it with the filter int, as in x | int")
+        raise model.wrong_type("the test needs a number", value, span, model.TO_INTEGER)
     return operations.compare("==", operations.arithmetic("%", value, num or const(2), span), const(remainder), span)
 
 
-_FILTERS = {
-    **{name: Callee(partial(time_text, name)) for name in TIME_FILTERS},
-    "int": Callee(_int, "default"),
-    "string": Callee(as_text),
-    "default": Callee(_default, "default_value boolean"),
-    "replace": Callee(_replace, "old new", 2),
-    "upper": Callee(lambda value, span: texts.upper(as_text(value, span), span)),
-    "lower": Callee(lambda value, span: texts.lower(as_text(value, span), span)),
-    "trim": Callee(_trim, "chars"),
-    "length": Callee(_length),
-    "abs": Callee(_abs),
-    "format": Callee(formatting.percent),
-    "first": Callee(partial(_end, 0)),
-    "last": Callee(partial(_end, -1)),
-    "join": Callee(_join, "d"),
+def _format(value: Value, span: Span, values: Items) -> Value:
+    return operations.arithmetic("%", text_of(value, span), values, span)
+
+
+FILTERS = {
+    **{name: Member(partial(time_text, name)) for name in TIME_FILTERS},
+    "int": Member(_int, "[default]"),
+    "string": Member(text_of),
+    "default": Member(_default, "[default_value, boolean]", is_raw=True),
+    "replace": _TEXT["replace"]._replace(signature="old: str, new: str", subject="str"),
+    "upper": _TEXT["upper"]._replace(subject="str"),
+    "lower": _TEXT["lower"]._replace(subject="str"),
+    "trim": _TEXT["strip"]._replace(signature="[chars: text?]", subject="str"),
+    "length": Member(_length, subject="map"),
+    "abs": Member(_abs, subject="number"),
+    "format": Member(_format, "values...", is_raw=True),
+    "first": Member(partial(_end, 0), subject="map"),
+    "last": Member(partial(_end, -1), subject="map"),
+    "join": Member(_join, "[d: str]", subject="map"),
 }
-_TESTS = {
-    "defined": Callee(lambda value, span: operations.is_defined(value)),
-    "none": Callee(lambda value, span: model.is_none(value)),
-    "odd": Callee(partial(_leaves, 1)),
-    "even": Callee(partial(_leaves, 0)),
-    "divisibleby": Callee(partial(_leaves, 0), "num", 1),
+TESTS = {
+    "defined": Member(lambda value, span: operations.is_defined(value), is_raw=True),
+    "none": Member(lambda value, span: model.is_none(value), is_raw=True),
+    "odd": Member(partial(_leaves, 1), subject="number"),
+    "even": Member(partial(_leaves, 0), subject="number"),
+    "divisibleby": Member(partial(_leaves, 0), "num: number", subject="number"),
 }
-
-
-def check_name(name: str, span: Span, *, is_test: bool) -> None:
-    offered = _TESTS if is_test else _FILTERS
-    if name not in offered:
-        raise values.not_offered("a test" if is_test else "a filter", name, offered, span)
-
-
-def applied(value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
-    """The result of a filter or a test whose name has been checked."""
-    if call.name == "format":
-        if call.keywords:
-            raise TemplateError("the filter format takes no arguments by name", call.span)
-        return operations.arithmetic("%", as_text(value, call.span), Items(arguments, is_tuple=True), call.span)
-    callee = _FILTERS.get(call.name) or _TESTS[call.name]
-    given = call.bind(callee, arguments)
-    if call.name in (*TAKE_UNDEFINED, "none"):  # these look at a value as it is, even at a null cell
-        return callee.run(value, call.span, **given)
-    if call.name in _ON_NUMBERS:
-        value, given = untyped.number(value), {name: untyped.number(each) for name, each in given.items()}
-    elif call.name in _ON_LISTS:
-        value = untyped.collection(value)
-    return apply(_run, call.name, tuple(given), call.span, value, *given.values())
-
-
-def _run(name: str, parameters: tuple[str, ...], span: Span, value: Value, *arguments: Value) -> Value:
-    return (_FILTERS.get(name) or _TESTS[name]).run(value, span, **dict(zip(parameters, arguments, strict=True)))

@@ -8,11 +8,12 @@ from string import Formatter
 from stampmill import limits
 from stampmill.compiler import build, texts
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import untyped, values
-from stampmill.dialects.airflow.sequences import Items
-from stampmill.dialects.airflow.values import Call, as_text
+from stampmill.dialects.airflow import untyped
 from stampmill.dialects.common.python_values import model, operators
+from stampmill.dialects.common.python_values.calls import Call
 from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.sequences import Items
+from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.values import Type
@@ -44,7 +45,7 @@ def percent(template: Node, operand: Value, span: Span) -> Node:
         elif not given:
             raise TemplateError("the text has more fields than there are values", span)
         elif piece == "%s":
-            pieces.append(as_text(given.pop(0), span))
+            pieces.append(text_of(given.pop(0), span))
         else:
             whole = model.apply(_whole_number, untyped.number(given.pop(0)), span)
             pieces.append(_by_spec(whole, f"{piece[1:-1]}d", span))
@@ -55,14 +56,14 @@ def percent(template: Node, operand: Value, span: Span) -> Node:
 
 def _whole_number(value: Value, span: Span) -> Value:
     if not (model.has_type(value, Type.BOOL, Type.INT, Type.DOUBLE) or isinstance(value, model.Numeral)):
-        raise values.wrong_type("%d needs a number", value, span, "convert it with the filter int, as in x | int")
+        raise model.wrong_type("%d needs a number", value, span, model.TO_INTEGER)
     return operators.to_integer(value, span)
 
 
 def braces(template: Node, call: Call, arguments: tuple[Value, ...]) -> Node:
     """`template.format(...)`."""
     span, count = call.span, len(arguments) - len(call.keywords)
-    given = dict(zip([*map(str, range(count)), *call.keywords], arguments, strict=True))
+    given = dict(zip([*map(str, range(count)), *(each.text for each in call.keywords)], arguments, strict=True))
     try:
         fields = list(Formatter().parse(_constant(template, span)))
     except ValueError:
@@ -81,7 +82,7 @@ def braces(template: Node, call: Call, arguments: tuple[Value, ...]) -> Node:
         if (key := name or next(numbers)) not in given:
             raise TemplateError(f"format is given no value for the field {shown(key)}", span)
         value = given[key] if spec in ("", "s") else untyped.number(given[key])
-        pieces.append(_by_spec(value, spec, span) if spec else as_text(value, span))
+        pieces.append(_by_spec(value, spec, span) if spec else text_of(value, span))
     return build.concat(pieces, span)
 
 
@@ -91,5 +92,5 @@ def _by_spec(value: Value, spec: str, span: Span) -> Node:
 
 def _formatted(value: Value, spec: FormatSpec, span: Span) -> Node:
     if not isinstance(found := model.as_number(value, span), Node):
-        raise values.wrong_type("a padded field needs a number or text", value, span)
+        raise model.wrong_type("a padded field needs a number or text", value, span)
     return texts.formatted(found, spec, span)

@@ -13,17 +13,19 @@ from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import untyped, values
+from stampmill.dialects.airflow import untyped
 from stampmill.dialects.airflow.context import Context, Variable
 from stampmill.dialects.airflow.expressions import Expressions, may_be
-from stampmill.dialects.airflow.integers import Int, choose
-from stampmill.dialects.airflow.members import Loop
+from stampmill.dialects.airflow.filters import LIST_HINT
+from stampmill.dialects.airflow.language import Loop
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import unsupported
-from stampmill.dialects.airflow.sequences import MOST_UNROLLED, Sequence, join_at_run_time
 from stampmill.dialects.airflow.syntax import Syntax
 from stampmill.dialects.common.python_values import model
+from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.sequences import MOST_UNROLLED, Sequence, join_at_run_time
+from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -64,7 +66,7 @@ class Statements:
             budget.spend(1, characters=len(node.data))
             return node.data
         text = self._variables.withholding_secrets(
-            lambda: values.as_text(self._expressions.value(node), self._syntax.span(node)), self._syntax.tag_span(node)
+            lambda: text_of(self._expressions.value(node), self._syntax.span(node)), self._syntax.tag_span(node)
         )
         return self._listed(node, text)
 
@@ -222,15 +224,15 @@ def _loop_at(index: Int, count: Int, marks: Node | None, span: Span) -> Loop:
 
 
 def _refuse_loop(value: Value, span: Span) -> Value:
-    raise values.wrong_type("a loop needs a list or a range", value, span, values.LIST_HINT)
+    raise model.wrong_type("a loop needs a list or a range", value, span, LIST_HINT)
 
 
 def _has_length(value: Value, count: int, span: Span) -> Node:
     if not isinstance(value, Sequence):
-        raise values.wrong_type("only a list can be given to several names", value, span)
+        raise model.wrong_type("only a list can be given to several names", value, span)
     failure = build.fail(f"the list does not have one item for each of the {count} names", span=span)
     return build.select(value.length.compare("eq", count), build.EMPTY, failure)
 
 
 def _item_at(value: Value, index: int, span: Span) -> Value:
-    return value.at(Int.of(index), span) if isinstance(value, Sequence) else values.NOTHING
+    return value.at(Int.of(index), span) if isinstance(value, Sequence) else model.NOTHING

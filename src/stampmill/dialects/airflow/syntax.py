@@ -72,6 +72,10 @@ class Syntax:
         index = self._name_token(node)
         return self._between(index, index)
 
+    def keyword_span(self, node: nodes.Keyword) -> Span:
+        index = self._extents[id(node)][0] - 2  # the name and the = stand before the value
+        return self._between(index, index)
+
     def tag_span(self, node: nodes.Node) -> Span:
         """The `{{ }}` around an expression; or a statement, from its first tag to its last."""
         opener = self._tags[bisect_left(self._tags, self._extents[id(node)][0]) - 1]

@@ -12,10 +12,10 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.dates import IN_UTC
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import values
-from stampmill.dialects.airflow.integers import Int
-from stampmill.dialects.airflow.moments import NO_ZONE, Moment, merge
+from stampmill.dialects.airflow.moments import Moment, merge
 from stampmill.dialects.common.python_values import times
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.times import NO_ZONE
 from stampmill.errors import DataError, Source, Span, shown
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
@@ -35,6 +35,7 @@ _UNITS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S"
 _UNIT_OF_FIELD = {times.DIRECTIVES[letter]: unit for letter, unit in _UNITS.items()}
 _READ_NATIVELY = {*_UNIT_OF_FIELD, *(times.DIRECTIVES[letter] for letter in "ybB")}
 _FIRST_SHORT_YEAR = 1969
+_MOST_BRANCHES = 4  # levels of a choice among constant texts that are compiled one by one
 
 
 def written(time: Moment, pattern: Node | str, span: Span, syntax: PatternSyntax = STRFTIME) -> Node:
@@ -43,9 +44,17 @@ def written(time: Moment, pattern: Node | str, span: Span, syntax: PatternSyntax
     def by(text: Node) -> Node:
         if text.is_const:
             return _by_pattern(time, syntax.parse(text.value, span), span)
-        return build.call(_writer(syntax), time.instant, time.zone, time.remainder, text, span=span)
+        return build.call(_writer(syntax), time.clock, time.zone, time.remainder, text, span=span)
 
-    return values.for_each_text(const(pattern) if isinstance(pattern, str) else pattern, by)
+    return _for_each_text(const(pattern) if isinstance(pattern, str) else pattern, by)
+
+
+def _for_each_text(node: Node, case: Callable[[Node], Node], depth: int = _MOST_BRANCHES) -> Node:
+    """`case` of a text. A choice among texts is taken apart, so that each constant one is seen as such."""
+    if node.op is not Op.SELECT or not depth:
+        return case(node)
+    condition, *branches = node.args
+    return build.select(condition, *(_for_each_text(branch, case, depth - 1) for branch in branches))
 
 
 @cache
@@ -72,7 +81,7 @@ def _by_pattern(time: Moment, pattern: Pattern, span: Span) -> Node:
 
 def _pieces(time: Moment, pattern: Pattern, span: Span) -> Iterator[Node]:
     """Cuts the pattern at each fraction of 4 or 5 digits, which is written as a number."""
-    plain = replace(time, is_date=False).time
+    plain = replace(time, is_date=False)
     items: list[Item] = []
     for item in pattern.items:
         if isinstance(item, Field) and item.style is Digits.FRACTION and item.width in (4, 5):
@@ -146,7 +155,7 @@ def strptime(text: Node, pattern: Node, span: Span) -> Moment:
     if set(map(_UNIT_OF_FIELD.get, parsed.fields)) == set(units) and (source := source_of(text, pattern.value)):
         return replace(source.edge_of(units[-1], False, span), is_pendulum=False)
     instant = dates.read_time(text, IN_UTC, AtFormat(parsed, _FIRST_SHORT_YEAR, None), span)
-    return merge(_reads_back(text, dates.format(instant, parsed, IN_UTC, span)), replace(slow, instant=instant), slow)
+    return merge(_reads_back(text, dates.format(instant, parsed, IN_UTC, span)), replace(slow, clock=instant), slow)
 
 
 def fromisoformat(text: Node, span: Span) -> Moment:
@@ -159,5 +168,5 @@ def fromisoformat(text: Node, span: Span) -> Moment:
     fast = Moment(
         dates.read_time(text, IN_UTC, span=span), zone, dates.read_remainder(text, span=span), is_pendulum=False
     )
-    forms = (fast.time.isoformat("T", "auto", span), fast.text(span), written(fast, DATE, span))
+    forms = (fast.isoformat("T", "auto", span), fast.text(span), written(fast, DATE, span))
     return merge(_reads_back(text, *forms), fast, slow)

@@ -7,7 +7,8 @@ from functools import partial
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.integers import Int, choose
+from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.common.python_values.times import elapse
 from stampmill.errors import Span
 from stampmill.ops.values import Function, Type
 from stampmill.schedules.airflow import AirflowCron
@@ -32,14 +33,6 @@ def neighbour(timetable: AirflowCron | Elapsed | Months, at: Node, direction: in
     if timetable.is_hourly:
         return elapse(at, match - wall, span)
     return dates.resolve(match.node, later=True, span=span)
-
-
-def elapse(instant: Node, milliseconds: Int, span: Span | None) -> Node:
-    """A constant step is made in its largest unit, which is how `explain` and `check` then speak of it."""
-    for unit, size in reversed(dates.ELAPSED_UNITS.items()):
-        if milliseconds.known is not None and milliseconds.known % size == 0:
-            return dates.step(instant, (milliseconds // size).node, unit, span=span)
-    return dates.step(instant, milliseconds.node, "millisecond", span=span)
 
 
 def _match_beside(cron: Cron, wall: Int, direction: int) -> Int:

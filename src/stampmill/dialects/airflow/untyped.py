@@ -8,10 +8,9 @@ from __future__ import annotations
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import mappings
-from stampmill.dialects.airflow.sequences import Items
-from stampmill.dialects.common.python_values import model, operators
+from stampmill.dialects.common.python_values import mappings, model, operators
 from stampmill.dialects.common.python_values.model import Named, Numeral, Value
+from stampmill.dialects.common.python_values.sequences import Items, Mapping
 from stampmill.errors import Span
 from stampmill.ops.values import Type
 
@@ -57,6 +56,11 @@ def _operand(symbol: str, value: Value, other: Value) -> Value:
     if is_by_a_number or is_by_a_name or symbol in _ALWAYS_ON_NUMBERS:
         return model.read(value, _number_or_text if symbol in _EQUALITIES else _number)
     return value
+
+
+def key(whole: Value, key: Value) -> Value:
+    """An index is a number, but a map's key stays text."""
+    return key if any(isinstance(each, Mapping) for each in operators.branches(whole)) else number(key)
 
 
 def collection(value: Value) -> Value:

@@ -36,5 +36,4 @@ DIALECT = Dialect(
     marks=_MARKS,
     pattern_syntax=STRFTIME,
     date_form="{at:PATTERN}",
-    describe=deferred(__name__, "words", "describe"),
 )

@@ -6,19 +6,21 @@ import ast
 from functools import reduce
 
 from stampmill import limits
-from stampmill.compiler import build, dates
-from stampmill.dialects.common.python_values import model, operators, strings
-from stampmill.dialects.common.python_values.model import Value
+from stampmill.compiler import build, dates, texts
+from stampmill.compiler.tree import Node
+from stampmill.dialects.common.python_values import members, model, operators
+from stampmill.dialects.common.python_values.calls import Call
+from stampmill.dialects.common.python_values.model import Numeral, Value
 from stampmill.dialects.common.python_values.names import Variables
-from stampmill.dialects.common.python_values.times import Time
-from stampmill.dialects.python import calls
+from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
+from stampmill.dialects.common.python_values.times import Time, TimeZone, read_time
+from stampmill.dialects.python.language import PYTHON
 from stampmill.dialects.python.scanning import Expression, too_deep
-from stampmill.dialects.python.steps import TimeZone
 from stampmill.errors import DataError, Span, TemplateError
-from stampmill.ops.values import checked_int
+from stampmill.ops.values import Type, checked_int
 
-ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
-COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
+_COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPERATORS = "the operators are + - * / // %, the comparisons == != < <= > >=, is None, and, or, not and if ... else"
 _OFFER = "a placeholder takes names, numbers, text in quotes, operators, indexes, slices, and some calls"
 _NAMES_OF_SYNTAX: dict[type[ast.expr], str] = {
@@ -56,12 +58,12 @@ class _Translator:
             case ast.Name():
                 return self._name(span)
             case ast.UnaryOp(ast.USub()):
-                return operators.negative(self.value(node.operand, depth), span)
+                return operators.negative(model.read(self.value(node.operand, depth), build.parse_int), span)
             case ast.UnaryOp(ast.Not()):
                 return build.negation(model.truth(self.value(node.operand, depth)))
-            case ast.BinOp() if type(node.op) in ARITHMETIC:
+            case ast.BinOp() if type(node.op) in _ARITHMETIC:
                 left, right = self.value(node.left, depth), self.value(node.right, depth)
-                return operators.arithmetic(ARITHMETIC[type(node.op)], left, right, span)
+                return model.when_typed(_operation, _ARITHMETIC[type(node.op)], left, right, span)
             case ast.BinOp() | ast.UnaryOp():
                 raise TemplateError("the operator is not supported", span, hint=_OPERATORS)
             case ast.BoolOp():
@@ -78,7 +80,8 @@ class _Translator:
             case ast.Attribute(ast.Name("timezone"), "utc"):
                 return TimeZone(dates.IN_UTC)
             case ast.Attribute():
-                return calls.attribute(self.value(node.value, depth), self._expression.span_of_member(node))
+                name = self._expression.span_of_member(node)
+                return PYTHON.attribute(self.value(node.value, depth), name.text, name)
             case ast.Call():
                 return self._call(node, depth, span)
         raise TemplateError(f"{_NAMES_OF_SYNTAX.get(type(node), 'this syntax')} is not supported", span, hint=_OFFER)
@@ -102,8 +105,8 @@ class _Translator:
                 results.append(is_none if isinstance(operator, ast.Is) else build.negation(is_none))
             elif is_with_none:
                 raise TemplateError("None cannot be compared", span, hint="write is None, or is not None")
-            elif type(operator) in COMPARISONS:
-                results.append(operators.compare(COMPARISONS[type(operator)], left, right, span))
+            elif type(operator) in _COMPARISONS:
+                results.append(model.when_typed(_operation, _COMPARISONS[type(operator)], left, right, span))
             elif isinstance(operator, ast.In | ast.NotIn):
                 raise TemplateError("in is not supported", span, hint="write the tests out, as in x == 'a' or x == 'b'")
             else:
@@ -111,34 +114,67 @@ class _Translator:
         return reduce(lambda rest, first: operators.both(first, rest), reversed(results))
 
     def _subscript(self, node: ast.Subscript, depth: int, span: Span) -> Value:
-        text, index = self.value(node.value, depth), node.slice
+        whole, index = self.value(node.value, depth), node.slice
         if not isinstance(index, ast.Slice):
-            return strings.item(text, self.value(index, depth), span)
+            return model.apply(_defined, members.item(whole, model.integer(self.value(index, depth), span), span))
         if index.step:
             raise TemplateError("a slice cannot have a step", self._expression.span_of(index), hint="write s[a:b]")
-        start, end = (self.value(bound, depth) if bound else None for bound in (index.lower, index.upper))
-        return strings.sliced(text, start, end, span)
+        start, end = (self.value(bound, depth) if bound else build.null() for bound in (index.lower, index.upper))
+        return members.sliced(whole, start, end, span)
 
     def _call(self, node: ast.Call, depth: int, span: Span) -> Value:
         if isinstance(node.func, ast.Name):
-            calls.refuse_unknown_function(name := self._expression.span_of(node.func))
-            return calls.call_function(name, self._arguments(node, depth), span)
+            PYTHON.require("function", (name := self._expression.span_of(node.func)).text, name)
+            call, arguments = self._arguments(node, name, depth)
+            for unit in call.keywords:
+                if call.name == "timedelta" and unit.text in ("months", "years"):
+                    hint = f"write relativedelta({unit.text}=...)"
+                    raise TemplateError(f"timedelta has no argument {unit.text!r}", unit, hint=hint)
+            return PYTHON.call("function", call, arguments)
         if not isinstance(node.func, ast.Attribute):
             raise TemplateError("only a function or a method can be called", span, hint=_OFFER)
         value = self.value(node.func.value, depth)
-        calls.refuse_unknown_method(name := self._expression.span_of_member(node.func))
-        return calls.call_method(value, name, self._arguments(node, depth), span)
+        return PYTHON.method(value, *self._arguments(node, self._expression.span_of_member(node.func), depth))
 
-    def _arguments(self, call: ast.Call, depth: int) -> list[calls.Argument]:
-        span_of = self._expression.span_of
-        arguments = [calls.Argument(self.value(each, depth), span_of(each)) for each in call.args]
-        for each in call.keywords:
-            span = span_of(each)
-            if each.arg is None:
-                raise TemplateError("unpacking is not supported", span, hint="write each argument out")
-            keyword = span.source.span(span.start, span.start + len(each.arg))
-            arguments.append(calls.Argument(self.value(each.value, depth), span_of(each.value), keyword))
-        return arguments
+    def _arguments(self, node: ast.Call, name: Span, depth: int) -> tuple[Call, tuple[Value, ...]]:
+        span_of, given = self._expression.span_of, [*node.args, *(each.value for each in node.keywords)]
+        keywords = tuple(self._expression.span_of_keyword(each) for each in node.keywords if each.arg)
+        if len(keywords) < len(node.keywords):
+            raise TemplateError("unpacking is not supported", span_of(node), hint="write each argument out")
+        call = Call(name.text, keywords, span_of(node), name, tuple(map(span_of, given)))
+        return call, tuple(self.value(each, depth) for each in given)
+
+
+def _operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
+    if symbol[0] in "<>":
+        left = operators.unless_both_are_numbers(symbol, left, right, span)
+    operands = []
+    for own, other in (left, right), (right, left):
+        numbers = [model.as_number(branch, span) for branch in operators.branches(other)]
+        if any(isinstance(each, Numeral) for each in numbers):
+            own = model.read(own, _read_decimal)
+        elif symbol in "+-" and any(isinstance(each, Duration | RelativeDelta) for each in numbers):
+            own = model.read(own, read_time)
+        elif symbol == "/" or any(model.has_type(each, Type.DOUBLE) for each in numbers):
+            own = model.read(own, texts.parse_float)
+        elif symbol in ("-", "*", "//", "%") or any(model.has_type(each, Type.INT) for each in numbers):
+            own = model.read(own, build.parse_int)
+        operands.append(own)
+    one, other = operands
+    return (operators.arithmetic if symbol in _ARITHMETIC.values() else operators.compare)(symbol, one, other, span)
+
+
+def _read_decimal(text: Node, span: Span) -> Numeral:
+    number = texts.parse_float(text, span)  # it fails the rows whose text is no number
+    return Numeral(build.select(build.compare("eq", number, number), text, text), is_integer=False)
+
+
+def _defined(value: Value) -> Value:
+    """Python fails at once on an item that is not there."""
+    if isinstance(value, model.Undefined):
+        raise value.error()
+    return value
 
 
 def _literal(value: object, span: Span) -> Value:

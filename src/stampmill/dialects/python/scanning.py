@@ -152,6 +152,10 @@ class Expression:
         whole = self.span_of(node)
         return whole.source.span(max(whole.start, whole.end - len(node.attr)), whole.end)
 
+    def span_of_keyword(self, node: ast.keyword) -> Span:
+        start = self.span_of(node).start
+        return self.span.source.span(start, start + len(node.arg or ""))
+
     def _position(self, line: int, offset: int) -> int:
         """`ast` counts a line's bytes, and a span its characters."""
         start = self._line_starts[line - 1]

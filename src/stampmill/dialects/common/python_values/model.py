@@ -21,6 +21,8 @@ from stampmill.ops.values import Type
 
 _STEPS_OF_AN_OPERATION = 6
 _DESCRIPTIONS = {Type.BOOL: "a boolean", Type.INT: "an integer", Type.DOUBLE: "a float", Type.TEXT: "text"}
+TO_INTEGER = "convert it with int(x), or in Jinja with x | int"
+TO_TEXT = "convert it with str(x), or in Jinja with x | string"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,11 @@ class Object:
     """A value that no one register holds, such as a time or a step."""
 
     description: ClassVar[str]
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The tables that hold its members, the most particular first."""
+        return ()
 
     def describe(self) -> str:
         return self.description
@@ -41,10 +48,6 @@ class Object:
 
     def truth(self) -> Node:
         return build.negation(self.is_none())
-
-    def read_operand(self, other: Value) -> Value:
-        """The other operand of an operator, with the text that a name holds read as this value wants it."""
-        return other
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         """The result of an operator or a comparison with `other`, or None if there is none."""
@@ -103,6 +106,58 @@ class Pending:
 
 
 Value: TypeAlias = Node | Object | Named | Choice | Pending
+
+
+@dataclass(frozen=True, eq=False)
+class Nothing(Object):
+    """Jinja's None. It is not the compiler's null, which would pass through `+` and the like, where Python fails."""
+
+    description: ClassVar[str] = "None"
+
+    def text(self, span: Span) -> Node:
+        return const("None")
+
+    def is_none(self) -> Node:
+        return build.TRUE
+
+    def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
+        return equality(symbol, is_none(other))
+
+
+@dataclass(frozen=True, eq=False)
+class Undefined(Object):
+    """A name or a key that has no value. Only `default` and `is defined` can take it."""
+
+    description: ClassVar[str] = "an undefined value"
+    cause: str
+    span: Span
+    hint: str | None = None
+
+    def error(self) -> TemplateError:
+        return TemplateError(self.cause, self.span, hint=self.hint)
+
+    def text(self, span: Span) -> Node:
+        raise self.error()
+
+    def truth(self) -> Node:
+        raise self.error()
+
+    def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
+        raise self.error()
+
+
+NOTHING = Nothing()
+
+
+def equality(symbol: str, are_equal: Node) -> Node | None:
+    """The result of `==` or `!=`, and None for any other operator."""
+    return are_equal if symbol == "==" else build.negation(are_equal) if symbol == "!=" else None
+
+
+def wrong_type(rule: str, value: Value, span: Span, hint: str | None = None) -> TemplateError:
+    if isinstance(value, Undefined):
+        return value.error()
+    return TemplateError(f"{rule}, not {describe(value)}", span, hint=hint)
 
 
 def describe(value: Value) -> str:
@@ -259,6 +314,17 @@ def holds_none(result: Node) -> Node:
     return build.make(Op.IS_NULL, Type.BOOL, [result], False)
 
 
+def or_default(value: Value, default: Value) -> Value:
+    """`default` where the value is undefined."""
+    return when_typed(_or_default, value, default)
+
+
+def _or_default(value: Value, default: Value) -> Value:
+    if isinstance(value, Choice):
+        return choose(value.condition, _or_default(value.chosen, default), _or_default(value.other, default))
+    return default if isinstance(value, Undefined) else value
+
+
 def as_number(value: Value, span: Span) -> Value:
     """Turns a boolean or an integer's digits into an integer, and leaves any other value as it is."""
     if isinstance(value, Numeral) and value.is_integer:
@@ -282,8 +348,8 @@ def _required(value: Node | Object, wanted: Type, span: Span) -> Value:
     found = as_number(value, span) if wanted is Type.INT else value
     if has_type(found, wanted) or is_null(found):
         return found
-    hint = f"convert it with {'int' if wanted is Type.INT else 'str'}()"
-    raise TemplateError(f"{_DESCRIPTIONS[wanted]} must stand here, not {describe(value)}", span, hint=hint)
+    hint = TO_INTEGER if wanted is Type.INT else TO_TEXT
+    raise wrong_type(f"{_DESCRIPTIONS[wanted]} must stand here", value, span, hint)
 
 
 def settled(value: Value, type: Type, span: Span | None = None) -> Node:

@@ -30,7 +30,8 @@ from stampmill.records.cells import cell_text
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floor_div", "%": "floor_mod"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _STEPS_ONLY = "to move a time, add or subtract a step such as timedelta(days=1)"
-CONVERT_ONE = "convert one with int(), float() or str()"
+_CONVERT_ONE = "convert one with int(), float() or str(), or in Jinja with the filter int or string"
+_LARGEST_FRACTION = float(1 << 52)  # from here on, every float is whole
 _NUMBERS = (Type.INT, Type.DOUBLE)
 _EXACT_IN_A_FLOAT = 1 << 53
 _PAST_INTEGERS = float(1 << 63)
@@ -76,16 +77,15 @@ def both(left: Value, right: Value) -> Value:
 
 def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """One of `+ - * / // %`."""
-    return model.when_typed(_with_text_read, _arithmetic, symbol, left, right, span)
+    return apply(_arithmetic, symbol, left, right, span)
 
 
 def compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """One of `== != < <= > >=`."""
-    left = left if symbol in ("==", "!=") else model.when_typed(unless_both_are_numbers, symbol, left, right, span)
-    return model.when_typed(_with_text_read, _compare, symbol, left, right, span)
+    return apply(_compare, symbol, left, right, span)
 
 
-def unless_both_are_numbers(symbol: str, left: Value, right: Value, span: Span, hint: str = CONVERT_ONE) -> Value:
+def unless_both_are_numbers(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """`left`, but it fails the rows where two untyped numbers would be joined, or ordered wrongly, as texts."""
     if not (isinstance(left, Named) and isinstance(right, Named) and left.is_untyped and right.is_untyped):
         return left
@@ -96,29 +96,7 @@ def unless_both_are_numbers(symbol: str, left: Value, right: Value, span: Span, 
         disagree = build.compare("ne", as_texts, build.compare(name, one, other))
         differs = build.both(differs, build.both(build.compare("ne", one, other), disagree))
     cause = f"{symbol} differs for numbers and for text, and -D and CSV do not say which these values are"
-    return model.choose(differs, build.fail(cause, left.cell, right.cell, span=span, hint=hint), left)
-
-
-def _with_text_read(function: Callable[..., Value], symbol: str, left: Value, right: Value, span: Span) -> Value:
-    """Reads the text that a name holds as the number that the operator and the other operand call for."""
-    operands = []
-    for own, other in (left, right), (right, left):
-        numbers = [model.as_number(branch, span) for branch in branches(other)]
-        if any(isinstance(each, Numeral) for each in numbers):
-            own = model.read(own, _read_decimal)
-        elif objects := [each for each in numbers if isinstance(each, Object)]:
-            own = objects[0].read_operand(own)
-        elif symbol == "/" or any(has_type(each, Type.DOUBLE) for each in numbers):
-            own = model.read(own, texts.parse_float)
-        elif symbol in ("-", "*", "//", "%") or any(has_type(each, Type.INT) for each in numbers):
-            own = model.read(own, build.parse_int)
-        operands.append(own)
-    return apply(function, symbol, *operands, span)
-
-
-def _read_decimal(text: Node, span: Span) -> Numeral:
-    number = texts.parse_float(text, span)  # it fails the rows whose text is no number
-    return Numeral(build.select(build.compare("eq", number, number), text, text), is_integer=False)
+    return model.choose(differs, build.fail(cause, left.cell, right.cell, span=span, hint=_CONVERT_ONE), left)
 
 
 def branches(value: Value) -> Iterator[Value]:
@@ -148,14 +126,15 @@ def _arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
             return divide(one, other, span)
         if types == {Type.INT}:
             return build.arith(_ARITHMETIC[symbol], one, other, span)
-        if types.issubset(_NUMBERS) and symbol not in ("//", "%"):
+        if types.issubset(_NUMBERS) and symbol in ("//", "%"):
+            return _float_divmod(build.to_double(one), build.to_double(other), span)[symbol == "%"]
+        if types.issubset(_NUMBERS):
             return build.arith(_ARITHMETIC[symbol], build.to_double(one), build.to_double(other), span)
     elif symbol in _DECIMAL_ARITHMETIC and (exact := _exact_operands(one, other, Type.INT)):
         return Numeral(build.call(_DECIMAL_ARITHMETIC[symbol], *exact, span=span), is_integer=False)
-    hint = f"{symbol} takes two integers" if symbol in ("//", "%") else CONVERT_ONE
     is_convertible = all(isinstance(each, Node | Numeral) for each in (left, right))
     cause = f"{symbol} cannot be used on {describe(left)} and {describe(right)}"
-    raise TemplateError(cause, span, hint=hint if is_convertible else _STEPS_ONLY)
+    raise TemplateError(cause, span, hint=_CONVERT_ONE if is_convertible else _STEPS_ONLY)
 
 
 def _exact_operands(left: Value, right: Value, *types: Type) -> list[Node] | None:
@@ -176,6 +155,28 @@ def divide(left: Node, right: Node, span: Span) -> Node:
             quotient = build.select(fits, quotient, build.call(_EXACT_DIVISION, left, safe, span=span))
     failure = build.fail("division by zero", type=Type.DOUBLE, span=span)
     return build.select(build.compare("eq", divisor, const(0.0)), failure, quotient)
+
+
+def _float_divmod(left: Node, right: Node, span: Span) -> tuple[Node, Node]:
+    """The steps of Python's `divmod` for floats."""
+    zero, half = const(0.0), const(0.5)
+    rest = build.arith("rem", left, right, span)
+    is_whole = build.compare("eq", rest, zero)
+    signs_differ = build.compare("ne", build.compare("lt", rest, zero), build.compare("lt", right, zero))
+    is_past = build.both(build.negation(is_whole), signs_differ)
+    near = divide(build.arith("sub", left, rest), right, span)
+    near = build.select(is_past, build.arith("sub", near, const(1.0)), near)
+    is_negative = build.compare("lt", near, zero)
+    nudged = build.select(is_negative, build.arith("sub", near, half), build.arith("add", near, half))
+    is_small = build.compare(
+        "lt", build.select(is_negative, build.arith("sub", zero, near), near), const(_LARGEST_FRACTION)
+    )
+    quotient = build.select(is_small, build.to_double(build.truncate(nudged)), near)
+    signed_zero = build.arith("mul", zero, build.arith("div", left, right))
+    quotient = build.select(build.compare("eq", near, zero), signed_zero, quotient)
+    rest = build.select(is_past, build.arith("add", rest, right), rest)
+    rest = build.select(is_whole, build.arith("mul", zero, right), rest)
+    return quotient, build.select(build.compare("eq", right, zero), quotient, rest)
 
 
 def _fits_a_float(number: Node) -> Node:
@@ -205,7 +206,7 @@ def _compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
     elif exact := _exact_operands(one, other, *_NUMBERS):
         return build.call(_EXACT_COMPARISON[name], *exact, span=span)
     is_convertible = all(isinstance(each, Node | Numeral) for each in (left, right))
-    hint = CONVERT_ONE if is_convertible else "only numbers and texts can be compared"
+    hint = _CONVERT_ONE if is_convertible else "only numbers and texts can be compared"
     raise TemplateError(f"{symbol} cannot compare {describe(left)} with {describe(right)}", span, hint=hint)
 
 
@@ -222,10 +223,12 @@ def _compare_mixed(name: str, left: Node, right: Node) -> Node:
 
 
 def negative(value: Value, span: Span) -> Value:
-    return apply(_negative, model.read(value, build.parse_int), span)
+    return apply(_negative, value, span)
 
 
 def _negative(value: Value, span: Span) -> Value:
+    if isinstance(value, Object) and (negated := value.operate("*", const(-1), True, span)):
+        return negated
     if not (has_type(value, Type.BOOL, *_NUMBERS) or isinstance(value, Numeral) or model.is_null(value)):
         raise TemplateError(f"- cannot be used on {describe(value)}", span)
     if has_type(value, Type.DOUBLE):

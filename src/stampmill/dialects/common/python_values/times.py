@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import ClassVar, Self
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.dates import IN_UTC, Timestamp
 from stampmill.compiler.guard.spacing import spaced
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values.model import Object, holds_none
+from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.common.python_values.model import Object, Value, holds_none
 from stampmill.dialects.common.python_values.operators import divide
-from stampmill.errors import Span, TemplateError
-from stampmill.ops.values import Type
+from stampmill.dialects.common.python_values.steps import FIELDS, Duration, RelativeDelta
+from stampmill.errors import DataError, Span, TemplateError, shown, suggest
+from stampmill.ops.values import Function, Type
 from stampmill.time import civil
 from stampmill.time.patterns import Digits, Field, FieldKind, Pad, Pattern, narrowed, strftime
 from stampmill.time.patterns.fields import EPOCH_UNITS, ZONE_KINDS
 from stampmill.time.patterns.pattern import Item
-from stampmill.time.zones import NAIVE
+from stampmill.time.zones import NAIVE, Zone, zone_named, zone_names
 
 _MICROSECONDS = Field(FieldKind.MILLISECOND, 6, style=Digits.FRACTION)
 DIRECTIVES = {**strftime.DIRECTIVES, "f": _MICROSECONDS}
@@ -35,6 +38,10 @@ TIMESPECS = {
 }
 _NEEDS_A_ZONE = ZONE_KINDS | EPOCH_UNITS.keys()
 _ZERO = const(0)
+_SHORTEST_MONTH, _LONGEST_MONTH = 28, 31
+NO_ZONE = const(NAIVE)
+# The length of each unit, and how many of it the next larger one holds.
+TIME_OF_DAY = {"hour": (civil.HOUR, 24), "minute": (civil.MINUTE, 60), "second": (civil.SECOND, 60)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class Time(Object):
 
     clock: Node
     zone: Node
-    remainder: Node  # the microseconds past the millisecond
+    remainder: Node = _ZERO  # the microseconds past the millisecond
     fold: Node | None = None
     is_date: bool = False
 
@@ -58,6 +65,10 @@ class Time(Object):
 
     def describe(self) -> str:
         return "a date" if self.is_date else "a time"
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("date",) if self.is_date else ("time", "date")
 
     def is_none(self) -> Node:
         return holds_none(self.clock)
@@ -90,15 +101,81 @@ class Time(Object):
         moved_back = dates.step(moved_forward, minus_gap, "millisecond", span=span)
         return build.select(self.fold, moved_back, moved_forward), build.select(self.fold, moved_forward, moved_back)
 
-    def field(self, name: str, span: Span) -> Node:
+    def field(self, name: str, span: Span) -> Int:
         """`microsecond`, or a FieldKind of the wall clock."""
-        if name != "microsecond":
-            return dates.field(name, self.clock, self.clock_zone, span)
-        return build.arith("add", build.arith("mul", self.field("millisecond", span), const(1000)), self.remainder)
+        if name == "microsecond":
+            return self.field("millisecond", span) * 1000 + Int(self.remainder)
+        return Int(dates.field(name, self.clock, self.clock_zone, span), span)
+
+    def wall(self, span: Span) -> Int:
+        return Int(dates.wall(self.clock, self.clock_zone, span), span)
 
     def date(self, span: Span) -> Time:
-        days = build.arith("floor_div", dates.wall(self.clock, self.clock_zone, span), const(civil.DAY))
-        return Time(dates.from_epoch(days, (civil.DAY, 1)), const(NAIVE), _ZERO, build.FALSE, is_date=True)
+        midnight = dates.from_epoch((self.wall(span) // civil.DAY).node, (civil.DAY, 1), span)
+        return Time(midnight, NO_ZONE, _ZERO, build.FALSE, is_date=True)
+
+    def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
+        if isinstance(other, Duration | RelativeDelta) and (symbol == "+" or (symbol == "-" and is_left)):
+            return self.stepped(other, -1 if symbol == "-" else 1, span)
+        return None
+
+    def stepped(self, step: Duration | RelativeDelta, sign: int, span: Span) -> Time:
+        """Python moves the wall clock by every unit, and gives the first of a repeated time."""
+        self.refuse_time_of_day(step, span)
+        time, step = self.on_wall_clock(span), step.times(sign, span)
+        if isinstance(step, RelativeDelta):
+            time, step = time.with_calendar(step, span), step.rest
+        return replace(time.moved(step, span), fold=build.FALSE)
+
+    def refuse_time_of_day(self, step: Duration | RelativeDelta, span: Span) -> None:
+        if self.is_date and step.has_time:
+            hint = "step the time, and take its date() afterwards"
+            raise TemplateError("a date has no time of day, so it takes no unit finer than a day", span, hint=hint)
+
+    def moved(self, duration: Duration, span: Span) -> Self:
+        """The time whose `clock` is later by `duration`."""
+        millis, remainder = Int(duration.millis, span), Int(self.remainder, span)
+        if Int(duration.micros).known != 0:
+            remainder += Int(duration.micros)
+            millis, remainder = millis + remainder // 1000, remainder % 1000
+        return replace(self, clock=elapse(self.clock, millis, span), remainder=remainder.node)
+
+    def with_calendar(self, step: RelativeDelta, span: Span) -> Self:
+        """Sets the fields of a relativedelta and adds its months, as `with_clock` does."""
+        fields = {name: Int(value, span) for name, value in step.fields}
+        for name in fields.keys() & FIELDS[:3]:  # dateutil takes 0 for no value
+            if fields[name].known in (None, 0):
+                fields[name] = choose(fields[name].compare("eq", 0), self.field(name, span), fields[name])
+        return self.with_clock(fields, span, Int(step.months, span))
+
+    def with_clock(self, fields: Mapping[str, Int], span: Span, added_months: Int | None = None) -> Self:
+        """Sets fields of a time whose `clock` shows its wall clock in UTC. One that is out of range fails the row.
+
+        With `added_months`, the day is cut to the length of the month, once, after the year and the month are known.
+        """
+        months, cuts_day = added_months or Int.of(0), added_months is not None
+        for name, most, size in ("year", 9999, 12), ("month", 12, 1):
+            if name in fields:
+                months += (_within(fields[name], 1, most, name, span) - self.field(name, span)) * size
+        time = replace(self, clock=dates.step(self.clock, months.node, "month", IN_UTC, span))
+        if "day" in fields or (months.known != 0 and not cuts_day):
+            day, length = fields.get("day") or self.field("day", span), time.field("month_length", span)
+            if day.known is not None and (
+                day.known <= _SHORTEST_MONTH or (day.known > _LONGEST_MONTH and not cuts_day)
+            ):
+                length = Int.of(_SHORTEST_MONTH)  # every month gives the same answer
+            day = _within(day.at_most(length) if cuts_day else day, 1, length, "day", span)
+            time = time._with_field("day", day, span)
+        for name, (_, count) in TIME_OF_DAY.items():
+            if name in fields:
+                time = time._with_field(name, _within(fields[name], 0, count - 1, name, span), span)
+        if "microsecond" not in fields:
+            return time
+        microsecond = _within(fields["microsecond"], 0, 999_999, "microsecond", span)
+        return replace(time._with_field("millisecond", microsecond // 1000, span), remainder=(microsecond % 1000).node)
+
+    def _with_field(self, name: str, number: Int, span: Span) -> Self:
+        return replace(self, clock=dates.step(self.clock, (number - self.field(name, span)).node, name, IN_UTC, span))
 
     def epoch_seconds(self, span: Span) -> Node:
         """What `timestamp()` gives."""
@@ -114,9 +191,9 @@ class Time(Object):
             return self.strftime("%Y-%m-%d", span)
         parts = [self.strftime(f"%Y-%m-%d{STRFTIME.quote(separator)}{TIMESPECS[timespec]}", span)]
         if timespec == "milliseconds":
-            parts += [const("."), build.number(self.field("millisecond", span), 3)]
+            parts += [const("."), build.number(self.field("millisecond", span).node, 3)]
         elif timespec == "auto":
-            microsecond = self.field("microsecond", span)
+            microsecond = self.field("microsecond", span).node
             decimals = build.concat([".", build.number(microsecond, 6)])
             parts.append(build.select(build.compare("eq", microsecond, _ZERO), build.EMPTY, decimals))
         offset = build.concat(self._pieces(STRFTIME.parse("%:z"), span))
@@ -161,8 +238,48 @@ class Time(Object):
                 return self.clock, IN_UTC
             return at_offset if item.kind in ZONE_KINDS else instant, self.zone
 
-        for (shown, zone), items in groupby(pattern.items, key=source):
-            yield dates.format(shown, replace(pattern, items=tuple(items)), zone, span)
+        for (clock, zone), items in groupby(pattern.items, key=source):
+            yield dates.format(clock, replace(pattern, items=tuple(items)), zone, span)
+
+
+def elapse(instant: Node, milliseconds: Int, span: Span | None) -> Node:
+    """A constant step is made in its largest unit, which is how `explain` and `check` then speak of it."""
+    for unit, size in reversed(dates.ELAPSED_UNITS.items()):
+        if milliseconds.known is not None and milliseconds.known % size == 0:
+            return dates.step(instant, (milliseconds // size).node, unit, span=span)
+    return dates.step(instant, milliseconds.node, "millisecond", span=span)
+
+
+def _within(value: Int, low: int, high: Int | int, name: str, span: Span) -> Int:
+    cause, hint = f"the {name} must be from {low} to {high}, not {{}}", None
+    if name == "day":
+        cause, hint = "the month has no day {}", "for the month's last day, add relativedelta(day=31)"
+    failure = Int(build.fail(cause, value.node, type=Type.INT, span=span, hint=hint))
+    return choose(build.both(value.compare("ge", low), value.compare("le", high)), value, failure)
+
+
+@dataclass(frozen=True, eq=False)
+class TimeZone(Object):
+    description: ClassVar[str] = "a time zone"
+    kinds = ("zone",)
+    zone: Node
+
+    def text(self, span: Span) -> Node:
+        return build.call(Function("zone_name", str, Type.TEXT), self.zone, span=span)
+
+
+def _iana_zone(name: str) -> Zone:
+    if name not in zone_names():
+        hint = suggest(name, zone_names(), "write an IANA name, such as Europe/Berlin")
+        raise DataError(f"unknown time zone {shown(name)}", hint=hint)
+    return zone_named(name)
+
+
+_ZONE_BY_NAME = Function("zone_named", _iana_zone, Type.ZONE)
+
+
+def zone_by_name(name: Node, span: Span) -> Node:
+    return build.call(_ZONE_BY_NAME, name, span=span)
 
 
 def read_time(text: Node, span: Span) -> Time:

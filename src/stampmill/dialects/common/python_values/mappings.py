@@ -11,11 +11,10 @@ from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.integers import Int
-from stampmill.dialects.airflow.sequences import Items, Mapping, Sequence, representation
-from stampmill.dialects.airflow.values import NOTHING, Undefined
 from stampmill.dialects.common.python_values import model, names, operators
-from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value
+from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence, representation
 from stampmill.errors import DataError, LimitError, Span, shown
 from stampmill.ops.values import Function, Type
 from stampmill.records.cells import plain

@@ -12,11 +12,10 @@ from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.guard import ONE_WORD
 from stampmill.compiler.tree import Node, postorder
-from stampmill.dialects.airflow import values
-from stampmill.dialects.airflow.integers import Int, choose
-from stampmill.dialects.airflow.values import Undefined, as_text
 from stampmill.dialects.common.python_values import model
-from stampmill.dialects.common.python_values.model import Numeral, Object, Value
+from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.common.python_values.model import Numeral, Object, Undefined, Value
+from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import LimitError, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
@@ -61,7 +60,7 @@ class Sequence(Object):
         offset = self.first if isinstance(self, Slice) else Int.of(0)
         return Slice(base, first.node, (stop.at_most(self.length) + offset - first).at_least(0).node)
 
-    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = as_text) -> Node:
+    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
         def piece(index: Int) -> Node:
             before = build.select(index.compare("eq", 0), build.EMPTY, separator)
             return build.concat([before, write(self.at(index, span), span)], span)
@@ -122,7 +121,7 @@ class Items(Sequence):
     def item(self, index: Int, span: Span) -> Value:
         return super().item(index, span) if self.items else Undefined("the list is empty", span)
 
-    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = as_text) -> Node:
+    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
         pieces = [piece for item in self.items for piece in (separator, write(item, span))]
         return build.concat(pieces[1:], span)
 
@@ -179,11 +178,7 @@ class Range(Sequence):
         return Object.text(self, span)
 
 
-def make_range(arguments: tuple[Value, ...], span: Span) -> Range:
-    if not 1 <= len(arguments) <= 3:
-        raise TemplateError("range takes an end, or a start, an end and perhaps a step", span)
-    numbers = [values.integer(each, span) for each in arguments]
-    start, stop, step = [*[Int.of(0)] * (len(numbers) == 1), *numbers, Int.of(1)][:3]
+def make_range(start: Int, stop: Int, step: Int, span: Span) -> Range:
     count = (-((start - stop) // step)).at_least(0)
     too_long = Int(build.fail(f"a range holds at most {LONGEST_RANGE:,} numbers", type=Type.INT, span=span))
     count = choose(count.compare("gt", LONGEST_RANGE), too_long, count)
@@ -206,17 +201,17 @@ class Parts(Sequence):
     def at(self, index: Int, span: Span) -> Value:
         return texts.split_part(self.whole, self.separator, index.node, span)
 
-    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = as_text) -> Node:
-        if not (write is as_text and self.separator and self.separator.is_const and self.separator.value):
+    def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
+        if not (write is text_of and self.separator and self.separator.is_const and self.separator.value):
             return super().joined(separator, span, write)
         if not (separator.is_const and separator.value and ONE_WORD.objection(separator.value)):
             return texts.replace(self.whole, self.separator, separator, span)
 
         # The guard would take this separator for the record's text. Apart, each item is judged in its own place.
         def later(index: Int) -> Node:
-            return build.concat([separator, as_text(self.at(index + 1, span), span)], span)
+            return build.concat([separator, text_of(self.at(index + 1, span), span)], span)
 
-        return build.concat([as_text(self.at(Int.of(0), span), span), join_turns(self.length - 1, later, span)], span)
+        return build.concat([text_of(self.at(Int.of(0), span), span), join_turns(self.length - 1, later, span)], span)
 
 
 def split(whole: Node, separator: Node | None, span: Span) -> Sequence:
@@ -237,12 +232,12 @@ def representation(value: Value, span: Span) -> Node:
 
 def _representation(value: Node | Object, span: Span) -> Node:
     if isinstance(value, Node):
-        return build.call(_REPR, value, span=span) if value.type is Type.TEXT else as_text(value, span)
-    is_plain = isinstance(value, Sequence | values.Nothing | Mapping) or (
+        return build.call(_REPR, value, span=span) if value.type is Type.TEXT else text_of(value, span)
+    is_plain = isinstance(value, Sequence | model.Nothing | Mapping) or (
         isinstance(value, Numeral) and value.is_integer
     )
     if not is_plain:
-        raise values.wrong_type(
+        raise model.wrong_type(
             "a list that is written out must hold text or numbers", value, span, "use the filter join"
         )
     return value.text(span)
@@ -253,6 +248,7 @@ class Mapping(Object):
     """What has keys. mappings.py has the kinds."""
 
     description: ClassVar[str] = "a map"
+    kinds = ("map",)
 
     def item(self, key: Node, span: Span) -> Value:
         raise NotImplementedError

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import ClassVar
@@ -10,9 +11,8 @@ from typing import ClassVar
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import values
-from stampmill.dialects.airflow.integers import Int
 from stampmill.dialects.common.python_values import model, operators
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import Object, Value
 from stampmill.errors import DataError, Span, TemplateError
 from stampmill.ops.values import Function, Type
@@ -21,6 +21,11 @@ from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND, WEEK
 _MILLISECONDS_IN = {"weeks": WEEK, "days": DAY, "hours": HOUR, "minutes": MINUTE, "seconds": SECOND, "milliseconds": 1}
 _MICROSECOND = timedelta(microseconds=1)
 FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+
+
+def parameters(names: Iterable[str], type: str) -> str:
+    """A part of a signature, in which all have one type."""
+    return ", ".join(f"{name}: {type}" for name in names)
 
 
 def _rounded(units: tuple[str, ...], *counts: float) -> int:
@@ -46,9 +51,11 @@ class Duration(Object):
     """A `timedelta`. Its length is the sum of its two parts, of which the microseconds are nearly always 0."""
 
     description: ClassVar[str] = "a timedelta"
+    kinds = ("timedelta",)
     millis: Node
     micros: Node
     is_interval: bool = False  # the difference of pendulum's times, which has rules of its own
+    has_time: bool = False  # it was written with a unit finer than a day
 
     @staticmethod
     def of(span: Span, **counts: Value) -> Duration:
@@ -59,11 +66,11 @@ class Duration(Object):
             return Duration.of_microseconds(Int(build.call(function, *numbers.values(), span=span)))
         micros = numbers.pop("microseconds", const(0))
         terms = (Int(count, span) * _MILLISECONDS_IN[unit] for unit, count in numbers.items())
-        return Duration(sum(terms, Int.of(0)).node, micros)
+        return Duration(sum(terms, Int.of(0)).node, micros, has_time=not counts.keys() <= {"weeks", "days"})
 
     @staticmethod
     def of_microseconds(total: Int) -> Duration:
-        return Duration((total // 1000).node, (total % 1000).node)
+        return Duration((total // 1000).node, (total % 1000).node, has_time=True)
 
     def describe(self) -> str:
         return "a difference of times" if self.is_interval else self.description
@@ -82,7 +89,8 @@ class Duration(Object):
         return operators.divide(self.total(span).node, const(1_000_000), span)
 
     def times(self, factor: Int | int, span: Span) -> Duration:
-        return Duration((Int(self.millis, span) * factor).node, (Int(self.micros, span) * factor).node)
+        millis, micros = Int(self.millis, span) * factor, Int(self.micros, span) * factor
+        return replace(self, millis=millis.node, micros=micros.node)
 
     def plain(self, span: Span) -> Duration:
         if self.is_interval:
@@ -105,20 +113,19 @@ class Duration(Object):
                 )
             return self.plain(span).times(Int(factor), span) if factor.type is Type.INT else None
         if not isinstance(other, Duration):
-            return values.equality(symbol, build.FALSE)
+            return model.equality(symbol, build.FALSE)
         if symbol in ("+", "-"):
             added = other.plain(span).times(-1 if symbol == "-" else 1, span)
             millis, micros = Int(self.plain(span).millis, span), Int(self.micros, span)
-            return Duration((millis + Int(added.millis)).node, (micros + Int(added.micros)).node)
+            has_time = self.has_time or other.has_time
+            return Duration((millis + Int(added.millis)).node, (micros + Int(added.micros)).node, has_time=has_time)
         return None if symbol in "* / // %" else operators.compare(symbol, self.total().node, other.total().node, span)
 
 
 def number(value: Value, unit: str, span: Span) -> Node:
     found = model.as_number(value, span)
     if not (isinstance(found, Node) and found.type in (Type.INT, Type.DOUBLE)):
-        raise values.wrong_type(
-            f"{unit} must be a number", value, span, "convert it with the filter int, as in x | int"
-        )
+        raise model.wrong_type(f"{unit} must be a number", value, span, model.TO_INTEGER)
     return found
 
 
@@ -136,17 +143,16 @@ class RelativeDelta(Object):
         )
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
-        return self.times(values.integer(other, span), span) if symbol == "*" else None
+        return self.times(Int(model.integer(other, span), span), span) if symbol == "*" else None
 
 
 def months_of(given: dict[str, Value], span: Span) -> Int:
     """Takes `years` and `months` out of a call's arguments."""
-    years, months = (values.integer(given.pop(unit, const(0)), span) for unit in ("years", "months"))
+    years, months = (Int(model.integer(given.pop(unit, const(0)), span), span) for unit in ("years", "months"))
     return years * 12 + months
 
 
 def relativedelta(span: Span, **given: Value) -> RelativeDelta:
-    given = {name: value for name, value in given.items() if not (name in FIELDS and isinstance(value, values.Nothing))}
     has_time = any(name.removesuffix("s") in FIELDS[3:] for name in given)
-    fields = tuple((name, values.integer(given.pop(name), span).node) for name in FIELDS if name in given)
+    fields = tuple((name, model.integer(given.pop(name), span)) for name in FIELDS if name in given)
     return RelativeDelta(months_of(given, span).node, Duration.of(span, **given), fields, has_time)

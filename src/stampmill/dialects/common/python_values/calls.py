@@ -1,0 +1,172 @@
+"""Calls a row of a language's tables: binds its arguments, reads each as its parameter wants, and checks its type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import ClassVar, NamedTuple
+
+from stampmill.compiler.tree import Node
+from stampmill.dialects.common.arguments import Signature
+from stampmill.dialects.common.python_values import model, writing
+from stampmill.dialects.common.python_values.model import Object, Value
+from stampmill.dialects.common.python_values.sequences import Items
+from stampmill.errors import Span, TemplateError, shown, suggest
+from stampmill.ops.values import Type
+
+
+class Member(NamedTuple):
+    """A function, a filter, a method or an attribute. `run` takes the subject, if any, the span, and the arguments.
+
+    It gets them by name, and each is a Node or an Object: never a choice, a failure or a column of unknown type.
+    In the signature, `int` and `text` demand that type, `str` converts to text, and any other type only chooses the
+    language's reader. After a type, `?` makes a None the same as no argument.
+    """
+
+    run: Callable[..., Value]
+    signature: str | None = ""  # None for an attribute
+    subject: str = ""  # the type of a filter's subject, as in a signature
+    is_raw: bool = False  # `run` gets the values as they are, so that it can see a null cell
+
+
+class Call(NamedTuple):
+    """A call as it is written. `keywords` name its last arguments, and `places` has the span of each argument."""
+
+    name: str
+    keywords: tuple[Span, ...]
+    span: Span
+    name_span: Span
+    places: tuple[Span, ...]
+
+    def bind(self, signature: str) -> list[str]:
+        return Signature.parse(signature).bind(self.name, len(self.places), self.keywords, self.span)
+
+
+Table = Mapping[str, Member]
+_CONVERSIONS: dict[str, Callable[[Value, Span], Node]] = {
+    "int": model.integer,
+    "text": model.text,
+    "str": writing.text_of,
+}
+
+
+def merged(*layers: Mapping[str, Table]) -> dict[str, Table]:
+    """The tables of all layers by their names. A later layer's row replaces an earlier one's."""
+    names = dict.fromkeys(name for layer in layers for name in layer)
+    return {name: {key: row for layer in layers for key, row in layer.get(name, {}).items()} for name in names}
+
+
+def not_offered(what: str, name: str, offered: Collection[str], span: Span) -> TemplateError:
+    """`what` is a phrase such as "a filter"."""
+    hint = suggest(name, offered, f"the supported ones are {', '.join(offered)}") if offered else None
+    return TemplateError(f"{shown(name)} is not supported as {what}", span, hint=hint)
+
+
+class Language:
+    """What a dialect offers on Python's values. It has no state, so that a value which waits for a column pickles."""
+
+    functions: ClassVar[Mapping[str, Table]]  # by their sort, such as "function" or "filter"
+    members: ClassVar[Mapping[str, Table]]  # by the kind of value that has them
+    readers: ClassVar[Mapping[str, Callable[[Value], Value]]]  # how a name's text is read where a type is wanted
+    advice: ClassVar[Mapping[str, str]] = {}  # what to write in place of some names that are not offered
+
+    def refusal(self, what: str, name: str, offered: Collection[str], span: Span) -> TemplateError:
+        error = not_offered(what, name, offered, span)
+        return error.but(hint=self.advice[name]) if name in self.advice else error
+
+    def require(self, sort: str, name: str, span: Span) -> None:
+        if name not in self.functions[sort]:
+            raise self.refusal(f"a {sort}", name, self.functions[sort], span)
+
+    def read(self, type: str, value: Value) -> Value:
+        return self.readers[type](value) if type in self.readers else value
+
+    def call(self, table: str, call: Call, arguments: tuple[Value, ...], *subject: Value) -> Value:
+        """Calls the row of `table` that has the call's name."""
+        member = self._row(table, call.name)
+        signature = Signature.parse(member.signature or "")
+        types, given = signature.types, {}
+        for name, value, place in zip(call.bind(member.signature or ""), arguments, call.places, strict=True):
+            if not (types[name].endswith("?") and (value is model.NOTHING or model.is_null(value))):
+                given[name] = self._converted(types[name].removesuffix("?"), value, place)
+        if signature.most is None:  # the arguments of a repeated parameter come as one tuple
+            given[signature.names[-1]] = Items(arguments[signature.least :], is_tuple=True)
+        if member.is_raw:
+            return member.run(*subject, call.span, **given)
+        subject = tuple(self._converted(member.subject, each, call.span) for each in subject)
+        return model.apply(self._run, table, call, tuple(given), *subject, *given.values())
+
+    def _row(self, table: str, name: str) -> Member:
+        return (self.functions.get(table) or self.members[table])[name]
+
+    def _converted(self, type: str, value: Value, span: Span) -> Value:
+        value = self.read(type, value)
+        return _CONVERSIONS[type](value, span) if type in _CONVERSIONS else value
+
+    def _run(self, table: str, call: Call, names: tuple[str, ...], *values: Value) -> Value:
+        first = len(values) - len(names)
+        given = dict(zip(names, values[first:], strict=True))
+        return self._row(table, call.name).run(*values[:first], call.span, **given)
+
+    def kinds_with(self, name: str, value: Value, span: Span) -> list[str]:
+        """The kinds of value that have such a member. A name that none has is refused, even in a branch."""
+        kinds = [kind for kind, table in self.members.items() if name in table]
+        if not kinds:
+            known = self._offered(value) or sorted({name for table in self.members.values() for name in table})
+            raise self.refusal(f"a member of {model.describe(value)}", name, known, span)
+        return kinds
+
+    def attribute(self, value: Value, name: str, span: Span) -> Value:
+        kinds = self.kinds_with(name, value, span)
+        if all(self.members[kind][name].signature is not None for kind in kinds):
+            raise TemplateError(f"{name} is a method", span, hint=f"call it: write {name}()")
+        return model.apply(self._member, self.read(kinds[0], value), Call(name, (), span, span, ()), ())
+
+    def method(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
+        """The arguments tell which kind of value is meant, as in `x.replace('a', 'b')` and `x.replace(day=1)`."""
+        named = self.kinds_with(call.name, value, call.name_span)
+        faults = {kind: _fault(self.members[kind][call.name], call) for kind in named}
+        kinds = [kind for kind, fault in faults.items() if fault is None]
+        if not kinds:
+            own = [kind for kind in _kinds_of(value) if kind in named]
+            raise faults[(own or named)[0]] or AssertionError
+        if kinds == ["text"]:  # the result's type is then known, which a loop over split() needs
+            value = model.text(value, call.name_span)
+        value = self.read(kinds[0], value)
+        if isinstance(value, model.Pending):
+            return model.when_typed(self._on_each_branch, value, call, *arguments)
+        return self._on_each_branch(value, call, *arguments)
+
+    def _on_each_branch(self, value: Value, call: Call, *arguments: Value) -> Value:
+        """The arguments stay in a tuple until the subject's row has said how each is read."""
+        return model.apply(self._member, value, call, arguments)
+
+    def _member(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
+        if model.is_null(value):
+            return value
+        for kind in _kinds_of(value):
+            if call.name in self.members.get(kind, ()):
+                return self.call(kind, call, arguments, value)
+        raise self.lacks(value, call.name, call.name_span)
+
+    def lacks(self, value: Value, name: str, span: Span) -> TemplateError:
+        """The error for a member that only other kinds of value have."""
+        if isinstance(value, model.Undefined):
+            return value.error()
+        return not_offered(f"a member of {model.describe(value)}", name, self._offered(value), span)
+
+    def _offered(self, value: Value) -> list[str]:
+        return list(dict.fromkeys(name for kind in _kinds_of(value) for name in self.members.get(kind, ())))
+
+
+def _kinds_of(value: Value) -> tuple[str, ...]:
+    return value.kinds if isinstance(value, Object) else ("text",) if model.has_type(value, Type.TEXT) else ()
+
+
+def _fault(member: Member, call: Call) -> TemplateError | None:
+    if member.signature is None:
+        return TemplateError(f"{call.name} is not a method", call.span, hint="leave out the parentheses")
+    try:
+        call.bind(member.signature)
+    except TemplateError as error:
+        return error
+    return None
