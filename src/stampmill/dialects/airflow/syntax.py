@@ -89,7 +89,7 @@ class Syntax:
         source = self._source
         text = re.sub(r"\r\n?", "\n", source.text)
         lost = [match.start() - count for count, match in enumerate(re.finditer("\r\n", source.text))]
-        position = last_start = 0
+        position, last_start, kind = 0, 0, ""
         try:
             for _, kind, value in budget.metered(_environment().lex(source.text), _STEPS_OF_A_TOKEN):
                 found = text.find(value, position)
@@ -101,7 +101,7 @@ class Syntax:
         except TemplateSyntaxError as error:
             message = re.sub(r" at \d+$", "", error.message or "")
             position += bisect_left(lost, position)
-            is_unclosed = message.startswith("Missing end")
+            is_unclosed = kind in ("comment_begin", "raw_begin")
             span = source.span(last_start, position) if is_unclosed else source.span(position, position + 1)
             raise _syntax_error(message, span) from None
 

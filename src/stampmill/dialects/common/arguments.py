@@ -41,7 +41,7 @@ class Signature(NamedTuple):
         offer, unnamed = f"it takes {', '.join(self.names) or 'no arguments'}", count - len(keywords)
         if self.most is not None and unnamed > self.most:
             if self.most == len(self.names):
-                raise wrong_count(function, [self], count, span, offer)
+                raise wrong_count(function, self.least, self.most, count, span, offer)
             raise TemplateError(f"an argument of {function} must be named with a keyword", span, hint=offer)
         if keywords and not self.takes_keywords:
             raise TemplateError(f"{function} takes no arguments by keyword", span, hint=offer)
@@ -59,10 +59,9 @@ class Signature(NamedTuple):
         return bound
 
 
-def wrong_count(function: str, choices: Sequence[Signature], count: int, span: Span, hint: str) -> TemplateError:
-    """The error for a call whose number of arguments suits none of a function's signatures."""
-    least, mosts = min(choice.least for choice in choices), [choice.most for choice in choices]
-    most = None if None in mosts else max(filter(None, mosts), default=0)
+def wrong_count(
+    function: str, least: int, most: int | None, count: int, span: Span, hint: str | None = None
+) -> TemplateError:
     wanted = f"at least {least}" if most is None else f"{least} to {most}" if least < most else str(least)
     plural = "s" * ((least if most is None else most) != 1)
     return TemplateError(f"{function} takes {wanted} argument{plural}, not {count}", span, hint=hint)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from stampmill.compiler.syntax import Step
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.dataarts import kinds
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.values import Type
@@ -107,44 +108,22 @@ def call_method(
     usage = "write " + " or ".join(f"{owner}.{step.name}({choice.signature})" for choice in choices)
     if step.kind != "method":
         raise TemplateError(f"{owner}.{step.name} is a method", step.span, hint=usage)
-    fitting = [(choice, names) for choice in choices if (names := _parameters(choice, len(arguments))) is not None]
+    signatures, count = [Signature.parse(choice.signature or "") for choice in choices], len(arguments)
+    fitting = [
+        (choice, signature.bind(step.name, count, (), step.span))
+        for choice, signature in zip(choices, signatures, strict=True)
+        if signature.takes(count)
+    ]
     if not fitting:
-        count = _describe_counts(choices)
-        cause = f"{owner}.{step.name} takes {count} argument{'s' * (not count.endswith(' 1') and count != '1')}"
-        raise TemplateError(f"{cause}, not {len(arguments)}", step.span, hint=usage)
+        mosts = [each.most for each in signatures if each.most is not None]
+        most = max(mosts) if len(mosts) == len(signatures) else None
+        raise wrong_count(f"{owner}.{step.name}", min(each.least for each in signatures), most, count, step.span, usage)
     method, names = next((pair for pair in fitting if all(map(_may_suit, pair[1], arguments))), fitting[0])
     checked = [
         _argument(name, argument, f"the argument {name!r} of {step.name}", written.span)
         for name, argument, written in zip(names, arguments, step.arguments, strict=True)
     ]
     return method.build(site, *receiver, *checked)
-
-
-def _names(signature: str) -> list[str]:
-    return signature.translate(str.maketrans(",[].", "    ")).split()
-
-
-def _counts(method: Method) -> tuple[int, int | None]:
-    """The least and the most arguments. There is no most if the last parameter can be repeated."""
-    assert method.signature is not None
-    names = _names(method.signature)
-    if method.signature.endswith("..."):
-        return len(names) - 1, None
-    return len(_names(method.signature.partition("[")[0])), len(names)
-
-
-def _describe_counts(choices: Sequence[Method]) -> str:
-    lows, highs = zip(*map(_counts, choices), strict=True)
-    if None in highs:
-        return f"at least {min(lows)}"
-    return f"{min(lows)} to {max(highs)}" if min(lows) < max(highs) else str(min(lows))
-
-
-def _parameters(method: Method, count: int) -> list[str] | None:
-    """The parameter of each argument, or None if the method does not take so many."""
-    least, most = _counts(method)
-    names = _names(method.signature or "")
-    return (names + names[-1:] * count)[:count] if least <= count <= (count if most is None else most) else None
 
 
 def _may_suit(name: str, node: Node) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from stampmill import limits
 from stampmill.compiler import budget
+from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.goldengate import arguments, syntax
 from stampmill.dialects.goldengate.syntax import (
     Fragment,
@@ -197,8 +198,7 @@ class FragmentReader:
         span = self._span(start, tokens.position)
         if len(given) != (wanted := len(macro.parameters)):
             hint = usage + ("; put a list in braces, as {a, b}" if len(given) > wanted > 0 else "")
-            cause = f"{macro.name} takes {wanted} argument{'s' * (wanted != 1)}, but the call has {len(given)}"
-            raise TemplateError(cause, span, hint=hint)
+            raise wrong_count(macro.name, wanted, wanted, len(given), span, hint)
         return MacroCall(macro, given, leading + comments, span, self._is_hidden(start) or is_secret(macro.name[1:]))
 
     def _macro_character(self, keyword: Span) -> MacroCharacter:

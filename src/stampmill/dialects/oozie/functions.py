@@ -9,6 +9,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.syntax import Call
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.oozie import strings
 from stampmill.dialects.oozie.operators import ZERO
@@ -87,7 +88,7 @@ def signature(call: Call) -> str:
         raise TemplateError(f"unknown function {call.name!r}", call.name_span, hint=hint)
     wanted, given = len(SIGNATURES[call.name]), len(call.arguments)
     if wanted != given:
-        raise TemplateError(f"{call.name} takes {wanted} argument{'s' * (wanted != 1)}, not {given}", call.span)
+        raise wrong_count(call.name, wanted, wanted, given, call.span)
     return SIGNATURES[call.name]
 
 
