@@ -12,11 +12,10 @@ import click
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill import dialects
 from stampmill.cli.inputs import open_inputs
+from stampmill.cli.mistakes import kind_of
 from stampmill.cli.request import Request
 from stampmill.cli.survey import Survey
-from stampmill.cli.targets import field_for
 from stampmill.compiler.diagnostics import Finding, Findings
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.detection import OtherSyntaxWarning
@@ -28,45 +27,37 @@ from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs
 from stampmill.template import Template
 
-_OWN_OPTIONS = {option.name for _, option in dialects.options()} - {"app", "workflow"}
+_JOBS = ("job", "named_job")
 
 
 def requests(
     arguments: tuple[str, ...], files: tuple[str, ...], given: dict[str, Any], survey: Survey, *, are_changed: bool
 ) -> list[Request]:
     """A request for each thing to check. If there are several, each gets only the options that apply to its kind."""
-    own = {name: value for name in ("templates", "template_column", "config") if (value := given.pop(name))}
+    own = {name: value for name in ("templates", "template_column", "named_job") if (value := given.pop(name))}
     targets: list[tuple[str, Any]] = []
     found = survey.add_changed(arguments) if are_changed else []
     for argument in () if are_changed else arguments:
         if os.path.isdir(argument):
             found += survey.add_folder(argument)
         else:
-            targets.append((field_for(argument, given["dialect"]), argument))
+            targets.append((kind_of(argument, given["dialect"]), argument))
     targets += [*(("file", file) for file in files), *own.items()]
-    targets += [("file" if each.role == "script" else "job_argument", each.path) for each in found]
+    targets += [("file" if each.role == "script" else "job", each.path) for each in found]
     each_to = given.pop("each_to")
-    given["force"] = False
     if not targets and not are_changed:
         raise click.UsageError("give something to check: a template's text, a file, a job, or -t")
-    has_job = any(field in ("job_argument", "config") for field, _ in targets)
+    has_job = any(field in _JOBS for field, _ in targets)
     has_rule = any(given[name] for name in ("every", "cron", "rrule"))
     made = []
     for field, target in targets:
-        unused: dict[str, Any] = {}
         met = survey.found.get(target) if isinstance(target, str) else None
-        is_among_others = len(targets) > 1 or met is not None
-        if is_among_others and field in ("job_argument", "config"):
-            unused = dict.fromkeys(_OWN_OPTIONS)
-        elif is_among_others and (dialect := dialects.of_suffix(str(target))):
-            unused = dict.fromkeys(_OWN_OPTIONS - {option.name for option in dialect.options})
-        if (has_job or met) and field not in ("job_argument", "config"):
-            unused |= {"app": None, "workflow": False} | ({} if has_rule else {"start": None, "end": None})
-        elif met and not dialects.named(met.dialect).options:
-            unused |= {"app": None, "workflow": False}
-        made.append(Request(**given | unused | {field: target}))
+        changes = {field: target, "shares_options": len(targets) > 1 or met is not None}
+        if (has_job or met) and field not in _JOBS and not has_rule:
+            changes |= {"start": None, "end": None}
+        made.append(Request(given | changes))
     if each_to is not None and made:
-        made.append(made[0].for_each_to(each_to))
+        made.append(Request(made[0].subject.for_each_to(each_to)))
     return made
 
 
@@ -75,29 +66,33 @@ def checked(asked: list[Request], windows: tuple[str, ...], ignore: frozenset[st
     # Every column is read, and only once, since the records may come from a pipe and serve many templates.
     first = asked[0]
     # What --cron means depends on each template's dialect, so that schedule is made later.
-    opener = replace(first, cron=None, start=None, end=None) if first.cron else first
+    opener = first.but(cron=None, start=None, end=None) if first.times.cron else first
     report, compiler = Findings(), _Compiler()
-    needs = compiler.columns_needed(asked) if first.records and not first.template_column else []
+    needs = compiler.columns_needed(asked) if first.input.records and not first.subject.template_column else []
     with open_inputs(opener, [], reads_all=True, needs=needs) as opened:
         inputs = opened.inputs
         if opened.records is not None:
             inputs = replace(inputs, records=list(inputs.records) or [*record_batches(opened.records.header)])
-    if windows and not any(request.job_path or request.templates for request in asked):
+    if windows and not any(request.subject.job or request.subject.templates for request in asked):
         raise click.UsageError("--window needs named templates: give -t, or a job")
     for request in asked:
-        file = request.job_path or request.file
+        file = request.subject.job or request.subject.file
         if survey.is_read_by_another(file):
             continue
         for name, subject, own_inputs in compiler.subjects(request, inputs):
             if not survey.is_wanted(file, compiler.files_read):
                 continue
             if isinstance(subject, Error):
-                rule = "invalid-job" if request.job_path else "invalid-template"
+                rule = "invalid-job" if request.subject.job else "invalid-template"
                 found = Findings([] if rule in ignore else [Finding.of_error(rule, subject)])
             else:
-                if (len(asked) > 1 or file in survey.found) and not request.has_rule and not _has_schedule(subject):
-                    request = replace(request, start=None, end=None)
-                if request.cron:
+                if (
+                    (len(asked) > 1 or file in survey.found)
+                    and not request.times.has_rule
+                    and not _has_schedule(subject)
+                ):
+                    request = request.but(start=None, end=None)
+                if request.times.cron:
                     own_inputs = replace(own_inputs, at=request.schedule(compiler.latest))
                 found = _check(subject, request, own_inputs, windows, ignore)
             found[:] = [replace(each, name=each.name or name, file=each.file or file) for each in found]
@@ -107,7 +102,7 @@ def checked(asked: list[Request], windows: tuple[str, ...], ignore: frozenset[st
                 report += found
                 report.notes += [f"{file}: {note}" if file and len(asked) > 1 else note for note in found.notes]
     if compiler.has_read_all:
-        first.refuse_misspelt_variables(compiler.readers)
+        first.subject.refuse_misspelt_variables(compiler.readers)
     report.notes = list(dict.fromkeys(report.notes))
     return report
 
@@ -138,14 +133,16 @@ class _Compiler:
         if early := self._early.pop(id(request), None):
             found, self.latest = early
             yield from ((name, subject, inputs) for name, subject, _ in found)
-        elif request.templates:
-            named = {name: self._compiled(request, text) for name, text in request.templates}
+        elif request.subject.templates:
+            named = {name: self._compiled(request, text) for name, text in request.subject.templates}
             yield from ((name, each, inputs) for name, each in named.items() if isinstance(each, Error))
             if sound := {name: each for name, each in named.items() if isinstance(each, Template)}:
                 yield None, Job(sound), inputs
-        elif request.template_column:
-            if not (by_template := _by_template(inputs.records, request.template_column)):
-                raise DataError("no record has a template, so nothing was checked", column=request.template_column)
+        elif request.subject.template_column:
+            if not (by_template := _by_template(inputs.records, request.subject.template_column)):
+                raise DataError(
+                    "no record has a template, so nothing was checked", column=request.subject.template_column
+                )
             for text, (numbers, records) in by_template.items():
                 own = replace(inputs, records=records, record_numbers=pa.chunked_array(numbers))
                 yield f"the template of row {numbers[0][0]}", self._compiled(request, text), own
@@ -155,21 +152,25 @@ class _Compiler:
     def _compiled(self, request: Request, text: str | None = None) -> Template | Job | Error:
         """Compiles `text`, or without one the request's job or lone template."""
         try:
-            if request.job_path:
+            if request.subject.job:
                 # The report shows none of the job's values, and has notes on its sub-workflows.
                 with warnings.catch_warnings(action="ignore", category=MaskingWarning), recorded() as read:
                     warnings.simplefilter("ignore", UnopenedWarning)
-                    self.files_read[request.job_path] = read
-                    self.readers.append(file := request.job_file())
+                    self.files_read[request.subject.job] = read
+                    self.readers.append(file := request.subject.job_file())
                 read.update(file.files)
-                return request.loaded_job(file)
+                return LoadedJob(file, request.subject.escape, request.subject.engine)
             with warnings.catch_warnings(action="ignore", category=OtherSyntaxWarning):  # it is a finding too
-                parsed = request.lone_template(needs_placeholder=True) if text is None else request.options.parse(text)
+                parsed = (
+                    request.subject.lone_template(needs_placeholder=True)
+                    if text is None
+                    else request.subject.options.parse(text)
+                )
             self.readers.append(parsed)
-            if request.file:
-                self.files_read[request.file] = set(parsed.files)
-            self.latest += [parsed] * (not request.template_column)
-            return request.template(parsed)
+            if request.subject.file:
+                self.files_read[request.subject.file] = set(parsed.files)
+            self.latest += [parsed] * (not request.subject.template_column)
+            return Template(parsed, request.subject.escape, request.subject.engine)
         except UsageError:  # of an option, which is as wrong for the next file
             raise
         except Error as error:
@@ -200,11 +201,13 @@ def _by_template(batches: list[pa.RecordBatch], column: str) -> dict[str, _Recor
 def _check(
     subject: Template | Job, request: Request, inputs: Inputs, windows: tuple[str, ...], ignore: frozenset[str]
 ) -> Findings:
-    given = (inputs.records, inputs.at, inputs.at_format, inputs.at_unit, inputs.tz_column, request.thread_count)
+    given = (inputs.records, inputs.at, inputs.at_format, inputs.at_unit, inputs.tz_column, request.threads)
     if isinstance(subject, Template):
         settings = Inputs(*given, record_numbers=inputs.record_numbers)
         return subject.check_inputs(settings, ignore)
-    start, end = (None, None) if request.has_rule else (request.start, request.end)
-    if len(subject.templates) < len(request.templates):  # an end of a window may be the one that did not compile
+    start, end = request.times.window
+    if len(subject.templates) < len(
+        request.subject.templates
+    ):  # an end of a window may be the one that did not compile
         windows = tuple(each for each in windows if set(map(str.strip, each.split(","))) <= set(subject.templates))
     return subject.check(*given, start=start, end=end, windows=windows, ignore=ignore)

@@ -1,172 +1,93 @@
-"""Rows on a terminal: lines, a table, and progress. Only here is rich loaded, and it is given no markup."""
+"""Tables and styled lines for a person. Rich is given no markup, so a value is never read as a style."""
 
 from __future__ import annotations
 
 import sys
-import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from typing import IO, TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO
 
 import pyarrow as pa
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 from stampmill.cli.terminal import harmless, tell
 from stampmill.engine import EngineName
 from stampmill.io.write.text_rows import cell_texts
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-    from rich.text import Text
-
-TABLE_ROWS = 1000
-_QUIET_SECONDS = 0.5  # quick work shows no progress
-_REDRAW_SECONDS = 0.1
-_NULL = "null"
-_GAP = 2
+_MOST_ROWS = 1000
+_GAP = 3  # between the columns of rich's table
 _WIDEST_MARGIN = 56  # one long name must not push every value off the screen
 
 
-class Harmless:
-    """A terminal as a file that takes whole lines."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def write(self, lines: bytes) -> None:
-        self._file.write(harmless(str(lines, "utf-8")).encode())
-
-
-class Screen:
-    """Lays texts out for a terminal, or for a file that a person will read."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        from rich.console import Console
-
-        self._file = file
-        self._console = Console(force_terminal=file.isatty(), soft_wrap=True)
-
-    def write(self, lines: Iterable[Text]) -> None:
-        with self._console.capture() as capture:
-            for line in lines:
-                self._console.print(line)
-        self._file.write(capture.get().encode())
-
-    def title(self, text: str) -> Text:
-        return _name(text, "bold underline")
-
-    def blank_line(self) -> list[Text]:
-        return [_name("")]
-
-    def pairs(self, values: Mapping[str, str | None]) -> Iterator[Text]:
-        """A line for each name and its value."""
-        return _one_below_another(list(map(_name, values)), list(map(_cell, values.values())))
-
-    def table(self, names: list[str], rows: Sequence[Sequence[str | None]], row_word: str = "row") -> Iterator[Text]:
-        """If rows are too wide for the terminal or have several lines, each column is shown on a line of its own."""
-        header, body = list(map(_name, names)), [list(map(_cell, row)) for row in rows]
-        widths = [max(cell.cell_len for cell in column) for column in zip(header, *body, strict=True)]
-        is_flat = not any("\n" in cell.plain or "\t" in cell.plain for row in body for cell in row)
-        fits = not self._file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= self._console.width
-        return _side_by_side(header, body, widths) if is_flat and fits else _stacked(header, body, row_word)
+def print_to(file: IO[bytes], parts: Iterable[Text | Table]) -> None:
+    """Nothing is wrapped or cut, so that a long path can be copied whole."""
+    console = Console(force_terminal=file.isatty(), soft_wrap=True, width=sys.maxsize, height=1)
+    with console.capture() as capture:
+        for part in parts:
+            console.print(part)
+    file.write(capture.get().encode())
 
 
-def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: EngineName) -> bool:
-    """Shows the first rows, and says whether that was all of them."""
-    names: list[str] = []
-    rows: list[tuple[str | None, ...]] = []
-    for batch in batches:
-        names = batch.schema.names
-        rows += cell_texts(batch[: TABLE_ROWS + 1 - len(rows)], engine)
-        if len(rows) > TABLE_ROWS:
-            break
-    if not rows:
-        tell("There are no rows.")
-        return True
-    screen = Screen(file)
-    screen.write(screen.table(names, rows[:TABLE_ROWS]))
-    if len(rows) > TABLE_ROWS:
-        tell_of_more_rows()
-    return len(rows) <= TABLE_ROWS
-
-
-def tell_of_more_rows() -> None:
-    tell(f"These are the first {TABLE_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")
-
-
-def _name(name: str, style: str = "bold") -> Text:
-    from rich.text import Text
-
+def heading(name: str, style: str = "bold") -> Text:
     return Text(harmless(name).replace("\n", " "), style)
 
 
 def _cell(cell: str | None) -> Text:
-    from rich.text import Text
-
-    return Text(_NULL, "dim") if cell is None else Text(harmless(cell))
+    return Text("null", "dim") if cell is None else Text(harmless(cell))
 
 
-def _side_by_side(header: list[Text], body: list[list[Text]], widths: list[int]) -> Iterator[Text]:
-    from rich.text import Text
-
-    for row in [header, [Text("─" * width, "dim") for width in widths], *body]:
-        padded = (cell + " " * (width + _GAP - cell.cell_len) for cell, width in zip(row[:-1], widths, strict=False))
-        yield Text.assemble(*padded, row[-1])
-
-
-def _stacked(header: list[Text], body: list[list[Text]], row_word: str) -> Iterator[Text]:
-    from rich.text import Text
-
-    for number, row in enumerate(body, 1):
-        rule = Text(f"── {row_word} {number} ".ljust(_margin(header) + 20, "─"), "dim")
-        yield Text("\n").join([rule, *_one_below_another(header, row)])
-
-
-def _margin(names: list[Text]) -> int:
-    return min(max(name.cell_len for name in names), _WIDEST_MARGIN) + _GAP
-
-
-def _one_below_another(names: list[Text], cells: list[Text]) -> Iterator[Text]:
-    from rich.text import Text
-
-    margin = _margin(names)
-    for name, cell in zip(names, cells, strict=True):
+def pairs(values: Mapping[str, str | None]) -> Iterator[Text]:
+    """A line for each name and its value."""
+    names = list(map(heading, values))
+    margin = min(max(name.cell_len for name in names), _WIDEST_MARGIN) + 2
+    for name, cell in zip(names, map(_cell, values.values()), strict=True):
         indented = cell.plain.rstrip("\n").replace("\n", "\n" + " " * margin)
-        yield Text.assemble(name, " " * max(margin - name.cell_len, _GAP), Text(indented, cell.style))
+        yield Text.assemble(name, " " * max(margin - name.cell_len, 2), Text(indented, cell.style))
 
 
-def with_progress(
-    batches: Iterator[pa.RecordBatch], share_done: Callable[[int], float | None]
-) -> Generator[pa.RecordBatch]:
-    """Passes the batches on. `share_done` is given the number of rows so far."""
-    started = time.monotonic()
-    due, rows, progress = started + _QUIET_SECONDS, 0, None
-    try:
-        for batch in batches:
-            yield batch
-            rows += batch.num_rows
-            if (now := time.monotonic()) >= due:
-                due, progress, share = now + _REDRAW_SECONDS, progress or _progress(), share_done(rows)
-                figures = f"{rows:,} rows, {rows / (now - started):,.0f} a second"
-                total = None if share is None else 1
-                progress.update(progress.task_ids[0], description=figures, completed=share, total=total, refresh=True)
-    finally:
-        if progress:
-            progress.stop()
+def table(
+    file: IO[bytes], names: list[str], rows: Sequence[Sequence[str | None]], row_word: str = "row"
+) -> Iterator[Text | Table]:
+    """If rows are too wide for the terminal or have several lines, each column is shown on a line of its own."""
+    header, body = list(map(heading, names)), [list(map(_cell, row)) for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(header, *body, strict=True)]
+    is_flat = not any("\n" in cell.plain or "\t" in cell.plain for row in body for cell in row)
+    if is_flat and (not file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= Console().width):
+        columns = (Column(name, width=width, no_wrap=True) for name, width in zip(header, widths, strict=True))
+        grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for cells in body:
+            grid.add_row(*cells)
+        yield grid
+        return
+    for number, row in enumerate(rows, 1):
+        yield Text(f"── {row_word} {number} ".ljust(30, "─"), "dim")
+        yield from pairs(dict(zip(names, row, strict=True)))
 
 
-def _progress() -> Progress:
-    from rich import progress
-    from rich.console import Console
+def first_rows(batches: Iterator[pa.RecordBatch]) -> tuple[list[pa.RecordBatch], bool]:
+    """As many rows as a table shows, and whether they are all."""
+    kept: list[pa.RecordBatch] = []
+    count = 0
+    for batch in batches:
+        kept.append(batch[: _MOST_ROWS - count])
+        if (count := count + len(batch)) > _MOST_ROWS:
+            break
+    if not count:
+        tell("There are no rows.")
+    return kept, count <= _MOST_ROWS
 
-    bar = progress.Progress(
-        progress.BarColumn(24),
-        progress.TaskProgressColumn(),
-        progress.TextColumn("{task.description}"),
-        console=Console(file=sys.stderr),
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    bar.add_task("", total=None)
-    bar.start()
-    return bar
+
+def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: EngineName) -> bool:
+    """Shows the first rows, and says whether that was all of them."""
+    kept, is_whole = first_rows(batches)
+    if rows := [row for batch in kept for row in cell_texts(batch, engine)]:
+        print_to(file, table(file, kept[0].schema.names, rows))
+    if not is_whole:
+        tell_of_more_rows()
+    return is_whole
+
+
+def tell_of_more_rows() -> None:
+    tell(f"These are the first {_MOST_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")

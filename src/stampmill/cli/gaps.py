@@ -8,16 +8,13 @@ from functools import reduce
 
 import pyarrow as pa
 from pyarrow import compute
-from rich.console import Console
 from rich.text import Text
 
 from stampmill.cli.terminal import harmless
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
-from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.stores.filesystems import shown_path
-from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.io.write.text_rows import cell_texts, runner_of
 from stampmill.missing.paths import Survey
 from stampmill.missing.runs import READY, STATE_COLUMNS, WAITING
@@ -29,15 +26,6 @@ _MOST_RANGES = 40
 _MOST_MONTHS = 14  # a longer calendar leaves out the months that have no gap
 _MOST_MONTHS_SHOWN = 60
 _ALL, _SOME, _NONE = ("█", "bold red"), ("▄", "bold yellow"), ("·", "green")
-
-
-def show(survey: Survey, zone: Zone, series: Sequence[str], engine: EngineName, *, is_job: bool) -> None:
-    with destination(STANDARD_STREAM, InputFiles([])) as file:
-        console = Console(force_terminal=file.isatty(), soft_wrap=True)
-        with console.capture() as capture:
-            for line in report(survey, zone, series, engine, is_job=is_job):
-                console.print(line)
-        file.write(capture.get().encode())
 
 
 def report(survey: Survey, zone: Zone, series: Sequence[str], engine: EngineName, *, is_job: bool) -> Iterator[Text]:

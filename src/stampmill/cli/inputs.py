@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-import click
 import pyarrow as pa
 
 from stampmill.cli.request import Request
@@ -43,8 +42,8 @@ def open_inputs(
     `needs` are more columns to find the header by. It is not an error here if one of them is absent.
     """
     at = request.instants(output.parsed for output in _outputs(runners))
-    inputs = Inputs(None, at, request.at_format, request.at_unit, request.tz_column, request.thread_count)
-    if not request.records:
+    inputs = Inputs(None, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
+    if not request.input.records:
         yield OpenInputs(inputs)
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
@@ -67,16 +66,19 @@ def open_inputs(
 
 def _sources(request: Request, wanted: Wanted) -> list[RecordSource]:
     needed = set(map(name_key, wanted.in_file([]).required))
-    layout = request.delimiter, request.skip_rows, request.encoding
-    options = *layout, request.thread_count, request.sheet, request.totals_row, request.keep_repeated_header
+    layout = request.input.delimiter, request.input.skip_rows, request.input.encoding
+    options = (
+        *layout,
+        request.threads,
+        request.input.sheet,
+        request.input.totals_row,
+        request.input.keep_repeated_header,
+    )
     sources = []
-    for file in request.record_files:
+    for file in request.input.files:
         # A file that is named by itself may lie in such a folder by chance, so it gets only the columns it must have.
         values = {name: text for name, text in file.folder_values.items() if file.is_listed or name_key(name) in needed}
         sources.append(RecordSource(file.path, request.format_of_records(file.path), *options, values))
-    kinds = [source.format.name for source in sources]
-    if request.sheet is not None and "xlsx" not in kinds:
-        raise click.UsageError(f"--sheet is for xlsx, not {kinds[0]}")
     return sources
 
 
@@ -85,8 +87,8 @@ def keep_of(request: Request) -> str | Sequence[str]:
 
 
 def _columns_in_options(request: Request) -> dict[str, str]:
-    named = {request.at_column: "--at-column", request.tz_column: "--tz-column"}
-    named[request.template_column] = "--template-column"
+    named = {request.input.at_column: "--at-column", request.input.tz_column: "--tz-column"}
+    named[request.subject.template_column] = "--template-column"
     named.update(dict.fromkeys(() if keep_of(request) == "all" else request.keep, "--keep"))
     return {name: option for name, option in named.items() if name is not None}
 
@@ -106,7 +108,7 @@ def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs:
         use.reads_types,
         defined=frozenset(use.defined) - read,
         caseless=frozenset(read - _columns_in_options(request).keys() if ignore_case else ()),
-        headers={name: header.strip() for name, header in request.columns},
+        headers={name: header.strip() for name, header in request.input.headers},
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 import click
 import pyarrow as pa
 
+from stampmill.cli.options import OUTPUT, file_name
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import tell
 from stampmill.compiler.diagnostics import counted
@@ -22,6 +23,9 @@ from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse, Runner
 from stampmill.runtime.tables import given_columns
 
+REJECTS = OUTPUT.one(
+    "--rejects", "FILE", "Put the rows that fail into this file, with their reasons, and go on.", file_name
+)
 Check = Callable[[Chunk], Iterator[tuple[int, Error]]]  # it gives the index of each bad row, with the error
 
 
@@ -30,9 +34,9 @@ def open_rejects(request: Request, path: str | None, input_files: InputFiles) ->
     if path is None:
         yield None
         return
-    if request.output and is_same_file(path, request.output):
+    if request.output.path and is_same_file(path, request.output.path):
         raise click.UsageError("--rejects and -o name the same file")
-    with rejects_file(path, input_files, request.engine) as rejects:
+    with rejects_file(path, input_files, request.subject.engine) as rejects:
         yield rejects
     report_rejects(rejects.count, path)
 

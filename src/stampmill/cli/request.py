@@ -1,301 +1,224 @@
-"""What a command was asked, and the templates, jobs and instants that this makes."""
+"""The options of the commands that work on rows: where the rows come from, and where the results go."""
 
 from __future__ import annotations
 
+import io
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import click
 
 import stampmill
 from stampmill import dialects
-from stampmill.cli import slips
-from stampmill.compiler.guard import EscapeMode
+from stampmill.cli.options import OUTPUT, PATHS, RECORDS, SPEED, TIME, Given, OptionGroup, file_name, pair, split_names
+from stampmill.cli.subject import AT, Subject, instant
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects import DialectName
-from stampmill.engine import EngineName
-from stampmill.errors import Error, TemplateError
+from stampmill.compiler.schema import UNIT_SCALES
+from stampmill.errors import either_of
 from stampmill.io import formats
-from stampmill.io.formats import Format
+from stampmill.io.formats import INPUT_FORMATS, OUTPUT_FORMATS, Format
 from stampmill.io.read.discovery import RecordFile, find_files
 from stampmill.io.write.destinations import InputFiles
-from stampmill.job import LoadedJob
-from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit
-from stampmill.runtime.options import Options
+from stampmill.runtime.batches import usable_processors
 from stampmill.schedules.schedule import Schedule
-from stampmill.template import Template
-from stampmill.time.moments import Moment, moment
+from stampmill.time.moments import Moment
 
 _USEFUL_THREADS = 4  # one thread reads and writes, so more would only hold more memory
 _TYPED_FORMATS = ("jsonl", *formats.BINARY_FORMATS)
-_FLAGS = {"text": "TEXT", "file": "-f", "templates": "-t", "config": "-config", "job_argument": "JOB", "output": "-o"}
-_FLAGS |= {"start": "--from", "end": "--to", "columns": "--column"}
-_NEEDS = {
-    **dict.fromkeys(["at_format", "at_unit"], "at_column"),
-    **dict.fromkeys(["at_column", "tz_column", "template_column", "keep"], "records"),
-    **dict.fromkeys(
-        ["records_format", "delimiter", "skip_rows", "encoding", "columns", "sheet", "totals_row"], "records"
-    ),
-    "keep_repeated_header": "records",
-    "force": "each_to",
-}
-_EXCLUSIVE = [
-    ("text", "file", "templates", "template_column", "config", "job_argument"),
-    ("every", "cron", "rrule"),
-    ("at", "at_column", "start"),
-    ("at", "at_column", "end"),
-    ("at_format", "at_unit"),
-    *(("each_to", other) for other in ("output", "output_format", "keep")),
-    *product(("template_column", "config", "job_argument"), ("global_vars", "local_vars", "command_line")),
-    *product(("config", "job_argument"), ("interval",)),
-]
+_OF_RECORDS, _OF_COLUMNS = (replace(section, needs="records") for section in (RECORDS, TIME))
+
+THREADS = SPEED.one("--threads", "COUNT", "By default, one for each processor, up to 4.", click.IntRange(1, 1024))
+KEEP = OUTPUT.many(
+    "--keep", "COLUMNS|all", "Columns of the records to copy to the output.", callback=split_names, needs="records"
+)
+LISTING = PATHS.one(
+    "--listing", "FILE|-", "The saved output of aws s3 ls, hdfs dfs -ls, gsutil ls or find.", file_name, excludes="root"
+)
+ROOT = PATHS.one("--root", "FOLDER", "The folder or the URI under which the paths lie.", file_name)
 
 
-@dataclass(frozen=True)
-class Request:
-    """The value of each option. Making a request refuses options that do not go together."""
+def _delimiter(value: str) -> str:
+    value = "\t" if value in ("tab", r"\t") else value
+    if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+        raise click.BadParameter("it must be one ASCII character other than a quote or a line end, or the word tab")
+    return value
 
-    text: str | None = None
-    file: str | None = None
-    templates: tuple[tuple[str, str], ...] = ()
-    template_column: str | None = None
-    job_argument: str | None = None
-    config: str | None = None
-    app: str | None = None
-    workflow: bool = False
 
-    dialect: DialectName | None = None
-    tz: str | None = None
-    vars: tuple[tuple[str, str], ...] = ()
-    per_record: tuple[str, ...] = ()
-    trusted: tuple[str, ...] = ()
-    escape: EscapeMode = "guard"
-    engine: EngineName = "auto"
-    show_secrets: bool = False
-    global_vars: str | None = None
-    local_vars: str | None = None
-    command_line: str | None = None
+def _encoding(value: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), value)
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{value!r} is not an encoding; some are cp1252, utf-16 and gb18030") from None
+    return value
 
-    at: str | None = None
-    start: str | None = None
-    end: str | None = None
-    every: str | None = None
-    cron: str | None = None
-    rrule: str | None = None
-    interval: str | None = None
-    assumed_interval: str | None = None  # not an option: --interval, as it reaches the path of --each-to
 
-    records: tuple[str, ...] = ()
-    records_format: str | None = None
-    columns: tuple[tuple[str, str], ...] = ()
-    sheet: str | None = None
-    totals_row: str | None = None
-    keep_repeated_header: bool = False
-    delimiter: str | None = None
-    skip_rows: int | None = None
-    encoding: str | None = None
-    at_column: str | None = None
-    at_format: str | None = None
-    at_unit: EpochUnit | None = None
-    tz_column: str | None = None
-    threads: int | None = None
+def _formats(names: tuple[str, ...]) -> click.Choice[str]:
+    return click.Choice([*names, *(f"{name}.gz" for name in names if name != "table")], case_sensitive=False)
 
-    keep: tuple[str, ...] = ()
-    output: str | None = None
-    output_format: str | None = None
-    format: str | None = None
-    on_null: str | None = None
-    each_to: str | None = None
-    force: bool = False
 
-    def __post_init__(self) -> None:
-        for names in _EXCLUSIVE:
-            if len(given := [_flag(name) for name in names if self._has(name)]) > 1:
-                raise click.UsageError(f"give {given[0]} or {given[1]}, not both")
-        for name, needed in _NEEDS.items():
-            if self._has(name) and not self._has(needed):
-                raise click.UsageError(f"{_flag(name)} needs {_flag(needed)}")
-        if self.has_rule and (self.start is None or self.end is None):
-            raise click.UsageError("a schedule needs both --from and --to")
-        if self.job_path is None:
-            if (self._has("start") or self._has("end")) and not self.has_rule:
-                raise click.UsageError("--from and --to need --every, --cron or --rrule")
-            if self.app or self.workflow:
-                raise click.UsageError("--app and --workflow need a job file")
-        if self.format and not self._is_format_for_records and (self.output_format or self.each_to):
-            raise click.UsageError("--format has nothing to apply to: give --records-format or --output-format")
-        if self.records.count(formats.STANDARD_STREAM) > 1:
-            raise click.UsageError("--records - is given twice, and standard input can be read only once")
-        kinds = [self.format_of_records(path).name for path in self.records]
-        if self.delimiter and not any(kind in formats.DELIMITERS for kind in kinds):
-            raise click.UsageError(f"--delimiter is for CSV and TSV, not {kinds[0]}")
-        for name, count in Counter(name for name, _ in set(self.columns)).items():
-            if count > 1:
-                raise click.UsageError(f"--column gives two columns the name {name!r}")
-        for name, count in Counter(name for name, _ in self.templates).items():
-            if count > 1:
-                raise click.UsageError(f"two templates are named {name!r}")
-
-    def _has(self, name: str) -> bool:
-        value = getattr(self, name)
-        return value is not None and value is not False and value != ()
-
-    def for_each_to(self, text: str) -> Request:
-        """This request, with the path of --each-to as its template. The path is never escaped as SQL or a command."""
-        if "@{" not in text and (opener := next((each for each in ("${", "#{", "$[") if each in text), None)):
-            cause = f"the path has {opener}, but -d does not apply to --each-to, whose syntax must tell its dialect"
-            raise TemplateError(cause, hint="write a column as in out/{table}.sql, or out/@{table}@.sql")
-        others: dict[str, Any] = dict.fromkeys(("file", "template_column", "config", "job_argument", "app"))
-        others |= dict.fromkeys(("global_vars", "local_vars", "command_line", "dialect", "interval"))
-        others["assumed_interval"] = self.interval
-        escape: EscapeMode = self.escape if self.escape in ("path", "none") else "guard"
-        return replace(self, text=text, escape=escape, templates=(), workflow=False, **others)
-
-    @property
-    def job_path(self) -> str | None:
-        return self.config or self.job_argument
+class ScheduleOptions(OptionGroup):
+    start: str | None = TIME.one("--from", "TIME", "The start of the schedule.")
+    end: str | None = TIME.one("--to", "TIME", "The end of the schedule. A run at this time is left out.")
+    every: str | None = TIME.one("--every", "STEP", "Run at equal steps, such as 5m, 1h, 1d or 1mo.", excludes="cron")
+    cron: str | None = TIME.one(
+        "--cron", "EXPRESSION", "Run by Unix's cron (5 fields), Quartz's (6 or 7), or the dialect's own."
+    )
+    rrule: str | None = TIME.one("--rrule", "RULE", "Run by an iCalendar recurrence rule.", excludes="every cron")
 
     @property
     def has_rule(self) -> bool:
-        return any(map(self._has, ("every", "cron", "rrule")))
+        return (self.every, self.cron, self.rrule) != (None, None, None)
 
     @property
-    def thread_count(self) -> int:
-        from stampmill.runtime.batches import usable_processors
+    def window(self) -> tuple[str | None, str | None]:
+        """What to cut out of a job's own schedule. With a rule, --from and --to are the ends of that instead."""
+        return (None, None) if self.has_rule else (self.start, self.end)
 
-        return self.threads or min(usable_processors(), _USEFUL_THREADS)
 
-    @property
-    def options(self) -> Options:
-        options = Options(
-            self.dialect,
-            self.tz,
-            dict(self.vars),
-            self.per_record,
-            self.escape,
-            self.engine,
-            trusted=self.trusted,
-            show_secrets=self.show_secrets,
-            global_vars=self.global_vars,
-            local_vars=self.local_vars,
-            command_line=self.command_line,
-            interval=self.interval,
-            app=self.app,
-            workflow=self.workflow,
-        )
-        options.settings = replace(options.settings, schedule_rule=self.assumed_interval or self.cron or self.every)
-        is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.record_files)
-        options.settings = replace(options.settings, has_untyped_vars=True, has_untyped_columns=is_untyped)
-        return options
+class RecordOptions(OptionGroup):
+    records: tuple[str, ...] = RECORDS.many(
+        "--records",
+        "FILE",
+        "A file, folder, glob pattern, URI, or - for standard input. Repeat it for more.",
+        file_name,
+    )
+    records_format: str | None = _OF_RECORDS.one(
+        "--records-format", "FORMAT", f"{either_of(INPUT_FORMATS)}. Add .gz for gzip.", _formats(INPUT_FORMATS)
+    )
+    headers: tuple[tuple[str, str], ...] = _OF_RECORDS.many(
+        "--column", "NAME=HEADER", "Read the column HEADER as NAME. Repeat it for more.", pair
+    )
+    sheet: str | None = _OF_RECORDS.one("--sheet", "NAME", "The sheet of an Excel workbook.")
+    totals_row: str | None = _OF_RECORDS.one(
+        "--totals-row", None, "What to do with a row such as Total.", click.Choice(["skip", "keep"])
+    )
+    keep_repeated_header: bool = _OF_RECORDS.flag(
+        "--keep-repeated-header", "Read a row that repeats the header as a record."
+    )
+    delimiter: str | None = _OF_RECORDS.one(
+        "--delimiter", "CHARACTER", "What separates the cells, such as ';' or tab.", _delimiter
+    )
+    skip_rows: int | None = _OF_RECORDS.one(
+        "--skip-rows", "COUNT", "The number of lines to skip above the header.", click.IntRange(min=0)
+    )
+    encoding: str | None = _OF_RECORDS.one("--encoding", "NAME", "The encoding, if it is not UTF-8.", _encoding)
+    at_column: str | None = _OF_COLUMNS.one(
+        "--at-column", "NAME", "The column that holds each record's instant.", excludes="start end"
+    )
+    at_format: str | None = TIME.one(
+        "--at-format",
+        "PATTERN",
+        "That column's Java date pattern, as dd/MM/yyyy.",
+        needs="at_column",
+        excludes="at_unit",
+    )
+    at_unit: EpochUnit | None = TIME.one(
+        "--at-unit", None, "That column's unit, for epoch numbers.", click.Choice(list(UNIT_SCALES)), needs="at_column"
+    )
+    tz_column: str | None = _OF_COLUMNS.one("--tz-column", "NAME", "The column that holds each record's time zone.")
 
-    def lone_template(self, *, needs_placeholder: bool = False) -> Parsed:
-        """The template of TEXT or -f. `needs_placeholder` does not apply if the dialect is named."""
-        if self.file is not None:
-            # The line end that an editor puts last in a file is no part of a cell, and each line gets its own.
-            parsed = self.options.parse_file(self.file, keeps_last_line_end=False)
-        elif self.text is not None:
-            parsed = self.options.parse(self.text)
-            slips.refuse_a_file_name(self.text, parsed, has_dialect=self.dialect is not None)
-            if self.dialect is None and not dialects.named(parsed.dialect).is_script:
-                slips.refuse_unread_names(self.text, parsed, dict(self.vars))
-        else:
-            raise click.UsageError("give a template: its text, or -f FILE")
-        if needs_placeholder and self.dialect is None:
-            slips.refuse_plain_text(parsed)
-        return parsed
+    @cached_property
+    def files(self) -> list[RecordFile]:
+        return find_files(self.records)
 
-    def named_templates(self) -> dict[str, Parsed]:
-        """The templates of -t."""
-        options, parsed = self.options, {}
-        for name, text in self.templates:
-            try:
-                parsed[name] = options.parse(text)
-                slips.refuse_a_file_as_named(text, parsed[name], has_dialect=self.dialect is not None)
-            except Error as error:
-                raise error.but(trail=(*error.trail, f"in {name!r}")) from None
-        return parsed
 
-    def job_file(self) -> JobFile:
-        assert self.job_path is not None
-        return self.options.load(self.job_path)
+class OutputOptions(OptionGroup):
+    path: str | None = OUTPUT.one("-o --output", "FILE", "Write to this file, whole or not at all.", file_name)
+    output_format: str | None = OUTPUT.one(
+        "--output-format", "FORMAT", f"{either_of(OUTPUT_FORMATS)}.", _formats(OUTPUT_FORMATS)
+    )
+    format: str | None = OUTPUT.one(
+        "--format",
+        "FORMAT",
+        "The format of any records whose name does not tell it, or else of the output.",
+        _formats(OUTPUT_FORMATS),
+    )
+    on_null: str | None = OUTPUT.one(
+        "--on-null", None, "What to do with a row whose result is null.", click.Choice(["error", "skip", "empty"])
+    )
 
-    def template(self, parsed: Parsed) -> Template:
-        return Template(parsed, self.escape, self.engine)
 
-    def loaded_job(self, file: JobFile) -> LoadedJob:
-        return LoadedJob(file, self.escape, self.engine)
+ROWS = (*RecordOptions.declared(), AT, *ScheduleOptions.declared(), THREADS)  # records, instants, or both
 
-    def refuse_misspelt_variables(self, readers: Iterable[Parsed | JobFile]) -> None:
-        """`readers` are all the templates and jobs that -D applies to."""
-        slips.refuse_misspelt_variables(dict(self.vars), readers)
+
+class Request:
+    """A command line's options, in their groups. Making one refuses options that do not go together."""
+
+    def __init__(self, given: Given) -> None:
+        self._given = given
+        self.times, self.input, self.output = ScheduleOptions(given), RecordOptions(given), OutputOptions(given)
+        self.keep: tuple[str, ...] = given.get("keep", ())
+        self.threads: int = given.get("threads") or min(usable_processors(), _USEFUL_THREADS)
+        self._check_records()
+        is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.input.files)
+        self.subject = Subject({**given, "has_untyped_columns": is_untyped})
+        if self.times.has_rule and (self.times.start is None or self.times.end is None):
+            raise click.UsageError("a schedule needs both --from and --to")
+        if self.subject.job is None and self.times.window != (None, None):
+            raise click.UsageError("--from and --to need --every, --cron or --rrule")
+
+    def _check_records(self) -> None:
+        if self.input.records.count(formats.STANDARD_STREAM) > 1:
+            raise click.UsageError("--records - is given twice, and standard input can be read only once")
+        is_output_settled = self.output.output_format or self._given.get("each_to")
+        if self.output.format and is_output_settled and not self._is_format_for_records:
+            raise click.UsageError("--format has nothing to apply to: give --records-format or --output-format")
+        kinds = [self.format_of_records(file.path).name for file in self.input.files]
+        if self.input.delimiter and not any(kind in formats.DELIMITERS for kind in kinds):
+            raise click.UsageError(f"--delimiter is for CSV and TSV, not {kinds[0]}")
+        if self.input.sheet is not None and "xlsx" not in kinds:
+            raise click.UsageError(f"--sheet is for xlsx, not {kinds[0]}")
+        for name, count in Counter(name for name, _ in set(self.input.headers)).items():
+            if count > 1:
+                raise click.UsageError(f"--column gives two columns the name {name!r}")
+
+    def but(self, **changes: Any) -> Request:
+        return Request({**self._given, **changes})
 
     def schedule(self, templates: Iterable[Parsed] = ()) -> Schedule | None:
         """The schedule of --every, --cron or --rrule, for use with `templates`, whose zone it takes.
 
         If the dialect that is named, or that of one of the templates, has its own cron, --cron follows that.
         """
-        if not self.has_rule:
+        times, subject = self.times, self.subject
+        if not times.has_rule or times.start is None or times.end is None:
             return None
-        assert self.start is not None
-        assert self.end is not None
-        names = filter(None, [self.dialect, *(parsed.dialect for parsed in templates)] if self.cron else [])
+        names = filter(None, [subject.dialect, *(parsed.dialect for parsed in templates)] if times.cron else [])
         rules = next(filter(None, (dialects.named(name).cron_rules for name in names)), None)
         # A dialect's own cron runs on the clock that its intervals do, whatever offset --from is written with.
-        tz = None if self.tz_column else self.tz or (rules and "UTC")
-        return stampmill.schedule(self.start, self.end, self.every, self.cron, self.rrule, tz, cron_rules=rules)
+        tz = None if self.input.tz_column else subject.tz or (rules and "UTC")
+        return stampmill.schedule(times.start, times.end, times.every, times.cron, times.rrule, tz, cron_rules=rules)
 
     def instants(self, templates: Iterable[Parsed] = ()) -> Schedule | Moment | str | None:
         """The argument `at` of `expand`."""
-        return self.schedule(templates) if self.has_rule else self.at_column if self.at is None else self.moment()
-
-    def moment(self) -> Moment | None:
-        """The instant of --at."""
-        try:
-            return None if self.at is None else moment(self.at)
-        except Error as error:
-            hint = "write --at as 2024-03-01, 2024-03-01T09:30:00+05:30 or now; a column is named with --at-column"
-            raise error.but(hint=hint) from None
+        if self.times.has_rule:
+            return self.schedule(templates)
+        return instant(self._given.get("at")) or self.input.at_column
 
     def input_files(self, read: Iterable[str]) -> InputFiles:
         """Every file that the command reads. `read` are those that its templates or its job came from."""
-        named = [
-            *(file.path for file in self.record_files),
-            self.file,
-            self.job_path,
-            self.global_vars,
-            self.local_vars,
-        ]
+        named = [*(file.path for file in self.input.files), self.subject.job, self._given.get("listing")]
         return InputFiles([*filter(None, named), *read])
 
     @cached_property
-    def record_files(self) -> list[RecordFile]:
-        """The files that --records stands for."""
-        return find_files(self.records)
-
-    @cached_property
     def _is_format_for_records(self) -> bool:
-        if self.records_format or (self.format or "").removesuffix(".gz") not in formats.RECORD_FORMATS:
+        if self.input.records_format or (self.output.format or "").removesuffix(".gz") not in formats.RECORD_FORMATS:
             return False
-        return not all(formats.input_named_by_suffix(file.path) for file in self.record_files)
+        return not all(formats.input_named_by_suffix(file.path) for file in self.input.files)
 
     def format_of_records(self, path: str) -> Format:
         assumed = "jsonl" if formats.suffix_of(path) == ".json" else "csv"
-        assumed = self.format if self.format and self._is_format_for_records else assumed
-        found = formats.format_of(path, self.records_format or formats.input_named_by_suffix(path) or assumed)
-        if found.name in formats.BINARY_FORMATS and (self.encoding or self.skip_rows):
+        assumed = self.output.format if self.output.format and self._is_format_for_records else assumed
+        found = formats.format_of(path, self.input.records_format or formats.input_named_by_suffix(path) or assumed)
+        if found.name in formats.BINARY_FORMATS and (self.input.encoding or self.input.skip_rows):
             raise click.UsageError(f"--encoding and --skip-rows are for text files, not {found.name}")
         return found
 
     def format_asked_for_output(self) -> str | None:
         """The output format that an option or the suffix of -o names, if any does."""
-        general = None if self._is_format_for_records else self.format
-        return self.output_format or general or formats.named_by_suffix(self.output or "")
-
-
-def _flag(name: str) -> str:
-    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        general = None if self._is_format_for_records else self.output.format
+        return self.output.output_format or general or formats.named_by_suffix(self.output.path or "")

@@ -81,7 +81,7 @@ class Survey:
         if role == "application" and any(_UNDEFINED in str(each) for each in findings):
             kept = [each for each in findings if _UNDEFINED not in str(each)]
             findings = Findings(kept, ["no job here gives its names their values, so it was checked only in part"])
-        elif role == "script" and not request.records:
+        elif role == "script" and not request.input.records:
             findings = _without_columns_nearby(path, findings)
         self._reports[path] = findings
 
@@ -141,7 +141,7 @@ def _without_columns_nearby(path: str, findings: Findings) -> Findings:
 
 def _header_of(table: str) -> list[str]:
     try:
-        with open_inputs(Request(records=(table,)), [], reads_all=True) as opened:
+        with open_inputs(Request({"records": (table,)}), [], reads_all=True) as opened:
             assert opened.records
             return list(opened.records.header.schema.names)
     except Error:

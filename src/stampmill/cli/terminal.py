@@ -34,3 +34,13 @@ def show(text: str) -> None:
     text = text if text.endswith("\n") else text + "\n"
     with destination(STANDARD_STREAM, InputFiles([])) as file:
         file.write((harmless(text) if file.isatty() else text).encode(errors="backslashreplace"))
+
+
+class Harmless:
+    """A terminal as a file that takes whole lines."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, lines: bytes) -> None:
+        self._file.write(harmless(str(lines, "utf-8")).encode())

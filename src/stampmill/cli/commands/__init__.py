@@ -1,19 +1,38 @@
-"""The command `stampmill`, and those under it."""
+"""The command `stampmill`. Each command under it is a module here, which is loaded only when it runs."""
+
+from importlib import import_module
 
 import click
 
-from stampmill.cli.command import Group
-from stampmill.cli.commands.check import check
-from stampmill.cli.commands.diff import diff
-from stampmill.cli.commands.expand import expand
-from stampmill.cli.commands.explain import explain
-from stampmill.cli.commands.match import match
-from stampmill.cli.commands.missing import missing
-from stampmill.cli.commands.plan import plan
-from stampmill.cli.commands.render import render
-from stampmill.cli.commands.to_airflow import to_airflow
-from stampmill.cli.commands.write import write
+from stampmill.cli.options import Command
 from stampmill.records.extension import has_extension
+
+COMMANDS = {
+    "render": "Print one template at one instant.",
+    "expand": "Expand templates over records or a schedule.",
+    "write": "Write records into the folders that a template names.",
+    "plan": "List every run of a job, with its values.",
+    "missing": "Find the runs whose paths are not there.",
+    "match": "Read paths back into instants and variables.",
+    "check": "Find the mistakes that expand without an error.",
+    "explain": "Describe a template or a job.",
+    "diff": "Compare two versions of a job or a template.",
+    "to-airflow": "Convert an Oozie coordinator to an Airflow DAG, with proof.",
+}
+
+
+class _Commands(Command, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        return getattr(import_module(f"{__name__}.{name}"), name) if cmd_name in COMMANDS else None
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+        super().format_options(ctx, formatter)
 
 
 def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -31,9 +50,8 @@ stampmill expand '/data/dt={at:%Y-%m-%d}' --from 2024-03-01 --to 2024-03-04 --ev
 
 
 @click.group(
-    cls=Group,
+    cls=_Commands,
     epilog=_EXAMPLE,
-    commands=[render, expand, write, plan, missing, match, check, explain, diff, to_airflow],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(

@@ -1,42 +1,162 @@
 """`stampmill diff`."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import IO, Any, NamedTuple, cast
 
 import click
 
-from stampmill.cli import options
-from stampmill.cli.command import Command
+from stampmill import dialects
+from stampmill.cli import display, mistakes
+from stampmill.cli.diff_report import report
+from stampmill.cli.inputs import open_inputs
+from stampmill.cli.options import (
+    REPORT,
+    Section,
+    command,
+    dialect_option,
+    dialect_options,
+    pair,
+    utf8,
+)
+from stampmill.cli.request import ROWS, Request
+from stampmill.cli.subject import Subject, within
+from stampmill.cli.terminal import Harmless, tell
+from stampmill.compiler.parsed import Parsed
+from stampmill.diff.comparison import Comparison, Stretch
+from stampmill.diff.summary import summarise
+from stampmill.diff.table import change_batches
+from stampmill.errors import DataError
+from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write import writers
+from stampmill.io.write.destinations import InputFiles, destination
+from stampmill.job import LoadedJob
+from stampmill.jobs.model import JobFile
+from stampmill.runtime.unmasked import load_comparable, parse_comparable
+from stampmill.template import Compiled, Template
 
 _EXAMPLE = r"""
 stampmill diff '/d/{at:%Y-%m-%d}' '/d/{at:%G-%m-%d}' --from 2024-01-01 --to 2025-01-01 --every 1d
 """
+_SIDES = ("old", "new")
+_OF_ONE_VERSION = [option for _, option in dialects.options() if option.locates_job]
 
 
-@click.command(cls=Command, short_help="Compare two versions of a job or a template.", epilog=_EXAMPLE)
-@options.dialect
-@options.JOBS.flag("--workflow", "Also compare the arguments of an Oozie workflow's actions.")
-@options.of_version("old")
-@options.of_version("new")
-@options.records
-@options.at
-@options.schedule
-@options.interval
-@options.zone
-@options.variables
-@options.tpt
-@options.safety
-@options.REPORT.one(
-    "--format report", None, "A summary, or every change as JSON Lines.", click.Choice(["text", "jsonl"]), "text"
+class _Side(NamedTuple):
+    compiled: Compiled
+    read: JobFile | Parsed
+
+
+def _of_version(side: str) -> Iterator[click.Parameter]:
+    """The argument OLD or NEW, and the options that apply to it alone."""
+    section, name = Section(f"For {side.upper()} only"), side.upper()
+    yield click.Argument([side], type=utf8)
+    yield section.one(f"--{side}-dialect", "NAME", f"The language of {name}.", click.Choice(dialects.NAMES, False))
+    yield section.many(f"--{side}-var", "NAME=VALUE", f"Define a variable for {name}.", pair)
+    yield from (dialect_option(option, section, option.flag.replace("--", f"--{side}-")) for option in _OF_ONE_VERSION)
+
+
+@command(
+    *_of_version("old"),
+    *_of_version("new"),
+    *ROWS,
+    *Subject.declared(),
+    *(
+        each
+        for each in dialect_options("template", "script", "job", only=lambda option: not option.locates_job)
+        if each.name != "named_job"
+    ),
+    REPORT.one(
+        "--format form", None, "A summary, or every change as JSON Lines.", click.Choice(["text", "jsonl"]), "text"
+    ),
+    example=_EXAMPLE,
 )
-@options.engine_name
-@options.threads
-def diff(report: str, **given: Any) -> None:
+def diff(form: str, **given: Any) -> None:
     """Says which runs come and go, and which values change, from OLD to NEW. The status is 1 if anything differs.
 
     OLD and NEW are two jobs, or two templates as texts or files. Jobs are compared over their own schedules, which
     --from and --to can cut. Give --every, --cron, --rrule, --at or --records to compare over those instead.
     """
-    from stampmill.cli.diffing import show_differences
+    requests = [_request_for(side, given) for side in _SIDES]
+    if len(jobs := [side for side, each in zip(_SIDES, requests, strict=True) if each.subject.job]) == 1:
+        raise click.UsageError(f"give two jobs or two templates: only {jobs[0].upper()} is a job")
+    old, new = (_read(side, each.subject, given[f"{side}_var"]) for side, each in zip(_SIDES, requests, strict=True))
+    request, is_named = requests[0], any(each.subject.dialect for each in requests)
+    mistakes.refuse_misspelt_variables(dict(given["vars"]), [old.read, new.read])
+    if isinstance(old.read, JobFile) and isinstance(new.read, JobFile):
+        _tell_what_is_not_compared(old.read, new.read, given)
+    elif isinstance(old.read, Parsed) and isinstance(new.read, Parsed):
+        dialects.refuse_unused_options(request.subject.options.settings, old.read.dialect, new.read.dialect)
+        if not (new.read.placeholders or is_named):
+            mistakes.refuse_plain_text(old.read)
+    comparison = old.compiled.compare(new.compiled)
+    with open_inputs(request, [comparison.runner]) as opened:
+        stretches = comparison.stretches(opened.inputs, *request.times.window)
+        stretches = stretches if comparison.settings else _require_rows(stretches)
+        if (_write_every_change if form == "jsonl" else _write_summary)(stretches, comparison, request):
+            raise click.exceptions.Exit(1)
 
-    if show_differences(given, as_json_lines=report == "jsonl"):
-        raise click.exceptions.Exit(1)
+
+def _request_for(side: str, given: dict[str, Any]) -> Request:
+    """Two templates may be in different dialects, so a dialect's option reaches only the one that takes it."""
+    dialect = given[f"{side}_dialect"] or given["dialect"]
+    kind = mistakes.kind_of(given[side], dialect)
+    own = {option.name: given[f"{side}_{option.name}"] for option in _OF_ONE_VERSION}
+    own |= {kind: given[side], "dialect": dialect, "vars": (*given["vars"], *given[f"{side}_var"])}
+    return Request(given | own | {"shares_options": kind != "job"})
+
+
+def _read(side: str, subject: Subject, own_variables: tuple[tuple[str, str], ...]) -> _Side:
+    with within(f"the {side} version"):
+        if subject.job:
+            file = load_comparable(subject.options, subject.job)
+            found = _Side(LoadedJob(file, subject.escape, subject.engine), file)
+        else:
+            parsed = parse_comparable(
+                subject.options,
+                lambda each: Subject({**subject._given, "show_secrets": each.settings.show_secrets}).lone_template(),
+            )
+            found = _Side(Template(parsed, subject.escape, subject.engine), parsed)
+        mistakes.refuse_misspelt_variables(dict(own_variables), [found.read])
+    return found
+
+
+def _tell_what_is_not_compared(old: JobFile, new: JobFile, given: dict[str, Any]) -> None:
+    """A status of 0 must not pass for more than it means."""
+    for _, option in dialects.options():
+        if not given.get(option.name) and (values := option.adds(old) or option.adds(new)):
+            tell(f"note: {values} are compared only with {option.flag}")
+    if left := dict.fromkeys([*old.left_as_written, *new.left_as_written]):
+        tell(f"compared as written, since only a live run knows them: {', '.join(left)}")
+
+
+def _require_rows(stretches: Iterator[Stretch]) -> Iterator[Stretch]:
+    """A comparison of nothing must not pass for one that found no difference."""
+    has_rows = False
+    for stretch in stretches:
+        has_rows |= bool(stretch.compared or stretch.removed or stretch.added)
+        yield stretch
+    if not has_rows:
+        raise DataError("there are no runs or records to compare", hint="look at --from, --to and --records")
+
+
+def _write_every_change(stretches: Iterator[Stretch], comparison: Comparison, request: Request) -> bool:
+    batches = change_batches(stretches, comparison.settings)
+    first = next((batch for batch in batches if batch.num_rows), None)
+    if first is not None:
+        # A reader that stops early, such as `head`, must not turn the status into 0.
+        with suppress(BrokenPipeError), destination(STANDARD_STREAM, InputFiles([])) as file:
+            target = cast(IO[bytes], Harmless(file)) if file.isatty() else file
+            writers.write(target, "jsonl", chain([first], batches), comparison.runner.engine, request.threads)
+    return first is not None
+
+
+def _write_summary(stretches: Iterator[Stretch], comparison: Comparison, request: Request) -> bool:
+    parts = summarise(stretches)
+    lines = report(parts, comparison.settings, "row" if request.input.records else "run")
+    with suppress(BrokenPipeError), destination(STANDARD_STREAM, InputFiles([])) as file:
+        display.print_to(file, lines)
+    return bool(comparison.settings) or any(part.differs for part in parts)

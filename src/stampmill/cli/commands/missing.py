@@ -1,14 +1,48 @@
 """`stampmill missing`."""
 
-from typing import Any
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import click
-from click.core import ParameterSource
+import pyarrow as pa
 
-from stampmill.cli import options
-from stampmill.cli.command import Command
-from stampmill.cli.request import Request
-from stampmill.cli.targets import field_for
+from stampmill.cli import display, gaps, mistakes
+from stampmill.cli.inputs import OpenInputs, open_inputs
+from stampmill.cli.options import (
+    OUTPUT,
+    PATHS,
+    command,
+    dialect_options,
+)
+from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request
+from stampmill.cli.results import (
+    Results,
+    deliver,
+    deliver_table,
+    output_format,
+    with_line_end,
+)
+from stampmill.cli.subject import FILE, Subject
+from stampmill.cli.terminal import is_terminal
+from stampmill.compiler.parsed import Parsed
+from stampmill.engine import EngineName
+from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write.destinations import InputFiles, destination
+from stampmill.job import LoadedJob
+from stampmill.missing.paths import Survey, survey
+from stampmill.missing.presence import Where
+from stampmill.missing.runs import survey_runs
+from stampmill.records.arrow import no_rows
+from stampmill.records.inputs import Inputs, in_templates_zone
+from stampmill.runtime.plans import scheduled_runs
+from stampmill.runtime.runner import TEXT_COLUMN
+from stampmill.runtime.template_runner import Output, TemplateRunner
+from stampmill.schedules.schedule import Schedule
+from stampmill.time.zones import NAIVE, Zone
 
 _EXAMPLE = r"""
 stampmill missing 's3://lake/orders/dt={at:%Y-%m-%d}' --from 2024-02-01 --to 2024-04-01 --every 1d \
@@ -16,47 +50,100 @@ stampmill missing 's3://lake/orders/dt={at:%Y-%m-%d}' --from 2024-02-01 --to 202
 """
 
 
-@click.command(cls=Command, short_help="Find the runs whose paths are not there.", epilog=_EXAMPLE)
-@click.argument("target", metavar="[TEXT|JOB]", required=False)
-@options.template_file
-@options.dialect
-@options.job
-@options.where
-@options.PATHS.one("--done-flag", "NAME", "A folder is there only if it holds this file, such as _SUCCESS.")
-@options.records
-@options.at
-@options.schedule
-@options.interval
-@options.zone
-@options.variables
-@options.safety
-@options.OUTPUT.one("--emit", "TEMPLATE", "Print this for each missing run, such as the command that backfills it.")
-@options.output
-@options.engine_name
-@options.threads
-def missing(target: str | None, **given: Any) -> None:
+class _Outcome(NamedTuple):
+    survey: Survey
+    zone: Zone | None  # that in which the column `at` is shown, or None if there is no schedule
+    series: list[str]  # the columns that tell apart the rows of one instant
+    engine: EngineName
+    files: tuple[str, ...]
+
+
+@command(
+    click.Argument(["target"], metavar="[TEXT|JOB]", required=False),
+    FILE,
+    LISTING,
+    ROOT,
+    PATHS.one("--done-flag", "NAME", "A folder is there only if it holds this file, such as _SUCCESS."),
+    *ROWS,
+    *Subject.declared(),
+    *dialect_options("template", "job"),
+    OUTPUT.one("--emit", "TEMPLATE", "Print this for each missing run, such as the command that backfills it."),
+    *OutputOptions.declared(),
+    example=_EXAMPLE,
+)
+def missing(target: str | None, done_flag: str | None, emit: str | None, **given: Any) -> None:
     """Compares the paths that a template or an Oozie job should have made with those that exist. It only reads.
 
     A terminal gets ranges and a calendar, and a pipe gets rows. The status is 1 if any run is missing. As for write,
     the default of --escape is path.
     """
-    from stampmill.cli.missing_runs import report_missing
-    from stampmill.missing.presence import Where
-
-    listing, root, done_flag, emit = (given.pop(name) for name in ("listing", "root", "done_flag", "emit"))
-    if listing and root:
-        raise click.UsageError("give --listing or --root, not both")
-    if listing == "-" and "-" in given["records"]:
+    if given["listing"] == "-" and "-" in given["records"]:
         raise click.UsageError("--listing and --records cannot both read standard input")
     if target is not None:
-        field = field_for(target, given["dialect"])
-        if given.get(field) is not None:
-            raise click.UsageError("give TEXT or -f, not both")
-        given[field] = target
-    request = Request(**given, keep=("all",) if given["records"] else ())
-    if request.job_path and (done_flag is not None or request.records or request.at):
+        given["text" if given["file"] else mistakes.kind_of(target, given["dialect"])] = target
+    request = Request(given | {"keep": ("all",) if given["records"] else ()})
+    where, is_job = Where(given["listing"], given["root"]), request.subject.job is not None
+    if is_job and (done_flag is not None or given["records"] or given["at"]):
         raise click.UsageError("a job has its own done-flags and runs: drop --done-flag, --records and --at")
-    context = click.get_current_context()
-    is_escape_chosen = context.get_parameter_source("escape") is not ParameterSource.DEFAULT
-    if report_missing(request, Where(listing, root), done_flag, emit, request.escape if is_escape_chosen else "path"):
-        context.exit(1)
+    if emit is None and request.format_asked_for_output() == "lines":
+        raise click.UsageError("lines can hold only one column: choose it with --emit, as in --emit '{text}'")
+    line = None if emit is None else request.subject.second_template("--emit", emit)
+    outcome = _of_job(request, where, line) if is_job else _of_template(request, where, done_flag, line)
+    found = outcome.survey
+    with suppress(BrokenPipeError):  # `| head` must not turn the status into 0
+        if line is not None:
+            _emit(request, line, outcome)
+        elif (
+            outcome.zone and is_terminal(sys.stdout) and not (request.output.path or request.format_asked_for_output())
+        ):
+            with destination(STANDARD_STREAM, InputFiles([])) as file:
+                display.print_to(file, gaps.report(found, outcome.zone, outcome.series, outcome.engine, is_job=is_job))
+        else:
+            rows = found.rows if is_job else found.missing
+            deliver_table(request, rows.schema, rows.to_batches(), outcome.files)
+    if found.is_missing.true_count:
+        raise click.exceptions.Exit(1)
+
+
+def _of_template(request: Request, where: Where, done_flag: str | None, line: Parsed | None) -> _Outcome:
+    parsed = request.subject.lone_template(needs_placeholder=True)
+    request.subject.refuse_misspelt_variables(filter(None, [parsed, line]))
+    mistakes.warn_of_pattern_mistakes({None: parsed})
+    runner = TemplateRunner([Output(parsed, request.subject.escape or "path")], request.subject.engine)
+    with open_inputs(request, [runner]) as opened:
+        found, at = survey(runner, opened.inputs, where, done_flag), opened.inputs.at
+    zone = in_templates_zone(at, runner.zones, request.input.tz_column).zone if isinstance(at, Schedule) else None
+    series = found.rows.column_names[1:-1]
+    read = {name.casefold() for name in runner.columns.names}
+    series = [name for name in series if name.casefold() in read] or series
+    return _Outcome(found, zone, series, runner.engine, runner.files)
+
+
+def _of_job(request: Request, where: Where, line: Parsed | None) -> _Outcome:
+    file = request.subject.job_file()
+    request.subject.refuse_misspelt_variables([file, *filter(None, [line])])
+    job = LoadedJob(file, request.subject.escape, request.subject.engine)
+    if schedule := request.schedule():
+        job = job.with_schedule(schedule)
+    runs = scheduled_runs(job._groups, *request.times.window)
+    found = survey_runs(runs, file, where, with_values=line is not None)
+    # Oozie writes its times, and takes those of a rerun, in the server's zone and not the coordinator's.
+    group, schedule = runs[0]
+    zone = next(filter(None, group.runner.zones), schedule.zone)
+    return _Outcome(found, zone, list(filter(None, [file.part_column])), job.engine, job.files)
+
+
+def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
+    rows = outcome.survey.missing
+    at = request.instants() if outcome.zone is None else rows["at"]
+    if outcome.zone is not None:
+        rows = rows.drop_columns("at")
+        line = line if line.zone or outcome.zone is NAIVE else replace(line, zone=outcome.zone)
+    format = output_format(request, is_one_column=True)
+    output = Output(line, request.subject.options.escape)
+    runner = TemplateRunner([with_line_end(output) if format.name == "lines" else output], outcome.engine)
+    inputs = Inputs(rows, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
+    batches = [pa.record_batch([texts], names=runner.names) for texts in runner.stream_texts(inputs)]
+    empty = no_rows(pa.schema([(TEXT_COLUMN, pa.string())]))
+    results = Results(iter([empty, *batches]), OpenInputs(inputs), outcome.engine, runner.names, ())
+    deliver(request, format, results, request.input_files(outcome.files))

@@ -1,39 +1,31 @@
-"""`stampmill render`. It loads neither pyarrow nor rich."""
+"""`stampmill render`."""
+
+from __future__ import annotations
 
 from typing import Any
 
-import click
-
-from stampmill.cli import options, slips
-from stampmill.cli.command import Command
-from stampmill.cli.request import Request
+from stampmill.cli.options import (
+    command,
+    dialect_options,
+)
+from stampmill.cli.subject import AT, FILE, TEXT, Subject, instant
 from stampmill.cli.terminal import show
 from stampmill.errors import DataError
+from stampmill.template import Template
 
 _EXAMPLE = r"""
 stampmill render '/data/{db}/dt={at - timedelta(days=1):%Y-%m-%d}' -D db=shop --at 2024-03-01
 """
 
 
-@click.command(cls=Command, short_help="Print one template at one instant.", epilog=_EXAMPLE)
-@options.text_argument
-@options.template_file
-@options.dialect
-@options.at
-@options.interval
-@options.zone
-@options.variables
-@options.tpt
-@options.safety
-@options.engine_name
-def render(**given: Any) -> None:
+@command(TEXT, FILE, AT, *Subject.without_records(), *dialect_options("template", "script"), example=_EXAMPLE)
+def render(at: str | None, **given: Any) -> None:
     """Expands one template, given as TEXT or in a file with -f, for the instant --at. That is now by default."""
-    request = Request(**given)
-    parsed = request.lone_template()
-    request.refuse_misspelt_variables([parsed])
-    slips.warn_of_pattern_mistakes({None: parsed})
-    request.moment()
-    text = request.template(parsed).render(at=request.at)
+    subject = Subject(given)
+    parsed = subject.lone_template()
+    subject.catch_mistakes({None: parsed})
+    instant(at)  # for its hint
+    text = Template(parsed, subject.escape, subject.engine).render(at=at)
     if text is None:
         raise DataError("the template gives null, which has no text")
     show(text)
