@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stampmill.cli.commands import commands
+from stampmill.cli.commands import COMMANDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -38,7 +38,7 @@ def test_options_that_make_a_list_accumulate(command, expand):
     assert lines == ["a\tb\ttext", "x, y\tfrom t\tselect x, y from t"]
 
 
-@pytest.mark.parametrize("name", [None, *commands.commands])
+@pytest.mark.parametrize("name", [None, *COMMANDS])
 def test_help_ends_with_an_example_that_works(command, name):
     shutil.copytree(EXAMPLES, "examples")
     before, example = command(*filter(None, [name, "--help"])).out.split("\nExample:\n")
@@ -47,7 +47,7 @@ def test_help_ends_with_an_example_that_works(command, name):
     assert (program, arguments[0]) == ("stampmill", name or "expand")
     assert outcome.err.startswith("wrote 5 rows") if name == "write" else outcome.data
     assert outcome.status == (1 if name in ("check", "diff", "missing") else 0)  # their examples have something to find
-    own_sections = {"Jobs:", "Output:"} if name == "to-airflow" else {"Templates:", "Safety:"}
+    own_sections = {"For the dialect oozie:", "Output:"} if name == "to-airflow" else {"Templates:", "Safety:"}
     assert name is None or {"Time:", "Variables:", *own_sections} <= set(before.splitlines())
 
 

@@ -93,10 +93,10 @@ def test_a_terminal_gets_a_table_with_no_markup_or_control_codes():
     Path("r.csv").write_text("a,b\n[red]x[/red] :smile:,\n\x1b]0;title\x07,1\n")
     shown = on_a_terminal("expand", "@{b}@", "--records", "r.csv", "--keep", "a")
     assert re.sub(r"\x1b\[\d+m", "", shown).splitlines() == [
-        "a                     text",
-        "────────────────────  ────",
-        "[red]x[/red] :smile:  null",
-        "\\x1b]0;title\\x07      1",
+        "a                      text",
+        "───────────────────────────",
+        "[red]x[/red] :smile:   null",
+        "\\x1b]0;title\\x07       1   ",
         "1 row with a null result (row 1): written as null",
     ]
     assert on_a_terminal("expand", "@{a}@", "--records", "r.csv", "--escape", "none").endswith("\\x1b]0;title\\x07\n")

@@ -84,14 +84,12 @@ class Section:
         return self.many(declarations, metavar, help, type, **more)
 
     def many(self, declarations: str, metavar: str | None, help: str, type: Any = utf8, **more: Any) -> Any:
-        more = {"unset": (), "multiple": True, "needs": self.needs} | more
+        more = {"unset": (), "multiple": True, "needs": self.needs, **more}
         return Option(declarations, section=self.title, metavar=metavar, help=help, type=type, **more)
 
     def flag(self, declarations: str, help: str, **more: Any) -> Any:
         more.setdefault("needs", self.needs)
-        return Option(
-            declarations, section=self.title, help=help, is_flag=True, unset=False, **more
-        )
+        return Option(declarations, section=self.title, help=help, is_flag=True, unset=False, **more)
 
 
 TEMPLATES, PATHS, RECORDS, TIME = map(Section, ("Templates", "Paths", "Records", "Time"))

@@ -167,9 +167,10 @@ class Request:
         is_output_settled = self.output.output_format or self._given.get("each_to")
         if self.output.format and is_output_settled and not self._is_format_for_records:
             raise click.UsageError("--format has nothing to apply to: give --records-format or --output-format")
-        kinds = [self.format_of_records(file.path).name for file in self.input.files]
+        kinds = [self.format_of_records(path).name for path in self.input.records]
         if self.input.delimiter and not any(kind in formats.DELIMITERS for kind in kinds):
             raise click.UsageError(f"--delimiter is for CSV and TSV, not {kinds[0]}")
+        kinds = [self.format_of_records(file.path).name for file in self.input.files]
         if self.input.sheet is not None and "xlsx" not in kinds:
             raise click.UsageError(f"--sheet is for xlsx, not {kinds[0]}")
         for name, count in Counter(name for name, _ in set(self.input.headers)).items():
