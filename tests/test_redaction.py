@@ -64,7 +64,6 @@ def planned(tmp_path, engine):
         ("call f(access_token => '%')", "hush"),
         ("get sftp://me:%@h:22/in now", "hu@s:h"),
         ("connect jdbc:oracle:thin:me/%@h:1521:x", "hush"),
-        ("https://h/x?sk=%&a=1", "hush"),
         ("jdbc:sqlserver://h;pwd=%;a=b", "hush hush"),
         ("mysql -uetl -p% -h db", "hush"),
         ("mysqldump -h db \\\n  -p'%' shop", "hu sh"),
@@ -120,7 +119,6 @@ def planned(tmp_path, engine):
         ("git clone https://%@github.com/a/b", "ghp_hush"),
         ("curl https://h/cgi-bin/webhook/send?key=%", "hush-1"),
         ("https://h/x?sv=1&sig=%", "hush"),
-        ("x ak=% y", "HUSHHUSHHUSHHUSH1234"),
         ("aws configure set aws_secret_access_key %", "hush"),
         ("-----BEGIN RSA PRIVATE KEY-----\n%-----END RSA PRIVATE KEY-----", "hush\n"),
     ],
@@ -181,7 +179,7 @@ SECRET = """
     DbPass db.pass dbpass ftp_pw secret client_secret clientSecret secret_key SECRET_KEY_2 AccessKey accessKeyId APIKey
     api_key apikey x-api-key aws_secret_access_key fs.s3a.secret.key fs.obs.access.key private_key S3SecretKey
     fs.azure.account.key.a.blob.core.windows.net storage_account_key linkConfig.securityKey token api_token authToken
-    access_token X-Auth-Token github_token sk ak SK linkConfig.sk linkConfig.ak obs_sk toJobConfig.dek toJobConfig.iv
+    access_token X-Auth-Token github_token obs_sk toJobConfig.dek toJobConfig.iv
     credentials Authorization LogonMechData --password
 """
 ORDINARY = """
@@ -192,6 +190,17 @@ ORDINARY = """
     password_reset_count passwordless hadoop.security.credential.provider.path api_key_name task risk peak iv
     --no-password --password-file public_key keytab user
 """
+
+
+@pytest.mark.parametrize("form", ["https://h/x?sk=%&a=1", "x ak=% y"])
+def test_ak_and_sk_are_secret_only_in_huaweis_jobs(planned, form):
+    names = ["sk", "ak", "SK", "linkConfig.sk", "linkConfig.ak"]
+    assert all(is_secret(name, huawei=True) and not is_secret(name) for name in names)
+    text = form.replace("%", "HUSHHUSHHUSHHUSH1234")
+    assert planned("oozie", text) == text
+    for kind in JOBS.keys() - {"oozie"}:
+        with pytest.warns(MaskingWarning):
+            assert planned(kind, text) == form.replace("%", MASK)
 
 
 def test_which_names_are_secret():

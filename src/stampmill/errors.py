@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Any, Self
 
-from stampmill.redaction import MASK, is_secret, redacted, spelt_secrets
+from stampmill.redaction import MASK, is_secret, redacted, spelt_secrets, starred
 
 _EXCERPT_MARGIN = 60
 _MOST_EDITS = 2
@@ -33,6 +33,11 @@ class Source:
 
     def span(self, start: int = 0, end: int | None = None) -> Span:
         return Span(self, start, len(self.text) if end is None else end)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Spans lead from any tree to its source, so a pickle gets stars in place of the source's secrets.
+        text = starred(self.text, [(0, len(self.text))] if self.secret else spelt_secrets(self.text, huawei=True))
+        return Source, (text, self.name, self.first_line, self.first_column, self.secret, self.is_one_line)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,7 @@ class Span:
         text = self.source.text[offset : self.start + _REACH]
         line_start = text.rfind("\n", 0, self.start - offset) + 1
         line_end = line_start + len(text[line_start:].partition("\n")[0])
-        return any(start < line_end and end > line_start for start, end in spelt_secrets(text))
+        return any(start < line_end and end > line_start for start, end in spelt_secrets(text, huawei=True))
 
     def __str__(self) -> str:
         place = f"line {self.line}, column {self.column}"

@@ -18,7 +18,6 @@ from stampmill.records.inputs import EpochUnit, Inputs, Instants, Keep, OnError,
 from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.runtime.plans import TemplateGroup, plan_batches, scheduled_runs
 from stampmill.runtime.template_runner import TemplateRunner
-from stampmill.runtime.unmasked import load_comparable
 from stampmill.schedules.schedule import Schedule
 from stampmill.template import Compiled, Template, checked_template
 from stampmill.time.moments import When
@@ -226,7 +225,7 @@ def load_job(
     `app` is the folder of an Oozie application, and `workflow` adds the arguments of its workflow's actions.
     """
     checked = Options(dialect, app=app, workflow=workflow, **options)
-    return LoadedJob(load_comparable(checked, path), options.get("escape"), checked.engine)
+    return LoadedJob(checked.load(path), options.get("escape"), checked.engine)
 
 
 def _checked_schedule(schedule: object) -> Schedule:

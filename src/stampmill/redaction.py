@@ -1,6 +1,6 @@
 """The one rule for what is secret: which names hold a secret, and where a text spells one out.
 
-Other modules only follow these verdicts through variables and expressions. docs/secrets.md describes the rule.
+compiler/masking.py follows these verdicts through variables and expressions. docs/secrets.md describes the rule.
 """
 
 import re
@@ -13,7 +13,7 @@ Stretch = tuple[int, int]
 
 _LOOK_AROUND = 200
 _LONGEST_NAME = 200  # only the end of a longer name is judged
-_FILLER = "\ud800"  # stands for a placeholder; no valid text holds a lone surrogate
+FILLER = "\ud800"  # stands for a placeholder; no valid text holds a lone surrogate
 
 
 @cache
@@ -50,7 +50,9 @@ _DOUBTFUL = (
     r"(?<! search)(?<! first)(?<! last)(?<! base)(?<! quote)(?<! crypto)(?<! idempotency)(?<! per) token$"
 )
 # These are secrets only as a whole name, or as the whole last part of a dotted one.
-_DOUBTFUL_ALONE = r"(?:^|\.|^-+)(?i:pass|pw|ak|sk)$|\.(?:dek|iv)$|(?:^|\.)securityKey$|\.security\.key$"
+_DOUBTFUL_ALONE = r"(?:^|\.|^-+)(?i:pass|pw)$|\.(?:dek|iv)$|(?:^|\.)securityKey$|\.security\.key$"
+# Huawei's access key and secret key. Anywhere else, `sk` is more often a surrogate key.
+_HUAWEI_KEYS = ("ak", "sk")
 
 
 class _Verdict(IntEnum):
@@ -60,7 +62,7 @@ class _Verdict(IntEnum):
 
 
 @lru_cache(maxsize=4096)
-def _verdict(name: str) -> _Verdict:
+def _verdict(name: str, huawei: bool) -> _Verdict:
     name = name.removeprefix("-D")
 
     def words_of(text: str) -> str:
@@ -74,13 +76,14 @@ def _verdict(name: str) -> _Verdict:
         return _Verdict.SURE
     if _regex(_SURE).search(words):
         return _Verdict.SURE
-    is_doubtful = _regex(_DOUBTFUL).search(words) or _regex(_DOUBTFUL_ALONE).search(name)
+    is_key = huawei and name.rpartition(".")[2].lstrip("-").lower() in _HUAWEI_KEYS
+    is_doubtful = is_key or _regex(_DOUBTFUL).search(words) or _regex(_DOUBTFUL_ALONE).search(name)
     return _Verdict.DOUBTFUL if is_doubtful else _Verdict.ORDINARY
 
 
-def is_secret(name: str) -> bool:
-    """Whether a setting, variable or column of this name holds a password, a key or a token."""
-    return _verdict(name[-_LONGEST_NAME:]) > _Verdict.ORDINARY
+def is_secret(name: str, *, huawei: bool = False) -> bool:
+    """Whether a value of this name is a password, a key or a token. `huawei` says whose job has it."""
+    return _verdict(name[-_LONGEST_NAME:], huawei) > _Verdict.ORDINARY
 
 
 # Texts. A secret follows its name, or has a fixed place in a login or a command.
@@ -102,7 +105,7 @@ _SETTING = (
 )
 _OPTIONS = rf"""(?:(?:{_QUOTED}|\\\n|[^\n;|&'"]){{0,500}}?\s)??"""
 _MYSQL = r"(?:\b(?:mysql|mariadb)[a-z-]{0,10}+|\$\{?(?i:mysql)(?:_\w{1,8}+)?\}?)"
-_ORACLE_LOGIN = rf"""["']?[\w$#{_FILLER}]++/(?P<value>\\?"[^"\n]++"|[^\s/"']+(?=@)|[^\s/@;"']++(?!/))"""
+_ORACLE_LOGIN = rf"""["']?[\w$#{FILLER}]++/(?P<value>\\?"[^"\n]++"|[^\s/"']+(?=@)|[^\s/@;"']++(?!/))"""
 _OPERAND = rf"""(?:{_QUOTED}|[^\s<>|;&'"#-][^\s<>|;&]*+)"""
 _SCHEME = r"(?:bearer|basic|token|apikey)"
 # Each form has the words of which a text must hold one, which only saves time, and a pattern. A value must match
@@ -186,17 +189,16 @@ _IN_A_CONDITION = r"(?i)(?:\b(?:where|and|or|not|on|when|having)|\bupdate\s[^;]*
 _AFTER_A_USER = r"(?i)\b(?:userid|asmuser|login|user)[ \t]++[^\s,]++[\s,&]++\Z"
 _SQL_WORD = r"(?i:is|in|from|like|as|and|or|not|(?:var)?char\b.*|text|string|[=<>!].*)"
 _PLACEHOLDER = r"\*++|[@$#]\{[^{}]*+(?:\}@?)?"
-_STRING = r""""((?:[^"\\]++|\\.)*+)"?|'((?:[^'\\]++|\\.)*+)'?"""
 
 
-def secrets_in(text: str, *, cautious: bool = False) -> list[Stretch]:
+def secrets_in(text: str, *, cautious: bool = False, huawei: bool = False) -> list[Stretch]:
     """Where the text has a secret, or a placeholder for one, in order.
 
     With `cautious`, any word after `password` and a space counts too. That suits errors and reports, which lose
     nothing by hiding too much.
     """
     has = text.lower().__contains__
-    found = list(_after_names(text, cautious)) if any(map(has, (*_IN_NAMES, "ak", "sk"))) else []
+    found = list(_after_names(text, cautious, huawei)) if any(map(has, (*_IN_NAMES, *_HUAWEI_KEYS))) else []
     present = set(filter(has, _CLUES_OF_FORMS))
     for clues, pattern in _FORMS if present else ():
         if not present.isdisjoint(clues):
@@ -217,11 +219,11 @@ def _unquoted(text: str, start: int, end: int) -> Stretch:
     return start + quote, end - quote
 
 
-def _after_names(text: str, cautious: bool) -> Iterator[Stretch]:
+def _after_names(text: str, cautious: bool, huawei: bool) -> Iterator[Stretch]:
     position = 0
     while lead := _regex(_SETTING).search(text, position):
         position = lead.end()
-        if found := _value_after(text, lead, cautious):
+        if found := _value_after(text, lead, cautious, huawei):
             position = found[1]
             yield _unquoted(text, *found)
             while joined := _regex(rf"\s*+\|\|\s*+({_QUOTED})").match(text, position):
@@ -229,14 +231,14 @@ def _after_names(text: str, cautious: bool) -> Iterator[Stretch]:
                 yield _unquoted(text, *joined.span(1))
 
 
-def _value_after(text: str, lead: re.Match[str], cautious: bool) -> Stretch | None:
+def _value_after(text: str, lead: re.Match[str], cautious: bool, huawei: bool) -> Stretch | None:
     """The value that follows a name, with its quotes, if it is a secret."""
     name, start = lead["name"], lead.end()
     before = text[max(0, lead.start() - _LOOK_AROUND) : lead.start()]
     is_parameter = before.endswith(("?", "&")) or (before.endswith(";") and lead["equals"] == "=")
     is_signature = is_parameter and _regex(r"(?i)sig|(?:x-\w++-)?signature|accountkey").fullmatch(name)
     is_key = is_signature or ("=" in lead[0] and _is_a_cipher_key(name, before, text, start))
-    verdict = _Verdict.SURE if is_key else _verdict(name[-_LONGEST_NAME:])
+    verdict = _Verdict.SURE if is_key else _verdict(name[-_LONGEST_NAME:], huawei)
     is_working_folder = name in ("PWD", "OLDPWD") and not is_parameter and text.startswith(("/", '"/', "'/"), start)
     if not verdict or is_working_folder or _ends_a_string(text, start):
         return None
@@ -283,7 +285,7 @@ def _is_a_cipher_key(name: str, before: str, text: str, start: int) -> bool:
     if _regex(r"(?i)master_?key").fullmatch(name):
         value = r"""['"](?![0-9]*+['"])""" + (r"|(?![0-9]++\b)[\w*+/=]++(?![.(])" if name.isupper() else "")
     elif name == "AccountKey" and before[-1:] in ("", "\n", "'", '"', "="):
-        value = rf"(?![0-9]++\b)[\w*+/=]++(?![.(])|{_FILLER}++;\w++="
+        value = rf"(?![0-9]++\b)[\w*+/=]++(?![.(])|{FILLER}++;\w++="
     else:
         return False
     return bool(_regex(value).match(text, start)) and not _regex(_IN_A_CONDITION).search(before)
@@ -320,26 +322,16 @@ def _ends_a_string(text: str, position: int) -> bool:
     return text[max(0, position - _LOOK_AROUND) : position].rpartition("\n")[2].count(quote) % 2 == 1
 
 
-def spelt_secrets(text: str, *, cautious: bool = True) -> list[Stretch]:
+def spelt_secrets(text: str, *, cautious: bool = True, huawei: bool = False) -> list[Stretch]:
     """The secrets that are written out, and so are neither stars nor a lone placeholder."""
-    found = secrets_in(text, cautious=cautious)
+    found = secrets_in(text, cautious=cautious, huawei=huawei)
     return [stretch for stretch in found if not _regex(_PLACEHOLDER).fullmatch(text, *stretch)]
 
 
 def stands_for_a_secret(text: str, start: int, end: int) -> bool:
     """Whether the placeholder from `start` to `end` is a secret or a part of one, whatever it is called."""
     before, after = text[max(0, start - _LOOK_AROUND) : start], text[end : end + _LOOK_AROUND]
-    return any(first <= len(before) < last for first, last in secrets_in(before + _FILLER + after, cautious=True))
-
-
-def secrets_among_macros(text: str, macro: re.Pattern[str]) -> list[Stretch]:
-    """`secrets_in` for a template. A macro is all inside a secret or all outside, except for its own strings."""
-    found = secrets_in(macro.sub(lambda match: _FILLER * len(match[0]), text))
-    for match in macro.finditer(text):
-        for string in _regex(_STRING).finditer(text, *match.span()):
-            offset = string.start() + 1
-            found += [(offset + start, offset + end) for start, end in secrets_in(string[string.lastindex or 0])]
-    return sorted(found)
+    return any(first <= len(before) < last for first, last in secrets_in(before + FILLER + after, cautious=True))
 
 
 # Masking, and telling the user of it.

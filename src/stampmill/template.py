@@ -20,7 +20,6 @@ from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.template_column import ColumnRunner
 from stampmill.runtime.template_runner import Output, TemplateRunner
-from stampmill.runtime.unmasked import parse_comparable
 from stampmill.time.moments import When
 
 if TYPE_CHECKING:
@@ -324,7 +323,7 @@ def compile(
     The default of `escape` is `guard`, but for `write` and `missing`, where it is `path`.
     """
     options = Options(dialect, tz, vars, per_record, "guard" if escape is None else escape, engine, **more)
-    return Template(parse_comparable(options, lambda each: each.parse(text)), escape, engine)
+    return Template(options.parse(text), escape, engine)
 
 
 def compile_file(
@@ -339,7 +338,7 @@ def compile_file(
 ) -> Template:
     """Compiles the template in a UTF-8 file, and any files that it includes."""
     options = Options(dialect, tz, vars, per_record, "guard" if escape is None else escape, engine, **more)
-    return Template(parse_comparable(options, lambda each: each.parse_file(path)), escape, engine)
+    return Template(options.parse_file(path), escape, engine)
 
 
 class ColumnOptions(CompileOptions, InputOptions, total=False):

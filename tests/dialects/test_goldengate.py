@@ -281,7 +281,7 @@ def test_passwords_are_masked_in_traces_and_origins(script, text):
     def told(**settings):
         template = script(text, vars={"v": "hunter2"}, **settings)
         assert "hunter2" in template.render()
-        return repr((parsed(template).trace, parsed(template).origins))
+        return repr((parsed(template).trace, template.explanation()["variables"]))
 
     assert "hunter2" not in told()
     assert "hunter2" in told(show_secrets=True)

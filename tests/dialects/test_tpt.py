@@ -10,6 +10,7 @@ import pytest
 import stampmill
 from script_helpers import compiler_in, diagnostics, parsed
 from stampmill.compiler.guard import MODES
+from stampmill.compiler.parsed import Origin
 from stampmill.errors import DataError, LimitError, TemplateError, UsageError
 
 SETS = "SET s = 'it''s'; SET n = -1; SET w = db.tab; SET q = \"a'b\"; SET l = [1,  @s || '!'];\n"
@@ -70,7 +71,7 @@ def test_values_and_chains(script, text, expected):
     [
         ("@ss", "'ss' is not defined(.|\n)*did you mean 's'"),
         ("SET S = 'it''s';", "'S' is set twice"),
-        ("SET a = @b; SET b = 'x' || @A; @a", "depends on itself: a -> b -> a"),
+        ("SET a = @b; SET b = 'x' || @A; @a", "itself in a cycle: a -> b -> a"),
         ("'a", "string is never closed"),
         ("/* a", "comment is never closed"),
         ("SET a = [1, 2;", "array is never closed"),
@@ -99,7 +100,7 @@ def test_the_strongest_source_wins_and_origins_say_so(files, tmp_path):
     tree = {"a": "SET a=1 SET b=1 SET c=1 SET d=1 SET e=@gone\n@a@b@c@d@e", "g": "B=2 c=2 d=2 e=2", "l": "c=3 d=3"}
     template = files(tree, global_vars="g", local_vars="l", command_line="D=4, e=4", vars={"E": 5})
     assert template.render() == "12345"
-    assert parsed(template).origins[-1] == (
+    assert parsed(template).origins[-1] == Origin(
         "E",
         "5",
         "vars (-D)",

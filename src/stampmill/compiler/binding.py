@@ -51,7 +51,7 @@ _ZONE_OF_CELL = Function("zone_named", _zone_of_cell, Type.ZONE)
 def bind(parsed: Parsed, schema: Schema, escape: EscapeMode) -> Node:
     """Gives a tree that reads only `input` ops, with its placeholders guarded."""
     _refuse_clashes(parsed, schema)
-    binder = _Binder(parsed, schema, Guard(escape))
+    binder = _Binder(parsed, schema, escape)
     bound = binder.bound(guarded(parsed.tree))
     if parsed.has_own_defaults and escape != "none":
         refuse_blank_placeholders(parsed, binder.done)
@@ -94,13 +94,18 @@ def _timestamp_text(count: Node, scale: tuple[int, int], zone: Node, offset_patt
 
 
 class _Binder:
-    def __init__(self, parsed: Parsed, schema: Schema, guard: Guard) -> None:
+    def __init__(self, parsed: Parsed, schema: Schema, escape: EscapeMode) -> None:
         self._given_zone = parsed.zone
         self._fold = str.casefold if parsed.ignore_case else str
         self._trusted = frozenset(map(self._fold, parsed.trusted))
         self._schema = schema
-        self._guard = guard
+        self._guard = Guard(escape, self._is_trusted)
         self.done: dict[Node, Node] = {}
+
+    def _is_trusted(self, variable: str) -> bool:
+        """A map is trusted with all its entries, whose names start with its own."""
+        name = self._fold(variable)
+        return any(name == each or name.startswith(f"{each}.") for each in self._trusted)
 
     def bound(self, tree: Node) -> Node:
         done = self.done

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -11,7 +11,7 @@ from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.program import Joining
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import ColumnName, Node
+from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, variables_in
 from stampmill.errors import Error, LimitError, Span, TemplateError
 from stampmill.ops import numbers, semantics
 from stampmill.ops.semantics import Complaint
@@ -23,6 +23,7 @@ from stampmill.time.patterns import Pattern
 
 _DYNAMIC = frozenset(Type) - {Type.ANY, Type.ZONE}
 _STEPS_OF_A_NODE, _STEPS_OF_A_FOLD, _STEPS_OF_A_PATTERN_ITEM = 4, 4, 4
+WITHHELD = "the expression fails; it reads a secret, so the reason is withheld"
 
 
 def _node(
@@ -59,6 +60,39 @@ def null(type: Type = Type.ANY) -> Node:
 
 
 TRUE, FALSE, EMPTY = const(True), const(False), const("")
+
+
+def from_variable(node: Node, variable: Variable) -> Node:
+    """The node as the value of a variable."""
+    return _traced(node, Provenance((variable,), has_blank=variable.is_blank))
+
+
+def computed_from(node: Node, inputs: Sequence[Node]) -> Node:
+    """The node as a result of `inputs`. Code that reads a constant's `value` says so here, or its origin is lost."""
+    if not inputs or node in inputs:
+        return node
+    is_blank = node.is_const and isinstance(node.value, str) and not node.value.strip()
+    blanks = [each for each in variables_in(*filter(has_blank, inputs)) if each.is_blank] if is_blank else []
+    return _traced(node, Provenance(tuple(blanks[:1]), inputs=tuple(inputs), has_blank=bool(blanks)))
+
+
+def has_blank(node: Node) -> bool:
+    """Whether the node is a constant that shows a blank variable."""
+    return node.provenance is not None and node.provenance.has_blank
+
+
+def _traced(node: Node, added: Provenance) -> Node:
+    """A join is flattened into other joins, so each of its parts takes the provenance."""
+    if node.op is Op.FAIL:
+        return node
+    if node.op is Op.CONCAT:
+        parts = tuple(_traced(part, added) for part in node.args)
+        return _node(Op.CONCAT, node.type, parts, None, node.span, node.nullable)
+    if own := node.provenance:
+        variables, inputs = own.variables + added.variables, own.inputs + added.inputs
+        added = Provenance(variables, own.pieces, inputs, own.has_blank or added.has_blank)
+    budget.spend(1 + len(added.variables) + len(added.inputs))
+    return Node(node.op, node.type, node.args, node.attribute, node.span, node.nullable, node.held, added)
 
 
 def column(
@@ -105,7 +139,11 @@ def make(op: Op, type: Type, args: Iterable[Node], attribute: Any = None, span: 
     if all(arg.is_const for arg in args):
         budget.spend(_STEPS_OF_A_FOLD, span, sum(_length(arg.attribute) for arg in args))
         result = semantics.evaluate(op, attribute, [arg.value for arg in args])
-        return _failed(result.error, type, span) if isinstance(result, Failure) else const(result, type)
+        inputs = [arg for arg in args if arg.provenance]
+        if not isinstance(result, Failure):
+            return computed_from(const(result, type), inputs)
+        is_secret = any(variable.is_secret for variable in variables_in(*inputs))
+        return _failed(result.error.but(cause=WITHHELD, hint=None) if is_secret else result.error, type, span)
     if op is not Op.SUCCEEDS and (failing := next((arg for arg in args if arg.op is Op.FAIL), None)):
         return _as(failing, type)
     nullable = any(arg.nullable for arg in args)
@@ -121,6 +159,10 @@ def remake(node: Node, args: tuple[Node, ...]) -> Node:
     """The same op over other arguments, folded anew."""
     if args == node.args:
         return node
+    return _traced(_remade(node, args), node.provenance) if node.provenance else _remade(node, args)
+
+
+def _remade(node: Node, args: tuple[Node, ...]) -> Node:
     if node.op is Op.CONCAT:
         return concat(args, node.span)
     if node.op is Op.SELECT:
@@ -322,7 +364,10 @@ def concat(parts: Iterable[Node | str], span: Span | None = None) -> Node:
             if isinstance(piece, str) or (typed(piece, Type.TEXT).is_const and piece.value is not None):
                 text = piece if isinstance(piece, str) else piece.value
                 size += len(text)
-                flat += [text] if text else []
+                if isinstance(piece, Node) and piece.provenance and (text or piece.provenance.has_blank):
+                    flat.append(piece)
+                elif text:
+                    flat.append(text)
             elif piece.op is Op.FAIL:
                 return piece
             else:
@@ -331,12 +376,43 @@ def concat(parts: Iterable[Node | str], span: Span | None = None) -> Node:
             raise too_long().at(span)
         check_pieces(len(flat), span)
     nodes: list[Node] = []
-    for is_literal, run in groupby(flat, key=lambda piece: isinstance(piece, str)):
-        if is_literal:
-            nodes.append(const("".join(map(str, run))))
+    for is_known, run in groupby(flat, key=_is_known_text):
+        if is_known:
+            nodes.append(_joined(tuple(run)))
         else:
             nodes.extend(piece for piece in run if isinstance(piece, Node))
     return make(Op.CONCAT, Type.TEXT, nodes, None, span) if len(nodes) > 1 else nodes[0] if nodes else EMPTY
+
+
+def _is_known_text(piece: Node | str) -> bool:
+    return isinstance(piece, str) or (piece.op is Op.CONST and piece.attribute is not None)
+
+
+def _joined(pieces: tuple[Node | str, ...]) -> Node:
+    """One constant, which remembers its pieces if a variable is among them."""
+    traced = [piece for piece in pieces if isinstance(piece, Node)]
+    if traced and len(pieces) == 1:
+        return traced[0]
+    text = const("".join([piece if isinstance(piece, str) else piece.value for piece in pieces]))
+    if not traced:
+        return text
+    provenance = Provenance(pieces=pieces, has_blank=any(map(has_blank, traced)))
+    return Node(Op.CONST, Type.TEXT, attribute=text.value, provenance=provenance)
+
+
+def stripped(text: Node, characters: str, end: int) -> Node:
+    """A constant without `characters` at its start (0) or its end (-1). Its pieces keep their variables."""
+    value = text.value.rstrip(characters) if end else text.value.lstrip(characters)
+    if value == text.value:
+        return text
+    if (own := text.provenance) is None:
+        return const(value)
+    pieces = [const(piece) if isinstance(piece, str) else piece for piece in own.pieces]
+    for index in range(len(pieces))[:: end or 1]:
+        pieces[index] = stripped(pieces[index], characters, end)
+        if pieces[index].value:
+            break
+    return _traced(concat(pieces) if pieces else const(value), Provenance(own.variables, (), own.inputs, own.has_blank))
 
 
 def substring(text: Node, start: Node, end: Node) -> Node:

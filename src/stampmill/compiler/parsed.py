@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.syntax import Syntax, leaves_first
-from stampmill.compiler.tree import Node, postorder
+from stampmill.compiler.tree import Node, postorder, with_sources
 from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.time.zones import Zone
@@ -24,13 +24,15 @@ class Placeholder(NamedTuple):
     syntax: Syntax | None = None  # None if the dialect has no expressions, or if it would hold a secret
 
 
-class Origin(NamedTuple):
-    """Where a variable in use got its value. Secrets are masked already."""
+@dataclass(frozen=True)
+class Origin:
+    """Where a variable in use got its value."""
 
     name: str
     value: str
     source: str
     overrode: tuple[str, ...] = ()
+    text: Node | None = field(default=None, repr=False, compare=False)  # the value, with other variables put in
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +46,15 @@ class Parsed:
     origins: tuple[Origin, ...] = ()
     trace: tuple[str, ...] = ()  # includes and macro calls, a line each
     diagnostics: tuple[Finding, ...] = ()
-    secrets: frozenset[str] = frozenset()  # columns that hold passwords, whatever their names
+    secrets: frozenset[str] = frozenset()  # variables and columns that hold passwords, whatever their names
     trusted: frozenset[str] = frozenset()  # columns that the guard passes as they are
     is_masked: bool = False  # whether a secret was masked in, or left out of, the text itself
     shows_secrets: bool = False
     files: tuple[str, ...] = ()  # every file that was read, which no output may replace
     names_read: frozenset[str] = frozenset()  # every name that it reads or declares, even in a branch not taken
     has_own_defaults: bool = False  # whether a placeholder can make blank text of a name that has no value
-    unmasked: Parsed | None = field(default=None, repr=False)  # the same with its secrets, which no pickle holds
+    is_secret: bool | None = None  # whether all of a job's value is a secret; with None, its column's name decides
+    tree_with_secrets: Node | None = field(default=None, repr=False)  # of a masked text, for `diff`; never pickled
 
     def __post_init__(self) -> None:
         # A job makes a template of each of its values, even of one that has no placeholder.
@@ -69,9 +72,10 @@ class Parsed:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves go first, so that pickle finds each node's arguments in its memo and never recurses deeply.
-        nodes = postorder([self.tree, *(placeholder.text for placeholder in self.placeholders)])
+        texts = [each.text for each in self.placeholders] + [each.text for each in self.origins if each.text]
+        nodes = postorder([self.tree, *texts], with_sources)
         syntax = [leaves_first(placeholder.syntax) for placeholder in self.placeholders]
-        values = (None if each.name == "unmasked" else getattr(self, each.name) for each in fields(self))
+        values = (None if each.name == "tree_with_secrets" else getattr(self, each.name) for each in fields(self))
         return _restored, ((nodes, syntax), *values)
 
 

@@ -25,6 +25,26 @@ class ColumnName:
     hint: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """The variable that a text came from. It never holds the value."""
+
+    name: str
+    is_secret: bool = False
+    is_blank: bool = False  # the caller gave it blank text
+    span: Span | None = None  # where a blank one was read
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Provenance:
+    """What folding would forget of a node. It changes no result: only masking and the guard read it."""
+
+    variables: tuple[Variable, ...] = ()  # all of the node lies in the value of each, and the innermost is first
+    pieces: tuple[str | Node, ...] = ()  # the constant was joined from these
+    inputs: tuple[Node, ...] = ()  # the node was computed from these
+    has_blank: bool = False  # it or one of its pieces is a blank variable
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """An op over arguments. Make one with `build` or `dates`, which check types and fold."""
@@ -36,6 +56,7 @@ class Node:
     span: Span | None = field(default=None, repr=False)
     nullable: bool = False  # whether the language can make it null; a null cell can reach any node
     held: frozenset[Type] = frozenset()  # the types that an `any` can hold
+    provenance: Provenance | None = field(default=None, repr=False)  # None unless a variable went into it
 
     @property
     def is_const(self) -> bool:
@@ -65,6 +86,18 @@ Children = Callable[[Node], Sequence[Node]]
 
 def _arguments(node: Node) -> Sequence[Node]:
     return node.args
+
+
+def with_sources(node: Node) -> Sequence[Node]:
+    """A node's arguments, and the nodes that were folded into it."""
+    if (provenance := node.provenance) is None:
+        return node.args
+    return (*node.args, *provenance.inputs, *(piece for piece in provenance.pieces if isinstance(piece, Node)))
+
+
+def variables_in(*roots: Node) -> list[Variable]:
+    """Every variable that went into the trees."""
+    return [each for node in postorder(roots, with_sources) if node.provenance for each in node.provenance.variables]
 
 
 def postorder(roots: Iterable[Node], children: Children = _arguments) -> list[Node]:

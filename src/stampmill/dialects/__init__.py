@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from stampmill import limits
 from stampmill.compiler import budget, build
-from stampmill.compiler.guard.variables import Blank, blanks_by_marker, with_blanks_checked, with_markers
 from stampmill.compiler.parsed import Parsed
+from stampmill.dialects.common import scope
 from stampmill.dialects.common.detection import Detector, OtherSyntaxWarning
 from stampmill.dialects.common.dialect import Dialect, DialectOption
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
 from stampmill.errors import Error, Source, TemplateError, UsageError, either_of, suggest, warn
+from stampmill.jobs.masking import masked_job
 from stampmill.jobs.model import JobFile, JobPart
 from stampmill.ops.values import checked_text
 
@@ -26,8 +26,6 @@ DialectName = Literal[
     "python", "airflow", "loader", "cdm", "dataarts", "dolphinscheduler", "oozie", "goldengate", "tpt"
 ]
 NAMES: tuple[DialectName, ...] = get_args(DialectName)
-_MOST_PROBES = 32
-_Read = TypeVar("_Read")
 
 
 def named(name: str) -> Dialect:
@@ -86,10 +84,12 @@ def parse(source: Source, name: str | None, settings: Settings) -> Parsed:
     return parsed
 
 
-def parse_in_job(source: Source, name: str, settings: Settings) -> Parsed:
-    """Reads a value of a job. Its dialect is beyond doubt, so another's syntax in it is just text."""
+def parse_in_job(source: Source, name: str, settings: Settings, setting: str = "") -> Parsed:
+    """Reads a value of a job, which the job calls `setting`. Another dialect's syntax in it is just text."""
     _check_text(source)
-    return _read(named(name), source, settings)
+    source = scope.named(setting, source, settings)
+    parsed = scope.read_discreetly(source, lambda text: _read(named(name), text, settings), settings)
+    return replace(parsed, is_secret=source.secret) if setting or source.secret else parsed
 
 
 def _check_text(source: Source) -> None:
@@ -104,10 +104,7 @@ def _check_text(source: Source) -> None:
 def _read(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
     if not settings.shares_options:
         refuse_unused_options(settings, dialect.name)
-    parsed = _parsed(dialect, source, settings)
-    for probe, blanks in _probes(dialect, partial(_parsed, dialect, source), settings):
-        parsed = with_blanks_checked(parsed, probe, blanks)
-    return _with_settings(parsed, settings)
+    return _with_settings(_parsed(dialect, source, settings), settings)
 
 
 def load(path: Path, name: str | None, settings: Settings) -> JobFile:
@@ -117,10 +114,10 @@ def load(path: Path, name: str | None, settings: Settings) -> JobFile:
         raise UsageError(f"the dialect {dialect.name} has no job files", hint="use compile_file, or render -f")
     if not settings.shares_options:
         refuse_unused_options(settings, dialect.name)
-    read = budget.limited()(partial(dialect.jobs.load, path))
-    job = read(settings)
-    for probe, blanks in _probes(dialect, read, settings):
-        job = _with_blanks_checked(job, probe, blanks)
+    settings = replace(settings, is_huawei_job=dialect.jobs.is_huawei)
+    with budget.limited():
+        job = dialect.jobs.load(path, settings)
+    job = job if settings.show_secrets else masked_job(job, huawei=settings.is_huawei_job)
     parts = tuple(_map_templates(part, lambda _, parsed: _with_settings(parsed, settings)) for part in job.parts)
     return replace(job, parts=parts)
 
@@ -139,32 +136,6 @@ def _parsed(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
     if failure := build.known_failure(parsed.tree):
         raise failure
     return parsed
-
-
-def _probes(
-    dialect: Dialect, read: Callable[[Settings], _Read], settings: Settings
-) -> Iterator[tuple[_Read, dict[str, Blank]]]:
-    """What `read` gives with a marker in place of each blank variable. Without such variables, nothing is read."""
-    blanks = blanks_by_marker({**dialect.blank_variables(settings), **settings.vars}, settings.trusted)
-    groups = [list(blanks)] if blanks else []
-    for markers in islice(groups, _MOST_PROBES):
-        marked = with_markers(settings.vars, {blanks[marker].keys: marker for marker in markers})
-        try:
-            yield read(replace(settings, vars=marked)), blanks
-        except Error:  # one of them is read as a number or a file's name, say, so try the others without it
-            half = len(markers) // 2
-            groups += [markers[:half], markers[half:]] if half else []
-
-
-def _with_blanks_checked(job: JobFile, probe: JobFile, blanks: dict[str, Blank]) -> JobFile:
-    unmarked = dict.fromkeys(map(ord, blanks))
-    probes = {part.name.translate(unmarked): part.templates | part.unplanned for part in probe.parts}
-
-    def checked(marked: dict[str, Parsed], name: str, parsed: Parsed) -> Parsed:
-        return with_blanks_checked(parsed, marked[name], blanks) if name in marked else parsed
-
-    parts = (_map_templates(part, partial(checked, probes.get(part.name, {}))) for part in job.parts)
-    return replace(job, parts=tuple(parts))
 
 
 def _with_settings(parsed: Parsed, settings: Settings) -> Parsed:

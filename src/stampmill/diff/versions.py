@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 from pyarrow import compute
@@ -32,9 +33,9 @@ class Version:
             name, parsed = prefix + own_name, output.parsed
             compared = label = f"{side} {name}"
             self.outputs.append(output._replace(name=label))
-            if parsed.unmasked:
+            if parsed.tree_with_secrets:
                 compared = label + _UNMASKED
-                self.outputs.append(Output(parsed.unmasked, output.escape, compared))
+                self.outputs.append(Output(replace(parsed, tree=parsed.tree_with_secrets), output.escape, compared))
             elif parsed.is_masked:
                 unknown.append(repr(name))
             is_hidden = any(map(is_secret, parsed.variables)) if parsed.is_masked else Secrets(parsed).are_held

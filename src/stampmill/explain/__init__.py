@@ -184,6 +184,6 @@ def _variables_data(runner: TemplateRunner, secrets: list[Secrets]) -> Iterator[
     shown: dict[Origin, str] = {}
     for output, own in zip(runner.outputs, secrets, strict=True):
         for origin in output.parsed.origins:
-            shown[origin] = own.value(origin.name, shown.get(origin, origin.value))
-    for (name, _, source, overrode), value in shown.items():
-        yield {"name": name, "value": value, "source": source, "overrode": list(overrode)}
+            shown[origin] = MASK if shown.get(origin) == MASK else own.value(origin)
+    for origin, value in shown.items():
+        yield {"name": origin.name, "value": value, "source": origin.source, "overrode": list(origin.overrode)}

@@ -28,7 +28,7 @@ def find_difference(planned: Parsed, template: str, variables: Iterable[str], ru
     Each of the Airflow `variables` holds the mask that the plan shows, so a secret left in a template is a difference.
     """
     masks = {f"var.value.{name}": MASK for name in variables}
-    sides = replace(planned, is_masked=False, unmasked=None), Options("airflow", vars=masks).parse(template)
+    sides = replace(planned, is_masked=False, tree_with_secrets=None), Options("airflow", vars=masks).parse(template)
     outputs = (Output(replace(side, shows_secrets=True), "none", "text") for side in sides)  # they are masked already
     old, new = ([TemplateGroup(TemplateRunner([output], "auto"), runs)] for output in outputs)
     for stretch in Comparison(old, new).stretches(Inputs()):

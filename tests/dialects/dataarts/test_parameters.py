@@ -1,6 +1,7 @@
 import pytest
 
 from stampmill import DataError, Error, LimitError, TemplateError, limits
+from stampmill.compiler.masking import Masker
 from stampmill.dialects import dataarts
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source
@@ -104,7 +105,7 @@ def test_errors_point_into_the_text_as_written(compile, template, message, under
 def test_what_explain_and_check_are_told():
     result = parsed("${a} #{${n} + 1} $bizdate $[0] ${ a } ${c}", a="${password}", password="pw", n="4", spare="")
     assert [placeholder.span.text for placeholder in result.placeholders] == ["${a}", "#{${n} + 1}", "${c}"]
-    assert [placeholder.text.value for placeholder in result.placeholders[:2]] == [MASK, "5"]
+    assert [Masker().masked(placeholder.text).value for placeholder in result.placeholders[:2]] == [MASK, "5"]
     assert {origin.name: origin.value for origin in result.origins} == {"a": "${password}", "n": "4", "password": MASK}
     assert (result.defined, result.variables) == ({"a", "n", "password"}, ("c",))
     assert [(diagnostic.rule, diagnostic.span.text) for diagnostic in result.diagnostics] == [

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import stampmill
-from stampmill.dialects import oozie
+from stampmill import dialects
 from stampmill.dialects.common.settings import Settings
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "oozie"
@@ -31,8 +31,8 @@ def test_the_order_of_properties(app):
     app.coordinator({"x": " ".join(f"${{{name}}}" for name in names)}, parameters, "a=file\nb : file\ne=old\ne=\n")
     app.write("coord-config-default.xml", app.settings(dict.fromkeys("abc", "default")))
     assert app.column("x", vars={"a": "option"}) == ["option file default parameter parameter"]
-    origin = oozie.DIALECT.jobs.load(app.folder, Settings(vars={"a": "option"})).parts[0].templates["x"].origins[0]
-    assert origin[:3] == ("a", "option", "vars (-D)")
+    origin = dialects.load(app.folder, None, Settings(vars={"a": "option"})).parts[0].templates["x"].origins[0]
+    assert (origin.name, origin.value, origin.source) == ("a", "option", "vars (-D)")
     assert [Path(place).name for place in origin.overrode] == [
         "job.properties, line 2",
         "coord-config-default.xml, line 1",
@@ -176,7 +176,7 @@ def test_secrets_are_masked_wherever_they_go(app):
         f"db;user=me;password={MASK};ssl=1 --password {MASK} s3a://me:{MASK}@b jdbc:oracle:thin:me/{MASK}@db",
         *("/keys/token=01", f"db://{MASK}/x/01", f"db://{MASK}/x/01", "--password", MASK, MASK, MASK),
     ]
-    templates = oozie.DIALECT.jobs.load(app.folder, Settings(options={"workflow": True})).parts[0].templates.values()
+    templates = dialects.load(app.folder, None, Settings(options={"workflow": True})).parts[0].templates.values()
     seen = [
         (one.origins, [(placeholder.span.excerpt(), placeholder.text) for placeholder in one.placeholders])
         for one in templates

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from stampmill import limits
 from stampmill.compiler import build, texts
@@ -16,9 +16,10 @@ from stampmill.compiler.guard.places import BLOCK_COMMENT, COMMAND, COMMENTS, PA
 from stampmill.compiler.guard.rules import ONE_WORD as ONE_WORD
 from stampmill.compiler.guard.samples import sample_of
 from stampmill.compiler.guard.spacing import origins
+from stampmill.compiler.guard.variables import checked_for_blanks
 from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder
-from stampmill.errors import Span, TemplateError
+from stampmill.errors import Span
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.text import Escapes, Nameless, Rule
 from stampmill.ops.values import Type
@@ -42,32 +43,14 @@ _NO_SPACE = Demand(Rule(frozenset(" ")), "path")
 _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
 
 
-class EmptySegment(NamedTuple):
-    """A variable whose blank value leaves a segment of a path empty."""
-
-    name: str
-    span: Span | None
-
-    def refuse(self, text: Node) -> None:
-        """Raises, unless the bound text reads a column in the variable's place, as `per_record` allows."""
-        inputs = (node.attribute_as(Input) for node in postorder([text]) if node.op is Op.INPUT)
-        if Input("column", self.name, True) not in inputs:
-            raise TemplateError(
-                f"the variable {self.name!r} is blank, which leaves a segment of a path empty",
-                self.span,
-                hint=f"give it a value; if it is meant to be blank, name it in trusted (--trusted {self.name})",
-            )
-
-
 @dataclass(frozen=True)
 class Syntax:
     """How a language reads the text around a placeholder, and what it takes for one word."""
 
-    readings: tuple[re.Pattern[str], ...] = (places.SQL, places.HIVE, places.SHELL)
+    readings: tuple[re.Pattern[str], ...] = places.ANY_LANGUAGE
     word: Rule = ONE_WORD
     has_paths: bool = True  # whether text with no white space or quote is a path or a name
     escapes: Escapes | None = None  # for a text that is itself quoted: applied to all of it last, under every mode
-    empty_segment: EmptySegment | None = None  # found while parsing, and refused under every mode but `none`
 
 
 _UNKNOWN_LANGUAGE = Syntax()
@@ -75,22 +58,26 @@ _UNKNOWN_LANGUAGE = Syntax()
 
 def guarded(text: Node, syntax: Syntax = _UNKNOWN_LANGUAGE) -> Node:
     """Marks a text whose placeholders are judged by their places in it, whatever surrounds it."""
-    if text.is_const or text.op in (Op.FAIL, Op.GUARDED, Op.TRUSTED):
+    if (text.is_const and not build.has_blank(text)) or text.op in (Op.FAIL, Op.GUARDED, Op.TRUSTED):
         return text
     return Node(Op.GUARDED, Type.TEXT, (text,), syntax, nullable=text.nullable)
 
 
 class Guard:
-    def __init__(self, mode: str) -> None:
-        self._mode = mode
+    def __init__(self, mode: str, trusted: Callable[[str], bool]) -> None:
+        """`trusted` tells which variables may be blank."""
+        self._mode, self._trusted = mode, trusted
+        self._has_blanks = False
         self._exposure: dict[Node, int] = {}
         self._done: dict[tuple[Node, Place, Syntax], Node] = {}
 
     def protect(self, text: Node, syntax: Syntax) -> Node:
         """Wraps each placeholder of a bound tree that can show a record's text."""
-        if self._mode != "none" and syntax.empty_segment:
-            syntax.empty_segment.refuse(text)
-        if self._mode != "none" and self._expose(text) != _NO_RECORD:
+        exposure = _NO_RECORD if self._mode == "none" else self._expose(text)
+        if self._has_blanks:
+            text = checked_for_blanks(text, self._trusted)
+            exposure = self._expose(text)
+        if exposure != _NO_RECORD:
             text = self._protected(text, syntax, None, 0)
         if escapes := syntax.escapes:
             text = build.concat(build.escape(part, escapes, _span_of(part)) for part in _parts(text))
@@ -101,6 +88,7 @@ class Guard:
         for node in postorder([root], lambda node: () if node in known else node.args):
             if node in known:
                 continue
+            self._has_blanks |= build.has_blank(node)
             if node.op is Op.INPUT:
                 exposure = _TEXT if node.attribute_as(Input).is_record_value else _NO_RECORD
             elif node.op is Op.SPACED:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from stampmill.compiler.guard import Syntax, places
+from stampmill.compiler.guard import places
 from stampmill.compiler.guard.paths import path_around
 from stampmill.compiler.guard.places import COMMENT, PLACEHOLDER
 from stampmill.compiler.guard.rules import EMPTY_SEGMENT, OPTIONAL_SEGMENT_HINT
@@ -32,7 +32,7 @@ def refuse_blank_placeholders(parsed: Parsed, bound: Mapping[Node, Node]) -> Non
         return
     spans = sorted(texts, key=lambda span: span.start)
     suspects = (span for span in spans if span in blank)
-    for span, place in zip(suspects, places.places(_sample(spans, blank), Syntax().readings), strict=False):
+    for span, place in zip(suspects, places.places(_sample(spans, blank), places.ANY_LANGUAGE), strict=False):
         if COMMENT not in place.contexts and (path := path_around(place)) and path.is_lost_without_a_value:
             raise TemplateError(EMPTY_SEGMENT, span, hint=OPTIONAL_SEGMENT_HINT)
 

@@ -36,6 +36,7 @@ SHELL = re.compile(
     r"""|(?P<open>['"])""",
     re.DOTALL,
 )
+ANY_LANGUAGE = (SQL, HIVE, SHELL)
 _COMMAND_IN_QUOTES = re.compile(rf"\\.|{_SUBSTITUTION}", re.DOTALL)
 _ESCAPED_QUOTES = re.compile(r'''\\"[^"]*+"''')
 # Quotes inside quotes, for a second reader:  hive -e "select '...'"  and  execute 'select ''...'''

@@ -191,7 +191,7 @@ class Context:
         given = self._settings.vars.get(name, "")
         value = self.variables.read(name, span, absent, is_text=holder not in ("", "params"))
         if name not in self._settings.per_record and (given is None or isinstance(given, list | tuple | dict)):
-            return NOTHING if given is None else mappings.constant(given, span)
+            return NOTHING if given is None else mappings.constant(given, span, name)
         if holder == "var.json":
             return _read_json(value, span) if absent is None else model.apply(_json_if_defined, value, span)
         if not (holder or absent or self.variables.has(name)) and (advice := hint_for_undefined(name, _TOP_NAMES)):
@@ -204,7 +204,7 @@ class Context:
         settings = self._settings
         source = "the command line's schedule" if settings.interval is None else "interval (--interval)"
         interval = Origin("interval", str(settings.interval or settings.assumed_interval), source)
-        return (*self.variables.origins, *[interval] * self.uses_timetable)
+        return (interval,) * self.uses_timetable
 
 
 def _read_json(value: Value, span: Span) -> Value:

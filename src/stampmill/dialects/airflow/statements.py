@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 
@@ -26,6 +27,7 @@ from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import MOST_UNROLLED, Sequence, join_at_run_time
 from stampmill.dialects.common.python_values.writing import text_of
+from stampmill.dialects.common.scope import Expansion
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -36,7 +38,8 @@ Names = dict[str, Value | Variable]
 
 class Statements:
     def __init__(self, syntax: Syntax, context: Context) -> None:
-        self._syntax, self._variables = syntax, context.variables
+        self._syntax, self._scope = syntax, context.variables.scope
+        self._behind: dict[str, list[Expansion]] = {}  # for each name that the template sets, the variables in it
         self._expressions = Expressions(syntax, context)
         self.placeholders: dict[Span, Placeholder] = {}
         self._is_turning = False  # inside a loop that runs for each row, and is not compiled turn by turn
@@ -52,9 +55,8 @@ class Statements:
         if isinstance(node, nodes.Output):
             return build.concat(map(self._output, node.nodes), span)
         if isinstance(node, nodes.Assign):
-            return self._variables.withholding_secrets(
-                lambda: self._assign(node.target, self._expressions.unread(node.node)), span
-            )
+            with self._setting(node.target, node.node):
+                return self._compute(lambda: self._assign(node.target, self._expressions.unread(node.node)), node, span)
         if not isinstance(node, nodes.If | nodes.For):
             raise unsupported("a set with a body", span, "write {% set name = value %}")
         before = len(self.placeholders)
@@ -65,10 +67,24 @@ class Statements:
         if isinstance(node, nodes.TemplateData):
             budget.spend(1, characters=len(node.data))
             return node.data
-        text = self._variables.withholding_secrets(
-            lambda: text_of(self._expressions.value(node), self._syntax.span(node)), self._syntax.tag_span(node)
-        )
-        return self._listed(node, text)
+        span, tag = self._syntax.span(node), self._syntax.tag_span(node)
+        return self._listed(node, self._compute(lambda: text_of(self._expressions.value(node), span), node, tag))
+
+    def _compute(self, make: Callable[[], Node], node: nodes.Node, span: Span) -> Node:
+        return self._scope.compute(make, span, self._variables_behind(node))
+
+    def _variables_behind(self, node: nodes.Node) -> list[Expansion]:
+        names = (each.name for each in _names_in(node)) if self._behind else ()
+        return [variable for name in names for variable in self._behind.get(name, ())]
+
+    @contextmanager
+    def _setting(self, target: nodes.Node, value: nodes.Node) -> Iterator[None]:
+        """Notes which variables go into the names of `target`, so that a placeholder that shows one is traced."""
+        reads, first = self._scope.current.reads, len(self._scope.current.reads)
+        yield
+        if found := [*self._variables_behind(value), *reads[first:]]:
+            for each in _names_in(target):
+                self._behind[each.name] = list(dict.fromkeys([*self._behind.get(each.name, ()), *found]))
 
     def _listed(self, node: nodes.Node, text: Node) -> Node:
         """A placeholder in a loop is listed with its first turn's text. One with no text of its own is not listed."""
@@ -134,7 +150,9 @@ class Statements:
     def _for(self, node: nodes.For) -> Node:
         if node.else_ or node.recursive:
             raise unsupported("a for with else or recursive", self._syntax.tag_span(node))
-        return self._over(untyped.collection(self._expressions.value(node.iter)), node)
+        with self._setting(node.target, node.iter):
+            items = untyped.collection(self._expressions.value(node.iter))
+        return self._over(items, node)
 
     def _over(self, value: Value, node: nodes.For) -> Node:
         span = self._syntax.span(node.iter)
@@ -207,6 +225,10 @@ class Statements:
         if model.is_failure(last):
             return model.settled(last, Type.TEXT)
         return build.remake(joined, (joined.args[0], last, *joined.args[2:]))
+
+
+def _names_in(node: nodes.Node) -> Iterable[nodes.Name]:
+    return [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
 
 
 def _loop_at(index: Int, count: Int, marks: Node | None, span: Span) -> Loop:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from jinja2 import nodes
 
 from stampmill.compiler.diagnostics import Finding, Rule
-from stampmill.compiler.parsed import Origin, Parsed
+from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.airflow.context import HOLDERS, Context
 from stampmill.dialects.airflow.statements import Statements
@@ -16,15 +17,12 @@ from stampmill.dialects.airflow.syntax import Syntax
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, shown, warn
 from stampmill.ops.table import Op
-from stampmill.redaction import MASK, is_secret, spelt_secrets
 from stampmill.schedules.airflow import AirflowCron, Trigger
 from stampmill.time.patterns import narrowed
 from stampmill.time.patterns.pendulum import PENDULUM
 from stampmill.time.zones import UTC
 
 LITERAL_YEAR = Rule("literal-year", is_warned_of=True)
-_DOTTED_WORD = re.compile(r"[\w.-]++")
-_WORD = re.compile(r"\w++")
 _JAVA_FIELD = re.compile(r"%-?.|(?<![A-Za-z])((?:yy|YY|MM|mm|dd|DD|HH){1,8}+)(?![A-Za-z])")
 _CONF_KEY = re.compile(r"""\bconf(?:\.get\(|\[|\.)\s*+["']?([\w-]++)""")
 _PATTERN_ARGUMENT = {"strftime": 0, "ds_format": 2}
@@ -35,20 +33,18 @@ def parse(source: Source, settings: Settings) -> Parsed:
     syntax, context = Syntax(source), Context(settings)
     statements = Statements(syntax, context)
     tree = statements.lower(syntax.body)
-    variables = context.variables
+    scope = context.variables.scope
     _warn(source, context, settings)
-    return Parsed(
+    scope.current.names.update(_names_in(syntax))
+    parsed = scope.parsed(
         tree,
         "airflow",
-        settings.zone or UTC,
-        defined=variables.defined,
+        zone=settings.zone or UTC,
         placeholders=tuple(statements.placeholders.values()),
-        origins=context.origins,
         diagnostics=(*context.findings.values(), *_literal_years(tree), *_literal_patterns(syntax)),
-        secrets=_secret_words(syntax, source, variables.origins),
-        names_read=variables.names_read | frozenset(_names_in(syntax)),
         has_own_defaults=True,
     )
+    return replace(parsed, origins=parsed.origins + context.origins)
 
 
 def _warn(source: Source, context: Context, settings: Settings) -> None:
@@ -56,7 +52,7 @@ def _warn(source: Source, context: Context, settings: Settings) -> None:
     for key in ["conf", *_CONF_KEY.findall(source.text)] if "dag_run.conf" in context.own_names else []:
         reason = "a scheduled run's dag_run.conf is empty, so read the value from params"
         reasons |= dict.fromkeys([key, f"dag_run.conf.{key}", "dag_run.conf"], reason)
-    for name in sorted(reasons.keys() & settings.vars.keys() - context.variables.names_read):
+    for name in sorted(reasons.keys() & settings.vars.keys() - context.variables.scope.current.names):
         warn(f"the variable {name} is not used: {reasons[name]}")
     if context.uses_timetable and "interval" not in settings.options and not isinstance(context.timetable, Trigger):
         end = "the next run" if isinstance(context.timetable, AirflowCron) else "one step later, counted in UTC"
@@ -86,24 +82,6 @@ def _holder(node: nodes.Node) -> str | None:
     node = node.node if isinstance(node, nodes.Getattr) and node.attr == "get" else node
     root, member = (node.node, f".{node.attr}") if isinstance(node, nodes.Getattr) else (node, "")
     return path if isinstance(root, nodes.Name) and (path := root.name + member) in HOLDERS else None
-
-
-def _secret_words(syntax: Syntax, source: Source, origins: tuple[Origin, ...]) -> frozenset[str]:
-    """The words through which a secret variable is read: `var.value.db_password`, and a name that is set from it.
-
-    Its value is folded into the text around it, so only these words tell which placeholders may show it.
-    """
-    secret = {name for name, value, *_ in origins if is_secret(name) or spelt_secrets(value) or MASK in value}
-    parts = {_WORD.findall(f"_ {name}")[-1] for name in secret}
-    if not parts:
-        return frozenset()
-    givers = [node for node in syntax.nodes if isinstance(node, nodes.Assign | nodes.For)]
-    for node in sorted(givers, key=lambda node: node.lineno):
-        given = node.iter if isinstance(node, nodes.For) else node.node
-        if not parts.isdisjoint(_WORD.findall(syntax.span(given).text)):
-            parts.update(_WORD.findall(syntax.span(node.target).text))
-    words = set(_DOTTED_WORD.findall(source.text))
-    return frozenset(word for word in words if not parts.isdisjoint(_WORD.findall(word)))
 
 
 def _literal_years(tree: Node) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ DIALECT = Dialect(
         "CDM's JSON",
         lambda probe: probe.is_json and not probe.has_nodes,
         signs=(Sign(".json", rb'"(?:from|to)-config-values"'),),
+        is_huawei=True,
     ),
     marks=(Mark(r"\$\{ *+dateformat\(", Evidence.SHARED), DOLLAR_BRACE),
     live_names=("custom.", "tableName", "version"),

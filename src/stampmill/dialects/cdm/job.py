@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.cdm.schedule import schedule_of
-from stampmill.dialects.common.job_values import MacroSyntax, check_name, parse_value, with_secret_vars_masked
+from stampmill.dialects.common.job_values import check_name, parse_value
 from stampmill.dialects.common.json_tree import JsonValue, parse_json
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import read_source
@@ -20,16 +20,8 @@ from stampmill.jobs.model import JobFile, JobPart, check_parts
 _SECTIONS = ("from-config-values", "to-config-values", "driver-config-values")
 
 
-def _name_in(macro: str) -> str | None:
-    name = re.sub(r"^custom\s*+\(\s*+([^()\s]++)\s*+\)$", r"custom.\1", macro.strip("${} "))
-    return None if "(" in name else name
-
-
-_MACROS = MacroSyntax("cdm", re.compile(r"\$\{[^{}]*+\}"), _name_in)
-
-
 def load(path: Path, settings: Settings) -> JobFile:
-    root, settings = parse_json(read_source(path)), with_secret_vars_masked(settings)
+    root = parse_json(read_source(path))
     jobs = [root] if any(map(root.get, _SECTIONS)) else root.member("jobs").items()
     if not jobs:
         raise TemplateError("the list of jobs is empty", root.member("jobs").span)
@@ -48,7 +40,7 @@ def load(path: Path, settings: Settings) -> JobFile:
         if is_any_scheduled and part.schedule is None
     )
     part_column = "job" if len(parts) > 1 else None
-    return JobFile(tuple(parts.values()), part_column, diagnostics=diagnostics, files=(str(path),)).warn_of_masks()
+    return JobFile(tuple(parts.values()), part_column, diagnostics=diagnostics, files=(str(path),))
 
 
 def _part(job: JsonValue, settings: Settings) -> JobPart:
@@ -61,7 +53,7 @@ def _part(job: JsonValue, settings: Settings) -> JobPart:
             if name in sources:
                 raise TemplateError(f"the job has the input {shown(name)} twice", given.span)
             sources[name] = source
-            templates[name] = parse_value(name, source, _MACROS, settings, is_marked=is_marked)
+            templates[name] = parse_value(name, replace(source, secret=is_marked), "cdm", settings)
     if not templates:
         raise TemplateError(f"the job has no inputs under {', '.join(_SECTIONS)}", job.span)
     return JobPart(job.member("name").text().text, templates, schedule_of(sources, settings.zone))

@@ -7,7 +7,8 @@ from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common import macros
 from stampmill.dialects.common.macros import group_span
-from stampmill.dialects.common.settings import PlainVariables, Settings
+from stampmill.dialects.common.scope import Scope
+from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError
 
 _UNITS = {unit.upper(): (1, unit) for unit in ("second", "minute", "hour", "day", "month", "year")}
@@ -23,7 +24,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     return macros.parse_text(source, settings, "cdm", "${", _macro)
 
 
-def _macro(source: Source, start: int, variables: PlainVariables) -> Placeholder:
+def _macro(source: Source, start: int, variables: Scope) -> Placeholder:
     match = _MACRO.match(source.text, start)
     if match is None:
         hint = "end it with }, and close any single quote in it"

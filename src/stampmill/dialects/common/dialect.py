@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
@@ -70,6 +70,7 @@ class JobFormat:
     recognises: Callable[[JobProbe], bool]
     suffixes: tuple[str, ...] = ()  # these decide without a look at the content
     signs: tuple[Sign, ...] = ()  # for the search of a folder; the first that a file has decides
+    is_huawei: bool = False  # see `Settings.is_huawei_job`
     flags: str | None = None  # those by which the tool's own command names a job, which our commands take too
 
 
@@ -83,8 +84,6 @@ class Dialect:
     is_default: bool = False  # it reads the texts that have no mark of any dialect
     options: tuple[DialectOption, ...] = ()  # their values are in `Settings.options`
     signature: str | None = None  # a regex; a text that has it, given with one of these options, is in this dialect
-    # The blank variables that those options set. `vars` overrides them.
-    blank_variables: Callable[[Settings], Mapping[str, str]] = lambda _: {}
     live_names: tuple[str, ...] = ()  # the starts of the names that only a live run knows
     cron_rules: CronRules | None = None  # what the command line's --cron follows, if not Unix's and Quartz's rules
     is_script: bool = False  # a file is a whole program, so `check` wants a value for each of its names

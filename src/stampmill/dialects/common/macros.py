@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping
 from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.settings import PlainVariables, Settings
+from stampmill.dialects.common.scope import Scope
+from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError, suggest
-from stampmill.ops.table import Op
 from stampmill.time import civil
 
 FUNCTIONS = ("dateformat", "timestamp")
-MacroReader = Callable[[Source, int, PlainVariables], Placeholder]
+MacroReader = Callable[[Source, int, Scope], Placeholder]
 
 
 def parse_text(source: Source, settings: Settings, dialect: str, opener: str, read_macro: MacroReader) -> Parsed:
-    variables = PlainVariables(settings)
+    variables = Scope(settings)
     parts: list[Node | str] = []
     placeholders: list[Placeholder] = []
     position = 0
@@ -24,16 +24,7 @@ def parse_text(source: Source, settings: Settings, dialect: str, opener: str, re
         placeholders.append(read_macro(source, start, variables))
         parts += [source.text[position:start], placeholders[-1].text]
         position = placeholders[-1].span.end
-    tree = build.concat([*parts, source.text[position:]])
-    return Parsed(
-        tree,
-        dialect,
-        settings.zone,
-        variables.defined,
-        placeholders=tuple(placeholders),
-        origins=variables.origins,
-        names_read=variables.defined | {one.text.column.name for one in placeholders if one.text.op is Op.COLUMN},
-    )
+    return variables.parsed(build.concat([*parts, source.text[position:]]), dialect, placeholders=tuple(placeholders))
 
 
 def group_span(source: Source, match: re.Match[str], group: str) -> Span:

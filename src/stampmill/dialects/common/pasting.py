@@ -60,3 +60,8 @@ class PastedText(Generic[_Value]):
         """Lists the pastes that lie between `start` and `end`. An empty one may lie at `end` itself."""
         found = self.pastes[bisect_left(self._starts, start) : bisect_right(self._starts, end)]
         return [paste for paste in found if paste.end <= end]
+
+    def pastes_across(self, start: int, end: int) -> list[Paste[_Value]]:
+        """Lists the pastes that lie between `start` and `end` wholly or in part."""
+        found = self.pastes[max(0, bisect_left(self._starts, start) - 1) : bisect_right(self._starts, end)]
+        return [one for one in found if (one.end > start and one.start < end) or start <= one.start == one.end]

@@ -25,6 +25,7 @@ DIALECT = Dialect(
             Sign(".zip", rb"jobs/[^/]{1,255}\.job"),
             Sign(".script", rb'"content"\s*+:', "piece"),
         ),
+        is_huawei=True,
     ),
     marks=(DOLLAR_BRACE, Mark(f"#{BRACE}", Evidence.SHARED), DOLLAR_BRACKET),
     live_names=("Job.", "Loop.", "OBSUtil."),

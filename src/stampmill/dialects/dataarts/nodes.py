@@ -32,10 +32,20 @@ def properties(node: Entry) -> dict[str, Source]:
     found = {}
     for name, entry in by_name(node.children("properties")).items():
         value = entry.get("value")
-        is_marked = is_secret(name) or entry.flag("value_is_sensitive")
+        is_marked = is_secret(name, huawei=True) or entry.flag("value_is_sensitive")
         for path, source in texts(value, name) if value else [(name, entry.source("value"))]:
-            found[path] = replace(source, secret=is_marked or is_secret(path))
+            found[path] = replace(source, secret=is_marked or is_secret(path, huawei=True))
     return found
+
+
+def parameters(job: Entry) -> dict[str, Source]:
+    """A parameter is marked as a secret beside its value, or in the job's list."""
+    listed = job.get("maskedParams")
+    marked = {name.strip() for _, names in (texts(listed) if listed else ()) for name in names.text.split(",")}
+    return {
+        name: replace(entry.source("value"), secret=name in marked or entry.flag("value_is_sensitive"))
+        for name, entry in by_name(job.children("params")).items()
+    }
 
 
 def argument_lines(written: Source) -> Iterator[tuple[str, str, Source]]:

@@ -3,20 +3,17 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from stampmill.compiler import build
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.common.pasting import PastedText
+from stampmill.dialects.common.scope import Expansion, Scope
 from stampmill.dialects.dataarts import simple_variables
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.values import checked_text
-from stampmill.redaction import Stretch, secrets_among_macros
 
-# What an expression sees of a masked secret: a failure suits any use, and the result is masked in its turn.
-OPAQUE = build.fail("the value is a secret")
 PARAMETER = re.compile(r"\$\{([\w.-]++)\}")
 _UNCLOSED = re.compile(r"""\$\{[\w.-]++(?=['"]|[^{}\n]*+(?:\n|\Z))""")
 _PASTED = re.compile(f"{PARAMETER.pattern}|{simple_variables.OPENING_REGEX}")
@@ -25,11 +22,8 @@ _EXPRESSION = re.compile(r"#\{((?:[^{}$]++|\$\{[\w.-]++\}|\$)*+)")
 _NAME_IN_EXPRESSION = re.compile(
     r"""\.(?:getParam|get)\(\s*+["']([\w.-]++)["']|"[^"]*+"|'[^']*+'|(?<![\w.])([^\W\d]\w*+)(?![.(])"""
 )
-_MACRO = re.compile(r"""\$\{[\w.-]++\}|#\{(?:[^{}'"$]++|"[^"#]*+"|'[^'#]*+'|\$\{[\w.-]++\}|[$'"])*+\}""")
-
-
-def passwords_in(text: str) -> list[Stretch]:
-    return secrets_among_macros(text, _MACRO)
+_IN_A_STRING = re.compile(r"""#\{(?:\$\{[\w.-]++\}|[^'"}]|"[^"]*+"|'[^']*+')*+(?:"[^"]*+|'[^']*+)""")
+_LONGEST_LEAD = 1000
 
 
 def names_in(text: str) -> set[str]:
@@ -38,35 +32,32 @@ def names_in(text: str) -> set[str]:
     return {*PARAMETER.findall(text), *(name for use in uses for name in use)} - {"", "true", "false", "null"}
 
 
-class PastedValue(NamedTuple):
-    text: Node
-    is_secret: bool = False
-
-
-class Pasted(PastedText[PastedValue]):
+class Pasted(PastedText[Expansion]):
     """A constant is put in as text. A value that varies by row leaves a slot, and so is never read as code."""
 
-    def __init__(self, source: Source, value_of: Callable[[Span], PastedValue], *, masks_secrets: bool) -> None:
-        """`value_of` reads a parameter or a simple variable. A masked secret leaves a slot too."""
+    def __init__(self, source: Source, value_of: Callable[[Span], Expansion], scope: Scope) -> None:
+        """`value_of` reads a parameter or a simple variable."""
         _check(source)
-        self._masks_secrets = masks_secrets
+        self.source, self._scope = source, scope
         spans = (source.span(*match.span()) for match in _PASTED.finditer(source.text))
         values = ((span, value_of(span)) for span in spans)
-        super().__init__(source, ((span, value, self._text_of(value)) for span, value in values))
+        super().__init__(source, ((span, value, self._text_of(value, span)) for span, value in values))
         self._slots = [paste for paste in self.pastes if self.text.startswith(SLOT, paste.start, paste.end)]
 
-    def _is_masked(self, value: PastedValue) -> bool:
-        return value.is_secret and self._masks_secrets
+    def _text_of(self, value: Expansion, span: Span) -> str:
+        is_known = value.text.is_const and value.text.value is not None and not self._scope.is_opaque(value)
+        return str(value.text.value) if is_known and not self._must_be_traced(value.text, span) else SLOT
 
-    def _text_of(self, value: PastedValue) -> str:
-        is_known = value.text.is_const and value.text.value is not None and not self._is_masked(value)
-        return str(value.text.value) if is_known else SLOT
+    def _must_be_traced(self, text: Node, span: Span) -> bool:
+        """In an expression's string, a slot means the same as the text, and lets the guard see a blank variable."""
+        if not build.has_blank(text):
+            return False
+        start = self.source.text.rfind("#{", max(0, span.start - _LONGEST_LEAD), span.start)
+        return start >= 0 and bool(_IN_A_STRING.fullmatch(self.source.text, start, span.start))
 
     def slots(self, position: int, count: int) -> list[Node]:
         first = bisect_left(self._slots, position, key=lambda slot: slot.start)
-        return [
-            OPAQUE if self._is_masked(slot.value) else slot.value.text for slot in self._slots[first : first + count]
-        ]
+        return [slot.value.text for slot in self._slots[first : first + count]]
 
     def next_expression(self, position: int) -> int:
         """Finds the next `#{` that is not inside a pasted value. Without one, it gives the length of the text."""

@@ -5,20 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
 from stampmill import limits
 from stampmill.compiler import budget, build, dates
-from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.pasting import PastedText
-from stampmill.dialects.common.settings import FROM_VARS, Settings, as_text
+from stampmill.dialects.common.scope import Scope, too_deep
+from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.values import Value
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError, warn
+from stampmill.errors import Error, Source, Span, TemplateError, warn
 from stampmill.ops.values import checked_text
-from stampmill.redaction import is_secret
 from stampmill.time.patterns.java_time import JAVA_TIME
 
 _DATETIME = "system.datetime"
@@ -37,26 +35,18 @@ _ASSIGNMENT = re.compile(
     ) | \\. | '[^']*+' | "(?:[^"\\]|\\[\s\S])*+" | (?<!\S)\#.*+""",
     re.MULTILINE | re.VERBOSE,
 )
-_HINTS_SOUGHT, _NAMES_TRIED = 20, 200
 _STEPS_OF_A_PARAMETER = 10
 
 
-class Parameters:
+class Parameters(Scope):
     """The parameters that one template reads. Each value is pasted once, when it is first read."""
 
     def __init__(self, script: Source, settings: Settings, work_out: Callable[[Value], Node]) -> None:
         """`work_out` gives a value's final text, which stands in for a `per_record` column."""
-        self._script, self._settings, self._work_out = script, settings, work_out
-        self._values: dict[str, Value] = {}
-        self._open: list[str] = []
-        self._hints: dict[str, str | None] = {}
-        self.names_read: set[str] = set()
-        self.origins: list[Origin] = []
-        self.diagnostics: list[Finding] = []
-
-    @property
-    def defined(self) -> frozenset[str]:
-        return frozenset(self._values) - self._settings.per_record
+        super().__init__(settings)
+        self._script, self._work_out = script, work_out
+        self._pasted: dict[str, Value] = {}
+        self._system: dict[str, Value] = {}
 
     @cached_property
     def _assigned(self) -> set[str]:
@@ -74,13 +64,12 @@ class Parameters:
         slot_count = sum(len(value.slots) for value in values)
         build.check_pieces(slot_count, source.span(0, 0))
         budget.spend(0, characters=slot_count)
-        return Value(
-            pasted.text,
-            list(chain.from_iterable(value.slots for value in values)),
-            pasted,
-            source.secret or any(value.is_secret for value in values),
-            1 + max((value.depth for value in values), default=0),
-        )
+        return Value(pasted.text, list(chain.from_iterable(value.slots for value in values)), pasted)
+
+    def substitute(self, source: Source) -> Node:
+        name = self.open[-1]
+        value = self._pasted[name] = self.paste_into(source)
+        return self._work_out(value) if name in self.settings.per_record else value.tree(0, len(value.text))
 
     def _read_all(self, source: Source) -> Iterator[tuple[Span, Value]]:
         scanner, position = _Scanner(source), 0
@@ -96,68 +85,39 @@ class Parameters:
         if any(part.slots for part in parts):
             hint = "give the inner name a value with vars (-D)"
             raise TemplateError("a parameter's name cannot vary from row to row", span, hint=hint)
-        if any(part.is_secret for part in parts):
+        if not self.settings.show_secrets and any(part.variable and part.variable.is_secret for part in parts):
             hint = "show_secrets (--show-secrets) allows it"
             raise TemplateError("a parameter's name cannot be made of a secret", span, hint=hint)
         budget.spend(0, span, sum(len(part.text) for part in parts))
         name = "".join(part.text for part in parts)
-        self.names_read.add(name)
-        if name not in self._settings.vars and name not in _SYSTEM:
-            if name in self._assigned:
-                return Value.of_node(build.column(name, span, otherwise=build.const(span.text), optional=True))
-            return Value.of_node(build.column(name, span, hint=self._hint_for(name)))
-        if name not in self._values:
-            self._values[name] = self._define(name, span)
-        return self._values[name]
+        if name == _DATETIME or (name in _SYSTEM and not self.owner(name)):
+            self.current.names.add(name)
+            self.current.constants |= {name} - self.settings.per_record
+            if name not in self._system:
+                self._system[name] = Value.of_node(self._system_parameter(name, span))
+            return self._system[name]
+        if variable := self.look_up(name, span):
+            if variable.yields_to_column:
+                return Value.of_node(variable.text, variable)
+            self._pasted[name].variable = variable
+            return self._pasted[name]
+        if name in self._assigned:
+            return Value.of_node(self.read(name, span, default=build.const(span.text)))
+        shell = f"if it is the shell's own, write ${name}; else give it a value with vars (-D) or as a column"
+        advice = shell if _SHELL_NAME.fullmatch(name) else None
+        return Value.of_node(self.read(name, span, hint=self.hint(name, _SYSTEM, advice)))
 
-    def _define(self, name: str, span: Span) -> Value:
-        settings = self._settings
+    def _system_parameter(self, name: str, span: Span) -> Node:
+        settings = self.settings
         if name == _DATETIME and (name in settings.vars or name in settings.per_record):
             message = f"{_DATETIME} is always the run's time, so the value given for it is not used"
             fix = "give the time with at (--at), or give your own parameter another name"
-            self.diagnostics.append(Finding("unused-name", message, span, fix))
+            self.current.diagnostics.append(Finding("unused-name", message, span, fix))
             warn(f"{message}; {fix}")
-        if name == _DATETIME or name not in settings.vars:
-            pattern, days = _SYSTEM[name]
-            instant = dates.step(dates.at(span), build.const(days), "day", span=span)
-            value = Value.of_node(dates.format(instant, JAVA_TIME.parse(pattern), span=span))
-        else:
-            value = self._paste_variable(name, span)
-        if name == _DATETIME or name not in settings.per_record:
-            return value
-        column = build.column(name, span, otherwise=self._work_out(value))
-        return Value.of_node(column, is_secret=value.is_secret, depth=value.depth)
-
-    def _paste_variable(self, name: str, span: Span) -> Value:
-        if name in self._open:
-            cycle = " -> ".join([*self._open[self._open.index(name) :], name])
-            raise TemplateError(f"the parameters refer to one another in a cycle: {cycle}", span)
-        if len(self._open) >= limits.NESTING:
-            raise too_deep(span)
-        settings = self._settings
-        text = as_text(name, settings.vars[name])
-        if name not in settings.per_record:
-            self.origins.append(Origin(name, settings.displayed(name, text), FROM_VARS))
-        self._open.append(name)
-        value = self.paste_into(
-            Source(text, f"the variable {name}", secret=is_secret(name) and not settings.show_secrets)
-        )
-        self._open.pop()
-        if value.depth > limits.NESTING:
-            raise too_deep(span)
-        return value
-
-    def _hint_for(self, name: str) -> str | None:
-        """Only the first few undefined names get a hint, since the search for a similar name is slow."""
-        if name not in self._hints and len(self._hints) < _HINTS_SOUGHT:
-            shell = f"if it is the shell's own, write ${name}; else give it a value with vars (-D) or as a column"
-            known = [*islice(self._settings.vars, _NAMES_TRIED), *_SYSTEM]
-            self._hints[name] = hint_for_undefined(name, known, shell if _SHELL_NAME.fullmatch(name) else None)
-        return self._hints.get(name)
-
-
-def too_deep(span: Span) -> LimitError:
-    return LimitError(f"the parameters are nested deeper than the limit of {limits.NESTING}", span)
+        pattern, days = _SYSTEM[name]
+        instant = dates.step(dates.at(span), build.const(days), "day", span=span)
+        text = dates.format(instant, JAVA_TIME.parse(pattern), span=span)
+        return build.column(name, span, otherwise=text) if name != _DATETIME and name in settings.per_record else text
 
 
 class _Parameter:

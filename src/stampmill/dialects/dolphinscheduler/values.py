@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.common.pasting import PastedText
+from stampmill.dialects.common.scope import Expansion, read_at
 from stampmill.errors import Span
 from stampmill.time.reading import BLANKS
 
@@ -22,12 +24,26 @@ class Value:
     text: str
     slots: Sequence[Node] = ()
     pasted: PastedText[Value] | None = None  # None for a value that is one slot
-    is_secret: bool = False  # whether any of it comes from a secret
-    depth: int = 0  # of the parameters inside it
+    variable: Expansion | None = None  # the variable whose value this is
 
     @classmethod
-    def of_node(cls, node: Node, *, is_secret: bool = False, depth: int = 0) -> Value:
-        return cls(SLOT, (node,), None, is_secret, depth)
+    def of_node(cls, node: Node, variable: Expansion | None = None) -> Value:
+        return cls(SLOT, (node,), None, variable)
+
+    def tree(self, start: int, end: int) -> Node:
+        """A stretch with its slots filled, in which each piece remembers its variable."""
+        variable = self.variable
+        if variable and (start, end) == (0, len(self.text)):
+            return variable.text
+        if self.pasted is None:
+            return self.slots[0]
+        parts: list[Node | str] = []
+        for span, value, first, last in self.pasted.pastes_across(start, end):
+            inside = value.tree(max(start, first) - first, min(end, last) - first)
+            parts += [self.text[start:first], read_at(inside, span)]
+            start = last
+        text = build.concat([*parts, self.text[start:end]])
+        return variable.part(text) if variable else text
 
     @cached_property
     def slot_positions(self) -> list[int]:
@@ -64,13 +80,11 @@ class Stretch:
         return self.value.slots[bisect_left(positions, self.start) : bisect_left(positions, self.end)]
 
     @property
-    def has_secret(self) -> bool:
-        pasted = self.value.pasted
-        assert pasted is not None
-        if not self.value.is_secret or pasted.source.secret:
-            return self.value.is_secret
-        pastes = [*pasted.pastes_within(self.start, self.end), *map(pasted.last_paste_from, (self.start, self.end - 1))]
-        return any(paste and paste.value.is_secret and paste.end > self.start for paste in pastes)
+    def variables(self) -> list[Expansion]:
+        """Those that gave some of its text."""
+        assert self.value.pasted is not None
+        pastes = self.value.pasted.pastes_across(self.start, self.end)
+        return [paste.value.variable for paste in pastes if paste.value.variable]
 
     def cut(self, start: int, end: int | None = None) -> Stretch:
         return Stretch(self.value, self.start + start, self.end if end is None else self.start + end)

@@ -11,13 +11,13 @@ from stampmill.compiler.binding import undefined
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.scripts import Script
-from stampmill.dialects.common.settings import PlainVariables, Settings
+from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.goldengate.diagnostics import diagnostics
 from stampmill.dialects.goldengate.preprocessor import QUOTED_OR_COMMENT, VARIABLE_MARK, Preprocessor, TrailStep
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
-from stampmill.redaction import MASK
 
 # Table names and wildcards need * $ and #, but a # that starts a word is a macro, and a comma adds a clause.
 _WORD = replace(
@@ -34,7 +34,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     script = Script.of(source)
     preprocessor = Preprocessor(settings)
     text = preprocessor.output(script)
-    variables = PlainVariables(settings)
+    variables = Scope(settings)
     placeholders: dict[int, Placeholder] = {}
     values: dict[str, Node] = {}  # one for all uses of a name, so that the guard checks it once
     wildcards: dict[str, Span] = {}  # as in `stg_?tab`: these stay as typed unless a column has the name
@@ -64,14 +64,10 @@ def parse(source: Source, settings: Settings) -> Parsed:
         tree = build.concat([build.late(partial(_refuse_near_misses, wildcards, tuple(settings.vars))), tree])
     for variable in preprocessor.in_paths:
         variables.read(variable.name, variable.span)
-    hidden = set() if settings.show_secrets else preprocessor.passwords
-    return Parsed(
+    return variables.parsed(
         guard.guarded(tree, _SYNTAX),
         "goldengate",
-        settings.zone,
-        defined=variables.defined,
         placeholders=tuple(placeholders.values()),
-        origins=tuple(one._replace(value=MASK) if one.name in hidden else one for one in variables.origins),
         trace=preprocessor.trace.lines,
         diagnostics=tuple(diagnostics(preprocessor, script, settings)),
         secrets=frozenset(preprocessor.passwords),

@@ -18,7 +18,13 @@ def _is_job(probe: JobProbe) -> bool:
 DIALECT = Dialect(
     "loader",
     deferred(__name__, "template", "parse"),
-    JobFormat(deferred(__name__, "job", "load"), "Loader's XML", _is_job, signs=(Sign(".xml", rb"<sqoop\.job[\s>]"),)),
+    JobFormat(
+        deferred(__name__, "job", "load"),
+        "Loader's XML",
+        _is_job,
+        signs=(Sign(".xml", rb"<sqoop\.job[\s>]"),),
+        is_huawei=True,
+    ),
     marks=(Mark(rf"@{BRACE}(?:[^{{}}]*+\}} *+@)?", Evidence.CERTAIN),),
     is_default=True,
     date_form='@{dateformat("PATTERN")}@',

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.common.job_values import MacroSyntax, check_name, parse_value, with_secret_vars_masked
+from stampmill.dialects.common.job_values import check_name, parse_value
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.xml_tree import Element, read_xml, trimmed
 from stampmill.errors import LimitError, TemplateError, shown
@@ -21,21 +20,14 @@ _SECTIONS = (_JOB, _CONNECTION, "data.source", "hadoop.source")
 SectionSetting = tuple[str, Element, Parsed]  # its section's name, its element and its value
 
 
-def _name_in(macro: str) -> str | None:
-    return None if "(" in macro else macro.strip("@{} ")
-
-
-_MACROS = MacroSyntax("loader", re.compile(r'@\{(?:"[^"{}]*+"|[^"{}])*+\} *+@'), _name_in)
-
-
 def load(path: Path, settings: Settings) -> JobFile:
-    root, settings = read_xml(path), with_secret_vars_masked(settings)
+    root = read_xml(path)
     jobs = [root] if root.name == _JOB else root.all(_JOB)
     if not jobs:
         raise TemplateError(f"<{root.name}> has no <{_JOB}>", root.span)
     check_parts(len(jobs), str(path))
     if len(jobs) == 1:
-        return JobFile((_part(jobs[0], list(_settings(root, settings)), path),), files=(str(path),)).warn_of_masks()
+        return JobFile((_part(jobs[0], list(_settings(root, settings)), path),), files=(str(path),))
     connections: dict[str, list[SectionSetting]] = {}
     for connection in root.all(_CONNECTION):
         connections.setdefault(_name(connection), []).extend(_settings(connection, settings))
@@ -52,7 +44,7 @@ def load(path: Path, settings: Settings) -> JobFile:
             most = f"{limits.PIECES:,} settings or {limits.SOURCE_BYTES >> 20} MiB"
             raise LimitError(f"with each one's connections, the jobs are past the limit of {most}", job.span)
         parts.append(_part(job, found, path))
-    return JobFile(tuple(parts), "job", files=(str(path),)).warn_of_masks()
+    return JobFile(tuple(parts), "job", files=(str(path),))
 
 
 def _name(element: Element) -> str:
@@ -69,7 +61,7 @@ def _settings(section: Element, settings: Settings) -> Iterator[SectionSetting]:
         else:
             # White space around a value on lines of its own is layout. Any other counts: a separator may be a space.
             value = trimmed(child.text) if "\n" in child.text.text and child.text.text != "\n" else child.text
-            yield _name(section), child, parse_value(child.name, value, _MACROS, settings)
+            yield _name(section), child, parse_value(child.name, value, "loader", settings)
 
 
 def _part(job: Element, found: list[SectionSetting], path: Path) -> JobPart:

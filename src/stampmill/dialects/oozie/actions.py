@@ -11,13 +11,14 @@ from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.build import TRUE
 from stampmill.compiler.guard import guarded
+from stampmill.compiler.masking import known_text
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node, postorder
+from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import outputs, texts
 from stampmill.dialects.oozie.files import Files, missing_parameters
 from stampmill.dialects.oozie.flow import Reach
-from stampmill.dialects.oozie.secrets import mark_if_secret
 from stampmill.dialects.oozie.workflow import Workflow, kind_of
 from stampmill.errors import Error, LimitError, Span, TemplateError, shown
 from stampmill.jobs.model import Action, JobPart
@@ -100,7 +101,7 @@ class ActionReader:
         scope, columns = workflow.scope, []
         for column, name, source in workflow.arguments(node, prefix):
             with self._reporting():
-                text = scope.text(mark_if_secret(trimmed(source), name))
+                text = scope.text(named(name, trimmed(source)))
                 template = outputs.to_column(text, scope, name, is_planned=not self._report)
                 columns.append(outputs.add(self._templates, column, _failing_only_if(condition, template)))
         return tuple(columns)
@@ -110,12 +111,12 @@ class ActionReader:
         caller = callers[-1].workflow
         written = trimmed(call.child("app-path").text)
         app_path = caller.scope.text(written).value
-        known = texts.without_records(app_path.shown)
-        if app_path.is_live or not known.is_const:
+        known = known_text(texts.without_records(app_path.node))
+        if app_path.is_live or known is None:
             return "its path is not known before the job runs, or is not the same for all runs"
-        path = self._files.locator.find_sub_workflow(known.value.strip(), written.span())
+        path = self._files.locator.find_sub_workflow(known.strip(), written.span())
         if path is None:
-            return f"no file matches the end of {shown(known.value.strip()[-76:])}"
+            return f"no file matches the end of {shown(known.strip()[-76:])}"
         first = next((index for index, each in enumerate(callers) if each.workflow.path.samefile(path)), None)
         if first is not None:
             if not all(each.is_certain for each in callers[first:]):

@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from stampmill.compiler import build
+from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.scope import discreet, named
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import datasets, formulas, hcatalog, model, outputs
 from stampmill.dialects.oozie.evaluator import ElScope, Text, select_value
@@ -17,7 +19,6 @@ from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import Files, descendants, known_path, missing_parameters, settings_in
 from stampmill.dialects.oozie.frequency import schedule_of, time_in, zone_in
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
-from stampmill.dialects.oozie.secrets import computed_from_secret, mark_if_secret
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
@@ -31,7 +32,7 @@ def configuration(holder: Element, scope: ElScope) -> dict[str, ConfiguredValue]
     settings = {}
     for written_name, value in settings_in(holder.first("configuration")):
         name = scope.string(written_name)
-        source = mark_if_secret(trimmed(value or replace(written_name, text="")), name)
+        source = named(name, trimmed(value or replace(written_name, text="")))
         settings[name] = (source, scope.text(source))
     return settings
 
@@ -68,8 +69,8 @@ class Coordinator:
         self._datasets: dict[str, datasets.DatasetReader] = {}
         self.inputs, self.outputs = self._events("input-events", "data-in"), self._events("output-events", "data-out")
         logic = root.first("input-logic")
-        named = (element.attributes.get("name") for element in (descendants(logic) if logic else ()))
-        self._chosen_live = {scope.string(name) for name in named if name}
+        names = (element.attributes.get("name") for element in (descendants(logic) if logic else ()))
+        self._chosen_live = {scope.string(name) for name in names if name}
         of_events = {
             name: partial(self._of_event, name) for name in ("coord:dataIn", "coord:dataOut", *hcatalog.FUNCTIONS)
         }
@@ -120,7 +121,9 @@ class Coordinator:
         if uris.is_live or function not in hcatalog.FUNCTIONS:
             return uris
         node = hcatalog.FUNCTIONS[function](event, *arguments)
-        return replace(computed_from_secret(node, span) if uris.masked else ElValue(node), reads=uris.reads)
+        if Masker().hides(uris.node):
+            node = build.computed_from(discreet(node, span), [uris.node])
+        return ElValue(node, uris.reads)
 
     def to_part(self, name: str, taken: tuple[str, ...]) -> JobPart:
         """Its columns are the properties, then `in.NAME` and `out.NAME`. `taken` are the plan's own columns."""

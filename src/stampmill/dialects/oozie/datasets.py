@@ -19,7 +19,6 @@ from stampmill.dialects.oozie.frequency import cadence_of, time_in
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import ONE, ZERO
 from stampmill.dialects.oozie.properties import Properties
-from stampmill.dialects.oozie.secrets import with_masks
 from stampmill.dialects.oozie.times import step_by_unit
 from stampmill.dialects.oozie.values import ElValue, Pick
 from stampmill.errors import LimitError, Span, TemplateError
@@ -81,14 +80,13 @@ class DatasetReader:
 
     def uri(self, instant: Node) -> ElValue:
         scope = replace(self._scope, instant=instant)
-        first = with_masks(scope.text(self.template).value)
+        first = scope.text(self.template).value
         if first.is_live:
             raise TemplateError("a uri-template cannot hold what only a live run knows", self.template.span())
-        again = partial(self._evaluate_again, replace(scope, properties=Properties(scope.properties.ledger, {})))
-        secret = first.masked is not None
-        return replace(first, node=again(first.node, secret), masked=first.masked and again(first.masked, secret))
+        bare = replace(scope, properties=Properties(scope.properties.ledger, {}), is_fixed=True)
+        return replace(first, node=self._evaluate_again(bare, first.node))
 
-    def _evaluate_again(self, scope: ElScope, text: Node, is_secret: bool) -> Node:
+    def _evaluate_again(self, scope: ElScope, text: Node) -> Node:
         """The second pass, which knows only YEAR to MINUTE. It runs over the author's text, never a record's."""
 
         def holding_text(node: Node) -> tuple[Node, ...]:
@@ -99,8 +97,9 @@ class DatasetReader:
                 return build.remake(node, node.args[: len(node.args) - len(args)] + args)
             if "${" not in (node.value or ""):
                 return node
-            source = replace(self.template, text=node.value, secret=is_secret)
-            return replace(scope, is_fixed=True).text(source).value.node
+            return texts.with_expressions_read(
+                node, lambda literal: scope.text(replace(self.template, text=literal)).value.node
+            )
 
         return texts.trim(rewrite([text], change, holding_text)[0])
 

@@ -10,10 +10,12 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.masking import needed_columns
 from stampmill.compiler.syntax import Call, Literal, Name
 from stampmill.compiler.tree import Node, rewrite
+from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element
-from stampmill.dialects.oozie import functions, texts
+from stampmill.dialects.oozie import functions
 from stampmill.dialects.oozie.actions import ActionReader
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.cron_traps import find_cron_traps
@@ -21,7 +23,6 @@ from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import descendants, missing_parameters, settings_in
 from stampmill.dialects.oozie.flow import find_dead_ends
 from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, PropertyDefinition
-from stampmill.dialects.oozie.secrets import mark_if_secret
 from stampmill.dialects.oozie.syntax import Expression, split, walk
 from stampmill.dialects.oozie.values import Ledger
 from stampmill.errors import Error, Source, Span, suggest
@@ -46,8 +47,8 @@ def _texts(root: Element) -> Iterator[Source]:
             name = element.first("name")
             for child in element.all("value"):
                 not_el.add(child)
-                yield mark_if_secret(child.text, name.text.text.strip() if name else "")
-            yield from (mark_if_secret(text, element.name) for text in (*element.attributes.values(), element.text))
+                yield named(name.text.text.strip() if name else "", child.text)
+            yield from (named(element.name, text) for text in (*element.attributes.values(), element.text))
 
 
 class Diagnostics:
@@ -118,7 +119,7 @@ class Diagnostics:
             if isinstance(node, Name) and node.name not in properties.constants:
                 self.mentioned.add(node.name)
                 if needs_values and not is_skippable:
-                    self._report_undefined(texts.needed_columns(properties.read(node.name, node.span).node).values())
+                    self._report_undefined(needed_columns(properties.read(node.name, node.span).node).values())
             elif isinstance(node, Call) and node.name in functions.CONF_READERS and node.arguments:
                 if isinstance(name := node.arguments[0], Literal):
                     self.mentioned.add(str(name.value))

@@ -10,19 +10,20 @@ from typing import NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
+from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.syntax import Call, Chain, Choice, Literal, Name, Postfix, Syntax, Unary, fold
 from stampmill.compiler.tree import Node, rewrite
+from stampmill.dialects.common.scope import Expansion, discreet, read_discreetly
 from stampmill.dialects.common.xml_tree import trimmed
 from stampmill.dialects.oozie import functions, operators, texts
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import as_boolean, as_int, as_text, choice
 from stampmill.dialects.oozie.properties import RESERVED, USER, Properties
-from stampmill.dialects.oozie.secrets import computed_from_secret, mark_if_secret
 from stampmill.dialects.oozie.syntax import Expression, split, walk
 from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
-from stampmill.dialects.oozie.values import ElValue, Pick, Property, join_values
+from stampmill.dialects.oozie.values import ElValue, Pick, join_values
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op, Trait
 
@@ -70,7 +71,9 @@ class ElScope:
 
     def text(self, source: Source) -> Text:
         """Literal text with expressions in it. A lone expression keeps what it says of a period or an instance."""
-        source = mark_if_secret(source)
+        return read_discreetly(source, self._text, self.properties.ledger.settings)
+
+    def _text(self, source: Source) -> Text:
         parts, placeholders = [], []
         for part in split(source):
             if isinstance(part, str):
@@ -89,8 +92,8 @@ class ElScope:
             raise failure
         if value.is_live or not value.node.is_const:
             raise TemplateError("this must be known before any run, and be the same for all of them", source.span())
-        if value.masked and self.properties.ledger.masks:
-            raise TemplateError("a secret cannot be part of a name, a time or a zone", mark_if_secret(source).span())
+        if not self.properties.ledger.settings.show_secrets and Masker().hides(value.node):
+            raise TemplateError("a secret cannot be part of a name, a time or a zone", source.span())
         return replace(value, node=texts.trim(value.node))
 
     def string(self, source: Source) -> str:
@@ -98,7 +101,7 @@ class ElScope:
 
 
 def _as_text(value: ElValue) -> ElValue:
-    return replace(value, node=as_text(value.node), masked=value.masked and as_text(value.masked))
+    return replace(value, node=as_text(value.node))
 
 
 def _with_period(value: ElValue, parts: Sequence[ElValue]) -> ElValue:
@@ -126,13 +129,11 @@ def select_value(condition: Node, chosen: ElValue, other: ElValue) -> ElValue:
     if condition.is_const:
         return chosen if condition.value else other
     node = build.select(condition, chosen.node, other.node)
-    masked = pick = None
-    if chosen.masked or other.masked:
-        masked = build.select(condition, as_text(chosen.shown), as_text(other.shown))
+    pick = None
     if chosen.pick and other.pick and chosen.pick.function == other.pick.function:
         pairs = zip(chosen.pick[1:], other.pick[1:], strict=True)
         pick = Pick(chosen.pick.function, *(build.select(condition, *pair) for pair in pairs))
-    return ElValue(node, masked, chosen.reads + other.reads, chosen.is_live or other.is_live, pick=pick)
+    return ElValue(node, chosen.reads + other.reads, chosen.is_live or other.is_live, pick=pick)
 
 
 class _Evaluation:
@@ -143,8 +144,9 @@ class _Evaluation:
         self._ledger = scope.properties.ledger
         self._expression = expression
         self._skippable: set[Syntax] = set()
-        self._reads: dict[Property, None] = {}
+        self._reads: dict[Expansion, None] = {}
         self._is_live = False
+        self._is_discreet = expression.span.source.secret  # whether a failure could quote a secret
         self._inside: dict[Syntax, ElValue] = {}
 
     def text(self) -> ElValue:
@@ -171,6 +173,7 @@ class _Evaluation:
         except Error as error:
             value = ElValue(texts.to_failure(error, syntax.span))
         self._reads |= dict.fromkeys(value.reads)
+        self._is_discreet |= any(read.is_secret for read in value.reads)
         self._is_live |= value.is_live
         self._inside[syntax] = value
         return value if isinstance(syntax, Choice) else _with_period(value, inside)
@@ -217,13 +220,13 @@ class _Evaluation:
         else:
             node = scope.server.field(name, scope.instant or dates.at(span), span)
             shown = f"the {name.lower()} of each {'dataset instance' if scope.instant else 'run'}"
-        return ElValue(node, reads=(Property(Origin(name, shown, "Oozie's constants")),))
+        return ElValue(node, reads=(Expansion(origin=Origin(name, shown, "Oozie's constants")),))
 
     def _from_properties(self, value: ElValue, syntax: Syntax) -> ElValue:
         if value.node.is_const or not (self._scope.is_fixed or syntax in self._skippable):
             return value
         change = texts.without_records if self._scope.is_fixed else _defer_undefined
-        return replace(value, node=change(value.node), masked=value.masked and change(value.masked))
+        return replace(value, node=change(value.node))
 
     def _compute(self, compute: Builtin, operands: Sequence[ElValue], span: Span) -> ElValue:
         try:
@@ -231,19 +234,18 @@ class _Evaluation:
         except Error as error:
             result = texts.to_failure(error, span)
         value = result if isinstance(result, ElValue) else ElValue(result)
-        return computed_from_secret(value.node, span) if any(operand.masked for operand in operands) else value
+        node = discreet(value.node, span) if self._is_discreet and not value.node.is_const else value.node
+        return replace(value, node=build.computed_from(node, [one.node for one in operands])) if self._reads else value
 
     def _call(self, call: Call, arguments: list[ElValue]) -> ElValue:
         name, span = call.name, call.span
         if name == "concat":
             return join_values(map(_as_text, arguments), span)
         if name == "trim":
-            text = _as_text(arguments[0])
-            return ElValue(build.trim(text.node), text.masked and build.trim(text.masked))
+            text = as_text(arguments[0].node)
+            return ElValue(texts.trim(text) if text.is_const else build.trim(text))
         if name == "firstNotNull":
-            first, second = arguments
-            shown = select_value(build.is_null(first.node, cells_too=True), second, first).masked
-            return ElValue(operators.first_not_null(first.node, second.node), shown)
+            return ElValue(operators.first_not_null(arguments[0].node, arguments[1].node))
         if name not in self._scope.functions:
             raise functions.out_of_place(name)
         coercions = [_COERCIONS[letter] for letter in functions.signature(call)]

@@ -63,12 +63,16 @@ class EventReader:
         """Oozie evaluates an instance twice, so a property may hold its expression. The source given back is that."""
         text = self._scope.text(source)
         first = text.value
-        if first.node.is_const and "${" in first.node.value and not (first.is_live or first.masked):
+        if (
+            first.node.is_const
+            and "${" in first.node.value
+            and not (first.is_live or any(read.is_secret for read in first.reads))
+        ):
             used = preorder(first.reads, lambda read: read.reads)
-            self._scope.properties.ledger.evaluated_again.update(read.origin.name for read in used)
+            self._scope.properties.ledger.evaluated_again.update(read.origin.name for read in used if read.origin)
             source = trimmed(replace(source, text=first.node.value))
             text = self._scope.text(source)
-            self._scope.properties.ledger.pasted.update(read.origin.name for read in text.value.reads)
+            self._scope.properties.ledger.pasted.update(read.origin.name for read in text.value.reads if read.origin)
             text = text._replace(value=replace(text.value, reads=first.reads + text.value.reads))
         self.expressions.append((source, text))
         value = text.value
@@ -126,12 +130,11 @@ class EventReader:
         exists = build.both(build.compare("le", first, pick.last), self.dataset.has_begun)
         return Instances(span, exists, self.dataset.cadence.time(pick.last, span), (first, pick.last))
 
-    def join_uris(self, render: Rendering, separator: str, *, is_shown: bool = False) -> Node:
+    def join_uris(self, render: Rendering, separator: str) -> Node:
         """The renderings of the URIs, joined."""
 
         def at(time: Node) -> Node:
-            uri = self.dataset.uri(time)
-            return render(uri.shown if is_shown else uri.node)
+            return render(self.dataset.uri(time).node)
 
         parts = []
         follows_another = FALSE
@@ -165,8 +168,7 @@ class EventReader:
         if failure := build.known_failure(sample.node):
             raise failure
         reads = (read for _, text in self.expressions for read in text.value.reads)
-        masked = self.join_uris(_as_it_is, ",", is_shown=True) if sample.masked else None
-        value = ElValue(self.join_uris(_as_it_is, ","), masked, (*sample.reads, *reads), self.is_live)
+        value = ElValue(self.join_uris(lambda uri: uri, ","), (*sample.reads, *reads), self.is_live)
         placeholders = [
             (expression, placeholder)
             for _, text in self.expressions
@@ -174,10 +176,6 @@ class EventReader:
             if placeholder.node.op is not Op.FAIL
         ]
         return Text(value, placeholders)
-
-
-def _as_it_is(uri: Node) -> Node:
-    return uri
 
 
 def _calls(source: Source) -> Iterator[Call]:

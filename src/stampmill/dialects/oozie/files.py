@@ -10,6 +10,7 @@ import javaproperties
 
 from stampmill import limits
 from stampmill.compiler import budget, build
+from stampmill.compiler.masking import known_text
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.sources import read_source
 from stampmill.dialects.common.xml_tree import Element, read_xml, trimmed
@@ -97,13 +98,13 @@ class Files:
 
 
 def known_path(value: ElValue, span: Span) -> str:
-    """Gives a path that must be known now. Secrets stay masked: errors quote it, and only its end is sought."""
-    node = texts.without_records(value.shown)
+    """Gives a path that must be known now. It is as errors may quote it, since only its end is sought."""
+    node = texts.without_records(value.node)
     if failure := build.known_failure(node):
         raise failure
-    if not node.is_const or value.is_live:
+    if (path := known_text(node)) is None or value.is_live:
         raise TemplateError("the path must be known before any run, and be the same for all of them", span)
-    return str(node.value).strip(BLANKS)
+    return path.strip(BLANKS)
 
 
 def descendants(root: Element) -> Iterator[Element]:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Literal, TypeVar
 
 from stampmill.compiler import budget, dates
+from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import formulas, outputs
@@ -20,7 +21,7 @@ from stampmill.dialects.oozie.frequency import INTEGER
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Error, Source
 from stampmill.jobs.model import Controls, Dataset, Event, InputLogic, Instance, Setting
-from stampmill.redaction import masked, secrets_in
+from stampmill.redaction import redacted
 from stampmill.time.moments import Moment
 
 _T = TypeVar("_T")
@@ -40,7 +41,7 @@ def read_setting(source: Source, scope: ElScope, convert: Callable[[ElValue], _T
 
 def _quote(source: Source, scope: ElScope) -> str:
     text = trimmed(source).text
-    return masked(text, secrets_in(text)) if scope.properties.ledger.masks else text
+    return text if scope.properties.ledger.settings.show_secrets else redacted(text, cautious=False)
 
 
 def to_text(value: ElValue) -> str:
@@ -100,6 +101,7 @@ def _compile_uri(reader: DatasetReader, scope: ElScope) -> Parsed | None:
     try:
         with budget.aside():
             uri = outputs.to_column(Text(reader.uri(dates.at(reader.element.span)), ()), scope)
+            uri = uri if settings.show_secrets else Masker().template(uri)
             return replace(uri, shows_secrets=settings.show_secrets, trusted=settings.trusted)
     except Error:
         return None

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import getpass
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 from stampmill import limits
 from stampmill.compiler import budget, build
-from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.settings import FROM_VARS, as_text
+from stampmill.dialects.common.scope import Expansion, Scope, given, labelled, named, read_at, too_deep
+from stampmill.dialects.common.settings import FROM_VARS
 from stampmill.dialects.oozie import texts
-from stampmill.dialects.oozie.secrets import MASKED, mark_if_secret, with_masks
 from stampmill.dialects.oozie.texts import MARK, Marks
-from stampmill.dialects.oozie.values import ElValue, Ledger, Property
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError
+from stampmill.dialects.oozie.values import ElValue, Ledger
+from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type, too_long
-from stampmill.redaction import is_secret
 from stampmill.time.reading import BLANKS
 
 TIME_FIELDS = frozenset({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE"})  # to a workflow these are ordinary names
@@ -50,7 +49,7 @@ class PropertyDefinition:
 
 
 def define(name: str, text: Source, place: str | None = None) -> PropertyDefinition:
-    span = mark_if_secret(text, name).span()
+    span = named(name, text).span()
     if name in _ALWAYS_RESERVED:
         raise TemplateError(f"{name} is one of Oozie's constants, so no property may have that name", span)
     try:
@@ -92,15 +91,13 @@ class Properties:
         self.constants = constants  # the names that Oozie itself defines here
         self._withheld = withheld  # the names that the calling workflow has and does not hand on
         self._values: dict[str, ElValue] = {}
-        self._open: list[str] = []
-        self._hints: dict[str, str | None] = {}
+        self._scope = Scope(ledger.settings, takes_vars=False)
 
     @classmethod
     def from_job(cls, ledger: Ledger, in_file: Iterable[PropertyDefinition] = ()) -> Properties:
         """Reads `vars`, with the job's file for defaults. A cycle is an error even if nothing uses it."""
         variables = {
-            name: define(name, Source(as_text(name, value), f"the variable {name}"), FROM_VARS)
-            for name, value in ledger.settings.vars.items()
+            name: define(name, given(name, ledger.settings).source, FROM_VARS) for name in ledger.settings.vars
         }
         properties = cls(ledger, variables).with_defaults([*in_file, *_login()])
         for name in properties.definitions:
@@ -151,19 +148,17 @@ class Properties:
             return "only the calling workflow has it: pass it in <configuration>, or add <propagate-configuration/>"
         if name in TIME_FIELDS - self.constants:
             return f"a workflow has no constant {name}: set it in the coordinator's <configuration>"
-        if name not in self._hints:
-            self._hints[name] = hint_for_undefined(name, [*self._names(), *(self.constants if name.isupper() else ())])
-        return self._hints[name]
+        return self._scope.hint(name, chain(self.constants if name.isupper() else (), self.definitions))
 
     def read(self, name: str, span: Span, hint: str | None = None) -> ElValue:
         """A property that must have a value. One that nothing defines is a column."""
         if name not in self.definitions:
-            return ElValue(cell(name, span, hint or self.hint(name)), MASKED if is_secret(name) else None)
+            return ElValue(cell(name, span, hint or self.hint(name)))
         value = self.value(name)
         if not value.node.nullable:
-            return value
+            return replace(value, node=read_at(value.node, span)) if build.has_blank(value.node) else value
         cause = f"{name!r} is not defined: its value in <configuration> is empty, and Oozie drops those"
-        return _map_nodes(value, lambda node: build.or_else(node, build.fail(cause, span=span), cells_too=False))
+        return replace(value, node=build.or_else(value.node, build.fail(cause, span=span), cells_too=False))
 
     def conf(self, name: Node, span: Span) -> ElValue:
         """A property by any name, or null."""
@@ -172,19 +167,15 @@ class Properties:
             return self._choose(name, null, span)
         if name.value in self.definitions:
             return self.value(name.value)
-        node = build.trim(build.column(name.value, span, otherwise=null, optional=True))
-        return ElValue(
-            node, build.select(build.is_null(node, cells_too=True), node, MASKED) if is_secret(name.value) else None
-        )
+        return ElValue(build.trim(build.column(name.value, span, otherwise=null, optional=True)))
 
     def _choose(self, name: Node, otherwise: Node, span: Span) -> ElValue:
         """The property or the column whose name a record gives."""
         first, last = (piece.value if piece.is_const else "" for piece in (texts.pieces(name)[i] for i in (0, -1)))
         in_records = build.late(partial(_cell_named, name, otherwise, span), name)
-        node = shown = replace(in_records, nullable=otherwise.nullable)
-        is_masked = False
+        node = replace(in_records, nullable=otherwise.nullable)
         for known in self._names():
-            if known.startswith(first) and known.endswith(last) and known not in self._open:
+            if known.startswith(first) and known.endswith(last) and known not in self._scope.open:
                 self.ledger.pasted.add(known)
                 try:
                     value = self.value(known)
@@ -192,94 +183,77 @@ class Properties:
                     value = ElValue(texts.to_failure(error, span))
                 if value.is_live:
                     value = ElValue(build.fail(f"only a live run knows {known!r}", span=span))
-                is_named = build.compare("eq", name, const(known))
-                node, shown = build.select(is_named, value.node, node), build.select(is_named, value.shown, shown)
-                is_masked |= bool(value.masked)
-        return ElValue(node, shown if is_masked else None)
+                node = build.select(build.compare("eq", name, const(known)), value.node, node)
+        return ElValue(node)
 
     def value(self, name: str) -> ElValue:
         """Resolves a defined property. It is null where a computed value is empty and has no default."""
         if name not in self._values:
-            span = self.definitions[name].span
-            if name in self._open:
-                cycle = " -> ".join([*self._open[self._open.index(name) :], name])
-                raise TemplateError(f"the property {name!r} refers to itself: {cycle}", span)
-            if len(self._open) >= limits.NESTING:
-                raise LimitError(f"properties refer to each other deeper than the limit of {limits.NESTING}", span)
-            self._open.append(name)
-            try:
+            with self._scope.opening(name, self.definitions[name].span):
                 self._values[name] = self._resolve(self.definitions[name])
-            finally:
-                self._open.pop()
         return self._values[name]
 
     def _resolve(self, definition: PropertyDefinition) -> ElValue:
         name, span = definition.name, definition.span
         raw = definition.stage.value(name) if definition.stage else definition.value
-        value = with_masks(self._substitute(raw, definition), name)
+        value = self._substitute(raw, definition)
         if definition.stage:
             return value
+        is_marked, is_given = span.source.secret, definition.place == FROM_VARS
+        value = replace(value, node=labelled(value.node, name, is_secret=is_marked, is_given=is_given, span=span))
         if definition.is_computed and not texts.is_never_empty(value.node):
             value = self._unless_empty(value, definition)
         # A computed value that varies has taken its records into account already.
         varies = definition.is_computed and not definition.value.node.is_const
         is_per_record = name in self.ledger.settings.per_record
         overrode = tuple(weaker.place for weaker in definition.overrode)
-        origin = Origin(name, self._display(value), definition.place, overrode)
-        reads = (Property(origin, value.reads, varies or is_per_record or definition.is_optional),)
-        if not varies and (is_per_record or definition.is_optional):
-            column = partial(build.column, name, span, optional=not is_per_record)
-            value = with_masks(_map_nodes(value, lambda node: build.trim(column(otherwise=node))), name)
-        return replace(value, reads=reads)
-
-    def _display(self, value: ElValue) -> str:
-        node = value.node if self.ledger.settings.show_secrets else value.shown
-        return "".join(
-            piece.value if piece.is_const else f"${{{_cell_name(piece) or '...'}}}" for piece in texts.pieces(node)
-        )
+        origin = Origin(name, _display(value.node), definition.place, overrode, value.node)
+        yields = is_per_record or definition.is_optional
+        node = value.node
+        if yields and not varies:
+            node = build.trim(build.column(name, span, otherwise=node, optional=not is_per_record))
+        read = Expansion(node, [*value.reads], origin=origin, yields_to_column=varies or yields, is_marked=is_marked)
+        return replace(value, node=node, reads=(read,))
 
     def _unless_empty(self, value: ElValue, definition: PropertyDefinition) -> ElValue:
         weaker = ElValue(build.null(Type.TEXT))
         if definition.overrode:
             weaker = self._resolve(definition.overrode[0])
         is_empty = build.compare("eq", value.node, build.EMPTY)
-        masked = build.select(is_empty, weaker.shown, value.shown) if value.masked or weaker.masked else None
-        return replace(value, node=build.select(is_empty, weaker.node, value.node), masked=masked)
+        return replace(value, node=build.select(is_empty, weaker.node, value.node))
 
     def _substitute(self, raw: ElValue, definition: PropertyDefinition) -> ElValue:
         if raw.is_live:
             return raw
         pasted = [raw]
-        node = self._paste_references(raw.node, definition, pasted, is_shown=False)
-        is_masked = any(value.masked for value in pasted)
-        masked = self._paste_references(raw.shown, definition, [], is_shown=True) if is_masked else None
+        node = self._paste_references(raw.node, definition, pasted)
         reads = tuple(dict.fromkeys(read for value in pasted for read in value.reads))
-        return ElValue(node, masked, reads, any(value.is_live for value in pasted))
+        return ElValue(node, reads, any(value.is_live for value in pasted))
 
-    def _paste_references(
-        self, raw: Node, definition: PropertyDefinition, pasted: list[ElValue], *, is_shown: bool
-    ) -> Node:
+    def _paste_references(self, raw: Node, definition: PropertyDefinition, pasted: list[ElValue]) -> Node:
         """Pastes each reference in, and scans the result again."""
-        span, marks = definition.span, Marks()
+        span, marks = definition.span, Marks(keeps_variables=True)
         size = 0
 
         def paste(reference: re.Match[str]) -> str:
             nonlocal size
             name = reference[1]
+            if MARK.search(name) and (built := marks.tree(name)).is_const:
+                name = built.value
             # A constant is for a uri-template. EL is not run here, and ${hiveconf:day} is another tool's variable.
             if name in self.constants or "(" in name or (":" in name and name not in self.definitions):
                 return reference[0]
             value = self._read_reference(name, marks, span)
             pasted.append(value)
-            string = marks.string(value.shown if is_shown else value.node)
-            size += len(string)
+            string = marks.string(value.node)
+            size += len(value.node.value) if value.node.is_const else len(string)
             if size > limits.EXPANSION_BYTES:
                 raise too_long().at(span)
             return string
 
         def reopened(piece: Node) -> str:
             name = _cell_name(piece)
-            is_defined_now = definition.stage and name in self.definitions and name not in self._open
+            is_defined_now = definition.stage and name in self.definitions and name not in self._scope.open
             return f"${{{name}}}" if is_defined_now else marks.string(piece)
 
         string = "".join(map(reopened, texts.pieces(raw)))
@@ -287,9 +261,10 @@ class Properties:
             budget.spend(_STEPS_OF_A_NAME * (1 + string.count("${")), span, len(string))
             size = 0
             string, before = _REFERENCE.sub(paste, string), string
+            budget.spend(0, span, size)
             if string == before or any(value.is_live for value in pasted):
                 return texts.trim(marks.tree(string, span))
-        raise LimitError(f"properties refer to each other deeper than the limit of {limits.NESTING}", span)
+        raise too_deep(span)
 
     def _read_reference(self, name: str, marks: Marks, span: Span) -> ElValue:
         if MARK.search(name):
@@ -307,5 +282,5 @@ def _cell_name(piece: Node) -> str | None:
     return piece.args[0].column.name if is_cell else None
 
 
-def _map_nodes(value: ElValue, change: Callable[[Node], Node]) -> ElValue:
-    return replace(value, node=change(value.node), masked=value.masked and change(value.masked))
+def _display(text: Node) -> str:
+    return "".join(one.value if one.is_const else f"${{{_cell_name(one) or '...'}}}" for one in texts.pieces(text))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from stampmill.compiler import budget, build
+from stampmill.compiler.masking import is_secret_whole
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.dialects.oozie.operators import evaluate_before
 from stampmill.errors import DataError, Error, Span, TemplateError
-from stampmill.ops.table import Op, Trait
+from stampmill.ops.table import Op
 from stampmill.time.reading import BLANKS
 
 MARK = re.compile("\ud800([0-9]+)\ud801")  # no valid text holds a lone surrogate
+_EXPRESSION = re.compile(r"\$\{[^}]*+")
+_SYNTAX = re.compile("[${}]")
 
 
 def pieces(text: Node) -> Sequence[Node]:
@@ -22,22 +24,41 @@ def pieces(text: Node) -> Sequence[Node]:
 class Marks:
     """Lets code for plain strings work on a tree: each piece that varies stands in the string as a mark."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_variables: bool = False) -> None:
+        """With `keeps_variables`, a variable's value is a mark too, unless it may be a part of a `${name}`."""
         self._numbers: dict[Node, int] = {}
+        self._keeps_variables = keeps_variables
 
     def string(self, text: Node) -> str:
-        numbers = self._numbers
-        string = "".join(
-            piece.value if piece.is_const else f"\ud800{numbers.setdefault(piece, len(numbers))}\ud801"
-            for piece in pieces(text)
-        )
+        string = "".join(map(self._piece, pieces(text)))
         budget.spend(len(text.args), characters=len(string))
         return string
+
+    def _piece(self, piece: Node | str) -> str:
+        if isinstance(piece, str):
+            return piece
+        if piece.is_const:
+            provenance = piece.provenance if self._keeps_variables else None
+            if provenance is None:
+                return str(piece.value)
+            is_whole = bool(provenance.variables or provenance.inputs)
+            if not is_whole or (_SYNTAX.search(piece.value) and not is_secret_whole(piece)):
+                budget.spend(len(provenance.pieces))
+                return "".join(map(self._piece, provenance.pieces or [piece.value]))
+        return f"\ud800{self._numbers.setdefault(piece, len(self._numbers))}\ud801"
 
     def tree(self, string: str, span: Span | None = None) -> Node:
         build.check_pieces(string.count("\ud800"), span)
         nodes = list(self._numbers)
         return build.concat((nodes[int(part)] if i % 2 else part for i, part in enumerate(MARK.split(string))), span)
+
+
+def with_expressions_read(constant: Node, read: Callable[[str], Node]) -> Node:
+    """Applies `read` to a constant. A variable outside any `${...}` is passed by, and so keeps its origin."""
+    marks = Marks(keeps_variables=True)
+    string = _EXPRESSION.sub(lambda found: marks.tree(found[0]).value, marks.string(constant))
+    parts = re.split("(\ud800[0-9]+\ud801)", string)
+    return build.concat(marks.tree(part) if index % 2 else read(part) for index, part in enumerate(parts))
 
 
 def is_never_empty(text: Node) -> bool:
@@ -69,26 +90,11 @@ def _may_be_blank_at(end: int, text: Node) -> bool:
 def trim(text: Node) -> Node:
     """`build.trim`, done now where it can be: that saves an op, and leaves the pieces for the guard to see."""
     parts = list(pieces(text))
-    for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
+    for end in (0, -1):
         if parts[end].is_const:
-            parts[end] = build.const(strip(parts[end].value, BLANKS))
+            parts[end] = build.stripped(parts[end], BLANKS, end)
     text = build.concat(parts)
     return build.trim(text) if _may_be_blank_at(0, text) or _may_be_blank_at(-1, text) else text
-
-
-def needed_columns(*roots: Node) -> dict[str, Node]:
-    """The columns without which the trees cannot be bound."""
-    nodes = postorder(roots, lambda node: () if node.op.has(Trait.READS_RECORD) else node.args)
-    return {node.column.name: node for node in nodes if node.op is Op.COLUMN and not node.args}
-
-
-def require_columns(columns: Iterable[Node], text: Node) -> Node:
-    """The same text, but an error if one of the columns is absent."""
-    present = needed_columns(text)
-    for column in columns:
-        if column.column.name not in present:
-            text = evaluate_before(column, text, takes_null_cell=True)
-    return text
 
 
 def fail_as_undefined(column: Node) -> Node:

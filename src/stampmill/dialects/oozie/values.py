@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stampmill.compiler import build
-from stampmill.compiler.parsed import Origin
 from stampmill.compiler.syntax import Syntax
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.scope import Expansion
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span
 
@@ -33,32 +33,18 @@ class Pick(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ElValue:
     node: Node
-    masked: Node | None = None  # the text to show in its place, if a secret went into it
-    reads: tuple[Property, ...] = ()
+    reads: tuple[Expansion, ...] = ()
     is_live: bool = False  # it holds a `${...}` as written, so nothing can be computed from it
     period: Period | None = None
     pick: Pick | None = None
     inside: Mapping[Syntax, ElValue] | None = None  # for a placeholder, the value of each part of its syntax
 
-    @property
-    def shown(self) -> Node:
-        return self.masked or self.node
-
-
-@dataclass(frozen=True, eq=False)
-class Property:
-    origin: Origin
-    reads: tuple[Property, ...] = ()
-    yields_to_column: bool = False
-
 
 def join_values(parts: Iterable[ElValue], span: Span | None = None) -> ElValue:
-    """Joins texts, with their masks and the properties that they read."""
+    """Joins texts, with the properties that they read."""
     parts = list(parts)
-    is_masked = any(part.masked for part in parts)
     return ElValue(
         build.concat((part.node for part in parts), span),
-        build.concat((part.shown for part in parts), span) if is_masked else None,
         tuple(dict.fromkeys(read for part in parts for read in part.reads)),
         any(part.is_live for part in parts),
     )
@@ -73,8 +59,3 @@ class Ledger:
     pasted: set[str] = field(default_factory=set)  # names that some property refers to
     evaluated_again: set[str] = field(default_factory=set)  # properties that hold an instance's expression
     names: set[str] = field(default_factory=set)  # all that an expression reads or a file declares
-
-    @property
-    def masks(self) -> bool:
-        """Whether secrets are masked. They are not in a lone template, whose author asked for them by name."""
-        return self.is_job and not self.settings.show_secrets

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
+from stampmill.compiler.masking import known_text
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.coordinator import ConfiguredValue, application_name, configuration, hand_on
 from stampmill.dialects.oozie.evaluator import ElScope
@@ -73,8 +74,7 @@ class Workflow:
         """Yields an element's arguments. `command` is the command line so far, which may make one a secret."""
         if element.name == "configuration":
             for written_name, value in settings_in(element):
-                evaluated = self.scope.text(written_name).value
-                name = evaluated.shown.value if evaluated.shown.is_const else written_name.text
+                name = known_text(self.scope.text(written_name).value.node) or written_name.text
                 yield f"{column}.{name}", name, value or Source("")
             return
         for name, value in element.attributes.items():

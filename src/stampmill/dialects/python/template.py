@@ -22,18 +22,11 @@ def parse(source: Source, settings: Settings) -> Parsed:
         if isinstance(piece, str):
             parts.append(piece)
         else:
-            text = variables.withholding_secrets(partial(_text, piece, variables), piece.whole)
+            text = variables.scope.compute(partial(_text, piece, variables), piece.whole)
             placeholders.append(Placeholder(piece.whole, text, Verbatim(piece.whole)))
             parts.append(text)
-    return Parsed(
-        build.concat(parts),
-        "python",
-        settings.zone,
-        variables.defined,
-        placeholders=tuple(placeholders),
-        origins=variables.origins,
-        names_read=variables.names_read,
-        has_own_defaults=True,
+    return variables.scope.parsed(
+        build.concat(parts), "python", placeholders=tuple(placeholders), has_own_defaults=True
     )
 
 

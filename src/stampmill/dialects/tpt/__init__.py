@@ -6,7 +6,6 @@ DIALECT = Dialect(
     "tpt",
     deferred(__name__, "template", "parse"),
     suffixes=(".tpt",),
-    blank_variables=deferred(__name__, "assignments", "blank_variables"),
     options=(
         DialectOption("global_vars", ("script",), "file", "The file of global job variables."),
         DialectOption("local_vars", ("script",), "file", "The file of local job variables.", short="-v"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,12 +68,18 @@ class Assignments:
             if first := self.by_source[FROM_VARS].get(name.casefold()):
                 self._twins[name.casefold()] = f"{first.name!r} and {name!r}"
             if NAME.fullmatch(name):
-                value = values.UNKNOWN if self.is_hidden(name) else values.of_python(name, given)
+                value = values.of_python(name, given)
                 self.by_source[FROM_VARS][name.casefold()] = Assignment(name, value, FROM_VARS)
 
     def is_hidden(self, name: str) -> bool:
         """Whether the variable is kept out of the output."""
         return not self.show_secrets and (name.casefold() in self.secrets or is_secret(name))
+
+    def showing_secrets(self) -> Assignments:
+        """A copy that hides nothing, and that `withhold` leaves as it is."""
+        twin = copy(self)
+        twin.by_source, twin.show_secrets = {source: dict(own) for source, own in self.by_source.items()}, True
+        return twin
 
     def withhold(self, secrets: set[str]) -> list[Assignment]:
         """Forgets the values of the secret variables, and gives the assignments that held them."""
@@ -116,17 +123,6 @@ class Assignments:
                 cursor.take()
             else:
                 self.read(cursor, source)
-
-
-def blank_variables(settings: Settings) -> dict[str, str]:
-    """The variables that the files of variables or -u leave blank."""
-    winners = {assignment.name.casefold(): assignment for assignment in Assignments(settings)}
-    strings = {
-        name: value.tokens[0].content
-        for name, value, *_ in winners.values()
-        if isinstance(value, Concatenation) and [token.kind for token in value.tokens] == ["string"]
-    }
-    return {name: text for name, text in strings.items() if not text.strip()}
 
 
 def tokens_in(value: Concatenation | Array | TptValue) -> Iterator[Token]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from stampmill import limits
 from stampmill.compiler import build
 from stampmill.compiler.binding import hint_for_undefined, undefined
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.scope import Scope, labelled
 from stampmill.dialects.common.scripts import add_trail_step, remove_dropped
+from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.tpt import values
-from stampmill.dialects.tpt.assignments import Array, Assignment, Assignments, Concatenation
+from stampmill.dialects.tpt.assignments import SCRIPT, Array, Assignment, Assignments, Concatenation
 from stampmill.dialects.tpt.tokens import Token
 from stampmill.dialects.tpt.values import TptValue
-from stampmill.errors import Error, LimitError, Span
+from stampmill.errors import Error, Span
 
 _NAMES_COMPARED = 1000
 
@@ -26,7 +27,7 @@ class Resolver:
         self._assignments = assignments
         self._schema = schema
         self._values: dict[str, TptValue] = {}
-        self._open: list[str] = []
+        self._scope = Scope(Settings())
 
     def variable(self, name: str, span: Span | None, reference: Token | None = None) -> TptValue:
         key = name.casefold()
@@ -37,7 +38,11 @@ class Resolver:
             found = self._assignments.of(name)
             has_records = self._schema is None or self._schema.columns is not None
             if found and not (key in self._assignments.per_record and has_records):
-                self._values[key] = self._resolve_assignment(found[0], reference)
+                value = self._resolve_assignment(found[0], reference)
+                if value.kind == "string" and value.content.is_const and not value.content.value.strip():
+                    is_given = found[0].source != SCRIPT
+                    value = values.string(labelled(value.content, found[0].name, is_given=is_given, span=span))
+                self._values[key] = value
             else:
                 self._values[key] = self._column(name, span, reference)
         return self._values[key]
@@ -57,21 +62,12 @@ class Resolver:
         name, expression = assignment.name, assignment.value
         if isinstance(expression, TptValue):
             return expression
-        if reference and name in self._open:
-            circle = " -> ".join([*self._open[self._open.index(name) :], name])
-            raise reference.error(f"the value of {name!r} depends on itself: {circle}")
-        if len(self._open) >= limits.NESTING:
-            cause = f"variables refer to variables deeper than the limit of {limits.NESTING}"
-            raise LimitError(cause, assignment.span)
-        self._open.append(name)
-        try:
-            return self.chain(expression) if isinstance(expression, Concatenation) else self._array(expression)
-        except Error as error:
-            raise (
-                add_trail_step(error, f"in the value of {name}, used", reference.span) if reference else error
-            ) from None
-        finally:
-            self._open.pop()
+        with self._scope.opening(name, reference.span if reference else assignment.span):
+            try:
+                return self.chain(expression) if isinstance(expression, Concatenation) else self._array(expression)
+            except Error as error:
+                step = f"in the value of {name}, used"
+                raise (add_trail_step(error, step, reference.span) if reference else error) from None
 
     def operand(self, token: Token) -> TptValue:
         if token.kind == "reference":

@@ -16,7 +16,7 @@ from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.secrets import secret_variables, with_values_starred
 from stampmill.dialects.tpt.writer import JobScript, Writer
-from stampmill.errors import Source, warn_of_masking
+from stampmill.errors import Error, Source, warn_of_masking
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK
 
@@ -29,15 +29,11 @@ def parse(source: Source, settings: Settings) -> Parsed:
     assignments = Assignments(settings)
     directives = Directives(assignments, includes)
     tokens = directives.apply(Script.of(source))
+    showing = JobScript(tokens, assignments.showing_secrets())
     withheld = assignments.withhold(secret_variables(tokens, assignments))
     job = JobScript(with_values_starred(tokens, withheld), assignments)
-    # This pass finds the faults and the columns. How a column is written depends on its type, so it is run again.
     writer = Writer(job, None)
-    tree = writer.tree()
-    if writer.resolver.columns or job.settings_go_after() is not None:
-        tree = build.trusted(
-            build.late(replace(job, required=frozenset(writer.resolver.used)), *writer.resolver.columns)
-        )
+    tree = _tree(job, writer)
     used = directives.paths.used | writer.resolver.used
     fixed = [name for key, name in used.items() if key not in assignments.per_record and assignments.of(name)]
     names = {*assignments.names, *used.values()}
@@ -53,6 +49,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
         defined=frozenset(name for name in fixed if not assignments.is_hidden(name)),
         ignore_case=True,
         is_masked=bool(hidden),
+        tree_with_secrets=_tree_if_sound(showing) if hidden else None,
         secrets=frozenset(assignments.secrets & used.keys()) if settings.show_secrets else frozenset(),
         placeholders=tuple(writer.placeholders),
         origins=tuple(_origins(used, assignments, writer.resolver, settings)),
@@ -66,6 +63,23 @@ def parse(source: Source, settings: Settings) -> Parsed:
     )
 
 
+def _tree(job: JobScript, writer: Writer) -> Node:
+    """This pass finds the faults and the columns. How a column is written depends on its type, so it is run again."""
+    draft = writer.tree()
+    if not writer.resolver.columns and job.settings_go_after() is None:
+        return draft
+    late = build.late(replace(job, required=frozenset(writer.resolver.used)), *writer.resolver.columns)
+    return build.trusted(build.computed_from(late, [draft]))
+
+
+def _tree_if_sound(job: JobScript) -> Node | None:
+    """A fault in a secret's value does not stop the script that leaves it out."""
+    try:
+        return _tree(job, Writer(job, None))
+    except Error:
+        return None
+
+
 def _origins(
     used: Mapping[str, str], assignments: Assignments, resolver: Resolver, settings: Settings
 ) -> Iterator[Origin]:
@@ -74,7 +88,7 @@ def _origins(
         sources = ["the records"] * (key in assignments.per_record) + [str(assignment) for assignment in found]
         if found:
             value = MASK if assignments.is_hidden(name) else _describe(resolver.variable(name, None).written)
-            value = settings.displayed(name, value if settings.show_secrets else without_passwords(value))
+            value = value if settings.show_secrets else without_passwords(value)
             yield Origin(found[0].name, value, sources[0], tuple(sources[1:]))
 
 

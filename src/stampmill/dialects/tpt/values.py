@@ -33,8 +33,17 @@ UNKNOWN = TptValue("unknown", build.EMPTY)
 
 
 def string(content: Node) -> TptValue:
-    inside = build.const(content.value.replace("'", "''")) if content.is_const else guard.guarded(content, _IN_STRING)
+    inside = _with_quotes_doubled(content) if content.is_const else guard.guarded(content, _IN_STRING)
     return TptValue("string", build.concat(["'", inside, "'"]), content)
+
+
+def _with_quotes_doubled(text: Node) -> Node:
+    if "'" not in text.value:
+        return text
+    if not (text.provenance and text.provenance.pieces):
+        return build.const(text.value.replace("'", "''"))
+    pieces = text.provenance.pieces
+    return build.concat(one.replace("'", "''") if isinstance(one, str) else _with_quotes_doubled(one) for one in pieces)
 
 
 def from_word(written: str, content: str) -> TptValue:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import starmap
 from typing import Any
 
 from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
-from stampmill.compiler.tree import Node
+from stampmill.compiler.tree import Node, variables_in
 from stampmill.dialects.common.python_values import model, names, operators
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value
 from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence, representation
+from stampmill.dialects.common.scope import labelled
 from stampmill.errors import DataError, LimitError, Span, shown
 from stampmill.ops.values import Function, Type
 from stampmill.records.cells import plain
@@ -61,18 +63,22 @@ class Entries(Mapping):
         return build.concat(["{", *pieces[1:], "}"], span)
 
 
-def constant(given: object, span: Span, depth: int = 0) -> Value:
-    """A Python value, with any lists and maps in it."""
+def constant(given: object, span: Span, name: str | None = None, depth: int = 0) -> Value:
+    """A Python value, with any lists and maps in it. `name` is that of its variable, or its path inside one."""
     budget.spend(_STEPS_OF_AN_ENTRY, span)
     if depth >= limits.NESTING:
         raise LimitError(f"the variable nests deeper than the limit of {limits.NESTING}", span)
+
+    def inner(key: object, value: object) -> Value:
+        return constant(value, span, name and f"{name}.{key}", depth + 1)
+
     if isinstance(given, list | tuple):
-        return Items.of(
-            tuple(constant(each, span, depth + 1) for each in given), span, is_tuple=isinstance(given, tuple)
-        )
+        return Items.of(tuple(starmap(inner, enumerate(given))), span, is_tuple=isinstance(given, tuple))
     if isinstance(given, dict):
         keys = (key if isinstance(key, str | int) else str(key) for key in given)
-        return Entries(tuple(map(const, keys)), tuple(constant(each, span, depth + 1) for each in given.values()))
+        return Entries(tuple(map(const, keys)), tuple(starmap(inner, given.items())))
+    if name and isinstance(given, str):
+        return labelled(const(given), name, is_given=True, span=span)
     return NOTHING if plain(given) is None else names.constant(given, span)
 
 
@@ -145,7 +151,7 @@ def from_json(text: Node, span: Span, absent: Value | None = None) -> Value:
     if text.is_const:
         budget.spend(1, span, 16 * len(text.value))
         try:
-            return constant(_loaded(text.value), span)
+            return constant(_loaded(text.value), span, next((one.name for one in variables_in(text)), None))
         except DataError as error:
             return build.fail(error.cause, span=span, hint=error.hint)
     kind = build.call(Function("json_kind", _kind, Type.TEXT), text, span=span)

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from stampmill.compiler import budget, build, dates, texts
+from stampmill.compiler import build, dates, texts
 from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
-from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import DECIMAL, TEXT, WIDE_INTEGER
 from stampmill.compiler.tree import Node
 from stampmill.compiler.typed import Cell
 from stampmill.dialects.common.python_values.model import Named, Numeral, Object, Pending, Value, choose, when_typed
 from stampmill.dialects.common.python_values.times import Time
-from stampmill.dialects.common.settings import FROM_VARS, Settings, as_text
+from stampmill.dialects.common.scope import Scope, read_at
+from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.values import Type
 from stampmill.records.cells import cell_text, kind_of_cell, plain, register_value
-from stampmill.redaction import MASK, is_secret, spelt_secrets, stands_for_a_secret
 
 
 class _Reading(NamedTuple):
@@ -37,9 +35,7 @@ class Variables:
 
     def __init__(self, settings: Settings, *, reads_text: bool) -> None:
         self._settings, self._reads_text = settings, reads_text
-        self._origins: dict[str, Origin] = {}
-        self._names_read: set[str] = set()
-        self._values_read: list[tuple[str, str]] = []
+        self.scope = Scope(settings)
 
     def has(self, name: str) -> bool:
         return name in self._settings.vars
@@ -54,57 +50,20 @@ class Variables:
             _Reading(self._reads_text, is_untyped and not is_text)
             for is_untyped in (settings.has_untyped_vars, settings.has_untyped_columns)
         )
-        self._names_read.add(name)
-        if name not in settings.vars:
+        if (found := self.scope.look_up(name, span)) is None:
             otherwise = None if default is None else build.EMPTY
             hint = hint_for_undefined(name, settings.vars, span=span)
             column = build.column(name, span, otherwise=otherwise, optional=default is not None, hint=hint)
             return Pending(_cell_or_default, (default, span, of_column), column)
-        written = as_text(name, settings.vars[name])
-        self._values_read.append((name, written))
-        value = constant(settings.times.get(name, settings.vars[name]), span, of_variable)
-        if name in settings.per_record:
-            column = build.column(name, span, otherwise=const(written))
-            return Pending(_cell_or_default, (value, span, of_column), column)
-        self._origins[name] = Origin(name, settings.displayed(name, written), FROM_VARS)
+        text = read_at(found.text.args[0] if found.yields_to_column else found.text, span)
+        value = constant(settings.times.get(name, settings.vars[name]), span, of_variable, text)
+        if found.yields_to_column:
+            return Pending(_cell_or_default, (value, span, of_column), build.column(name, span, otherwise=text))
         return value
 
-    def withholding_secrets(self, make_text: Callable[[], Node], placeholder: Span) -> Node:
-        """A placeholder's text. If it reads a secret variable, its failures give no cause, which could quote that."""
-        first = len(self._values_read)
-        try:
-            text = make_text()
-        except TemplateError as error:
-            raise error.but(value=MASK, hint=None) if self._has_read_a_secret(first, placeholder) else error from None
-        if text.is_const or not self._has_read_a_secret(first, placeholder):
-            return text
-        failure = build.fail(
-            "the expression fails; the cause is left out, as it could quote a secret", span=placeholder
-        )
-        return build.select(build.succeeds(text), text, failure)
 
-    def _has_read_a_secret(self, first: int, placeholder: Span) -> bool:
-        values = dict(self._values_read[first:])
-        budget.spend(len(values), placeholder, sum(map(len, values.values())))
-        if any(is_secret(name) or spelt_secrets(value) for name, value in values.items()):
-            return True
-        return bool(values) and stands_for_a_secret(placeholder.source.text, placeholder.start, placeholder.end)
-
-    @property
-    def defined(self) -> frozenset[str]:
-        return frozenset(self._origins)
-
-    @property
-    def origins(self) -> tuple[Origin, ...]:
-        return tuple(self._origins.values())
-
-    @property
-    def names_read(self) -> frozenset[str]:
-        return frozenset(self._names_read)
-
-
-def constant(given: object, span: Span, reading: _Reading = _AS_TEXT) -> Value:
-    """A Python value, typed as a cell of it would be."""
+def constant(given: object, span: Span, reading: _Reading = _AS_TEXT, text: Node | None = None) -> Value:
+    """A Python value, typed as a cell of it would be. `text` is its text, if that remembers a variable."""
     value = plain(given)
     if value is None:
         return build.null()
@@ -116,7 +75,7 @@ def constant(given: object, span: Span, reading: _Reading = _AS_TEXT) -> Value:
     elif isinstance(value, Decimal):
         cell = Cell(DECIMAL, const(cell_text(value)))
     elif kind.type in (Type.TEXT, Type.OBJECT):
-        cell = Cell(kind if kind.type is Type.OBJECT else TEXT, const(cell_text(value)))
+        cell = Cell(kind if kind.type is Type.OBJECT else TEXT, text or const(cell_text(value)))
     else:
         cell = Cell(kind, const(register_value(value, kind)))
     return when_typed(_cell_or_default, cell, None, span, reading)
