@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-for name in ("shared", "rerun", "stored", "paused", "late"):
+for name in ("shared", "rerun", "retried", "stored", "paused", "late"):
     start = datetime(2030, 1, 1) if name == "late" else None
     with DAG(f"{name}_flow", start_date=start, is_paused_upon_creation=name == "paused"):
         EmptyOperator(task_id="load")
@@ -55,10 +56,19 @@ class Store:
 for scheme in ("abfs", "s3"):
     attach(scheme, "lake", fs=Store())
 """
+# Airflow fails a try that resumes before its scheduler has seen the last worker end. So no test relies on an exact
+# number of tries, and the sensors, which here resume every few seconds, get all that a busy machine may take.
+HURRIED = {
+    "POLL_SECONDS = 60": "POLL_SECONDS = 3",
+    "retries=10,": "retries=1000,",
+    "max_retry_delay=timedelta(minutes=30)": "max_retry_delay=timedelta(seconds=3)",
+}
 
 
 def write_dag(airflow, name, job, extra="", **options):
-    text = job.to_airflow(**options).replace("POLL_SECONDS = 60", "POLL_SECONDS = 1")
+    text = job.to_airflow(**options)
+    for slow, quick in HURRIED.items():
+        text = text.replace(slow, quick)
     (airflow.home / f"dags/{name}.py").write_text(text + extra)
 
 
@@ -90,7 +100,7 @@ def installed(tmp_path_factory):
     airflow = Airflow(tmp_path_factory.mktemp("airflow"))
     (airflow.home / "dags/workflows.py").write_text(WORKFLOWS)
     plan = add_example(airflow)
-    for name in ("paused", "late", "broken"):
+    for name in ("retried", "paused", "late", "broken"):
         add_single_run(airflow, name)
     add_single_run(airflow, "rerun", values={"table": "old"})
     add_single_run(airflow, "first", "shared", values={"table": "a"})
@@ -100,11 +110,14 @@ def installed(tmp_path_factory):
         "amazon": event("coord:current(0)", uri="s3n://bucket/${YEAR}", flag=""),
     }
     add_single_run(airflow, "stored", extra=STORE, conn_id="lake", events=events)
+    # The services are cleared away even if a time limit ends the tests.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         airflow.start_all()
         yield airflow, plan
     finally:
         airflow.kill_all()
+        signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture
@@ -147,7 +160,7 @@ def test_each_workflow_runs_once_through_a_crash(installed):
     # At worst, the crash comes just after the workflow was started. The next scheduler then repeats that task.
     airflow.query("update task_instance set state = 'running', trigger_id = null where state = 'deferred'")
     airflow.start("scheduler")
-    airflow.wait_for(f"{waiting} and try_number = 2", "deferred")
+    airflow.wait_for(f"{waiting} and try_number > 1", "deferred")
     airflow.set_paused("rollup", False)
     mark_done(second["input"].split(","))
 
@@ -171,9 +184,18 @@ def test_a_rerun_gets_the_new_conf(airflow):
     assert list_runs(airflow, "rerun_flow") == runs
 
 
+def test_a_retry_after_the_workflow_has_ended_starts_no_other(airflow):
+    assert airflow.finish("retried") == ["success"]
+    airflow.query("update task_instance set state = null where dag_id = 'retried'")
+    airflow.query("update dag_run set state = 'running' where dag_id = 'retried'")
+    assert airflow.finish("retried") == ["success"]
+    assert len(list_runs(airflow, "retried_flow")) == 1
+    assert airflow.read_logs("retried").count("Pausing task as DEFERRED") == 1
+
+
 def test_two_coordinators_may_start_one_workflow_at_one_time(airflow):
     assert airflow.finish("first") == airflow.finish("second") == ["success"]
-    assert airflow.query("select try_number from task_instance where dag_id = 'second'") == [(2,)]
+    assert airflow.query("select 1 from task_instance where dag_id = 'second' and try_number > 1")
     assert list_runs(airflow, "shared_flow") == [("2024-01-01 05:00:00", {"table": table}, "success") for table in "ab"]
 
 
@@ -190,7 +212,7 @@ def test_a_run_fails_unless_its_workflow_did_the_work(airflow, name, cause, runs
 def test_a_sensor_uses_its_connection_and_outlasts_an_error(airflow):
     assert airflow.finish("stored") == ["success"]
     asked = (airflow.home / "asked").read_text().splitlines()
-    assert len(asked) == 3
+    assert "the store is down" in airflow.read_logs("stored")
     assert set(asked) == {"abfs://box@account.dfs.core.windows.net/2024/_SUCCESS", "s3://bucket/2024"}
 
 

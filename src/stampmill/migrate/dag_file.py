@@ -36,7 +36,7 @@ def _write_imports(dags: Sequence[Dag]) -> Iterator[str]:
     has_sensors = any(dag.sensors for dag in dags)
     classes = {_name_class(dag.timetable) for dag in dags}
     yield from ["import re"] * has_sensors
-    yield from ("from datetime import timedelta", "from functools import partial", "from zlib import crc32", "")
+    yield from ("from datetime import timedelta", "from zlib import crc32", "")
     yield "import pendulum"
     yield "from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator"
     yield from ["from airflow.providers.standard.sensors.python import PythonSensor"] * has_sensors

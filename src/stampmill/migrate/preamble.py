@@ -17,21 +17,20 @@ class WorkflowOperator(TriggerDagRunOperator):
         # A run keeps its start date through retries and crashes, and a rerun gets a
         # new one. So only a rerun starts the workflow again, with a fresh `conf`.
         self.trigger_run_id += f"__{context['dag_run'].start_date:%Y%m%dT%H%M%S}"
-        count_runs = partial(context["ti"].get_dr_count, self.trigger_dag_id)
-        if count_runs(run_ids=[self.trigger_run_id]):
-            ended = DagStateTrigger(
-                self.trigger_dag_id,
-                states=self.allowed_states + self.failed_states,
-                run_ids=[self.trigger_run_id],
-                poll_interval=self.poke_interval,
-            )
-            self.defer(trigger=ended, method_name="execute_complete")
+        ti, dag_id, run_id = context["ti"], self.trigger_dag_id, self.trigger_run_id
+        if ti.get_dr_count(dag_id, run_ids=[run_id]):
+            # Airflow may fail a try whose wait ends at once, so none waits in vain.
+            ends = self.allowed_states + self.failed_states
+            if (state := ti.get_dagrun_state(dag_id, run_id)) in ends:
+                return self.require_success(ti, run_id, state)
+            end = DagStateTrigger(dag_id, ends, [run_id], poll_interval=POLL_SECONDS)
+            self.defer(trigger=end, method_name="execute_complete")
 
         self.logical_date = self.run_after = context["logical_date"]
-        if count_runs(logical_dates=[self.logical_date]):
+        if ti.get_dr_count(dag_id, logical_dates=[self.logical_date]):
             # No two runs of a DAG may share a logical date, so a rerun, or a second
             # coordinator of this workflow, adds a fraction of a second.
-            fraction = 1 + crc32(self.trigger_run_id.encode()) % 999_999
+            fraction = 1 + crc32(run_id.encode()) % 999_999
             self.logical_date += timedelta(microseconds=fraction)
         else:
             # If another coordinator takes the date first, this makes Airflow retry the
@@ -41,10 +40,13 @@ class WorkflowOperator(TriggerDagRunOperator):
 
     def execute_complete(self, context, event):
         [run_id] = event[1]["run_ids"]
+        self.require_success(context["ti"], run_id, event[1][run_id])
+
+    def require_success(self, ti, run_id, state):
         name = f"The run {run_id} of {self.trigger_dag_id}"
-        if event[1][run_id] not in self.allowed_states:
+        if state not in self.allowed_states:
             raise AirflowFailException(f"{name} failed.")
-        if not context["ti"].get_ti_count(self.trigger_dag_id, run_ids=[run_id]):
+        if not ti.get_ti_count(self.trigger_dag_id, run_ids=[run_id]):
             raise AirflowFailException(f"{name} had no task. Remove its start_date.")
 '''
 
