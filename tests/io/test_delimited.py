@@ -70,7 +70,7 @@ def test_a_wrong_layout_is_noticed_though_no_column_is_asked_for(expand, content
     ("content", "message"),
     [
         ("", "r.csv: the file is empty"),
-        ("city,id\na,1\n\nb\n", "r.csv, line 4: the row has 1 cell, but the header has 2"),
+        ("city,id\na,1\n\nb\nc,2\n", "r.csv, line 4: the row has 1 cell, but the header has 2"),
         ('city,id,n\na,1,"\n"\nb,2,3,4\n', "r.csv, line 4: the row has 4 cells, but the header names 3"),
         ("city,id,\na,1,\nb,c,2\n", "r.csv, line 3: the row has 3 cells, but the header names 2"),
         ('city,id\na,1\nb,"2\nc,3\n', "r.csv, line 3: a cell opens with a quote, and is never closed"),
@@ -109,7 +109,7 @@ def test_spaces_in_cells_stay_unless_the_whole_file_is_padded(expand):
 
 
 def test_a_template_with_no_column_still_gets_a_row_for_each_record(expand):
-    assert expand("x", content="a,b\n,1\n,\n2,\n").lines == ["x", "x"]
+    assert expand("x", content="a,b\n,1\n,\n2,3\n").lines == ["x", "x"]
 
 
 def test_a_header_alone_gives_no_rows_but_is_still_checked(expand):

@@ -73,7 +73,7 @@ def test_the_sheet_is_the_only_one_with_the_columns_or_is_named(expand):
         ([], "the sheet is empty"),
         ([*TABLE, ["#REF!", 3]], "r.xlsx, line 4, column 'site', value '#REF!': the cell's formula failed"),
         ([*TABLE, ["rome", 3, "note"]], "r.xlsx, line 4: the row has a cell in a column that the header does not name"),
-        ([*TABLE, ["Total", 8]], "r.xlsx, line 4, value 'Total': the last row seems to hold totals"),
+        ([*TABLE, ["Total", 8]], "r.xlsx, line 4, value 'Total': the row seems to hold totals"),
         ([*TABLE, ["rome", "=1+2"]], "line 4, column 'id': the cell's formula was saved with no result"),
         ([*TABLE, [], ["Source: the census"]], "line 5, value 'Source: the census': the row seems to be a note"),
         ([["a", "b"], *TABLE], "give --skip-rows 1"),
@@ -107,7 +107,9 @@ def test_the_extra_is_named_if_it_is_absent(expand, monkeypatch):
 
 
 def test_a_repeated_header_is_skipped(expand):
-    assert expand(BOTH, *saved([*TABLE, ["SITE", "Id"], *TABLE[1:]])).lines == CLEAN * 2
+    assert expand(BOTH, *saved([*TABLE, *TABLE])).lines == CLEAN * 2
+    assert expand(BOTH, *saved([*TABLE, ["Site", "Id"]])).lines == [*CLEAN, "Site/Id"]
+    assert "line 4: the row repeats the header in another order" in expand(BOTH, *saved([*TABLE, ["id", "site"]])).error
 
 
 def test_subtotals_are_not_read_as_records(expand):

@@ -1,4 +1,4 @@
-"""Text files as people save them: the header, the delimiter, the names and a row of totals."""
+"""Text files as people save them: the header, the delimiter and the names."""
 
 import codecs
 
@@ -127,133 +127,11 @@ def test_column_gives_a_column_another_name(expand):
     assert expand(*town, "--column", "city=x", content=content).status == 2
 
 
-@pytest.mark.parametrize("totals", ["Total,1007.5,x", "TOTAL:,,x", 'Grand total,"1,007.50",x', "Total,3,x"])
-def test_a_last_row_of_totals_is_not_read_as_a_record(expand, totals):
-    content = f"city,n,note\na,1000,p\nb,7.5,q\n{totals.replace(',x', ',')}\n,,\n"
-    assert "r.csv, line 4" in (error := expand("@{city}@", content=content).error)
-    assert "--totals-row skip" in error
-    assert expand("@{city}@", "--totals-row", "skip", content=content).lines == ["a", "b"]
-    assert len(expand("@{city}@", "--totals-row", "keep", content=content).lines) == 3
-
-
-def test_a_sum_alone_marks_a_row_of_totals(expand, small_blocks):
-    assert "totals" in expand("@{city}@", content="city;n\na;1,5\nb;1.000\nTotal;1.001,5\n").error
-    small_blocks(16)
-    assert "line 22" in expand("@{city}@", content="city,n\n" + "a,1\n" * 20 + "Total,20\n").error
-
-
-@pytest.mark.parametrize("rows", ["Shell,5\nTotal,7", "Shell,NL\nTotal,FR", "Total,5\nShell,5"])
-def test_a_record_may_be_named_total(expand, rows):
-    assert sorted(expand("@{firm}@", content=f"firm,x\n{rows}\n").lines) == ["Shell", "Total"]
-
-
 def test_templates_and_json_lines_may_be_utf_16(command, expand, tmp_path):
     (tmp_path / "q.sql").write_text("select '@{x}@é';\r\n", encoding="utf-16")
     assert command("render", "-f", "q.sql", "-D", "x=1").out == "select '1é';\n"
     assert expand("@{a}@", content='{"a":"é"}\n'.encode("utf-16"), name="r.jsonl").lines == ["é"]
     assert "not utf-16le text" in expand(BOTH, content=TABLE.encode("utf-16")[:-1]).error
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "a,1,0\nb,2,0\nTotal,7,0",
-        "a,1,2024\nTotal,2,2024",
-        "a,1,50\nb,2,70\nSum,3,20",
-        "a,100000,4\nb,1,4\nTotal,100050,4",
-    ],
-)
-def test_a_chance_sum_does_not_make_a_record_a_row_of_totals(expand, rows):
-    assert len(expand("@{firm}@", content=f"firm,x,y\n{rows}\n").lines) == rows.count("\n") + 1
-
-
-@pytest.mark.parametrize("rows", ["a,5,2\nTotal,5,2", "a,5,2\nb,6,4\nTotal,11,3", "a,33.3,1\nb,66.6,1\nTotal,100.0,2"])
-def test_totals_of_one_record_or_beside_an_average_are_refused(expand, rows):
-    assert "totals" in expand("@{firm}@", content=f"firm,x,y\n{rows}\n").error
-
-
-def test_a_large_file_may_end_in_a_record_named_total(expand, small_blocks):
-    small_blocks(128)
-    content = "firm,x,y\n" + "a,5,-3\nb,7,4\n" * 100
-    assert expand("@{firm}@", content=content + "Total,9,2\n").lines[-1] == "Total"
-    assert "totals" in expand("@{firm}@", content=content + "Total,1200,100\n").error
-
-
-@pytest.mark.parametrize("block", [16, 1 << 20])
-@pytest.mark.parametrize("part", [TABLE, "\ufeff" + TABLE.replace("\n", "\r\n"), '\ufeff"city","shop_id"' + TABLE[12:]])
-def test_files_that_were_joined_give_only_their_records(expand, small_blocks, part, block):
-    small_blocks(block)
-    outcome = expand(BOTH, content=(part * 3).encode())
-    assert outcome.lines == CLEAN * 3
-    assert "skipped a repeat of the header on line 4 and 1 later line" in outcome.err
-    assert "line 7, row 5" in expand(BOTH, content=(part * 2 + "..,1\n").encode()).error
-
-
-def test_a_joined_file_may_have_no_records(expand):
-    assert expand(BOTH, content="city,shop_id\n" + TABLE + "city,shop_id").lines == CLEAN
-
-
-def test_the_headers_names_in_a_record_are_no_header(expand):
-    content = 'a,b\n1,"x\na,b\na,b\ny"\na,a\nab,\na,b\n2,z\n'
-    assert expand("@{a}@", content=content).lines == ["1", "a", "ab", "2"]
-
-
-@pytest.mark.parametrize(("content", "words"), [("a,b\n1,2\nb,a\n", "another order"), ("a\n1\na\n", "may be a record")])
-def test_a_repeated_header_that_cannot_be_skipped_is_refused(expand, content, words):
-    error = expand("@{a}@", content=content).error
-    assert "line 3" in error
-    assert words in error
-    assert len(expand("@{a}@", "--keep-repeated-header", content=content).lines) == 2
-
-
-@pytest.mark.parametrize("block", [16, 1 << 20])
-@pytest.mark.parametrize("again", ["CITY,SHOP_ID", "City, Shop Id", '\ufeff"City","ShopID"', "city,shop\xa0id,,"])
-def test_a_repeated_header_may_be_spelt_otherwise(expand, small_blocks, again, block):
-    small_blocks(block)
-    outcome = expand(BOTH, content=(TABLE + TABLE.replace("city,shop_id", again)).encode())
-    assert outcome.lines == CLEAN * 2
-    assert "skipped a repeat of the header on line 4" in outcome.err
-
-
-def test_a_respelt_header_is_told_from_a_record(expand):
-    assert expand("@{n}@", content="größe,n\na,1\nGRÖSSE,N\nb,2\n".encode()).lines == ["1", "2"]
-    assert "another order" in expand("@{city}@", content=TABLE + "Shop ID,City\n").error
-    assert expand("@{x}@", content="x,y\nX,Y\n").lines == ["X"]
-    assert expand("@{type}@", content="type\nTYPE\n").lines == ["TYPE"]
-
-
-@pytest.mark.parametrize("label", ["Subtotal", "{} Total", "Total for {}", "{} Ergebnis"])
-@pytest.mark.parametrize("end", ["", "Grand Total,,26.5\n"])
-def test_subtotals_are_not_read_as_records(expand, label, end):
-    groups = {"east": "east,a,5\neast,b,7.5\n{},,12.5\n\n", "west": "west,c,14\n{},,14\n"}
-    content = "region,item,n\n" + "".join(rows.format(label.format(name)) for name, rows in groups.items()) + end
-    assert "line 4" in (error := expand("@{item}@", content=content).error)
-    assert "seems to hold subtotals" in error
-    outcome = expand("@{item}@", "--totals-row", "skip", content=content)
-    assert outcome.lines == ["a", "b", "c"]
-    assert "skipped totals on line 4 and" in outcome.err
-    assert len(expand("@{n}@", "--totals-row", "keep", content=content).lines) == 5 + bool(end)
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "Male,2024,5\nFemale,2024,6\nTotal,2024,11\nMale,2025,5",
-        "Alien,1979,1\nTotal Recall,1990,\nUp,2009,3",
-        "Alien,1979,1\nTotal Recall,1990,",
-        "a,1,1\nb,2,2\nTotal,3,3\nz,4,4",
-        "Shell,5,5\nTotal,5,5\nZ,1,1",
-    ],
-)
-@pytest.mark.parametrize("options", [(), ("--totals-row", "skip")])
-def test_a_record_with_such_a_name_is_no_subtotal(expand, rows, options):
-    assert len(expand("@{x}@", *options, content=f"name,x,y\n{rows}\n").lines) == rows.count("\n") + 1
-
-
-def test_a_last_row_of_totals_may_say_more(expand):
-    content = "firm,n\na,5\nb,7\nTotal (2 firms),12\n"
-    assert "the last row seems" in expand("@{n}@", content=content).error
-    assert expand("@{n}@", "--totals-row", "skip", content=content).lines == ["5", "7"]
 
 
 @pytest.mark.parametrize("block", [7, 1 << 20])
@@ -275,14 +153,3 @@ def test_a_delimiter_may_end_only_the_header_or_only_the_records(expand):
     assert expand(BOTH, content="city,shop_id,\nZürich,007\nNA,1.50\n").lines == CLEAN
     assert expand(BOTH, content="city,shop_id\nZürich,007,\nNA,1.50,\n").lines == CLEAN
     assert "line 2: the row has 3 cells" in expand(BOTH, content="city,shop_id\nBern,CH,\nNA,1.50\n").error
-
-
-@pytest.mark.parametrize("notes", [",\nSource: the census,\n", "\nNotes:\n\nrevised\n", "Total,\n\nMade on Monday"])
-def test_notes_below_the_table_are_not_read_as_records(expand, notes):
-    assert "seems to be a note" in expand(BOTH, content=TABLE + notes).error
-    assert expand(BOTH, "--totals-row", "skip", content=TABLE + notes).lines == CLEAN
-
-
-@pytest.mark.parametrize("last", ["New York,", "\nBern,"])
-def test_a_last_record_may_have_one_cell(expand, last):
-    assert expand("@{city}@", "--escape", "none", content=TABLE + last).lines[-1] == last.strip("\n,")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ _BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
     ".feather": "arrow",
     ".ipc": "arrow",
 }
+_OWN_NAME = re.compile(r"part-\d{8}T\d{6}-\w+-\d+\.\w+(\.gz)?")
 
 
 class Format(NamedTuple):
@@ -40,6 +42,11 @@ class Format(NamedTuple):
 def suffix_of(path: str) -> str:
     """Gives the suffix in lower case. For a gzipped file, it is the one before `.gz`."""
     return PurePath(path.lower().removesuffix(".gz")).suffix
+
+
+def is_own_file(path: str) -> bool:
+    """Whether the file has a name that `write` gives."""
+    return _OWN_NAME.fullmatch(PurePath(path).name) is not None
 
 
 def named_by_suffix(path: str) -> str | None:

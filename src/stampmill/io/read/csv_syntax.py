@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from stampmill.io.read.text_blocks import last_line_start, line_count
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _WHOLE_QUOTED = re.compile(_QUOTED)
+_ANY_ROW = rb'([^"\r\n]*+(?:(?:%b|")[^"\r\n]*+)*+)(?:\r\n?|\n|\Z)'
 _LOOK_BACK = 4096
 _STEPS_BACK = 8  # over the cells of many lines in one row, before reading from the start is the quicker way
 _BYTES_WORTH_RE2 = 1 << 20  # it is twice as fast as `re` and holds no GIL, but takes time to load
@@ -31,10 +33,6 @@ class BrokenQuote(NamedTuple):
     is_closed: bool
 
 
-class Fault(Exception):
-    """An error, and the number of lines before it in its block."""
-
-
 class Syntax:
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
@@ -43,11 +41,17 @@ class Syntax:
         quote = rb'(?:(?<![^%b])%b(?![^%b])|(?<=[^%b])")' % (ends, _QUOTED, ends, ends)
         self._sound = re.compile(rb'[^"]*+(?:%b[^"]*+)*+' % quote)
         self._sound_in_re2 = rb'\A(?:(?:"(?:[^"]|"")*"|[^"%b][^%b]*)?(?:[%b]|\z))*\z' % (ends, ends, ends)
-        self._row = re.compile(rb'([^"\r\n]*+(?:(?:%b|")[^"\r\n]*+)*+)(?:\r\n?|\n|\Z)' % quote)
+        self._row = re.compile(_ANY_ROW % quote)
         # Whether this quote closes a cell or is a plain character, what follows it is outside quotes.
         self._surely_outside = re.compile(rb'"(?<=[^"%b]")[%b]' % (ends, ends))
         self._padding = re.compile(rb"(?:(?<! ) ++)?(\A|[%b]|\Z) *+(%b)?" % (ends, _QUOTED))
         self._blank = b' \t"' + delimiter.encode()
+        gap = rb'(?:[ \t\x%02x]|"[ \t]*+"(?![^%b]))*+' % (ord(delimiter), ends)
+        cell, line_end = rb"(?:%b|[^%b]++)" % (_QUOTED, ends), rb"(?:\r\n?|\n|\Z)"
+        sparse_row = rb"%b%b?%b%b" % (gap, cell, gap, line_end)
+        self._to_last_full_row = re.compile(rb"(?:(?:%b)*+(?!\Z)%b)*+" % (sparse_row, _ANY_ROW % quote))
+        self._rows_of_one_cell = re.compile(rb"(?:%b%b%b%b)*+" % (gap, cell, gap, line_end))
+        self._blank_line = re.compile(rb'\n[ \t"\x%02x]*+\r?\n' % ord(delimiter))
 
     def cut(self, data: bytes) -> int:
         """The start of a row near the end of `data`, or 0. A cell that goes on past a line takes its row along."""
@@ -77,13 +81,23 @@ class Syntax:
 
     def sound_until(self, data: bytes, start: int, end: int) -> int:
         """The place of the first quoted cell that does not end as it should before `end`; else `end`."""
-        match = self._sound.match(data, start, end)
-        assert match
-        return match.end()
+        return _end_of(self._sound, data, start, end)
 
-    def end_of_quoted(self, data: bytes, start: int) -> int:
-        """Where the quoted cell at `start` ends, or the end of `data` if it is never closed."""
-        return match.end() if (match := _WHOLE_QUOTED.match(data, start)) else len(data)
+    def end_of_records(self, block: bytes) -> int:
+        """Where the block's last row with several filled cells ends, or 0. It looks back no further than it must."""
+        start, back = len(block), _LOOK_BACK // 16
+        while start:
+            start, back = self.cut(block[: max(0, len(block) - back)]), back * 16
+            if (end := _end_of(self._to_last_full_row, block, start)) > start:
+                return end
+        return 0
+
+    def first_blank_row(self, block: bytes, start: int) -> int:
+        """Its place, or the block's end. From `start` on, no row has several filled cells."""
+        return _end_of(self._rows_of_one_cell, block, start)
+
+    def may_have_blank_row(self, block: bytes) -> bool:
+        return b"\n" not in block or self._blank_line.search(b"\n" + block) is not None
 
     def rows(self, block: bytes) -> Iterator[Row]:
         """One by one, which is slow: this is for headers and for messages."""
@@ -119,3 +133,10 @@ class Syntax:
 
     def names(self, row: str) -> list[str]:
         return [cell.strip() for cell in self.cells(row, skips_spaces=self.delimiter != " ")]
+
+
+def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, end: int = sys.maxsize) -> int:
+    """How far a pattern that can match nothing gets."""
+    match = pattern.match(data, start, end)
+    assert match
+    return match.end()

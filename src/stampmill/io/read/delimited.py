@@ -8,29 +8,28 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import csv
 
-from stampmill.errors import DataError, Error
-from stampmill.io.formats import DELIMITERS, FOREIGN_SUFFIXES, suffix_of
-from stampmill.io.read.csv_syntax import BrokenQuote, Fault, Row, Syntax
+from stampmill.errors import DataError, Error, warn
+from stampmill.io.formats import DELIMITERS, FOREIGN_SUFFIXES, is_own_file, suffix_of
+from stampmill.io.read.csv_syntax import BrokenQuote, Row, Syntax
 from stampmill.io.read.header import (
     ROWS_SEARCHED,
     HeaderChoice,
     chosen_reading,
     delimiter_option,
     readings_of,
-    report_left_out,
     report_skipped,
 )
 from stampmill.io.read.names import name_key
-from stampmill.io.read.reader import Block, FileReader, at_line, text_schema
-from stampmill.io.read.stray_rows import StrayRows
+from stampmill.io.read.reader import Block, Fault, FileReader, text_schema
+from stampmill.io.read.stray_rows import Sifted, StrayRows, first_of
 from stampmill.io.read.text_blocks import (
     chunks_of,
     is_last_block,
@@ -40,7 +39,7 @@ from stampmill.io.read.text_blocks import (
     whole_rows,
     without_lines,
 )
-from stampmill.io.write.text_rows import text_bytes
+from stampmill.records import extension
 from stampmill.records.arrow import no_rows
 
 _COMMON_DELIMITERS = ",;\t|"
@@ -54,8 +53,7 @@ class _Parsed(NamedTuple):
     text: bytes
     batch: pa.RecordBatch
     line_count: int
-    repeats: list[int]  # for each repeated header that was skipped, the number of lines before it
-    subtotals: list[int]  # the same, for each row of subtotals
+    sifted: Sifted | None = None  # it is None if every row is a record
 
 
 class Reader(FileReader):
@@ -63,7 +61,9 @@ class Reader(FileReader):
         source = self.source
         self._syntax = Syntax(source.delimiter or DELIMITERS[source.format.name])
         self._line = 1 + (source.skip_rows or 0)  # that the next block starts on
-        chunks = self._from_the_header(chunks_of(self._stream, source.encoding, source.skip_rows))
+        self._is_own = is_own_file(source.path)  # then every row is a record, exactly as it stands
+        chunks = chunks_of(self._stream, source.encoding, source.skip_rows)
+        chunks = chunks if self._is_own else self._from_the_header(chunks)
         self._texts = whole_rows(chunks, self._syntax.cut)
         for text in self._texts:
             if header := next(self._syntax.filled_rows(text), None):
@@ -77,22 +77,28 @@ class Reader(FileReader):
             cells.pop()
         self._names = cells
         self._header_line = self._line + header.lines_before
-        self._refuse_one_long_name()
         if broken := self._syntax.broken_quote(self._syntax.unpadded(header.text)):
-            raise _quoting_error(broken).but(file=at_line(source, self._header_line))
+            raise _quoting_error(broken).but(file=source.at_line(self._header_line))
         self._chosen = self._wanted.positions_in(cells)
         self.header = no_rows(text_schema(cells))
         self._line += line_count(text[: header.end])
-        text = self._without_rule(text[header.end :] or next(self._texts, b""))  # the header may be last in its block
-        self._fit_width(text)
-        self._strays = StrayRows(source, self._syntax, cells, self._width)
+        text = text[header.end :] or next(self._texts, b"")  # the header may be last in its block
+        if not self._is_own:
+            self._refuse_one_long_name()
+            text = self._without_rule(text)
+            self._fit_width(text)
+        self._strays = StrayRows(source, [*self._stray_names(header), *[""] * self._width][: self._width])
         self._texts = chain([text], self._texts)
-        if self._syntax.is_padded(header.text):
+        if not self._is_own and self._syntax.is_padded(header.text):
             ahead = list(islice(self._texts, 2))
             verdicts = (self._syntax.is_padded(row.text) for row in self._syntax.filled_rows(b"".join(ahead)))
             self._texts = chain(ahead, self._texts)
             if next((verdict for verdict in verdicts if verdict is not None), False):
                 self._texts = map(self._syntax.unpadded, self._texts)
+
+    def _stray_names(self, header: Row) -> list[str]:
+        """The header's cells as a copy of it would have them."""
+        return self._syntax.cells(header.text.decode(), skips_spaces=self._syntax.delimiter != " ")
 
     def _without_rule(self, text: bytes) -> bytes:
         """sqlcmd and Markdown put a line of dashes below the header."""
@@ -100,7 +106,7 @@ class Reader(FileReader):
         rule = re.match(rb"(?=[^\r\n]*---)%b?(?: *+:?-++:? *+%b?){2,}+(?:\r\n?|\n|\Z)" % (between, between), text)
         if len(self._names) == 1 or not rule:
             return text
-        report_left_out(self.source.name, "the dashes below the header", [self._line])
+        warn(f"{self.source.name}: skipped the dashes below the header on line {self._line}")
         self._line += 1
         return text[rule.end() :]
 
@@ -166,111 +172,134 @@ class Reader(FileReader):
             others = [other for other in _COMMON_DELIMITERS if other != self._syntax.delimiter]
             if found := next((other for other in others if other in self._names[0]), None):
                 hint = f"the cells seem to be separated by {found!r}: give {delimiter_option(found)}"
-                place = at_line(self.source, self._header_line)
+                place = self.source.at_line(self._header_line)
                 raise DataError("the header is one long name", file=place, value=self._names[0], hint=hint)
 
     def _is_needed(self, name: str) -> bool:
         return name_key(name) in map(name_key, self._wanted.required)
 
     def blocks(self) -> Iterator[Block]:
-        texts = self._strays.noted(filter(None, self._texts))
+        notes: list[bytes] = []
+        has_rules = self._strays.seeks_totals and not self._is_own
+        texts = filter(None, self._without_notes(self._texts, notes) if has_rules else self._texts)
         threads = min(self.source.threads, _MOST_THREADS)
-        repeats: list[int] = []
-        subtotals: list[int] = []
         try:
             for parsed in map(self._parsed, texts) if threads == 1 else _ahead(self._parsed, texts, threads):
-                yield Block(parsed.batch, partial(self._lines, parsed.text, self._line))
-                repeats += (self._line + lines_before for lines_before in parsed.repeats)
-                subtotals += (self._line + lines_before for lines_before in parsed.subtotals)
+                yield Block(parsed.batch, partial(self._lines_of_records, parsed, self._line))
+                if parsed.sifted:
+                    self._strays.count(parsed.sifted.left_out, partial(self._line_of, parsed.text, self._line))
                 self._line += parsed.line_count
         except Fault as fault:
             error, lines_before = fault.args
-            raise error.but(file=at_line(self.source, self._line + lines_before)) from None
+            raise error.but(file=self.source.at_line(self._line + lines_before)) from None
         except Error as error:
             is_past_a_limit = not isinstance(error, DataError)
-            raise error.but(file=at_line(self.source, self._line) if is_past_a_limit else None) from None
-        report_left_out(self.source.name, "a repeat of the header", repeats)
-        report_left_out(self.source.name, "totals", subtotals)
+            raise error.but(file=self.source.at_line(self._line) if is_past_a_limit else None) from None
+        if first := next(self._syntax.filled_rows(text := b"".join(notes)), None):
+            note, count = "".join(self._syntax.cells_of(first.text)), line_count(text[first.start :]) + 1
+            self._strays.settle_notes(note, self._line + first.lines_before, count)
+        self._strays.report()
 
-    def _lines(self, text: bytes, first: int) -> list[int]:
-        rows = self._syntax.rows(text) if self._width == 1 else self._syntax.filled_rows(text)
-        return [first + row.lines_before for row in rows]
+    def _without_notes(self, texts: Iterator[bytes], held: list[bytes]) -> Iterator[bytes]:
+        """Holds back a blank row and the rows of one cell below it. What is still held at the end is notes."""
+        for text in texts:
+            end = self._syntax.end_of_records(text) if held or not self._is_sparse(text) else len(text)
+            if held and not end:
+                held.append(text)
+                continue
+            yield from held
+            yield text[: (end := self._syntax.first_blank_row(text, end))]
+            held[:] = filter(None, [text[end:]])
+
+    def _is_sparse(self, text: bytes) -> bool:
+        """Whether the block ends in a row of one cell and has no blank row. Then a long search would find no notes."""
+        last = self._syntax.cells_of(text[last_line_start(text) :].rstrip(b"\r\n"))
+        return sum(bool(cell.strip()) for cell in last) == 1 and not self._syntax.may_have_blank_row(text)
+
+    def _line_of(self, text: bytes, first_line: int, index: int) -> int:
+        return first_line + next(islice(self._syntax.rows(text), index, None)).lines_before
+
+    def _lines_of_records(self, parsed: _Parsed, first_line: int) -> list[int]:
+        lines = [first_line + row.lines_before for row in self._syntax.rows(parsed.text)]
+        return list(compress(lines, parsed.sifted.is_record.to_pylist())) if parsed.sifted else lines
 
     def _parsed(self, text: bytes) -> _Parsed:
-        if b'"' in text and (broken := self._syntax.broken_quote(text)):
-            raise Fault(_quoting_error(broken), broken.lines_before)
-        text, subtotals = self._strays.without_totals(text)
-        try:
-            batch, lines = self._batch(text)
-            text, repeats = self._strays.without_headers(text) if self._may_repeat_header(batch) else (text, [])
-        except Fault:  # a repeated header may have other empty cells on its right than the first
-            text, repeats = self._strays.without_headers(text)
-            if not repeats:
-                raise
-        if repeats:
-            batch, lines = self._batch(text)
-        batch = batch.select(range(len(self._chosen)))
-        batch = batch.rename_columns([self._names[i] for i in self._chosen]) if self._chosen else batch
-        return _Parsed(text, batch, lines, repeats, subtotals)
-
-    def _batch(self, text: bytes) -> tuple[pa.RecordBatch, int]:
-        """The wanted columns, or else the first, and the number of lines."""
         has_quotes = b'"' in text
+        if has_quotes and (broken := self._syntax.broken_quote(text)):
+            raise Fault(_quoting_error(broken), broken.lines_before)
         unnamed = range(len(self._names), self._width)
         columns = [*(self._chosen or [0]), *unnamed]
-        skipped: list[str] = []
-        batch = self._cells(text, columns, has_quotes, skipped)
-        lines = line_count(text) if has_quotes else batch.num_rows + len(skipped)
-        # In a file of one column, a blank line is how an empty cell is written.
-        if self._width > 1 and _may_have_blank_rows(batch):
-            batch = _without_blank_rows(self._cells(text, list(range(self._width)), has_quotes, [])).select(columns)
-        has_strays = any(batch.column(str(index)).null_count < batch.num_rows for index in unnamed)
-        if has_strays and (fault := self._fault(text)):
-            raise fault
-        return batch, lines
+        ragged: dict[int, Fault] = {}
+        try:
+            batch = self._cells(text, columns)
+        except pa.ArrowInvalid:
+            text = self._evened(text, ragged)
+            batch = self._cells(text, columns)
+        lines = line_count(text) if has_quotes else batch.num_rows
+        sifted = self._sifted(text) if not self._is_own and self._may_have_strays(text) else None
+        for index, fault in ragged.items():
+            if not sifted or sifted.is_record[index].as_py():
+                raise fault
+        parsed = _Parsed(text, batch, lines, sifted)
+        batch = batch.filter(sifted.is_record) if sifted and sifted.is_record.false_count else batch
+        for column in (batch.column(str(index)) for index in unnamed):
+            if column.null_count < len(column):
+                raise Fault(self._ragged(self._width), self._lines_of_records(parsed, 0)[first_of(column.is_valid())])
+        batch = batch.select(range(len(self._chosen)))
+        batch = batch.rename_columns([self._names[i] for i in self._chosen]) if self._chosen else batch
+        return parsed._replace(batch=batch)
 
-    def _may_repeat_header(self, batch: pa.RecordBatch) -> bool:
-        named = [batch.column(place) for place, index in enumerate(self._chosen or [0]) if self._names[index]]
-        shortest = min(named, key=lambda column: column.nbytes, default=None)
-        return shortest is None or self._strays.header_search.may_be_in(text_bytes(shortest).to_pybytes())
+    def _may_have_strays(self, text: bytes) -> bool:
+        if not extension.has_extension():
+            return True
+        from stampmill_native.csv_rows import may_have_strays
 
-    def _cells(self, text: bytes, columns: list[int], has_quotes: bool, skipped: list[str]) -> pa.RecordBatch:
-        def on_ragged(row: csv.InvalidRow) -> str:
-            skipped.append(row.text)
-            return "skip" if self._syntax.is_blank(row.text.encode()) else "error"
+        return may_have_strays(text, ord(self._syntax.delimiter), [name.encode() for name in self._strays.names])
 
+    def _sifted(self, text: bytes) -> Sifted:
+        try:  # a column that nothing reads need not be UTF-8
+            return self._strays.sift(self._cells(text, range(self._width), checks_utf8=False).columns)
+        except Fault as fault:
+            error, index = fault.args
+            raise Fault(error, self._line_of(text, 0, index)) from None
+
+    def _cells(self, text: bytes, columns: Iterable[int], *, checks_utf8: bool = True) -> pa.RecordBatch:
+        """Gives a row for each of the text's, even for a blank line."""
         whole = pa.py_buffer(text if text.endswith(b"\n") else text + b"\n")
         source = csv.ReadOptions(
             use_threads=False, block_size=whole.size, column_names=list(map(str, range(self._width)))
         )
         parsing = csv.ParseOptions(delimiter=self._syntax.delimiter, newlines_in_values=True, ignore_empty_lines=False)
-        parsing.quote_char = '"' if has_quotes else False  # a tenth faster
+        parsing.quote_char = '"' if b'"' in text else False  # a tenth faster
         converting = csv.ConvertOptions(
             default_column_type=pa.string(),
             include_columns=list(map(str, columns)),
             null_values=[""],
             strings_can_be_null=True,
-            check_utf8=not text.isascii(),
+            # `write` quotes empty text, and a null only if it is alone in its row.
+            quoted_strings_can_be_null=not self._is_own or self._width == 1,
+            check_utf8=checks_utf8 and not text.isascii(),
         )
-        try:
-            table = csv.read_csv(whole, source, parsing, converting)
-        except pa.ArrowInvalid:
-            if fault := self._fault(text):
-                raise fault from None
-            parsing.invalid_row_handler = on_ragged
-            table = csv.read_csv(whole, source, parsing, converting)
+        table = csv.read_csv(whole, source, parsing, converting)
         return table.combine_chunks().to_batches()[0] if table.num_rows else no_rows(table.schema)
 
-    def _fault(self, text: bytes) -> Fault | None:
-        """Finds the first row that is not text, or does not fit the header."""
-        for row in self._syntax.filled_rows(text):
+    def _evened(self, text: bytes, ragged: dict[int, Fault]) -> bytes:
+        """Gives each row the header's width. `ragged` gets, by its index, the fault of each if it is a record."""
+        rows, delimiter = [], self._syntax.delimiter.encode()
+        for index, row in enumerate(self._syntax.rows(text)):
             try:
-                cells = self._syntax.cells(row.text.decode())
+                count = len(self._syntax.cells(row.text.decode()))
             except UnicodeError:
-                return Fault(not_text(self.source.encoding), row.lines_before)
-            if len(cells) != self._width or any(cells[len(self._names) :]):
-                return Fault(self._ragged(len(cells)), row.lines_before)
-        return None
+                raise Fault(not_text(self.source.encoding), row.lines_before) from None
+            even = row.text
+            if count != self._width and not self._syntax.is_blank(even):
+                ragged[index] = Fault(self._ragged(count), row.lines_before)
+                even = even.rstrip(delimiter + b" \t")
+                if (absent := self._width - len(self._syntax.cells_of(even))) < 0:
+                    raise ragged[index]
+                even += delimiter * absent
+            rows.append(even if index in ragged or count == self._width else b"")
+        return b"\n".join(rows) + b"\n"
 
     def _ragged(self, count: int) -> DataError:
         named = len(self._names)
@@ -288,24 +317,6 @@ class Reader(FileReader):
 def _quoting_error(broken: BrokenQuote) -> DataError:
     cause = "has text after its closing quote" if broken.is_closed else "is never closed"
     return DataError(f"a cell opens with a quote, and {cause}", hint=_QUOTING_HINT)
-
-
-def _may_have_blank_rows(batch: pa.RecordBatch) -> bool:
-    """Tells quickly, from the columns that were read, whether a row could be blank."""
-    full = sorted((column for column in batch.columns if not column.null_count), key=lambda column: column.nbytes)
-    contents = (text_bytes(column).to_pybytes() for column in full)
-    if not all(b" " in content or b"\t" in content for content in contents):
-        return False
-    from pyarrow import compute
-
-    return all(compute.min(column).as_py() < "!" for column in full)  # white space sorts first
-
-
-def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    from pyarrow import compute
-
-    filled = (compute.not_equal(compute.ascii_trim(column, " \t"), "") for column in batch.columns)
-    return batch.filter(reduce(compute.or_kleene, filled))
 
 
 def _ahead(parse: Callable[[bytes], _Parsed], texts: Iterator[bytes], threads: int) -> Iterator[_Parsed]:

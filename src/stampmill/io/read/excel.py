@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
-from itertools import chain, compress, islice, pairwise
+from itertools import chain, compress, islice
 from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
@@ -16,19 +16,17 @@ import pyarrow as pa
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, UsageError, either_of, warn
-from stampmill.io.read import totals
 from stampmill.io.read.header import (
     ROWS_SEARCHED,
     HeaderChoice,
     chosen_reading,
     readings_of,
-    report_left_out,
     report_skipped,
 )
 from stampmill.io.read.names import name_key
-from stampmill.io.read.reader import Block, FileReader, at_line, text_schema
-from stampmill.io.read.repeated_headers import repeats_header
+from stampmill.io.read.reader import Block, Fault, FileReader, text_schema
 from stampmill.io.read.sheet_xml import column_number, padded, padded_cells, unsaved_formulas
+from stampmill.io.read.stray_rows import StrayRows
 from stampmill.records.arrow import no_rows
 from stampmill.records.cells import cell_text
 
@@ -72,9 +70,10 @@ class Reader(FileReader):
         self._names = [text.strip() for text in _texts(header)]
         while not self._names[-1]:
             self._names.pop()
-        self._drop_repeated_headers()
-        self._drop_notes()
-        self._drop_totals()
+        strays = StrayRows(self.source, _texts(header))
+        self._drop_notes(strays)
+        self._drop_strays(strays)
+        strays.report()
         self._refuse_unsaved(formulas, _first_column(table.sheet))
         self._pad_numbers(paddings, _first_column(table.sheet))
         self._fill_merged_cells(table.sheet)
@@ -114,18 +113,30 @@ class Reader(FileReader):
         split = partial(str.split, sep=_BETWEEN_CELLS)
         return _Table(sheet, head, [*readings_of(rows, split, self._wanted.required, is_first=skip_rows is not None)])
 
-    def _drop_repeated_headers(self) -> None:
-        keys, repeats = set(map(name_key, self._names)), []
-        first = next(index for index, name in enumerate(self._names) if name)
-        for line, cells in () if self.source.keeps_repeated_header else self._rows:
-            try:
-                if name_key(str(cells[first]).strip()) in keys and repeats_header(_texts(cells), self._names):
-                    repeats.append(line)
-            except DataError as error:
-                raise error.but(file=at_line(self.source, line)) from None
-        report_left_out(self.source.name, "a repeat of the header", repeats)
-        skipped = set(repeats)
-        self._rows = [row for row in self._rows if row[0] not in skipped]
+    def _drop_notes(self, strays: StrayRows) -> None:
+        rows, first = self._rows, None
+        for index in reversed(range(len(rows) if strays.seeks_totals else 0)):
+            if sum(map(_is_filled, rows[index][1])) > 1:
+                break
+            if rows[index][0] > (rows[index - 1][0] if index else self._header_line) + 1:
+                first = index
+        if first is not None:
+            strays.settle_notes("".join(_texts(rows[first][1])), rows[first][0], len(rows) - first)
+            del rows[first:]
+
+    def _drop_strays(self, strays: StrayRows) -> None:
+        labels = pa.array(_texts([next(filter(_is_filled, cells)) for _, cells in self._rows]), pa.string())
+        if not (suspects := list(compress(self._rows, strays.suspects(labels).to_pylist()))):
+            return
+        lines, texts = [line for line, _ in suspects], [_texts(cells) for _, cells in suspects]
+        try:
+            sifted = strays.sift([pa.array(column, pa.string()) for column in zip(*texts, strict=True)])
+        except Fault as fault:
+            error, index = fault.args
+            raise error.but(file=self.source.at_line(lines[index])) from None
+        strays.count(sifted.left_out, lines.__getitem__)
+        dropped = set(lines).difference(compress(lines, sifted.is_record.to_pylist()))
+        self._rows = [row for row in self._rows if row[0] not in dropped]
 
     def _pad_numbers(self, paddings: list[tuple[int, int, str]], first_column: int) -> None:
         by_line = dict(self._rows) if paddings else {}
@@ -143,38 +154,10 @@ class Reader(FileReader):
             if line in lines and column in read:
                 hint = "open the workbook in a spreadsheet program and save it, which works the formulas out"
                 cause = "the cell's formula was saved with no result"
-                raise DataError(cause, file=at_line(self.source, line), column=read[column], hint=hint)
+                raise DataError(cause, file=self.source.at_line(line), column=read[column], hint=hint)
 
     def _is_used(self, name: str) -> bool:
         return name_key(name) in map(name_key, self._wanted.required + self._wanted.optional)
-
-    def _drop_notes(self) -> None:
-        choice, last = self.source.totals_row, self._rows[-totals.MOST_NOTES - 1 :]
-        follows_blanks = [False, *(below[0] > above[0] + 1 for above, below in pairwise(last))]
-        if choice != "keep" and (count := totals.count_notes([_texts(cells) for _, cells in last], follows_blanks)):
-            if choice is None:
-                raise totals.notes_error(_texts(last[-count][1])).but(file=at_line(self.source, last[-count][0]))
-            del self._rows[-count:]
-
-    def _drop_totals(self) -> None:
-        choice = self.source.totals_row
-        if choice == "keep" or len(self._names) == 1:
-            return
-        # A label is the first filled cell, and is text.
-        firsts = (next(cell for cell in cells if cell is not None and cell != "") for _, cells in self._rows)
-        if not totals.may_have_label("\n".join(cell for cell in firsts if type(cell) is str).encode(), _BETWEEN_CELLS):
-            return
-        lines, rows = [line for line, _ in self._rows], [_texts(cells) for _, cells in self._rows]
-        if (index := totals.first_subtotal(rows)) is not None:
-            if choice is None:
-                raise totals.totals_error(rows[index], is_last=False).but(file=at_line(self.source, lines[index]))
-            dropped = set(compress(lines, map(totals.is_shaped_as_totals, rows)))
-            report_left_out(self.source.name, "totals", sorted(dropped))
-            self._rows = [row for row in self._rows if row[0] not in dropped]
-        elif (choice and totals.is_labelled_total(rows[-1])) or totals.is_totals(rows[-1], rows[:-1], is_whole=True):
-            if choice is None:
-                raise totals.totals_error(rows[-1], is_last=True).but(file=at_line(self.source, lines[-1]))
-            self._rows.pop()
 
     def _fill_merged_cells(self, sheet: calamine.CalamineSheet) -> None:
         """A cell that is merged down over several records shows its value for each, but is stored only in the first."""
@@ -191,7 +174,7 @@ class Reader(FileReader):
             if any(_texts(cells[len(self._names) :])):
                 hint = f"name every column, or if line {self._header_line} is a title, give --skip-rows"
                 cause = "the row has a cell in a column that the header does not name"
-                raise DataError(cause, file=at_line(self.source, line), hint=f"{hint} {self._header_line}")
+                raise DataError(cause, file=self.source.at_line(line), hint=f"{hint} {self._header_line}")
         chosen = [self._named[index] for index in self._wanted.positions_in(self.header.schema.names)]
         columns, names = [self._column(index) for index in chosen], [self._names[index] for index in chosen]
         batch = pa.record_batch(columns or [pa.nulls(len(self._rows))], names=names or [""]).select(range(len(chosen)))
@@ -204,7 +187,7 @@ class Reader(FileReader):
         classes = set(map(type, values))
         if calamine.CellError in classes and self._is_used(name):
             line, cells = next(row for row in self._rows if isinstance(row[1][index], calamine.CellError))
-            place = at_line(self.source, line)
+            place = self.source.at_line(line)
             raise DataError("the cell's formula failed", file=place, column=name, value=cells[index].value)
         if datetime in classes:  # calamine gives a midnight as a date
             values = [datetime.combine(value, time()) if type(value) is date else value for value in values]
@@ -215,8 +198,12 @@ def _filled_rows(sheet: calamine.CalamineSheet, *, after: int) -> Iterator[Row]:
     if sheet.start is None:
         return
     for line, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
-        if line > after and any(cell is not None and (type(cell) is not str or cell.strip()) for cell in cells):
+        if line > after and any(map(_is_filled, cells)):
             yield line, cells
+
+
+def _is_filled(cell: Any) -> bool:
+    return cell is not None and (type(cell) is not str or bool(cell.strip()))
 
 
 def _first_column(sheet: calamine.CalamineSheet) -> int:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, warn
 from stampmill.io.read.names import name_key
 
@@ -96,10 +95,3 @@ def report_skipped(file: str, lines: Sequence[int], header_line: int) -> None:
     if lines:
         which = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
         warn(f"{file}: skipped {which}, above the header on line {header_line}")
-
-
-def report_left_out(file: str, what: str, lines: Sequence[int]) -> None:
-    """Tells of rows among the records that are none."""
-    if lines:
-        more = f" and {counted(len(lines) - 1, 'later line')}" if len(lines) > 1 else ""
-        warn(f"{file}: skipped {what} on line {lines[0]}{more}")

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError
-from stampmill.io.read.reader import RecordSource, at_line
+from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.text_blocks import not_text
 from stampmill.ops.values import Type, checked_text
 from stampmill.records import extension
@@ -129,7 +129,7 @@ class Decoded:
             if any(name != checked_text(name).strip() for name in set(chain.from_iterable(objects))):
                 objects = [_object([(name.strip(), value) for name, value in each.items()]) for each in objects]
         except Error as error:
-            raise error.but(file=at_line(source, self.last_line)) from None
+            raise error.but(file=source.at_line(self.last_line)) from None
         self._objects, self.rows = objects, len(objects)
 
     def lines(self) -> Sequence[int]:
@@ -173,7 +173,7 @@ class Decoded:
                 is_as_typed = isinstance(value, str) and not is_mixed
                 texts.append(None if value is None else checked_text(value if is_as_typed else _json(value)))
             except Error as error:
-                raise error.but(file=at_line(self._source, line), column=name) from None
+                raise error.but(file=self._source.at_line(line), column=name) from None
         return pa.array(texts, pa.string())
 
 

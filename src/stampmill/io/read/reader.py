@@ -39,6 +39,13 @@ class RecordSource:
     def name(self) -> str:
         return shown_path(self.path)
 
+    def at_line(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+
+class Fault(Exception):
+    """An error, and the number of lines or rows before it in its block."""
+
 
 class Block(NamedTuple):
     batch: pa.RecordBatch
@@ -92,10 +99,6 @@ class FileReader(ABC):
     def _scratch_file(self) -> IO[bytes]:
         """Opens a file that has no name, and so cannot be left behind."""
         return self._resources.enter_context(tempfile.TemporaryFile())
-
-
-def at_line(source: RecordSource, line: int) -> str:
-    return f"{source.name}, line {line}"
 
 
 def text_schema(names: Sequence[str]) -> pa.Schema:

@@ -18,7 +18,7 @@ import pyarrow as pa
 from stampmill.errors import DataError, Error
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.read.names import Wanted, column_for, name_key
-from stampmill.io.read.reader import Block, FileReader, RecordSource, at_line
+from stampmill.io.read.reader import Block, FileReader, RecordSource
 from stampmill.io.stores.filesystems import is_uri, locate
 from stampmill.records.arrow import of_objects
 
@@ -137,7 +137,7 @@ class Records:
         source, rows_before = self._sources[number], self._starts[number]
         block, index = self._find(row)
         if lines := block.lines()[index:] if block and block.lines else ():
-            return error.but(file=at_line(source, lines[0]))
+            return error.but(file=source.at_line(lines[0]))
         return error.but(file=f"{source.name}, record {row - rows_before}" if rows_before else source.name)
 
     def _find(self, row: int) -> tuple[Block | None, int]:
