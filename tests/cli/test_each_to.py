@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -94,3 +95,35 @@ def test_check_judges_the_path_too(command):
     done = command("check", "-d", "cdm", "${a}", "--each-to", 'out/@{dateformat("YYYYMMdd")}@.sql', "--force")
     assert done.status == 1
     assert b"week-year" in done.data
+
+
+NULLS = "t,n,a\n{a},p,1\n{a},q,\n{a},,3\n{a:d},s,x\n{a},..,5\n"
+either_source = pytest.mark.parametrize("template", [("{a}",), ("--template-column", "t")])
+
+
+@either_source
+def test_a_null_text_can_be_empty_but_a_null_path_cannot(expand, template):
+    arguments = [*template, "--each-to", "out/{n}", "--on-null", "empty"]
+    error = expand(*arguments, content=NULLS.partition("{a:d}")[0]).error
+    assert "row 3, column 'n'" in error
+    assert "--on-null empty" not in error
+    assert expand(*arguments, content=NULLS.partition("{a},,")[0]).status == 0
+    assert tree() == {"out": False, "out/p": "1\n", "out/q": ""}
+
+
+def test_a_template_column_and_its_path_share_the_file_of_rejects(expand, small_blocks):
+    small_blocks(8)
+    arguments = ["--template-column", "t", "--each-to", "out/{n}", "--on-null", "empty", "--rejects", "bad.jsonl"]
+    assert expand(*arguments, content=NULLS).status == 0
+    rejects = list(map(json.loads, Path("bad.jsonl").read_text().splitlines()))
+    reasons = [(row["reject_row"], row["reject_reason"][:10]) for row in rejects]
+    assert reasons == [(3, "column 'n'"), (4, "column 'a'"), (5, "column 'n'")]
+    assert sorted(os.listdir("out")) == ["p", "q"]
+
+
+@either_source
+def test_a_wrong_path_names_its_row_after_a_skipped_one(expand, small_blocks, template):
+    small_blocks(8)
+    arguments = [*template, "--each-to", "out/{n}", "--on-null", "skip"]
+    assert "row 3, value 'out/p': row 1 has" in expand(*arguments, content="t,n,a\n{a},p,1\n{a},q,\n{a},p,3\n").error
+    assert "row 3, column 'n'" in expand(*arguments, content="t,n,a\n{a},p,1\n{a},q,\n{a},..,3\n").error

@@ -96,7 +96,7 @@ def test_a_terminal_gets_a_table_with_no_markup_or_control_codes():
         "a                      text",
         "───────────────────────────",
         "[red]x[/red] :smile:   null",
-        "\\x1b]0;title\\x07       1   ",
+        "\\x1b]0;title\\x07       1",
         "1 row with a null result (row 1): written as null",
     ]
     assert on_a_terminal("expand", "@{a}@", "--records", "r.csv", "--escape", "none").endswith("\\x1b]0;title\\x07\n")
@@ -118,9 +118,9 @@ def test_pyarrow_reads_a_zoned_timestamp_while_pandas_is_kept_out():
     program = """
 import sys
 from stampmill import cli
-with cli._without_unused_modules():
-    import pyarrow as pa
-    print(pa.arange(0, 1).view(pa.timestamp("ms", "UTC"))[0].as_py(), {"numpy", "pandas"} & set(sys.modules))
+sys.meta_path.insert(0, cli._UnusedModules())
+import pyarrow as pa
+print(pa.arange(0, 1).view(pa.timestamp("ms", "UTC"))[0].as_py(), {"numpy", "pandas"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("1970-01-01 00:00:00+00:00 set()\n", "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import IO
 
 import pyarrow as pa
@@ -16,9 +16,10 @@ from stampmill.cli.terminal import harmless, tell
 from stampmill.engine import EngineName
 from stampmill.io.write.text_rows import cell_texts
 
+Show = Callable[[IO[bytes], list[pa.RecordBatch]], None]
 _MOST_ROWS = 1000
 _GAP = 3  # between the columns of rich's table
-_WIDEST_MARGIN = 56  # one long name must not push every value off the screen
+_WIDEST_NAME = 56  # one long name must not push every value off the screen
 
 
 def print_to(file: IO[bytes], parts: Iterable[Text | Table]) -> None:
@@ -27,7 +28,7 @@ def print_to(file: IO[bytes], parts: Iterable[Text | Table]) -> None:
     with console.capture() as capture:
         for part in parts:
             console.print(part)
-    file.write(capture.get().encode())
+    file.write("\n".join(line.rstrip(" ") for line in capture.get().split("\n")).encode())
 
 
 def heading(name: str, style: str = "bold") -> Text:
@@ -38,13 +39,12 @@ def _cell(cell: str | None) -> Text:
     return Text("null", "dim") if cell is None else Text(harmless(cell))
 
 
-def pairs(values: Mapping[str, str | None]) -> Iterator[Text]:
-    """A line for each name and its value."""
-    names = list(map(heading, values))
-    margin = min(max(name.cell_len for name in names), _WIDEST_MARGIN) + 2
-    for name, cell in zip(names, map(_cell, values.values()), strict=True):
-        indented = cell.plain.rstrip("\n").replace("\n", "\n" + " " * margin)
-        yield Text.assemble(name, " " * max(margin - name.cell_len, 2), Text(indented, cell.style))
+def pairs(values: Mapping[str, str | None]) -> Table:
+    """A row for each name and its value."""
+    grid = Table.grid(Column(max_width=_WIDEST_NAME, overflow="fold"), Column(no_wrap=True), padding=(0, 2))
+    for name, value in values.items():
+        grid.add_row(heading(name), _cell(value and value.rstrip("\n").expandtabs()))
+    return grid
 
 
 def table(
@@ -63,31 +63,25 @@ def table(
         return
     for number, row in enumerate(rows, 1):
         yield Text(f"── {row_word} {number} ".ljust(30, "─"), "dim")
-        yield from pairs(dict(zip(names, row, strict=True)))
+        yield pairs(dict(zip(names, row, strict=True)))
 
 
-def first_rows(batches: Iterator[pa.RecordBatch]) -> tuple[list[pa.RecordBatch], bool]:
-    """As many rows as a table shows, and whether they are all."""
-    kept: list[pa.RecordBatch] = []
+def show_rows(engine: EngineName, file: IO[bytes], batches: list[pa.RecordBatch]) -> None:
+    print_to(file, table(file, batches[0].schema.names, [row for each in batches for row in cell_texts(each, engine)]))
+
+
+def show_first_rows(file: IO[bytes], batches: Iterator[pa.RecordBatch], show: Show) -> bool:
+    """Says whether those were all the rows."""
+    first: list[pa.RecordBatch] = []
     count = 0
     for batch in batches:
-        kept.append(batch[: _MOST_ROWS - count])
+        first.append(batch[: _MOST_ROWS - count])
         if (count := count + len(batch)) > _MOST_ROWS:
             break
-    if not count:
+    if count:
+        show(file, first)
+    else:
         tell("There are no rows.")
-    return kept, count <= _MOST_ROWS
-
-
-def show_table(file: IO[bytes], batches: Iterator[pa.RecordBatch], engine: EngineName) -> bool:
-    """Shows the first rows, and says whether that was all of them."""
-    kept, is_whole = first_rows(batches)
-    if rows := [row for batch in kept for row in cell_texts(batch, engine)]:
-        print_to(file, table(file, kept[0].schema.names, rows))
-    if not is_whole:
-        tell_of_more_rows()
-    return is_whole
-
-
-def tell_of_more_rows() -> None:
-    tell(f"These are the first {_MOST_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")
+    if count > _MOST_ROWS:
+        tell(f"These are the first {_MOST_ROWS:,} rows. For all of them, use -o FILE, a pipe or --output-format.")
+    return count <= _MOST_ROWS

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from functools import reduce
 
 import pyarrow as pa
 from pyarrow import compute
@@ -15,7 +14,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
 from stampmill.io.stores.filesystems import shown_path
-from stampmill.io.write.text_rows import cell_texts, runner_of
+from stampmill.io.write.text_rows import cell_texts, expanded, json_line, runner_of
 from stampmill.missing.paths import Survey
 from stampmill.missing.runs import READY, STATE_COLUMNS, WAITING
 from stampmill.records.inputs import Inputs
@@ -50,20 +49,16 @@ def _wall_times(instants: pa.ChunkedArray, zone: Zone, engine: EngineName) -> pa
 
 
 def _ranges(survey: Survey, walls: pa.Array, series: Sequence[str], engine: EngineName, is_job: bool) -> Iterator[Text]:
-    rows = survey.rows
-    codes = {name: _codes(rows[name], engine) for name in [*series, *["state", "waiting_for"] * is_job]}
-    order = pa.arange(0, len(rows))
+    rows, order = survey.rows, pa.arange(0, len(survey.rows))
     if series:  # the sort is stable, so each series stays in the order of time
-        order = compute.sort_indices(pa.table(codes), [(name, "ascending") for name in series])
-    keys = [key.take(order) for key in (survey.is_missing, *codes.values())]
-    changes = reduce(compute.or_, [compute.not_equal(key[1:], key[:-1]) for key in keys])
-    edge = pa.array([True])
-    firsts, lasts = (
-        compute.indices_nonzero(compute.and_(pa.concat_arrays(parts), keys[0]))
-        for parts in ([edge, changes], [changes, edge])
-    )
+        order = compute.sort_indices(_numbered([rows[name] for name in series], engine))
+    alike = [survey.is_missing, *(rows[name] for name in [*series, *["state", "waiting_for"] * is_job])]
+    ends = compute.run_end_encode(_numbered(alike, engine).take(order), pa.int64()).run_ends
+    starts = pa.concat_arrays([pa.arange(0, 1), ends[:-1]])
+    gaps = pa.table({"start": starts, "end": ends}).filter(survey.is_missing.take(order.take(starts)))
     length = _time_length(walls)
-    for first, last in zip(firsts[:_MOST_RANGES].to_pylist(), lasts[:_MOST_RANGES].to_pylist(), strict=True):
+    for gap in gaps[:_MOST_RANGES].to_pylist():
+        first, last = gap["start"], gap["end"] - 1
         row, last_row = order[first].as_py(), order[last].as_py()
         start, end = (walls[index].as_py().isoformat(" ")[:length] for index in (row, last_row))
         text = f"{start if first == last else f'{start} to {end}'}, {counted(last - first + 1, 'run')}"
@@ -71,14 +66,15 @@ def _ranges(survey: Survey, walls: pa.Array, series: Sequence[str], engine: Engi
             [cells] = cell_texts(rows.select(series).slice(row, 1).combine_chunks().to_batches()[0], engine)
             text = f"{', '.join(f'{name}={cell}' for name, cell in zip(series, cells, strict=True))}: {text}"
         yield Text(harmless(f"  {text}{_state(rows, row) if is_job else ''}"))
-    if len(firsts) > _MOST_RANGES:
-        yield Text(f"  and {counted(len(firsts) - _MOST_RANGES, 'more range')}: a pipe or -o gets every row", "dim")
+    if len(gaps) > _MOST_RANGES:
+        yield Text(f"  and {counted(len(gaps) - _MOST_RANGES, 'more range')}: a pipe or -o gets every row", "dim")
 
 
-def _codes(values: pa.ChunkedArray, engine: EngineName) -> pa.Array:
-    """Numbers the values in the order of their first rows."""
-    texts = runner_of([build.column("value")], engine).texts(Inputs(pa.table({"value": values})))
-    return texts.combine_chunks().dictionary_encode("encode").indices
+def _numbered(columns: list[pa.ChunkedArray], engine: EngineName) -> pa.Array:
+    """Gives rows the same number if they agree in these columns. The numbers count up from the first row."""
+    table = pa.table({str(place): column for place, column in enumerate(columns)})
+    lines = [texts for [texts] in expanded([json_line(table.schema)], table.to_batches(), engine, 1)]
+    return pa.chunked_array(lines).dictionary_encode().combine_chunks().indices
 
 
 def _time_length(walls: pa.Array) -> int:
@@ -100,26 +96,17 @@ def _state(rows: pa.Table, row: int) -> str:
 
 def _calendar(days: pa.Array, is_missing: pa.Array) -> Iterator[Text]:
     runs, gaps = _count_by_day(days), _count_by_day(days.filter(is_missing))
+    marks = {day: _NONE if day not in gaps else _ALL if gaps[day] == runs[day] else _SOME for day in runs}
     months = sorted({day.replace(day=1) for day in runs})
     shown = months if len(months) <= _MOST_MONTHS else sorted({day.replace(day=1) for day in gaps})
     yield Text(" " * 11 + "1       " + "".join(f"{day:<10}" for day in range(5, 31, 5)).rstrip(), "dim")
     for month in shown[:_MOST_MONTHS_SHOWN]:
         line = Text(f"  {month.year:04} {civil.MONTHS[month.month - 1][:3]}")
         for day in (month + timedelta(index) for index in range(civil.month_length(month.year, month.month))):
-            mark = (
-                (" ", "")
-                if day not in runs
-                else _NONE
-                if day not in gaps
-                else _ALL
-                if gaps[day] == runs[day]
-                else _SOME
-            )
-            line.append(" ").append(*mark)
+            line.append(" ").append(*marks.get(day, (" ", "")))
         line.rstrip()
         yield line
-    has_partly = any(count < runs[day] for day, count in gaps.items())
-    partly = Text.assemble(_SOME, " partly missing   ") if has_partly else ""
+    partly = Text.assemble(_SOME, " partly missing   ") if _SOME in marks.values() else ""
     yield Text.assemble("\n  ", _ALL, " missing   ", partly, _NONE, " there")
     if len(shown) > _MOST_MONTHS_SHOWN:
         yield Text(f"  Not shown: {counted(len(shown) - _MOST_MONTHS_SHOWN, 'later month')} with gaps.", "dim")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -23,7 +23,7 @@ from stampmill.schedules.schedule import Schedule
 
 @dataclass(frozen=True)
 class OpenInputs:
-    inputs: Inputs
+    inputs: Inputs = field(default_factory=Inputs)
     records: Records | None = None
 
     def record_of(self, row: int) -> int:
@@ -49,10 +49,16 @@ def open_inputs(
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
     wanted = _wanted(request, runners, reads_all, needs)
 
-    def check(header: pa.RecordBatch, source: RecordSource) -> None:
-        _check_header(request, runners, replace(inputs, records=header), source.name)
+    def check_header(header: pa.RecordBatch, source: RecordSource) -> None:
+        """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
+        names = Schema(tuple((column, TEXT) for column in header.schema.names))
+        for column, option in _columns_in_options(request).items():
+            if column not in header.schema.names:
+                raise no_such_column(column, option, names).but(file=source.name)
+        for runner in runners:
+            runner.check_header(replace(inputs, records=header))
 
-    with open_records(_sources(request, wanted), wanted, check) as records:
+    with open_records(list(_sources(request, wanted)), wanted, check_header) as records:
         opened = OpenInputs(replace(inputs, records=records.batches(is_held=isinstance(inputs.at, Schedule))), records)
         try:
             yield opened
@@ -64,39 +70,27 @@ def open_inputs(
             opened.inputs.records.close()
 
 
-def _sources(request: Request, wanted: Wanted) -> list[RecordSource]:
-    needed = set(map(name_key, wanted.in_file([]).required))
-    layout = request.input.delimiter, request.input.skip_rows, request.input.encoding
-    options = (
-        *layout,
-        request.threads,
-        request.input.sheet,
-        request.input.totals_row,
-        request.input.keep_repeated_header,
-    )
-    sources = []
-    for file in request.input.files:
+def _sources(request: Request, wanted: Wanted) -> Iterator[RecordSource]:
+    given, needed = request.input, set(map(name_key, wanted.in_file([]).required))
+    layout = given.delimiter, given.skip_rows, given.encoding, request.threads
+    rows = given.sheet, given.totals_row, given.keep_repeated_header
+    for file in given.files:
         # A file that is named by itself may lie in such a folder by chance, so it gets only the columns it must have.
         values = {name: text for name, text in file.folder_values.items() if file.is_listed or name_key(name) in needed}
-        sources.append(RecordSource(file.path, request.format_of_records(file.path), *options, values))
-    return sources
-
-
-def keep_of(request: Request) -> str | Sequence[str]:
-    return "all" if request.keep == ("all",) else request.keep
+        yield RecordSource(file.path, request.format_of_records(file.path), *layout, *rows, values)
 
 
 def _columns_in_options(request: Request) -> dict[str, str]:
     named = {request.input.at_column: "--at-column", request.input.tz_column: "--tz-column"}
     named[request.subject.template_column] = "--template-column"
-    named.update(dict.fromkeys(() if keep_of(request) == "all" else request.keep, "--keep"))
+    named.update(dict.fromkeys(() if request.keep == "all" else request.keep, "--keep"))
     return {name: option for name, option in named.items() if name is not None}
 
 
 def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs: Sequence[str]) -> Wanted:
     use = ColumnUse.union(runner.columns for runner in runners)
-    required, keeps_all = (*use.required, *needs, *_columns_in_options(request)), keep_of(request) == "all"
-    kept = () if keeps_all else request.keep
+    required, keeps_all = (*use.required, *needs, *_columns_in_options(request)), request.keep == "all"
+    kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
     ignore_case = all(output.parsed.ignore_case for output in _outputs(runners))
     return Wanted(
@@ -114,16 +108,3 @@ def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs:
 
 def _outputs(runners: Sequence[Runner]) -> list[Output]:
     return [output for runner in runners if isinstance(runner, TemplateRunner) for output in runner.outputs]
-
-
-def _check_header(request: Request, runners: Sequence[Runner], header: Inputs, name: str) -> None:
-    """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
-    try:
-        names = Schema(tuple((column, TEXT) for column in header.records.schema.names))
-        for column, option in _columns_in_options(request).items():
-            if names.find(column) is None:
-                raise no_such_column(column, option, names)
-    except Error as error:
-        raise error.but(file=name) from None
-    for runner in runners:
-        runner.check_header(header)

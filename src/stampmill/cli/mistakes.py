@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Literal
 
 from stampmill import dialects
-from stampmill.checks.patterns import pattern_mistakes
-from stampmill.cli.terminal import tell
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import TemplateError, meant_by_typo, shown
 from stampmill.jobs.model import JobFile
@@ -27,9 +25,8 @@ def kind_of(argument: str, dialect: str | None) -> Literal["text", "file", "job"
 
 def _looks_like_a_file(argument: str) -> bool:
     """Whether the argument reads as the name of a template's or a job's file, though there may be no such file."""
-    if dialects.has_marks(argument) or " " in argument:
-        return False
-    return argument.startswith(("./", "../")) or _is_job_name(argument) or _is_template_name(argument)
+    is_path = argument.startswith(("./", "../")) or _is_job_name(argument) or is_template_name(argument)
+    return is_path and not dialects.has_marks(argument) and " " not in argument
 
 
 def _is_job_name(argument: str) -> bool:
@@ -37,12 +34,8 @@ def _is_job_name(argument: str) -> bool:
     return argument.lower().endswith((*suffixes, ".xml", ".json"))
 
 
-def _is_template_name(argument: str) -> bool:
+def is_template_name(argument: str) -> bool:
     return dialects.of_suffix(argument) is not None or argument.lower().endswith(_TEXT_SUFFIXES)
-
-
-def is_template_file(argument: str) -> bool:
-    return _is_template_name(argument) and os.path.isfile(argument)
 
 
 def refuse_a_file_name(text: str, parsed: Parsed, *, has_dialect: bool = False, instead: str | None = None) -> None:
@@ -53,7 +46,7 @@ def refuse_a_file_name(text: str, parsed: Parsed, *, has_dialect: bool = False, 
     hint = f"write {instead}" if instead else hint
     if os.path.isfile(text):
         raise TemplateError(f"{shown(text)} is a file, and not a template's own text", hint=hint)
-    if not has_dialect and _is_template_name(text) and _looks_like_a_file(text):
+    if not has_dialect and is_template_name(text) and _looks_like_a_file(text):
         cause = f"{shown(text)} has no placeholder, and there is no file of that name"
         raise TemplateError(cause, hint=f"{hint}, or name a dialect (-d) to keep the text as it is")
 
@@ -85,9 +78,3 @@ def refuse_misspelt_variables(given: Iterable[str], readers: Iterable[Parsed | J
         if name not in read and (meant := meant_by_typo(name, read)):
             hint = f"did you mean -D {meant}=...? If not, leave it out"
             raise TemplateError(f"nothing reads the variable {shown(name)}", hint=hint)
-
-
-def warn_of_pattern_mistakes(templates: Mapping[str | None, Parsed]) -> None:
-    """A doubtful pattern keeps the vendor's answer, so the command goes on."""
-    for finding in pattern_mistakes(templates):
-        tell(f"warning: {finding}")

@@ -22,6 +22,8 @@ from stampmill.io import formats
 from stampmill.io.formats import INPUT_FORMATS, OUTPUT_FORMATS, Format
 from stampmill.io.read.discovery import RecordFile, find_files
 from stampmill.io.write.destinations import InputFiles
+from stampmill.job import LoadedJob
+from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit
 from stampmill.runtime.batches import usable_processors
 from stampmill.schedules.schedule import Schedule
@@ -151,7 +153,7 @@ class Request:
     def __init__(self, given: Given) -> None:
         self._given = given
         self.times, self.input, self.output = ScheduleOptions(given), RecordOptions(given), OutputOptions(given)
-        self.keep: tuple[str, ...] = given.get("keep", ())
+        self.keep: str | tuple[str, ...] = "all" if given.get("keep") == ("all",) else given.get("keep", ())
         self.threads: int = given.get("threads") or min(usable_processors(), _USEFUL_THREADS)
         self._check_records()
         is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.input.files)
@@ -199,6 +201,11 @@ class Request:
         if self.times.has_rule:
             return self.schedule(templates)
         return instant(self._given.get("at")) or self.input.at_column
+
+    def scheduled_job(self, file: JobFile) -> LoadedJob:
+        """The job on the schedule of --every, --cron or --rrule, or else on its own."""
+        job, schedule = LoadedJob(file, self.subject.escape, self.subject.engine), self.schedule()
+        return job if schedule is None else job.with_schedule(schedule)
 
     def input_files(self, read: Iterable[str]) -> InputFiles:
         """Every file that the command reads. `read` are those that its templates or its job came from."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from typing import Any
 import click
 
 from stampmill import dialects
+from stampmill.checks.patterns import pattern_mistakes
 from stampmill.cli import mistakes
 from stampmill.cli.options import (
     SAFETY,
@@ -28,6 +30,7 @@ from stampmill.cli.options import (
     split_names,
     utf8,
 )
+from stampmill.cli.terminal import tell
 from stampmill.compiler.guard import MODES, EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
@@ -36,6 +39,7 @@ from stampmill.engine import EngineName
 from stampmill.errors import Error, TemplateError, either_of
 from stampmill.jobs.model import JobFile
 from stampmill.runtime.options import Options
+from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.time.moments import Moment, moment
 
 TEXT = click.Argument(["text"], required=False, type=utf8)
@@ -137,13 +141,19 @@ class Subject(OptionGroup):
             mistakes.refuse_plain_text(parsed)
         return parsed
 
+    def path_runner(self, default_escape: EscapeMode, *beside: Parsed) -> TemplateRunner:
+        """Runs the template of a command that is about paths. -D also applies to the templates `beside` it."""
+        parsed = self.lone_template(needs_placeholder=True)
+        self.catch_mistakes({None: parsed}, *beside)
+        return TemplateRunner([Output(parsed, self.escape or default_escape)], self.engine)
+
     def named_templates(self) -> dict[str, Parsed]:
-        """The templates of -t."""
+        """The templates of -t. One of them may be a constant, unless it is the name of a template's file."""
         parsed = {}
         for name, text in self.templates:
             with within(repr(name)):
                 parsed[name] = self.options.parse(text)
-                if self.dialect is None and mistakes.is_template_file(text):  # any other text may well be a constant
+                if self.dialect is None and mistakes.is_template_name(text) and os.path.isfile(text):
                     mistakes.refuse_a_file_name(text, parsed[name], instead=f'-t "{name}=$(cat {text})"')
         return parsed
 
@@ -179,10 +189,11 @@ class Subject(OptionGroup):
         """`readers` are all the templates and jobs that -D applies to."""
         mistakes.refuse_misspelt_variables(dict(self.vars), readers)
 
-    def catch_mistakes(self, templates: Mapping[str | None, Parsed]) -> None:
-        """Refuses a misspelt variable and warns of a doubtful pattern, in all the templates that -D applies to."""
-        self.refuse_misspelt_variables(templates.values())
-        mistakes.warn_of_pattern_mistakes(templates)
+    def catch_mistakes(self, templates: Mapping[str | None, Parsed], *readers: Parsed | JobFile) -> None:
+        """Refuses a misspelt variable, and warns of a doubtful pattern. -D also applies to the other `readers`."""
+        self.refuse_misspelt_variables([*templates.values(), *readers])
+        for finding in pattern_mistakes(templates):  # the vendor's answer stands, so the command goes on
+            tell(f"warning: {finding}")
 
 
 def instant(at: str | None) -> Moment | None:

@@ -35,15 +35,7 @@ class _Commands(Command, click.Group):
         super().format_options(ctx, formatter)
 
 
-def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
-
-        slow = "python engine, which is the slow one: the native extension is not installed"
-        click.echo(f"stampmill {version('stampmill')} ({'native engine' if has_extension() else slow})")
-        context.exit()
-
-
+_SLOW_ENGINE = "python engine, which is the slow one: the native extension is not installed"
 _EXAMPLE = """
 stampmill expand '/data/dt={at:%Y-%m-%d}' --from 2024-03-01 --to 2024-03-04 --every 1d
 """
@@ -54,12 +46,9 @@ stampmill expand '/data/dt={at:%Y-%m-%d}' --from 2024-03-01 --to 2024-03-04 --ev
     epilog=_EXAMPLE,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.option(
-    "--version",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_show_version,
+@click.version_option(
+    package_name="stampmill",
+    message=f"stampmill %(version)s ({'native engine' if has_extension() else _SLOW_ENGINE})",
     help="Show the version and the engine.",
 )
 def commands() -> None:

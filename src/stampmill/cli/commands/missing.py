@@ -8,38 +8,22 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import click
-import pyarrow as pa
 
 from stampmill.cli import display, gaps, mistakes
-from stampmill.cli.inputs import OpenInputs, open_inputs
-from stampmill.cli.options import (
-    OUTPUT,
-    PATHS,
-    command,
-    dialect_options,
-)
+from stampmill.cli.inputs import open_inputs
+from stampmill.cli.options import OUTPUT, PATHS, command, dialect_options
 from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request
-from stampmill.cli.results import (
-    Results,
-    deliver,
-    deliver_table,
-    output_format,
-    with_line_end,
-)
+from stampmill.cli.results import Results, deliver, deliver_table, output_format, texts_alone, with_line_end
 from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
 from stampmill.compiler.parsed import Parsed
-from stampmill.engine import EngineName
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import InputFiles, destination
-from stampmill.job import LoadedJob
 from stampmill.missing.paths import Survey, survey
 from stampmill.missing.presence import Where
 from stampmill.missing.runs import survey_runs
-from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.plans import scheduled_runs
-from stampmill.runtime.runner import TEXT_COLUMN
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE, Zone
@@ -54,7 +38,6 @@ class _Outcome(NamedTuple):
     survey: Survey
     zone: Zone | None  # that in which the column `at` is shown, or None if there is no schedule
     series: list[str]  # the columns that tell apart the rows of one instant
-    engine: EngineName
     files: tuple[str, ...]
 
 
@@ -87,50 +70,42 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, **given
         raise click.UsageError("a job has its own done-flags and runs: drop --done-flag, --records and --at")
     if emit is None and request.format_asked_for_output() == "lines":
         raise click.UsageError("lines can hold only one column: choose it with --emit, as in --emit '{text}'")
-    line = None if emit is None else request.subject.second_template("--emit", emit)
-    outcome = _of_job(request, where, line) if is_job else _of_template(request, where, done_flag, line)
-    found = outcome.survey
+    lines = [] if emit is None else [request.subject.second_template("--emit", emit)]
+    outcome = _of_job(request, where, lines) if is_job else _of_template(request, where, done_flag, lines)
+    found, zone, series, files = outcome
     with suppress(BrokenPipeError):  # `| head` must not turn the status into 0
-        if line is not None:
-            _emit(request, line, outcome)
-        elif (
-            outcome.zone and is_terminal(sys.stdout) and not (request.output.path or request.format_asked_for_output())
-        ):
+        if lines:
+            _emit(request, lines[0], outcome)
+        elif zone and is_terminal(sys.stdout) and not (request.output.path or request.format_asked_for_output()):
             with destination(STANDARD_STREAM, InputFiles([])) as file:
-                display.print_to(file, gaps.report(found, outcome.zone, outcome.series, outcome.engine, is_job=is_job))
+                display.print_to(file, gaps.report(found, zone, series, request.subject.engine, is_job=is_job))
         else:
             rows = found.rows if is_job else found.missing
-            deliver_table(request, rows.schema, rows.to_batches(), outcome.files)
+            deliver_table(request, rows.schema, rows.to_batches(), files)
     if found.is_missing.true_count:
         raise click.exceptions.Exit(1)
 
 
-def _of_template(request: Request, where: Where, done_flag: str | None, line: Parsed | None) -> _Outcome:
-    parsed = request.subject.lone_template(needs_placeholder=True)
-    request.subject.refuse_misspelt_variables(filter(None, [parsed, line]))
-    mistakes.warn_of_pattern_mistakes({None: parsed})
-    runner = TemplateRunner([Output(parsed, request.subject.escape or "path")], request.subject.engine)
+def _of_template(request: Request, where: Where, done_flag: str | None, lines: list[Parsed]) -> _Outcome:
+    runner = request.subject.path_runner("path", *lines)
     with open_inputs(request, [runner]) as opened:
         found, at = survey(runner, opened.inputs, where, done_flag), opened.inputs.at
     zone = in_templates_zone(at, runner.zones, request.input.tz_column).zone if isinstance(at, Schedule) else None
     series = found.rows.column_names[1:-1]
     read = {name.casefold() for name in runner.columns.names}
     series = [name for name in series if name.casefold() in read] or series
-    return _Outcome(found, zone, series, runner.engine, runner.files)
+    return _Outcome(found, zone, series, runner.files)
 
 
-def _of_job(request: Request, where: Where, line: Parsed | None) -> _Outcome:
+def _of_job(request: Request, where: Where, lines: list[Parsed]) -> _Outcome:
     file = request.subject.job_file()
-    request.subject.refuse_misspelt_variables([file, *filter(None, [line])])
-    job = LoadedJob(file, request.subject.escape, request.subject.engine)
-    if schedule := request.schedule():
-        job = job.with_schedule(schedule)
-    runs = scheduled_runs(job._groups, *request.times.window)
-    found = survey_runs(runs, file, where, with_values=line is not None)
+    request.subject.refuse_misspelt_variables([file, *lines])
+    runs = scheduled_runs(request.scheduled_job(file)._groups, *request.times.window)
+    found = survey_runs(runs, file, where, with_values=bool(lines))
     # Oozie writes its times, and takes those of a rerun, in the server's zone and not the coordinator's.
     group, schedule = runs[0]
     zone = next(filter(None, group.runner.zones), schedule.zone)
-    return _Outcome(found, zone, list(filter(None, [file.part_column])), job.engine, job.files)
+    return _Outcome(found, zone, list(filter(None, [file.part_column])), file.files)
 
 
 def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
@@ -140,10 +115,8 @@ def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
         rows = rows.drop_columns("at")
         line = line if line.zone or outcome.zone is NAIVE else replace(line, zone=outcome.zone)
     format = output_format(request, is_one_column=True)
-    output = Output(line, request.subject.options.escape)
-    runner = TemplateRunner([with_line_end(output) if format.name == "lines" else output], outcome.engine)
+    line = with_line_end(line) if format.name == "lines" else line
+    runner = TemplateRunner([Output(line, request.subject.options.escape)], request.subject.engine)
     inputs = Inputs(rows, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
-    batches = [pa.record_batch([texts], names=runner.names) for texts in runner.stream_texts(inputs)]
-    empty = no_rows(pa.schema([(TEXT_COLUMN, pa.string())]))
-    results = Results(iter([empty, *batches]), OpenInputs(inputs), outcome.engine, runner.names, ())
-    deliver(request, format, results, request.input_files(outcome.files))
+    batches = list(texts_alone(runner, inputs))  # a shell gets all the commands or none
+    deliver(request, format, Results(iter(batches), made=runner.names), outcome.files)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import click
@@ -13,34 +14,19 @@ import pyarrow as pa
 from rich.table import Table
 from rich.text import Text
 
-from stampmill.cli import display, mistakes
-from stampmill.cli.inputs import OpenInputs
-from stampmill.cli.options import (
-    OUTPUT,
-    command,
-    dialect_options,
-    split_names,
-)
+from stampmill.cli import display
+from stampmill.cli.options import OUTPUT, command, dialect_options, split_names
 from stampmill.cli.request import THREADS, OutputOptions, Request, ScheduleOptions
-from stampmill.cli.results import (
-    NullRows,
-    Results,
-    deliver,
-    output_format,
-)
+from stampmill.cli.results import Results, deliver, output_format
 from stampmill.cli.subject import JOB, Subject
 from stampmill.cli.terminal import tell
 from stampmill.errors import UsageError, shown, suggest
 from stampmill.explain.lists import shorten_lists
 from stampmill.explain.words import join_with_and
-from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.write.destinations import destination
 from stampmill.job import LoadedJob
-from stampmill.jobs.model import JobFile, JobPart
 from stampmill.records.arrow import no_rows
-from stampmill.records.inputs import Inputs
 from stampmill.time.moments import Moment
-from stampmill.time.zones import NAIVE, Zone, zone_setting
+from stampmill.time.zones import NAIVE, zone_setting
 
 _EXAMPLE = r"""
 stampmill plan examples/oozie --from 2024-03-30 --to 2024-04-02
@@ -71,12 +57,10 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
         raise click.UsageError("give a job's file or folder")
     request = Request(given)
     format, file = output_format(request, is_one_column=False), request.subject.job_file()
-    request.subject.refuse_misspelt_variables([file])
     for part in file.parts:
         prefix = f"{part.name}." if len(file.parts) > 1 else ""
-        mistakes.warn_of_pattern_mistakes({prefix + name: parsed for name, parsed in part.templates.items()})
-    job, schedule = LoadedJob(file, request.subject.escape, request.subject.engine), request.schedule()
-    job = job if schedule is None else job.with_schedule(schedule)
+        request.subject.catch_mistakes({prefix + name: parsed for name, parsed in part.templates.items()}, file)
+    job = request.scheduled_job(file)
     runs = job.stream_plan(*request.times.window, request.threads)
     names = runs.schema.names
     if columns:
@@ -85,17 +69,8 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
     if job.left_as_written:
         tell(f"left as written, since only a live run knows them: {', '.join(job.left_as_written)}")
     batches = (batch.select(names) for batch in chain([no_rows(runs.schema)], runs))
-    opened, input_files = OpenInputs(Inputs(at=schedule)), request.input_files(job.files)
-    if format.name != "table":
-        deliver(request, format, Results(batches, opened, job.engine, names, names), input_files)
-        return
-    nulls = NullRows(request.output.on_null)
-    with destination(request.output.path or STANDARD_STREAM, input_files) as output:
-        _show_plan(
-            output, nulls.applied(batches, names, opened, empty=""), file, _zones_to_show(job, request.subject.tz)
-        )
-    if request.output.on_null:
-        nulls.report()
+    show = partial(_show_plan, job, file.part_column, request.subject.tz)
+    deliver(request, format, Results(batches, made=names, own=names), job.files, show)
 
 
 def _pick_columns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:
@@ -109,42 +84,26 @@ def _pick_columns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str
         yield from found
 
 
-def _zones_to_show(job: LoadedJob, tz: str | None) -> dict[str, Zone]:
-    """The zone of each part that has a schedule: that of --tz, or else the one whose clock its runs follow."""
-    own = {name: part.runs()[0].zone or NAIVE for name, part in job.parts.items() if part.schedule}
-    return {name: zone if zone is NAIVE else zone_setting(tz) or zone for name, zone in own.items()}
-
-
-def _show_plan(file: IO[bytes], batches: Iterator[pa.RecordBatch], job: JobFile, zones: Mapping[str, Zone]) -> None:
-    """Shows the first runs. `zones` has the zone to show times in, for each part of the job that has a schedule."""
-    kept, is_whole = display.first_rows(batches)
-    runs, is_shortened = pa.Table.from_batches(kept), False
-    for number, (part, own) in enumerate(_split_by_part(runs, job)):
-        whole = {name: tuple(own[name].to_pylist()) for name in own.column_names if name in part.templates}
+def _show_plan(
+    job: LoadedJob, part_column: str | None, tz: str | None, file: IO[bytes], batches: list[pa.RecordBatch]
+) -> None:
+    """Each part of the job has a table of its own. Its times are in `tz`, or else in its schedule's zone."""
+    rows, is_shortened = pa.Table.from_batches(batches), False
+    part_names = rows[part_column].to_pylist() if part_column else list(job.parts) * len(rows)
+    for number, part_name in enumerate(dict.fromkeys(part_names)):
+        part, runs = job.parts[part_name], rows.slice(part_names.index(part_name), part_names.count(part_name))
+        whole = {name: tuple(runs[name].to_pylist()) for name in runs.column_names if name in part.templates}
         columns = {name: tuple(cell and shorten_lists(cell) for cell in cells) for name, cells in whole.items()}
         is_shortened |= columns != whole
-        if part.name in zones:
-            times = own["at"].cast(pa.int64()).to_pylist()
-            columns = {"at": tuple(str(Moment(time, zones[part.name])) for time in times), **columns}
-        if job.part_column:
-            display.print_to(
-                file, [*[Text()] * bool(number), display.heading(f"{job.part_column} {part.name}", _TITLE)]
-            )
-        display.print_to(file, _lay_out(file, columns, whole, own.num_rows))
+        if part.schedule:
+            zone = part.runs()[0].zone or NAIVE
+            zone = zone if zone is NAIVE else zone_setting(tz) or zone
+            times = runs["at"].cast(pa.int64()).to_pylist()
+            columns = {"at": tuple(str(Moment(time, zone)) for time in times), **columns}
+        title = [*[Text()] * bool(number), display.heading(f"{part_column} {part_name}", _TITLE)] if part_column else []
+        display.print_to(file, [*title, *_lay_out(file, columns, whole, len(runs))])
     if is_shortened:
         tell("Long lists are shortened. For whole values, use -o FILE, a pipe or --output-format.")
-    if not is_whole:
-        display.tell_of_more_rows()
-
-
-def _split_by_part(runs: pa.Table, job: JobFile) -> Iterator[tuple[JobPart, pa.Table]]:
-    parts = {part.name: part for part in job.parts}
-    names = runs[job.part_column].to_pylist() if job.part_column else [job.parts[0].name] * runs.num_rows
-    start = 0
-    for name, rows in groupby(names):
-        count = len(list(rows))
-        yield parts[name], runs.slice(start, count)
-        start += count
 
 
 def _lay_out(file: IO[bytes], columns: dict[str, Cells], whole: dict[str, Cells], count: int) -> Iterator[Text | Table]:
@@ -159,6 +118,6 @@ def _lay_out(file: IO[bytes], columns: dict[str, Cells], whole: dict[str, Cells]
             repeats[name] = first_names[cells]
     for title, pairs in (f"The same in these {count:,} runs", constants), ("The same as another column", repeats):
         if pairs:
-            yield from (display.heading(title, _TITLE), *display.pairs(pairs), Text())
+            yield from (display.heading(title, _TITLE), display.pairs(pairs), Text())
     rest = {name: cells for name, cells in columns.items() if name not in constants and name not in repeats}
     yield from display.table(file, list(rest), list(zip(*rest.values(), strict=True)), row_word="run")

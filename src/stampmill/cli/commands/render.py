@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from stampmill.cli.options import (
-    command,
-    dialect_options,
-)
+from stampmill.cli.options import command, dialect_options
 from stampmill.cli.subject import AT, FILE, TEXT, Subject, instant
 from stampmill.cli.terminal import show
 from stampmill.errors import DataError

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from stampmill import engine
@@ -12,6 +12,7 @@ from stampmill.records.inputs import Inputs
 from stampmill.runtime.options import Options
 from stampmill.runtime.runner import TEXT_COLUMN, ColumnUse, Runner
 from stampmill.runtime.template_column.shapes import Shapes
+from stampmill.runtime.template_runner import Output, TemplateRunner
 
 if TYPE_CHECKING:
     from stampmill.runtime.batches import Chunk
@@ -20,31 +21,35 @@ if TYPE_CHECKING:
 class ColumnRunner(Runner):
     """Expands the template in each record's `column`, and keeps those that it has compiled."""
 
-    def __init__(self, column: str, options: Options) -> None:
+    def __init__(self, column: str, options: Options, ending: str = "", beside: Sequence[Output] = ()) -> None:
+        """`ending` is put after each text. The templates `beside` are the same for every record, and come after."""
         if not isinstance(column, str):
             raise UsageError(f"column must be the name of the column that holds the templates, not {shown(column)}")
         self.engine = engine.chosen(options.engine)
         self._column = column
         self._options = options
+        self._ending = ending
+        self._beside = TemplateRunner(beside, options.engine)
         self._shapes: Shapes | None = None
 
     @property
     def names(self) -> list[str]:
-        return [TEXT_COLUMN]
+        return [TEXT_COLUMN, *self._beside.names]
 
     @property
     def columns(self) -> ColumnUse:
         settings = self._options.settings
-        return ColumnUse(
-            (self._column,), defined=tuple(sorted(settings.vars.keys() - settings.per_record)), is_open=True
-        )
+        own = ColumnUse((self._column,), (), tuple(sorted(settings.vars.keys() - settings.per_record)), is_open=True)
+        return ColumnUse.union([own, self._beside.columns])
 
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
-        from stampmill.runtime.template_column.grouping import chunks_by_template
+        from stampmill.runtime.template_column.grouping import chunks_by_template, with_outputs_of
 
         if inputs.records is None:
             raise UsageError(f"the templates are in the column {self._column!r}, so records are needed")
-        return chunks_by_template(self._shapes_for, self._column, inputs, self._options.settings.zone, is_held=is_held)
+        zone = self._options.settings.zone
+        chunks = chunks_by_template(self._shapes_for, self._column, inputs, zone, is_held=is_held)
+        return with_outputs_of(self._beside, chunks, inputs) if self._beside.outputs else chunks
 
     def check_header(self, header: Inputs) -> None:
         next(self.chunks(header), None)
@@ -52,5 +57,5 @@ class ColumnRunner(Runner):
     def _shapes_for(self, schema: Schema) -> Shapes:
         shapes = self._shapes
         if shapes is None or shapes.schema != schema:
-            shapes = self._shapes = Shapes(self._options.parse, schema, self._options.escape, self.engine)
+            shapes = self._shapes = Shapes(self._options.parse, schema, self._options.escape, self.engine, self._ending)
         return shapes

@@ -66,6 +66,31 @@ def _error_at(block: _Block, shapes: Shapes, rows_before: int, start: int, index
     return block.failure(shapes, start + index).but(row=rows_before + start + index + 1)
 
 
+def with_outputs_of(runner: TemplateRunner, chunks: Iterator[Chunk], inputs: Inputs) -> Iterator[Chunk]:
+    """Adds to each row the texts that `runner` gives it."""
+    rows_before = 0
+    for chunk in chunks:
+        try:
+            parts = list(expand_batches(runner, iter([sliced(chunk.batch, chunk.start, chunk.stop)]), inputs))
+        except Error as error:
+            raise error if error.row is None else error.but(row=rows_before + error.row) from None
+        for part in parts:
+            arrays = [chunk.arrays[0][part.start : part.stop], *part.arrays]
+            yield part._replace(arrays=arrays, failures=_either(chunk.failures, part))
+        rows_before += chunk.stop - chunk.start
+
+
+def _either(whole: Failures | None, part: Chunk) -> Failures | None:
+    """The rows of `part` that failed in it, or in the chunk that it is a part of."""
+    if whole is None:
+        return part.failures
+    own, mask = part.failures, whole.mask[part.start : part.stop]
+    return Failures(
+        compute.or_(mask, own.mask) if own else mask,
+        lambda index: own.error_at(index) if own and not mask[index].as_py() else whole.error_at(part.start + index),
+    )
+
+
 def _blocks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
     block: list[Batch] = []
     rows = size = 0

@@ -38,11 +38,13 @@ class Shaped(NamedTuple):
 
 
 class Shapes:
-    """Compiles each distinct text once for one input schema."""
+    """Compiles each distinct text once for one input schema. `ending` is put after every result."""
 
-    def __init__(self, parse: Callable[[str], Parsed], schema: Schema, escape: EscapeMode, engine: EngineName) -> None:
+    def __init__(
+        self, parse: Callable[[str], Parsed], schema: Schema, escape: EscapeMode, engine: EngineName, ending: str
+    ) -> None:
         self.schema = schema
-        self._parse, self._escape, self._engine = parse, escape, engine
+        self._parse, self._escape, self._engine, self._ending = parse, escape, engine, ending
         self._templates: dict[str, Shaped] = {}
         self._shapes: dict[Hashable, Parsed] = {}
         self._runners: dict[Parsed, TemplateRunner] = {}
@@ -75,10 +77,8 @@ class Shapes:
         key = (tuple(literals), Numbering([part for place, part in enumerate(parts) if place not in literals]).key)
         shape = self._shapes.get(key)
         if shape is None:
-            tree = build.concat(
-                _literal(literals[place]) if place in literals else part for place, part in enumerate(parts)
-            )
-            shape = Parsed(build.trusted(tree), parsed.dialect, parsed.zone)
+            shared = [_literal(literals[place]) if place in literals else part for place, part in enumerate(parts)]
+            shape = Parsed(build.trusted(build.concat([*shared, self._ending])), parsed.dialect, parsed.zone)
             if len(self._shapes) < _SHAPES_KEPT:
                 self._shapes[key] = shape
         return Shaped(shape, tuple([parts[place].value for place in literals]))
