@@ -114,7 +114,7 @@ def test_definitions_leave_no_litter(script):
         ("#two (1, 'a)", "quote is never closed"),
         ("'a", "quote is never closed"),
         ("#two ()", "takes 2 arguments, not 0"),
-        ("#two (1, 2, 3)", "has 3(.|\n)*braces"),
+        ("#two (1, 2, 3)", "not 3(.|\n)*braces"),
         ("#m ()\nMACRO #m BEGIN END;", "unknown macro #m"),
         ("MACRO #m PARAMS (#a) BEGIN #a_old END; #m (1)", "write #a#_old"),
         ("MACRO #i BEGIN #a END; MACRO #m PARAMS (#a) BEGIN #i () END; #m (1)", "unknown macro or parameter #a"),

@@ -247,7 +247,7 @@ def test_wrong_paths_and_settings(tmp_path):
         stampmill.load_job(EXAMPLES / "orders.xml", workflow=True)
     with pytest.raises(stampmill.UsageError, match="tpt has no job files"):
         stampmill.load_job(EXAMPLES / "orders.xml", dialect="tpt")
-    with pytest.raises(stampmill.UsageError, match="given by their paths"):
+    with pytest.raises(stampmill.UsageError, match="given by its path"):
         stampmill.load_job(5)
 
 

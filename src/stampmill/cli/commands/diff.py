@@ -35,7 +35,6 @@ from stampmill.io.write import writers
 from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.job import LoadedJob
 from stampmill.jobs.model import JobFile
-from stampmill.runtime.unmasked import load_comparable, parse_comparable
 from stampmill.template import Compiled, Template
 
 _EXAMPLE = r"""
@@ -112,13 +111,10 @@ def _request_for(side: str, given: dict[str, Any]) -> Request:
 def _read(side: str, subject: Subject, own_variables: tuple[tuple[str, str], ...]) -> _Side:
     with within(f"the {side} version"):
         if subject.job:
-            file = load_comparable(subject.options, subject.job)
+            file = subject.options.load(subject.job)
             found = _Side(LoadedJob(file, subject.escape, subject.engine), file)
         else:
-            parsed = parse_comparable(
-                subject.options,
-                lambda each: Subject({**subject._given, "show_secrets": each.settings.show_secrets}).lone_template(),
-            )
+            parsed = subject.lone_template()
             found = _Side(Template(parsed, subject.escape, subject.engine), parsed)
         mistakes.refuse_misspelt_variables(dict(own_variables), [found.read])
     return found
