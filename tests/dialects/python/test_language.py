@@ -124,6 +124,11 @@ def test_only_a_truth_test_takes_a_null_cell_for_none(compile, template, expecte
     assert compile(template, "python").expand(records, AT).to_pylist() == [expected]
 
 
+@pytest.mark.parametrize("template", ["{at + timedelta(None if n else at)}", "{(None if n else at - at) or None}"])
+def test_a_choice_between_none_and_a_failure(compile, template):
+    assert compile(template, "python").render({"n": 1}, AT) is None
+
+
 def test_a_branch_that_is_not_taken_cannot_fail(compile):
     template = compile("{10 // n if n else 'none'}|{n.upper() if n > 5 else n}", "python")
     assert template.expand({"n": [0, 5]}).to_pylist() == ["none|0", "2|5"]

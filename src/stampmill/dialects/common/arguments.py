@@ -33,8 +33,10 @@ class Signature(NamedTuple):
         most = written.index("*") if "*" in written else len(types)
         return Signature(tuple(types), required.count(",") + bool(required), most, types, not text.endswith("/"))
 
-    def takes(self, count: int) -> bool:
-        return self.least <= count <= (count if self.most is None else self.most)
+    def takes(self, count: int, keywords: Sequence[Span] = ()) -> bool:
+        """Whether so many arguments, and such keywords, suit it. `bind` checks the rest, and words the error."""
+        is_known = all(self.takes_keywords and keyword.text in self.names for keyword in keywords)
+        return is_known and self.least <= count and (self.most is None or count - len(keywords) <= self.most)
 
     def bind(self, function: str, count: int, keywords: Sequence[Span], span: Span) -> list[str]:
         """The parameter of each argument, for `count` arguments of which the last ones have the `keywords`."""

@@ -37,6 +37,9 @@ class Call(NamedTuple):
     name_span: Span
     places: tuple[Span, ...]
 
+    def suits(self, signature: str | None) -> bool:
+        return signature is not None and Signature.parse(signature).takes(len(self.places), self.keywords)
+
     def bind(self, signature: str) -> list[str]:
         return Signature.parse(signature).bind(self.name, len(self.places), self.keywords, self.span)
 
@@ -124,11 +127,12 @@ class Language:
     def method(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
         """The arguments tell which kind of value is meant, as in `x.replace('a', 'b')` and `x.replace(day=1)`."""
         named = self.kinds_with(call.name, value, call.name_span)
-        faults = {kind: _fault(self.members[kind][call.name], call) for kind in named}
-        kinds = [kind for kind, fault in faults.items() if fault is None]
+        kinds = [kind for kind in named if call.suits(self.members[kind][call.name].signature)]
         if not kinds:
-            own = [kind for kind in _kinds_of(value) if kind in named]
-            raise faults[(own or named)[0]] or AssertionError
+            kinds = [kind for kind in _kinds_of(value) if kind in named] or named
+            if (signature := self.members[kinds[0]][call.name].signature) is None:
+                raise TemplateError(f"{call.name} is not a method", call.span, hint="leave out the parentheses")
+            call.bind(signature)  # it raises the error that says why
         if kinds == ["text"]:  # the result's type is then known, which a loop over split() needs
             value = model.text(value, call.name_span)
         value = self.read(kinds[0], value)
@@ -160,13 +164,3 @@ class Language:
 
 def _kinds_of(value: Value) -> tuple[str, ...]:
     return value.kinds if isinstance(value, Object) else ("text",) if model.has_type(value, Type.TEXT) else ()
-
-
-def _fault(member: Member, call: Call) -> TemplateError | None:
-    if member.signature is None:
-        return TemplateError(f"{call.name} is not a method", call.span, hint="leave out the parentheses")
-    try:
-        call.bind(member.signature)
-    except TemplateError as error:
-        return error
-    return None

@@ -227,8 +227,9 @@ def choose(condition: Node, chosen: Value, other: Value, is_or: bool = False) ->
     if is_failure(chosen) and is_failure(other):
         return chosen
     if isinstance(chosen, Node) and isinstance(other, Node):
-        suits_any_type = any(is_failure(branch) or is_null(branch) for branch in (chosen, other))
-        if chosen.type is other.type or suits_any_type:
+        # A failure or a None takes the other branch's type, so one of the two must have a type of its own.
+        types = {branch.type for branch in (chosen, other) if not (is_failure(branch) or is_null(branch))}
+        if len(types) == 1:
             return build.select(condition, chosen, other)
     depth = 1 + max(branch.depth if isinstance(branch, Choice) else 0 for branch in (chosen, other))
     if depth > 2 * limits.NESTING:
@@ -356,6 +357,8 @@ def settled(value: Value, type: Type, span: Span | None = None) -> Node:
     """The tree of a value that is sure to have `type`, be None or fail, whatever the types of its columns."""
     if isinstance(value, Pending):
         return _Recipe.of(value, type).as_node(span)
+    if isinstance(value, Choice):
+        return build.select(value.condition, settled(value.chosen, type), settled(value.other, type))
     assert isinstance(value, Node)
     if is_null(value):
         return build.null(type)
