@@ -16,7 +16,7 @@ from stampmill.ops import strings
 from stampmill.ops.format_spec import FLOAT_TYPES, FormatSpec
 from stampmill.ops.strings import Align, Case, Sides, Splitting
 from stampmill.ops.table import Op
-from stampmill.ops.values import Type
+from stampmill.ops.values import INT_MAX, Type
 
 _NUMBER_TEXTS = (Op.NUMBER, Op.FLOAT_TEXT, Op.FORMAT_NUMBER)
 _KINDS: dict[Type, tuple[str, str | float]] = {
@@ -58,6 +58,26 @@ def strip(text: Node, characters: Node | str | None = None, sides: Sides = "both
 def is_blank(text: Node, characters: Node | str | None = None) -> Node:
     """Whether `strip` would leave nothing. Empty text is blank."""
     return build.compare("eq", strip(text, characters, "left"), build.EMPTY)
+
+
+def from_start(text: Node, index: Node) -> Node:
+    """A negative index counts from the end."""
+    return build.select(build.compare("lt", index, const(0)), build.arith("add", index, build.length(text)), index)
+
+
+def sliced(text: Node, start: Node | None = None, end: Node | None = None) -> Node:
+    """`text[start:end]`."""
+    return build.substring(text, from_start(text, start or const(0)), from_start(text, end or const(INT_MAX)))
+
+
+def contains(text: Node, part: Node) -> Node:
+    return build.compare("ge", build.find(text, part), const(0))
+
+
+def repeat(text: Node, count: Node, span: Span | None = None) -> Node:
+    """`text * count`. Empty text may be repeated any number of times."""
+    times = build.select(build.compare("eq", text, build.EMPTY), build.arith("min", count, const(0)), count)
+    return replace(pad(build.EMPTY, times, span=span), " ", text, span)
 
 
 def replace(text: Node, old: Node | str, new: Node | str, span: Span | None = None) -> Node:

@@ -10,7 +10,7 @@ from jinja2 import nodes
 
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import filters, operations, untyped
+from stampmill.dialects.airflow import filters, operations
 from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, Variable
 from stampmill.dialects.airflow.language import JINJA
 from stampmill.dialects.airflow.moments import choose_value
@@ -87,9 +87,9 @@ class Expressions:
             case nodes.Not():
                 return build.negation(self.truth(node.node))
             case nodes.Neg():
-                return operators.negative(untyped.number(self.value(node.node)), span)
+                return operators.negative(operators.read_number(self.value(node.node)), span)
             case nodes.Pos():
-                return operators.negative(operators.negative(untyped.number(self.value(node.node)), span), span)
+                return operators.negative(operators.negative(operators.read_number(self.value(node.node)), span), span)
             case nodes.Compare():
                 return self._comparisons(node, span)
             case nodes.CondExpr():
@@ -105,7 +105,7 @@ class Expressions:
         for operand in node.ops:
             right = self.value(operand.expr)
             if operand.op.endswith("in") and isinstance(right, Namespace) and right.path in HOLDERS:
-                holds = operations.is_defined(self.read(self._variable(right, left, span), may_be_absent=True))
+                holds = model.is_defined(self.read(self._variable(right, left, span), may_be_absent=True))
             else:
                 holds = operations.compare(_COMPARISONS[operand.op], left, right, span)
             left, result = right, build.both(result, build.negation(holds) if operand.op == "notin" else holds)
@@ -151,14 +151,15 @@ class Expressions:
         return self._member(namespace, name.value, span)
 
     def _item(self, subject: Value, key: nodes.Expr, span: Span) -> Value | Variable:
-        whole = untyped.collection(subject)
+        whole = operations.collection(subject)
         if not isinstance(key, nodes.Slice):
             if isinstance(subject, Namespace):
                 return self._variable(subject, self.value(key), span)
-            return members.item(whole, model.when_typed(untyped.key, whole, self.value(key)), span)
+            return members.item(whole, operations.key(whole, self.value(key)), span)
         if key.step is not None:
             raise unsupported("a slice with a step", span)
-        start, end = (NOTHING if end is None else untyped.number(self.value(end)) for end in (key.start, key.stop))
+        bounds = key.start, key.stop
+        start, end = (NOTHING if end is None else operators.read_number(self.value(end)) for end in bounds)
         return members.sliced(whole, start, end, span)
 
     def _call(

@@ -14,7 +14,7 @@ from stampmill.dialects.airflow.time_texts import DATE, written
 from stampmill.dialects.common.python_values import members, model, operators
 from stampmill.dialects.common.python_values.calls import Member
 from stampmill.dialects.common.python_values.model import Nothing, Value, has_type
-from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence
+from stampmill.dialects.common.python_values.sequences import Container, Items, Mapping, Sequence
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span
 from stampmill.ops.values import Function, Type
@@ -69,7 +69,7 @@ def _int(value: Value, span: Span, default: Value = _ZERO) -> Value:
 
 
 def _length(value: Value, span: Span) -> Node:
-    if isinstance(value, Sequence | Mapping):
+    if isinstance(value, Container):
         return value.length.node
     if not has_type(value, Type.TEXT):
         raise model.wrong_type("the filter length needs text, a list or a map", value, span)
@@ -78,9 +78,8 @@ def _length(value: Value, span: Span) -> Node:
 
 def _abs(value: Value, span: Span) -> Value:
     is_positive = operations.compare(">", value, _ZERO, span)
-    return model.choose(
-        is_positive, operators.arithmetic("+", _ZERO, value, span), operators.arithmetic("-", _ZERO, value, span)
-    )
+    same, negated = (operators.arithmetic(sign, _ZERO, value, span) for sign in "+-")
+    return model.choose(is_positive, same, negated)
 
 
 def _end(index: int, value: Value, span: Span) -> Value:
@@ -127,7 +126,7 @@ FILTERS = {
     "join": Member(_join, "[d: str]", subject="map"),
 }
 TESTS = {
-    "defined": Member(lambda value, span: operations.is_defined(value), is_raw=True),
+    "defined": Member(lambda value, span: model.is_defined(value), is_raw=True),
     "none": Member(lambda value, span: model.is_none(value), is_raw=True),
     "odd": Member(partial(_leaves, 1), subject="number"),
     "even": Member(partial(_leaves, 0), subject="number"),

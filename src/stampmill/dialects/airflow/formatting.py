@@ -6,16 +6,14 @@ import re
 from string import Formatter
 
 from stampmill import limits
-from stampmill.compiler import build, texts
+from stampmill.compiler import build
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import untyped
 from stampmill.dialects.common.python_values import model, operators
 from stampmill.dialects.common.python_values.calls import Call
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import Items
-from stampmill.dialects.common.python_values.writing import text_of
+from stampmill.dialects.common.python_values.writing import formatted, text_of
 from stampmill.errors import Span, TemplateError, shown
-from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.values import Type
 
 _PERCENT_FIELD = re.compile(r"(%[^A-Za-z%]*+.?)", re.DOTALL)
@@ -27,9 +25,8 @@ def _constant(template: Node, span: Span) -> str:
     if not template.is_const:
         raise TemplateError("the text to format must be the same in every row", span, hint="join the pieces with ~")
     if len(template.value) > limits.PATTERN_LENGTH:
-        raise TemplateError(
-            f"the text to format is longer than the limit of {limits.PATTERN_LENGTH:,} characters", span
-        )
+        cause = f"the text to format is longer than the limit of {limits.PATTERN_LENGTH:,} characters"
+        raise TemplateError(cause, span)
     return str(template.value)
 
 
@@ -47,13 +44,14 @@ def percent(template: Node, operand: Value, span: Span) -> Node:
         elif piece == "%s":
             pieces.append(text_of(given.pop(0), span))
         else:
-            whole = model.apply(_whole_number, untyped.number(given.pop(0)), span)
-            pieces.append(_by_spec(whole, f"{piece[1:-1]}d", span))
+            whole = _whole_number(operators.read_number(given.pop(0)), span)
+            pieces.append(formatted(whole, f"{piece[1:-1]}d", span))
     if given:
         raise TemplateError("there are more values than the text has fields", span)
     return build.concat(pieces, span)
 
 
+@model.operation
 def _whole_number(value: Value, span: Span) -> Value:
     if not (model.has_type(value, Type.BOOL, Type.INT, Type.DOUBLE) or isinstance(value, model.Numeral)):
         raise model.wrong_type("%d needs a number", value, span, model.TO_INTEGER)
@@ -81,16 +79,12 @@ def braces(template: Node, call: Call, arguments: tuple[Value, ...]) -> Node:
             raise TemplateError("only plain and zero-padded fields are supported", span, hint="write {} or {:02d}")
         if (key := name or next(numbers)) not in given:
             raise TemplateError(f"format is given no value for the field {shown(key)}", span)
-        value = given[key] if spec in ("", "s") else untyped.number(given[key])
-        pieces.append(_by_spec(value, spec, span) if spec else text_of(value, span))
+        value = given[key] if spec in ("", "s") else operators.read_number(given[key])
+        pieces.append(model.text(_padded(value, spec, span), span) if spec else text_of(value, span))
     return build.concat(pieces, span)
 
 
-def _by_spec(value: Value, spec: str, span: Span) -> Node:
-    return model.settled(model.apply(_formatted, value, FormatSpec.parse(spec, span), span), Type.TEXT, span)
-
-
-def _formatted(value: Value, spec: FormatSpec, span: Span) -> Node:
-    if not isinstance(found := model.as_number(value, span), Node):
-        raise model.wrong_type("a padded field needs a number or text", value, span)
-    return texts.formatted(found, spec, span)
+@model.operation
+def _padded(value: Value, spec: str, span: Span) -> Node:
+    """Python puts the zeros of `{:05}` on the right of text, which an f-string refuses as a likely mistake."""
+    return formatted(value, f"0<{spec[1:]}" if spec.isdigit() and model.has_type(value, Type.TEXT) else spec, span)

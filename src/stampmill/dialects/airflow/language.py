@@ -8,11 +8,12 @@ from typing import ClassVar
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import filters, formatting, macros, operations, time_members, untyped
+from stampmill.dialects.airflow import filters, formatting, macros, operations, time_members
 from stampmill.dialects.common.python_values import model
-from stampmill.dialects.common.python_values.calls import Call, Language, Member, merged
+from stampmill.dialects.common.python_values.calls import ANY_ARGUMENTS, Language, Member, merged
 from stampmill.dialects.common.python_values.members import MEMBERS
 from stampmill.dialects.common.python_values.model import Object, Value, apply
+from stampmill.dialects.common.python_values.operators import read_number
 from stampmill.dialects.common.python_values.sequences import Mapping
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.values import Type
@@ -33,6 +34,7 @@ class Loop(Object):
     length: Node
 
 
+_FORMAT = Member(formatting.braces, ANY_ARGUMENTS)
 _LOOP = {
     "first": Member(lambda loop, span: loop.first, None),
     "last": Member(lambda loop, span: loop.last, None),
@@ -44,11 +46,11 @@ _LOOP = {
 
 class Jinja(Language):
     functions: ClassVar = {"function": macros.FUNCTIONS, "filter": filters.FILTERS, "test": filters.TESTS}
-    members = merged(MEMBERS, time_members.MEMBERS, {"loop": _LOOP})
-    readers: ClassVar = {"int": untyped.number, "number": untyped.number, "map": untyped.collection}
+    members = merged(MEMBERS, time_members.MEMBERS, {"loop": _LOOP, "text": {"format": _FORMAT}})
+    readers: ClassVar = {"int": read_number, "number": read_number, "map": operations.collection}
 
     def attribute(self, value: Value, name: str, span: Span) -> Value:
-        return apply(self._key_or_attribute, untyped.collection(value), name, span)
+        return apply(self._key_or_attribute, operations.collection(value), name, span)
 
     def _key_or_attribute(self, value: Value, name: str, span: Span) -> Value:
         if isinstance(value, model.Undefined):
@@ -56,20 +58,6 @@ class Jinja(Language):
         if isinstance(value, Mapping) and name not in _DICT_METHODS:
             return value.item(const(name), span)
         return super().attribute(value, name, span)
-
-    def method(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
-        """Text's `format` takes any arguments, so no signature fits it."""
-        if call.name == "format":
-            return model.when_typed(self._format, value, call, *arguments)
-        return super().method(value, call, arguments)
-
-    def _format(self, value: Value, call: Call, *arguments: Value) -> Value:
-        return apply(self._format_of_kind, value, call, arguments)
-
-    def _format_of_kind(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
-        if isinstance(value, Node) and value.type is Type.TEXT:
-            return formatting.braces(value, call, arguments)
-        return super().method(value, call, arguments)
 
     def lacks(self, value: Value, name: str, span: Span) -> TemplateError:
         if model.has_type(value, Type.TEXT) and name in time_members.NAMES:

@@ -1,4 +1,8 @@
-"""Jinja's operators, where they go beyond those that the `python` dialect has too."""
+"""Jinja's operators, where they go beyond those that the `python` dialect has too.
+
+A `-D` value or a CSV cell is read as the number or boolean that its use wants. In the DAG such a parameter has a type,
+which the command line cannot give. Text from anywhere else stays text.
+"""
 
 from __future__ import annotations
 
@@ -7,31 +11,31 @@ from functools import reduce
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import formatting, untyped
-from stampmill.dialects.common.python_values import model, operators
-from stampmill.dialects.common.python_values.model import Undefined, Value, apply, has_type
+from stampmill.dialects.airflow import formatting
+from stampmill.dialects.common.python_values import mappings, members, model, operators
+from stampmill.dialects.common.python_values.model import Named, Numeral, Undefined, Value, has_type
 from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
+_ALWAYS_ON_NUMBERS = ("-", "*", "/", "//")
+_EQUALITIES = ("==", "!=", "in")
 DATE_TEXT_HINT = "ds and ts are text: start from logical_date, or use macros.ds_add or macros.ds_format"
 
 
+@model.once_typed
 def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    return model.when_typed(_with_text_read, symbol, left, right, span)
-
-
-def _with_text_read(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    if symbol == "%" and has_type(left, Type.TEXT) and isinstance(right, model.Named):
+    if symbol == "%" and has_type(left, Type.TEXT) and isinstance(right, Named):
         right = Items((right,), is_tuple=True)  # the field says how it is read
-    left, right = untyped.operand(symbol, left, right), untyped.operand(symbol, right, left)
+    left, right = _operand(symbol, left, right), _operand(symbol, right, left)
     if symbol == "+":
         left = operators.unless_both_are_numbers(symbol, left, right, span)
-    return apply(_arithmetic, symbol, left, right, span)
+    return _arithmetic(symbol, left, right, span)
 
 
+@model.operation
 def _arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
     if isinstance(left, Node) and left.type is Type.TEXT:
         is_a_step = isinstance(right, Duration | RelativeDelta) or (_is_iso_date(left) and has_type(right, Type.INT))
@@ -41,11 +45,9 @@ def _arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
         if symbol == "%":
             return formatting.percent(left, right, span)
         if symbol == "*" and has_type(right, Type.INT, Type.BOOL):
-            return texts.replace(texts.pad(build.EMPTY, model.integer(right, span), span=span), " ", left, span)
+            return texts.repeat(left, model.integer(right, span), span)
     if symbol == "*" and has_type(left, Type.INT, Type.BOOL) and has_type(right, Type.TEXT):
         return _arithmetic(symbol, right, left, span)
-    if symbol == "+" and isinstance(left, Items) and isinstance(right, Items) and left.is_tuple is right.is_tuple:
-        return Items.of(left.items + right.items, span, is_tuple=left.is_tuple)
     return operators.arithmetic(symbol, left, right, span)
 
 
@@ -59,48 +61,74 @@ def compare(symbol: str, left: Value, right: Value, span: Span) -> Node:
     if isinstance(right, model.Nothing) and not isinstance(left, Undefined) and symbol in ("==", "!="):
         return model.equality(symbol, model.is_none(left)) or build.FALSE  # it holds for a null cell too
     if symbol == "in":
-        right = untyped.collection(right)
-        left = untyped.operand(symbol, left, right) if isinstance(right, Sequence) else left
+        right = collection(right)
+        left = _operand(symbol, left, right) if isinstance(right, Sequence) else left
     else:
-        left, right = untyped.operand(symbol, left, right), untyped.operand(symbol, right, left)
+        left, right = _operand(symbol, left, right), _operand(symbol, right, left)
     if symbol[0] in "<>":
-        left = model.when_typed(operators.unless_both_are_numbers, symbol, left, right, span)
-    result = apply(_contains, right, left, span) if symbol == "in" else apply(_compare, symbol, left, right, span)
+        left = operators.unless_both_are_numbers(symbol, left, right, span)
+    result = _contains(right, left, span) if symbol == "in" else _compare(symbol, left, right, span)
     return model.settled(result, Type.BOOL, span)
 
 
+@model.operation
 def _compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    if undefined := next((each for each in (left, right) if isinstance(each, Undefined)), None):
-        raise undefined.error()
     if symbol in ("==", "!=") and isinstance(left, Items) and isinstance(right, Items):
         is_alike = const(left.is_tuple is right.is_tuple and len(left.items) == len(right.items))
         pairs = (compare("==", one, other, span) for one, other in zip(left.items, right.items, strict=False))
         return model.equality(symbol, reduce(build.both, pairs, is_alike)) or build.FALSE
-    holders = [isinstance(each, Sequence | Mapping) for each in (left, right)]
-    if any(holders) and not all(holders) and (unequal := model.equality(symbol, build.FALSE)):
-        return unequal
     return operators.compare(symbol, left, right, span)
 
 
+@model.operation
 def _contains(whole: Value, part: Value, span: Span) -> Value:
     if isinstance(whole, Sequence):
         return whole.any(lambda item: compare("==", part, item, span), span)
-    if isinstance(whole, Mapping) and isinstance(part, Node):
-        return is_defined(whole.item(part, span))
-    if isinstance(whole, Node) and whole.type is Type.TEXT:
-        return build.compare("ge", build.find(whole, model.text(part, span)), const(0))
     if isinstance(whole, Mapping):
-        raise model.wrong_type("a key must be text or a number", part, span)
+        return model.is_defined(members.item(whole, part, span))
+    if isinstance(whole, Node) and whole.type is Type.TEXT:
+        return texts.contains(whole, model.text(part, span))
     raise model.wrong_type("in looks inside text, a list or a map", whole, span)
-
-
-def is_defined(value: Value) -> Node:
-    return model.settled(apply(_is_defined, value), Type.BOOL)
-
-
-def _is_defined(value: Value) -> Node:
-    return const(not isinstance(value, Undefined))
 
 
 def unsupported(what: str, span: Span, hint: str | None = None) -> TemplateError:
     return TemplateError(f"{what} is not supported", span, hint=hint)
+
+
+@model.once_typed
+def _operand(symbol: str, value: Value, other: Value) -> Value:
+    """One side of an operator or a comparison, read as the other side calls for."""
+    others = other.items if symbol == "in" and isinstance(other, Items) else (other,)
+    branches = [branch for each in others for branch in operators.branches(each)]
+    if symbol in _EQUALITIES and any(model.has_type(each, Type.BOOL) for each in branches):
+        return model.read(value, _boolean_or_other)
+    is_by_a_number = any(model.has_type(each, Type.INT, Type.DOUBLE) or isinstance(each, Numeral) for each in branches)
+    is_by_a_name = symbol == "%" and isinstance(other, Named) and other.is_untyped
+    if is_by_a_number or is_by_a_name or symbol in _ALWAYS_ON_NUMBERS:
+        return model.read(value, _number_or_text if symbol in _EQUALITIES else operators.spelt_number)
+    return value
+
+
+def _number_or_text(text: Node, span: Span) -> Value:
+    return operators.spelt_number(text, span, text)
+
+
+def _boolean_or_other(text: Node, span: Span) -> Value:
+    result = _number_or_text(text, span)
+    for spelt in True, False:
+        result = model.choose(model.spells_boolean(text, spelt), const(spelt), result)
+    return result
+
+
+@model.once_typed
+def key(whole: Value, key: Value) -> Value:
+    """An index is a number, but a map's key stays text."""
+    return key if any(isinstance(each, Mapping) for each in operators.branches(whole)) else operators.read_number(key)
+
+
+def collection(value: Value) -> Value:
+    """A variable that spells a list or a map in JSON."""
+    if not (isinstance(value, Named) and value.is_untyped and value.cell.is_const):
+        return value
+    found = mappings.from_json(value.cell, value.span) if value.cell.value.lstrip().startswith(("[", "{")) else value
+    return value if model.is_failure(found) else found

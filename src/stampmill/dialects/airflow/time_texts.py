@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, partial, reduce
@@ -21,9 +21,8 @@ from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil
 from stampmill.time.at_format import AtFormat
-from stampmill.time.patterns import Digits, Field, FieldKind, Pattern, PatternSyntax
+from stampmill.time.patterns import FieldKind, Pattern, PatternSyntax
 from stampmill.time.patterns.fields import ZONE_KINDS
-from stampmill.time.patterns.pattern import Item
 from stampmill.time.patterns.strftime import Strftime
 from stampmill.time.zones import Zone, zone_of
 
@@ -72,25 +71,11 @@ def _write(syntax: PatternSyntax, instant: int, zone: Zone, remainder: int, patt
 
 def _by_pattern(time: Moment, pattern: Pattern, span: Span) -> Node:
     """A time with no zone writes nothing for its offset and its zone's name."""
-    text = build.concat(_pieces(time, pattern, span), span)
+    text = replace(time, is_date=False).strftime(pattern, span)
     items = tuple(item for item in pattern.items if isinstance(item, str) or item.kind not in ZONE_KINDS)
     if items == pattern.items:
         return text
     return build.select(dates.is_naive(time.zone), _by_pattern(time, replace(pattern, items=items), span), text)
-
-
-def _pieces(time: Moment, pattern: Pattern, span: Span) -> Iterator[Node]:
-    """Cuts the pattern at each fraction of 4 or 5 digits, which is written as a number."""
-    plain = replace(time, is_date=False)
-    items: list[Item] = []
-    for item in pattern.items:
-        if isinstance(item, Field) and item.style is Digits.FRACTION and item.width in (4, 5):
-            yield plain.strftime(replace(pattern, items=tuple(items)), span)
-            yield build.number((time.field("microsecond", span) // 10 ** (6 - item.width)).node, item.width)
-            items = []
-        else:
-            items.append(item)
-    yield plain.strftime(replace(pattern, items=tuple(items)), span)
 
 
 def source_of(text: Node, pattern: str) -> Moment | None:
@@ -118,9 +103,8 @@ def _fromisoformat(text: str) -> datetime:
 
 def _microseconds(reader: Callable[..., datetime], *texts: str) -> int:
     moment = reader(*texts)
-    return (moment.replace(tzinfo=None) - civil.EPOCH - (moment.utcoffset() or timedelta())) // timedelta(
-        microseconds=1
-    )
+    in_utc = moment.replace(tzinfo=None) - civil.EPOCH - (moment.utcoffset() or timedelta())
+    return in_utc // timedelta(microseconds=1)
 
 
 def _zone(reader: Callable[..., datetime], *texts: str) -> Zone:

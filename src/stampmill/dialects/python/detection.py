@@ -6,49 +6,37 @@ import ast
 import re
 from collections.abc import Iterator
 
-from stampmill import limits
-from stampmill.dialects.python.scanning import STRING, parse_expression
+from stampmill.dialects.python.scanning import SPEC, STRING, end_of_expression, parse_expression
 from stampmill.ops.format_spec import FormatSpec
 
 # Doubled braces are text, ${ #{ and @{ are other dialects' marks, and \p{L} and \N{DASH} are escapes.
 _OPENING = re.compile(r"(?<!\{)(?!(?<=[$#@])\{(?!\{))(?<!\\[pPN])(?:\{\{(?=\{))*+\{")
-_TOKEN = re.compile(rf"""{STRING}|(?P<name>[^\W\d]\w*+)|(?:[^][(){{}}'":!\\\w]|\d|!=)++|.""", re.DOTALL)
-_SPEC = re.compile(r"[^{}]*+")
+_LETTER = re.compile(r"[^\W\d]")
 _DIRECTIVE = re.compile(r"%[-:]?[A-Za-z]")
 _LIST_OF_WORDS = re.compile(r"""[-\w./*"'{}]*+(?:, *+[-\w./*"'{}]*+)++""")
 _AWK_PRINT = re.compile(r"\s*+printf?\b")
 _AWK_PROGRAM = re.compile(r"\b[gmn]?awk\b(?:[^'\n]|(?<=-F)'[^'\n]*+'|(?<=-F )'[^'\n]*+'){0,200}+'([^']*+)'")
-_AWK_STATEMENT = re.compile(r"\{\s*+(?:(?:next|nextfile|exit|getline)\b|(?:g?sub|split|system|close|srand)\()")
+_AWK_STATEMENT = re.compile(r"\{\s*+(?:\+\+|--|(?:next|nextfile|exit|getline)\b|(?:g?sub|split|system|close|srand)\()")
 
 
 def find_placeholders(text: str) -> Iterator[tuple[int, int]]:
     """The stretch from each placeholder's opening brace to the mark that ends its expression."""
-    programs = _AWK_PROGRAM.finditer(text) if "awk" in text else ()
+    has_awk = "awk" in text
+    programs = _AWK_PROGRAM.finditer(text) if has_awk else ()
     of_awk = {each.start() for program in programs for each in _AWK_STATEMENT.finditer(text, *program.span(1))}
     for opening in _OPENING.finditer(text):
-        end = None if opening.end() - 1 in of_awk else _end_of_expression(text, opening.end())
-        if end is not None and _is_placeholder(text, opening.end(), end):
-            yield opening.end() - 1, end + 1
-
-
-def _end_of_expression(text: str, start: int) -> int | None:
-    """The first `:`, `!` or `}` outside strings and brackets, if a name stands before it."""
-    depth, has_name = 0, False
-    for token in _TOKEN.finditer(text, start):
-        mark, has_name = token[0], has_name or bool(token["name"])
-        if (mark in (":", "!", "}") and not depth) or depth > limits.NESTING:
-            return token.start() if has_name or depth else None
-        depth += (mark in ("(", "[", "{")) - (mark in (")", "]", "}"))
-        if depth < 0 or mark in ("'", '"', "\\"):
-            break
-    return None
+        start = opening.end()
+        if start - 1 in of_awk or (has_awk and _AWK_PRINT.match(text, start)):
+            continue
+        if (end := end_of_expression(text, start)) < len(text) and _is_placeholder(text, start, end):
+            yield start - 1, end + 1
 
 
 def _is_placeholder(text: str, start: int, end: int) -> bool:
     expression = text[start:end].strip().removesuffix("=")
-    if text[end] not in ":!}" or expression == "at" or expression.partition(" ")[0] == "lambda":
+    if text[end] in "([{" or expression == "at" or expression.partition(" ")[0] == "lambda":
         return True  # it is too deep to parse, or the colon is surely Python's
-    if _AWK_PRINT.match(expression) or _LIST_OF_WORDS.fullmatch(expression):
+    if text[end] not in ":!}" or not _LETTER.search(STRING.sub("", expression)) or _LIST_OF_WORDS.fullmatch(expression):
         return False
     if text.startswith(": ", end) and not _is_spec(text, end + 1):
         return False  # a key with its value, as in YAML and CSS
@@ -57,7 +45,7 @@ def _is_placeholder(text: str, start: int, end: int) -> bool:
 
 
 def _is_spec(text: str, start: int) -> bool:
-    spec = match[0] if (match := _SPEC.match(text, start)) else ""
+    spec = match[0] if (match := SPEC.match(text, start)) else ""
     return FormatSpec.is_spec(spec) or bool(_DIRECTIVE.search(spec))
 
 

@@ -63,7 +63,7 @@ class _Translator:
                 return build.negation(model.truth(self.value(node.operand, depth)))
             case ast.BinOp() if type(node.op) in _ARITHMETIC:
                 left, right = self.value(node.left, depth), self.value(node.right, depth)
-                return model.when_typed(_operation, _ARITHMETIC[type(node.op)], left, right, span)
+                return _operation(_ARITHMETIC[type(node.op)], left, right, span)
             case ast.BinOp() | ast.UnaryOp():
                 raise TemplateError("the operator is not supported", span, hint=_OPERATORS)
             case ast.BoolOp():
@@ -106,7 +106,7 @@ class _Translator:
             elif is_with_none:
                 raise TemplateError("None cannot be compared", span, hint="write is None, or is not None")
             elif type(operator) in _COMPARISONS:
-                results.append(model.when_typed(_operation, _COMPARISONS[type(operator)], left, right, span))
+                results.append(_operation(_COMPARISONS[type(operator)], left, right, span))
             elif isinstance(operator, ast.In | ast.NotIn):
                 raise TemplateError("in is not supported", span, hint="write the tests out, as in x == 'a' or x == 'b'")
             else:
@@ -116,7 +116,7 @@ class _Translator:
     def _subscript(self, node: ast.Subscript, depth: int, span: Span) -> Value:
         whole, index = self.value(node.value, depth), node.slice
         if not isinstance(index, ast.Slice):
-            return model.apply(_defined, members.item(whole, model.integer(self.value(index, depth), span), span))
+            return _defined(members.item(whole, model.integer(self.value(index, depth), span), span))
         if index.step:
             raise TemplateError("a slice cannot have a step", self._expression.span_of(index), hint="write s[a:b]")
         start, end = (self.value(bound, depth) if bound else build.null() for bound in (index.lower, index.upper))
@@ -145,6 +145,7 @@ class _Translator:
         return call, tuple(self.value(each, depth) for each in given)
 
 
+@model.once_typed
 def _operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
     if symbol[0] in "<>":
@@ -170,6 +171,7 @@ def _read_decimal(text: Node, span: Span) -> Numeral:
     return Numeral(build.select(build.compare("eq", number, number), text, text), is_integer=False)
 
 
+@model.operation
 def _defined(value: Value) -> Value:
     """Python fails at once on an item that is not there."""
     if isinstance(value, model.Undefined):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar
 
 from stampmill.compiler import build, dates
@@ -86,7 +85,7 @@ _OWN_MEMBERS: dict[str, Table] = {
 class Python(Language):
     functions: ClassVar = {"function": _FUNCTIONS}
     members = merged(MEMBERS, _OWN_MEMBERS)
-    readers: ClassVar = dict.fromkeys(("time", "date"), partial(model.read, reader=read_time))
+    readers: ClassVar = dict.fromkeys(("time", "date"), lambda value: model.read(value, read_time))
     advice: ClassVar = {
         **dict.fromkeys(("now", "utcnow", "today"), "the time is the name at, as in {at:%Y-%m-%d}"),
         **{name: f"write {name}(...) without its module" for name in _FUNCTIONS},

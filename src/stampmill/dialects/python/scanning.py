@@ -16,20 +16,21 @@ from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.compiler import budget, build
-from stampmill.errors import LimitError, Source, Span, TemplateError
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError
 
 _LITERAL = re.compile(r"(?:[^{}]++|\{\{|\}\})*+")
-STRING = "|".join(
+_STRING = "|".join(
     [rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q * 3}" for q in "'\""]
     + [rf"{q}(?!{q}{q})(?:[^{q}\\\n]++|\\.)*+{q}" for q in "'\""]
 )
-_TOKEN = re.compile(rf"""(?P<string>{STRING})|(?P<plain>(?:[^][(){{}}'":!#]++|!=)++)|.""", re.DOTALL)
-_SPEC = re.compile(r"[^{}]*+")
+STRING = re.compile(_STRING, re.DOTALL)
+_TOKEN = re.compile(rf"""{_STRING}|(?:[^][(){{}}'":!]++|!=)++|(?P<mark>.)""", re.DOTALL)
+SPEC = re.compile(r"[^{}]*+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _MAY_WARN = re.compile(r"\\|[0-9][.A-Za-z]")  # Python warns of '\d' and of `1if`
 _JSON_VALUE = re.compile(r""" *+["'[](?![<>^])| [0-9tfn-]""")
 _PLAIN_WORDS = re.compile(r"[\w ]+")
-_STEPS_OF_A_PLACEHOLDER, _STEPS_OF_A_CHARACTER = 10, 1
+_STEPS_OF_A_PLACEHOLDER = 10
 _LITERAL_BRACE = "for a brace in the text, write it twice: {{ or }}"
 
 
@@ -61,17 +62,23 @@ def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 def braces_at(source: Source, start: int) -> Braces:
     text = source.text
-    budget.spend(_STEPS_OF_A_PLACEHOLDER, source.span(start, start + 1))
-    end = _end_of_expression(source, start)
-    written = text[start + 1 : end]
+    end = end_of_expression(text, start + 1)
+    if end == len(text) or text[end] not in ":!}":
+        raise _broken(source, start, end)
+    written, place = text[start + 1 : end], source.span(start, end)
+    code = STRING.sub("'", written)
+    build.check_pieces(len(code), place)
+    budget.spend(_STEPS_OF_A_PLACEHOLDER + len(code), place, len(written))
+    if "#" in code:
+        raise TemplateError("a placeholder cannot hold a comment", place, hint=_LITERAL_BRACE)
     first = end - len(written.lstrip())
     expression = source.span(first, first + len(written.strip()))
     if text[end] == "!":
         hint = "a value is written as str() gives it; for quotes, write them around the placeholder"
         raise TemplateError("a conversion such as !r is not supported", source.span(end, end + 2), hint=hint)
-    spec = source.span(end, end) if text[end] == "}" else source.span(end + 1, _end_of(_SPEC, text, end + 1))
+    spec = source.span(end, end) if text[end] == "}" else source.span(end + 1, _end_of(SPEC, text, end + 1))
     if spec.end == len(text):
-        raise _never_closed(source, start)
+        raise _broken(source, start, spec.end)
     if text[spec.end] == "{":
         hint = "write the spec out, as in {id:05d}; for a width that varies, use zfill(width)"
         if spec.text.isspace() or expression.text.startswith(('"', "'")):
@@ -88,34 +95,25 @@ def braces_at(source: Source, start: int) -> Braces:
     return Braces(whole, expression, spec)
 
 
-def _end_of_expression(source: Source, start: int) -> int:
-    """The position of the first `:`, `!` or `}` outside strings and brackets."""
-    depth = size = 0
-    for token in _TOKEN.finditer(source.text, start + 1):
-        span, mark = source.span(*token.span()), "" if token.lastgroup else token[0]
-        length = len(token["plain"] or mark or "'")
-        size += length
-        build.check_pieces(size, span)
-        budget.spend(_STEPS_OF_A_CHARACTER * length, span, span.end - span.start)
-        if not mark:
-            continue
-        if mark in ":!}" and not depth:
-            return token.start()
-        if mark in "'\"":
-            raise TemplateError("the quote is never closed", span, hint=_LITERAL_BRACE)
-        if mark == "#":
-            raise TemplateError("a placeholder cannot hold a comment", span, hint=_LITERAL_BRACE)
-        depth += (mark in "([{") - (mark in ")]}")
-        if depth < 0:
-            raise TemplateError(f"this {mark} closes no bracket", span)
-        if depth > limits.NESTING:
-            raise too_deep(span)
-    raise _never_closed(source, start)
+def end_of_expression(text: str, start: int) -> int:
+    """The position of the first `:`, `!` or `}` outside strings and brackets, or of a fault that comes before it."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        if mark := token["mark"]:
+            if mark in "'\"" or (mark in ":!)]}" and not depth) or (mark in "([{" and depth == limits.NESTING):
+                return token.start()
+            depth += (mark in "([{") - (mark in ")]}")
+    return len(text)
 
 
-def _never_closed(source: Source, start: int) -> TemplateError:
-    hint = f"end it with }}, and close any bracket in it; {_LITERAL_BRACE}"
-    return TemplateError("the placeholder is never closed", source.span(start), hint=hint)
+def _broken(source: Source, start: int, fault: int) -> Error:
+    if fault == len(source.text):
+        hint = f"end it with }}, and close any bracket in it; {_LITERAL_BRACE}"
+        return TemplateError("the placeholder is never closed", source.span(start), hint=hint)
+    mark = source.span(fault, fault + 1)
+    if mark.text in "'\"":
+        return TemplateError("the quote is never closed", mark, hint=_LITERAL_BRACE)
+    return too_deep(mark) if mark.text in "([{" else TemplateError(f"this {mark.text} closes no bracket", mark)
 
 
 def too_deep(span: Span) -> LimitError:

@@ -38,12 +38,15 @@ class Call(NamedTuple):
     places: tuple[Span, ...]
 
     def suits(self, signature: str | None) -> bool:
-        return signature is not None and Signature.parse(signature).takes(len(self.places), self.keywords)
+        if signature is None or signature == ANY_ARGUMENTS:
+            return signature is not None
+        return Signature.parse(signature).takes(len(self.places), self.keywords)
 
     def bind(self, signature: str) -> list[str]:
         return Signature.parse(signature).bind(self.name, len(self.places), self.keywords, self.span)
 
 
+ANY_ARGUMENTS = "..."  # the signature of a method whose `run` takes the subject, the Call and the unbound arguments
 Table = Mapping[str, Member]
 _CONVERSIONS: dict[str, Callable[[Value, Span], Node]] = {
     "int": model.integer,
@@ -86,6 +89,8 @@ class Language:
     def call(self, table: str, call: Call, arguments: tuple[Value, ...], *subject: Value) -> Value:
         """Calls the row of `table` that has the call's name."""
         member = self._row(table, call.name)
+        if member.signature == ANY_ARGUMENTS:
+            return member.run(*subject, call, arguments)
         signature = Signature.parse(member.signature or "")
         types, given = signature.types, {}
         for name, value, place in zip(call.bind(member.signature or ""), arguments, call.places, strict=True):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
+from stampmill.ops.values import Type
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,14 @@ class Int:
 
     def compare(self, name: str, other: Int | int) -> Node:
         return build.compare(name, self.node, Int.of(other).node)
+
+    def is_between(self, low: Int | int, high: Int | int) -> Node:
+        return build.both(self.compare("ge", low), self.compare("le", high))
+
+    def unless(self, is_wrong: Node, cause: str, span: Span | None, hint: str | None = None) -> Int:
+        """Fails the rows where `is_wrong`. A `{}` in `cause` shows the number."""
+        failure = build.fail(cause, *[self.node] * cause.count("{}"), type=Type.INT, span=span, hint=hint)
+        return Int(build.select(is_wrong, failure, self.node), self.span)
 
 
 def choose(condition: Node, chosen: Int | int, other: Int | int) -> Int:

@@ -17,7 +17,7 @@ from stampmill.dialects.common.python_values.steps import FIELDS, Duration
 from stampmill.dialects.common.python_values.times import TIMESPECS, Time
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.strings import Sides
-from stampmill.ops.values import INT_MAX, Type
+from stampmill.ops.values import Type
 
 
 def constant_text(text: Node, what: str, span: Span) -> str:
@@ -51,7 +51,7 @@ def _isoformat(time: Time, span: Span, sep: Node | None = None, timespec: Node |
 
 
 def _get(entries: Mapping, span: Span, key: Value, default: Value = NOTHING) -> Value:
-    return model.or_default(_item(entries, key, span), default)
+    return model.or_default(item(entries, key, span), default)
 
 
 MEMBERS: dict[str, Table] = {
@@ -88,12 +88,9 @@ MEMBERS: dict[str, Table] = {
 }
 
 
+@model.operation
 def item(value: Value, key: Value, span: Span) -> Value:
     """`value[key]`, which is Undefined if there is no such item."""
-    return apply(_item, value, key, span)
-
-
-def _item(value: Value, key: Value, span: Span) -> Value:
     if isinstance(value, Mapping):
         if not isinstance(key, Node):
             raise wrong_type("a key must be text or a number", key, span)
@@ -102,7 +99,7 @@ def _item(value: Value, key: Value, span: Span) -> Value:
     if isinstance(value, Sequence):
         return value.item(Int(index, span), span)
     text = _text(value, "only text, a list or a map has items", span)
-    start = _from_start(text, index)
+    start = texts.from_start(text, index)
     character = build.substring(text, start, build.arith("wrapping_add", start, const(1)))
     outside = Undefined("the index is outside the text", span)
     return model.choose(build.compare("eq", character, build.EMPTY), outside, character)
@@ -118,15 +115,10 @@ def _sliced(value: Value, start: Node | None, end: Node | None, span: Span) -> V
     if isinstance(value, Sequence):
         return value.sliced(*(None if each is None else Int(each, span) for each in (start, end)))
     text = _text(value, "only text or a list can be sliced", span)
-    return build.substring(text, _from_start(text, start or const(0)), _from_start(text, end or const(INT_MAX)))
+    return texts.sliced(text, start, end)
 
 
 def _text(value: Value, rule: str, span: Span) -> Node:
     if not (model.has_type(value, Type.TEXT) or model.is_null(value)):
         raise wrong_type(rule, value, span, model.TO_TEXT)
     return model.settled(value, Type.TEXT)
-
-
-def _from_start(text: Node, index: Node) -> Node:
-    """A negative index counts from the end."""
-    return build.select(build.compare("lt", index, const(0)), build.arith("add", index, build.length(text)), index)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import wraps
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from stampmill import limits
@@ -195,6 +196,18 @@ def apply(function: Callable[..., Value], *operands: Any) -> Value:
     return when_typed(_for_each_branch, function, *operands)
 
 
+def once_typed(function: Callable[..., Value], caller: Callable[..., Value] = when_typed) -> Callable[..., Value]:
+    """A decorator by which each call goes through `when_typed`."""
+    wrapper = wraps(function)(lambda *operands: caller(function, *operands))
+    function.__qualname__ += ".__wrapped__"  # where pickle finds it, since the wrapper takes its name
+    return wrapper
+
+
+def operation(function: Callable[..., Value]) -> Callable[..., Value]:
+    """A decorator by which each call goes through `apply`."""
+    return once_typed(function, apply)
+
+
 def _attempt(function: Callable[..., Value], operands: Sequence[Any]) -> Value:
     try:
         return function(*operands)
@@ -237,19 +250,17 @@ def choose(condition: Node, chosen: Value, other: Value, is_or: bool = False) ->
     return Choice(condition, chosen, other, depth, is_or)
 
 
+@once_typed
 def unreadable(value: Value) -> Value:
     """The value, with text that `read` leaves as it is."""
-    if isinstance(value, Pending):
-        return Pending(unreadable, (value,))
     if isinstance(value, Choice):
         return replace(value, chosen=unreadable(value.chosen), other=unreadable(value.other))
     return replace(value, is_readable=False) if isinstance(value, Named) else value
 
 
+@once_typed
 def read(value: Value, reader: Callable[[Node, Span], Value]) -> Value:
     """Reads the text that a name holds with `reader`, also in the branches of `if` and `or`."""
-    if isinstance(value, Pending):
-        return Pending(read, (value, reader))
     if isinstance(value, Named) and value.is_readable:
         return reader(value.cell, value.span)
     if not isinstance(value, Choice):
@@ -315,15 +326,20 @@ def holds_none(result: Node) -> Node:
     return build.make(Op.IS_NULL, Type.BOOL, [result], False)
 
 
+@once_typed
 def or_default(value: Value, default: Value) -> Value:
     """`default` where the value is undefined."""
-    return when_typed(_or_default, value, default)
-
-
-def _or_default(value: Value, default: Value) -> Value:
     if isinstance(value, Choice):
-        return choose(value.condition, _or_default(value.chosen, default), _or_default(value.other, default))
+        return choose(value.condition, or_default(value.chosen, default), or_default(value.other, default))
     return default if isinstance(value, Undefined) else value
+
+
+def is_defined(value: Value) -> Node:
+    return settled(apply(_is_defined, value), Type.BOOL)
+
+
+def _is_defined(value: Value) -> Node:
+    return const(not isinstance(value, Undefined))
 
 
 def as_number(value: Value, span: Span) -> Value:

@@ -12,16 +12,8 @@ from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model
-from stampmill.dialects.common.python_values.model import (
-    Choice,
-    Named,
-    Numeral,
-    Object,
-    Value,
-    apply,
-    describe,
-    has_type,
-)
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.model import Choice, Named, Numeral, Object, Value, describe, has_type
 from stampmill.errors import DataError, Span, TemplateError
 from stampmill.ops.numbers import COMPARISONS
 from stampmill.ops.values import Function, Type
@@ -61,12 +53,9 @@ _EXACT_COMPARISON = {
 _EXACT_DIVISION = Function("exact_division", operator.truediv, Type.DOUBLE)
 
 
+@model.once_typed
 def either(left: Value, right: Value) -> Value:
     """`left or right`."""
-    return model.when_typed(_either, left, right)
-
-
-def _either(left: Value, right: Value) -> Value:
     return model.choose(model.truth(left, keeps_zero=True), left, right, is_or=True)
 
 
@@ -75,16 +64,7 @@ def both(left: Value, right: Value) -> Value:
     return model.unreadable(model.choose(model.truth(left), right, left))
 
 
-def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    """One of `+ - * / // %`."""
-    return apply(_arithmetic, symbol, left, right, span)
-
-
-def compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    """One of `== != < <= > >=`."""
-    return apply(_compare, symbol, left, right, span)
-
-
+@model.once_typed
 def unless_both_are_numbers(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """`left`, but it fails the rows where two untyped numbers would be joined, or ordered wrongly, as texts."""
     if not (isinstance(left, Named) and isinstance(right, Named) and left.is_untyped and right.is_untyped):
@@ -99,6 +79,19 @@ def unless_both_are_numbers(symbol: str, left: Value, right: Value, span: Span) 
     return model.choose(differs, build.fail(cause, left.cell, right.cell, span=span, hint=_CONVERT_ONE), left)
 
 
+def read_number(value: Value) -> Value:
+    """Reads the text that a name holds as the integer or the float that it spells."""
+    return model.read(value, spelt_number)
+
+
+def spelt_number(text: Node, span: Span, otherwise: Value | None = None) -> Value:
+    hint = "if text is meant, apply the filter string to the name"
+    result = otherwise or build.fail("the value is used as a number, but is not one", text, span=span, hint=hint)
+    for read in texts.parse_float(text, span), build.parse_int(text, span):
+        result = model.choose(build.succeeds(read), read, result)
+    return result
+
+
 def branches(value: Value) -> Iterator[Value]:
     if isinstance(value, Choice):
         yield from branches(value.chosen)
@@ -107,16 +100,20 @@ def branches(value: Value) -> Iterator[Value]:
         yield value.value if isinstance(value, Named) else value
 
 
-def _asked_of_objects(symbol: str, left: Value, right: Value, span: Span) -> Value | None:
-    result = left.operate(symbol, right, True, span) if isinstance(left, Object) else None
-    return right.operate(symbol, left, False, span) if result is None and isinstance(right, Object) else result
+def _of_objects_and_none(symbol: str, left: Value, right: Value, span: Span) -> Value | None:
+    """An undefined operand is asked first, since it fails whatever the other is. A None gives None."""
+    sides = [(left, right, True), (right, left, False)]
+    for own, other, is_left in sides[::-1] if isinstance(right, model.Undefined) else sides:
+        if isinstance(own, Object) and (result := own.operate(symbol, other, is_left, span)) is not None:
+            return result
+    return build.null() if model.is_null(left) or model.is_null(right) else None
 
 
-def _arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    if (result := _asked_of_objects(symbol, left, right, span)) is not None:
+@model.operation
+def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    """One of `+ - * / // %`."""
+    if (result := _of_objects_and_none(symbol, left, right, span)) is not None:
         return result
-    if model.is_null(left) or model.is_null(right):
-        return build.null()
     one, other = model.as_number(left, span), model.as_number(right, span)
     if isinstance(one, Node) and isinstance(other, Node):
         types = {one.type, other.type}
@@ -149,7 +146,8 @@ def divide(left: Node, right: Node, span: Span) -> Node:
     divisor = build.to_double(right)
     quotient = build.arith("div", build.to_double(left), divisor, span)
     if left.type is right.type is Type.INT:
-        fits = build.both(_fits_a_float(left), _fits_a_float(right))
+        # Past 53 bits, a conversion to float would round once more than Python does.
+        fits = build.both(*(Int(each).is_between(-_EXACT_IN_A_FLOAT, _EXACT_IN_A_FLOAT) for each in (left, right)))
         if not right.is_const or right.value:
             safe = build.select(build.compare("eq", right, const(0)), const(1), right)
             quotient = build.select(fits, quotient, build.call(_EXACT_DIVISION, left, safe, span=span))
@@ -179,19 +177,11 @@ def _float_divmod(left: Node, right: Node, span: Span) -> tuple[Node, Node]:
     return quotient, build.select(build.compare("eq", right, zero), quotient, rest)
 
 
-def _fits_a_float(number: Node) -> Node:
-    """Past 53 bits, a conversion to float would round once more than Python does."""
-    if number.type is Type.DOUBLE:
-        return build.TRUE
-    is_above = build.compare("ge", number, const(-_EXACT_IN_A_FLOAT))
-    return build.both(is_above, build.compare("le", number, const(_EXACT_IN_A_FLOAT)))
-
-
-def _compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    if (result := _asked_of_objects(symbol, left, right, span)) is not None:
+@model.operation
+def compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    """One of `== != < <= > >=`."""
+    if (result := _of_objects_and_none(symbol, left, right, span)) is not None:
         return result
-    if model.is_null(left) or model.is_null(right):
-        return build.null()
     name = _COMPARISONS[symbol]
     one, other = model.as_number(left, span), model.as_number(right, span)
     if isinstance(one, Node) and isinstance(other, Node):
@@ -222,26 +212,19 @@ def _compare_mixed(name: str, left: Node, right: Node) -> Node:
     return build.select(build.compare("eq", one, other), exact, rounded)
 
 
+@model.operation
 def negative(value: Value, span: Span) -> Value:
-    return apply(_negative, value, span)
-
-
-def _negative(value: Value, span: Span) -> Value:
     if isinstance(value, Object) and (negated := value.operate("*", const(-1), True, span)):
         return negated
     if not (has_type(value, Type.BOOL, *_NUMBERS) or isinstance(value, Numeral) or model.is_null(value)):
         raise TemplateError(f"- cannot be used on {describe(value)}", span)
     if has_type(value, Type.DOUBLE):
-        return _arithmetic("*", value, const(-1.0), span)  # 0 - 0.0 has no sign
-    return _arithmetic("-", const(0), value, span)
+        return arithmetic("*", value, const(-1.0), span)  # 0 - 0.0 has no sign
+    return arithmetic("-", const(0), value, span)
 
 
 def to_integer(value: Value, span: Span) -> Value:
     """`int(value)`, which reads text strictly."""
-    return apply(_to_integer, value, span)
-
-
-def _to_integer(value: Value, span: Span) -> Value:
     value = model.as_number(value, span)
     if isinstance(value, Numeral):
         return build.parse_int(texts.split_part(value.digits, ".", 0, span), span)
@@ -259,10 +242,6 @@ def _to_integer(value: Value, span: Span) -> Value:
 
 def to_float(value: Value, span: Span) -> Value:
     """`float(value)`, which reads text strictly."""
-    return apply(_to_float, value, span)
-
-
-def _to_float(value: Value, span: Span) -> Value:
     value = value.digits if isinstance(value, Numeral) else model.as_number(value, span)
     if not isinstance(value, Node):
         raise TemplateError(f"float cannot convert {describe(value)}", span)

@@ -26,19 +26,25 @@ _REPR = Function("repr", repr, Type.TEXT)
 
 
 @dataclass(frozen=True, eq=False)
-class Sequence(Object):
-    description: ClassVar[str] = "a list"
-
+class Container(Object):
     @property
     def length(self) -> Int:
         raise NotImplementedError
 
+    def truth(self) -> Node:
+        return self.length.compare("gt", 0)
+
+    def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
+        return None if isinstance(other, Container) else model.equality(symbol, build.FALSE)
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence(Container):
+    description: ClassVar[str] = "a list"
+
     def at(self, index: Int, span: Span) -> Value:
         """The item at an index from 0 that is known to be inside."""
         raise NotImplementedError
-
-    def truth(self) -> Node:
-        return self.length.compare("gt", 0)
 
     def text(self, span: Span) -> Node:
         return build.concat(["[", self.joined(const(", "), span, representation), "]"], span)
@@ -56,9 +62,8 @@ class Sequence(Object):
             default if bound is None else choose(bound.compare("lt", 0), bound + self.length, bound).at_least(0)
             for bound, default in ((start, Int.of(0)), (end, self.length))
         )
-        base, first = (self.base, self.first + first) if isinstance(self, Slice) else (self, first)
-        offset = self.first if isinstance(self, Slice) else Int.of(0)
-        return Slice(base, first.node, (stop.at_most(self.length) + offset - first).at_least(0).node)
+        base, offset = (self.base, Int(self.start)) if isinstance(self, Slice) else (self, Int.of(0))
+        return Slice((stop.at_most(self.length) - first).at_least(0).node, base, (offset + first).node)
 
     def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
         def piece(index: Int) -> Node:
@@ -96,11 +101,9 @@ class Items(Sequence):
         return Int.of(len(self.items))
 
     def at(self, index: Int, span: Span) -> Value:
-        if index.known is not None:
-            return (
-                self.items[index.known] if index.known < len(self.items) else Undefined("the list is too short", span)
-            )
-        return self._among(index, 0, len(self.items))
+        if index.known is None:
+            return self._among(index, 0, len(self.items))
+        return self.items[index.known] if index.known < len(self.items) else Undefined("the list is too short", span)
 
     def _among(self, index: Int, start: int, stop: int) -> Value:
         if stop - start == 1:
@@ -125,6 +128,11 @@ class Items(Sequence):
         pieces = [piece for item in self.items for piece in (separator, write(item, span))]
         return build.concat(pieces[1:], span)
 
+    def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
+        if symbol == "+" and isinstance(other, Items) and self.is_tuple is other.is_tuple:
+            return Items.of(self.items + other.items, span, is_tuple=self.is_tuple)
+        return super().operate(symbol, other, is_left, span)
+
     def text(self, span: Span) -> Node:
         opener, closer = ("(", ",)" if len(self.items) == 1 else ")") if self.is_tuple else ("[", "]")
         return build.concat([opener, self.joined(const(", "), span, representation), closer], span)
@@ -138,21 +146,23 @@ def _depth(value: Value) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Slice(Sequence):
-    base: Sequence
-    start: Node
-    count: Node
+class _Counted(Sequence):
+    """A sequence whose items are computed from their indexes."""
 
-    @property
-    def first(self) -> Int:
-        return Int(self.start)
+    count: Node
 
     @property
     def length(self) -> Int:
         return Int(self.count)
 
+
+@dataclass(frozen=True, eq=False)
+class Slice(_Counted):
+    base: Sequence
+    start: Node
+
     def at(self, index: Int, span: Span) -> Value:
-        return self.base.at(self.first + index, span)
+        return self.base.at(Int(self.start) + index, span)
 
     def text(self, span: Span) -> Node:
         if isinstance(self.base, Range) or (isinstance(self.base, Items) and self.base.is_tuple):
@@ -161,15 +171,10 @@ class Slice(Sequence):
 
 
 @dataclass(frozen=True, eq=False)
-class Range(Sequence):
+class Range(_Counted):
     description: ClassVar[str] = "a range"
     start: Node
     step: Node
-    count: Node
-
-    @property
-    def length(self) -> Int:
-        return Int(self.count)
 
     def at(self, index: Int, span: Span) -> Value:
         return (Int(self.start, span) + index * Int(self.step, span)).node
@@ -180,23 +185,18 @@ class Range(Sequence):
 
 def make_range(start: Int, stop: Int, step: Int, span: Span) -> Range:
     count = (-((start - stop) // step)).at_least(0)
-    too_long = Int(build.fail(f"a range holds at most {LONGEST_RANGE:,} numbers", type=Type.INT, span=span))
-    count = choose(count.compare("gt", LONGEST_RANGE), too_long, count)
-    no_step = Int(build.fail("the step of a range cannot be 0", type=Type.INT, span=span))
-    return Range(start.node, step.node, choose(step.compare("eq", 0), no_step, count).node)
+    count = count.unless(count.compare("gt", LONGEST_RANGE), f"a range holds at most {LONGEST_RANGE:,} numbers", span)
+    return Range(
+        count.unless(step.compare("eq", 0), "the step of a range cannot be 0", span).node, start.node, step.node
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Parts(Sequence):
+class Parts(_Counted):
     """`whole.split(separator)`."""
 
     whole: Node
     separator: Node | None
-    count: Node
-
-    @property
-    def length(self) -> Int:
-        return Int(self.count)
 
     def at(self, index: Int, span: Span) -> Value:
         return texts.split_part(self.whole, self.separator, index.node, span)
@@ -219,10 +219,8 @@ def split(whole: Node, separator: Node | None, span: Span) -> Sequence:
         return Items.of(tuple(map(const, whole.value.split(separator and separator.value))), span)
     count = Int(texts.part_count(whole, separator, span))
     # Each part is found by a search from the start, so a loop over very many would take quadratic time.
-    too_many = Int(
-        build.fail(f"the text has more than the limit of {limits.LIST_LENGTH:,} parts", type=Type.INT, span=span)
-    )
-    return Parts(whole, separator, choose(count.compare("gt", limits.LIST_LENGTH), too_many, count).node)
+    cause = f"the text has more than the limit of {limits.LIST_LENGTH:,} parts"
+    return Parts(count.unless(count.compare("gt", limits.LIST_LENGTH), cause, span).node, whole, separator)
 
 
 def representation(value: Value, span: Span) -> Node:
@@ -233,18 +231,13 @@ def representation(value: Value, span: Span) -> Node:
 def _representation(value: Node | Object, span: Span) -> Node:
     if isinstance(value, Node):
         return build.call(_REPR, value, span=span) if value.type is Type.TEXT else text_of(value, span)
-    is_plain = isinstance(value, Sequence | model.Nothing | Mapping) or (
-        isinstance(value, Numeral) and value.is_integer
-    )
-    if not is_plain:
-        raise model.wrong_type(
-            "a list that is written out must hold text or numbers", value, span, "use the filter join"
-        )
-    return value.text(span)
+    if isinstance(value, Container | model.Nothing) or (isinstance(value, Numeral) and value.is_integer):
+        return value.text(span)
+    raise model.wrong_type("a list that is written out must hold text or numbers", value, span, "use the filter join")
 
 
 @dataclass(frozen=True, eq=False)
-class Mapping(Object):
+class Mapping(Container):
     """What has keys. mappings.py has the kinds."""
 
     description: ClassVar[str] = "a map"
@@ -252,13 +245,6 @@ class Mapping(Object):
 
     def item(self, key: Node, span: Span) -> Value:
         raise NotImplementedError
-
-    @property
-    def length(self) -> Int:
-        raise NotImplementedError
-
-    def truth(self) -> Node:
-        return self.length.compare("gt", 0)
 
 
 def join_turns(count: Int, body: Callable[[Int], Node], span: Span) -> Node:

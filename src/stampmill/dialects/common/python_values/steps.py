@@ -28,16 +28,10 @@ def parameters(names: Iterable[str], type: str) -> str:
     return ", ".join(f"{name}: {type}" for name in names)
 
 
-def _rounded(units: tuple[str, ...], *counts: float) -> int:
+def _rounded(units: tuple[str, ...], factor: float, *counts: float) -> int:
+    """The microseconds of a timedelta times `factor`, which Python rounds in its own way."""
     try:
-        return timedelta(**dict(zip(units, counts, strict=True))) // _MICROSECOND
-    except (OverflowError, ValueError):
-        raise DataError("the timedelta is out of range") from None
-
-
-def _scaled(microseconds: int, factor: float) -> int:
-    try:
-        return microseconds * _MICROSECOND * factor // _MICROSECOND
+        return timedelta(**dict(zip(units, counts, strict=True))) * factor // _MICROSECOND
     except (OverflowError, ValueError):
         raise DataError("the timedelta is out of range") from None
 
@@ -62,14 +56,15 @@ class Duration(Object):
         """`counts` are by the names of `timedelta`'s arguments."""
         numbers = {unit: number(count, unit, span) for unit, count in counts.items()}
         if any(count.type is Type.DOUBLE for count in numbers.values()):
-            function = Function("timedelta", partial(_rounded, tuple(numbers)), Type.INT)
-            return Duration.of_microseconds(Int(build.call(function, *numbers.values(), span=span)))
+            return Duration._of_floats(span, const(1), **numbers)
         micros = numbers.pop("microseconds", const(0))
         terms = (Int(count, span) * _MILLISECONDS_IN[unit] for unit, count in numbers.items())
         return Duration(sum(terms, Int.of(0)).node, micros, has_time=not counts.keys() <= {"weeks", "days"})
 
     @staticmethod
-    def of_microseconds(total: Int) -> Duration:
+    def _of_floats(span: Span, factor: Node, **counts: Node) -> Duration:
+        function = Function("timedelta", partial(_rounded, tuple(counts)), Type.INT)
+        total = Int(build.call(function, factor, *counts.values(), span=span))
         return Duration((total // 1000).node, (total % 1000).node, has_time=True)
 
     def describe(self) -> str:
@@ -107,10 +102,7 @@ class Duration(Object):
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         if symbol == "*" and isinstance(factor := model.as_number(other, span), Node):
             if factor.type is Type.DOUBLE:
-                total = self.plain(span).total(span).node
-                return self.of_microseconds(
-                    Int(build.call(Function("scaled", _scaled, Type.INT), total, factor, span=span))
-                )
+                return self._of_floats(span, factor, microseconds=self.plain(span).total(span).node)
             return self.plain(span).times(Int(factor), span) if factor.type is Type.INT else None
         if not isinstance(other, Duration):
             return model.equality(symbol, build.FALSE)
@@ -138,9 +130,7 @@ class RelativeDelta(Object):
     has_time: bool
 
     def times(self, factor: Int | int, span: Span) -> RelativeDelta:
-        return RelativeDelta(
-            (Int(self.months, span) * factor).node, self.rest.times(factor, span), self.fields, self.has_time
-        )
+        return replace(self, months=(Int(self.months, span) * factor).node, rest=self.rest.times(factor, span))
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         return self.times(Int(model.integer(other, span), span), span) if symbol == "*" else None

@@ -24,8 +24,7 @@ from stampmill.time.patterns.fields import EPOCH_UNITS, ZONE_KINDS
 from stampmill.time.patterns.pattern import Item
 from stampmill.time.zones import NAIVE, Zone, zone_named, zone_names
 
-_MICROSECONDS = Field(FieldKind.MILLISECOND, 6, style=Digits.FRACTION)
-DIRECTIVES = {**strftime.DIRECTIVES, "f": _MICROSECONDS}
+DIRECTIVES = {**strftime.DIRECTIVES, "f": Field(FieldKind.MILLISECOND, 6, style=Digits.FRACTION)}
 STRFTIME = strftime.Strftime(DIRECTIVES)
 # The time of day as `isoformat` writes it for each `timespec`.
 TIMESPECS = {
@@ -216,14 +215,14 @@ class Time(Object):
     def _pieces(self, pattern: Pattern, span: Span) -> Iterator[Node]:
         """Cuts the pattern wherever one `format` op cannot go on. Each piece keeps the whole text, for messages."""
         items: list[Item] = []
+        has_remainder = Int(self.remainder).known != 0
         for item in pattern.items:
-            if item != _MICROSECONDS or (self.remainder.is_const and self.remainder.value == 0):
+            if has_remainder and isinstance(item, Field) and item.style is Digits.FRACTION and 3 < item.width <= 6:
+                yield from self._formats(replace(pattern, items=(*items, replace(item, width=3))), span)
+                yield build.number((Int(self.remainder) // 10 ** (6 - item.width)).node, item.width - 3)
+                items = []
+            else:
                 items.append(item)
-                continue
-            assert isinstance(item, Field)
-            yield from self._formats(replace(pattern, items=(*items, replace(item, width=3))), span)
-            yield build.number(self.remainder, 3)
-            items = []
         if items or not pattern.items:
             yield from self._formats(replace(pattern, items=tuple(items)), span)
 
@@ -254,8 +253,7 @@ def _within(value: Int, low: int, high: Int | int, name: str, span: Span) -> Int
     cause, hint = f"the {name} must be from {low} to {high}, not {{}}", None
     if name == "day":
         cause, hint = "the month has no day {}", "for the month's last day, add relativedelta(day=31)"
-    failure = Int(build.fail(cause, value.node, type=Type.INT, span=span, hint=hint))
-    return choose(build.both(value.compare("ge", low), value.compare("le", high)), value, failure)
+    return value.unless(build.negation(value.is_between(low, high)), cause, span, hint)
 
 
 @dataclass(frozen=True, eq=False)
