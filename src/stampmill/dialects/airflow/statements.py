@@ -14,13 +14,12 @@ from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import untyped
 from stampmill.dialects.airflow.context import Context, Variable
 from stampmill.dialects.airflow.expressions import Expressions, may_be
 from stampmill.dialects.airflow.filters import LIST_HINT
 from stampmill.dialects.airflow.language import Loop
 from stampmill.dialects.airflow.moments import choose_value
-from stampmill.dialects.airflow.operations import unsupported
+from stampmill.dialects.airflow.operations import collection, unsupported
 from stampmill.dialects.airflow.syntax import Syntax
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.integers import Int, choose
@@ -151,7 +150,7 @@ class Statements:
         if node.else_ or node.recursive:
             raise unsupported("a for with else or recursive", self._syntax.tag_span(node))
         with self._setting(node.target, node.iter):
-            items = untyped.collection(self._expressions.value(node.iter))
+            items = collection(self._expressions.value(node.iter))
         return self._over(items, node)
 
     def _over(self, value: Value, node: nodes.For) -> Node:

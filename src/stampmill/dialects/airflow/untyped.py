@@ -1,1 +1,0 @@
-from stampmill.dialects.airflow.operations import collection as collection
