@@ -297,8 +297,9 @@ def by_type(node: Node, case: Callable[[Node], Node]) -> Node:
     return result
 
 
-def call(function: Function, *args: Node, span: Span | None = None) -> Node:
+def call(function: Function | Callable[..., Any], *args: Node, span: Span | None = None) -> Node:
     """A Python function, once per distinct arguments. An INSTANT goes as an int, or inside `any` as an Instant."""
+    function = function if isinstance(function, Function) else Function.of(function)
     return make(Op.CALL, function.result, args, function, span)
 
 

@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Final
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Final, get_args, get_type_hints
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError
@@ -68,6 +70,17 @@ class Function:
     takes_missing: bool = False
     gives_null: bool = False
     shortcut: Shortcut | None = None  # for a function that takes no null
+
+    @staticmethod
+    @cache
+    def of(run: Callable[..., Any]) -> Function:
+        """Reads the rest from the annotations, in which `| None` says that it takes or gives the language's null."""
+        hints = get_type_hints(run)
+        returned = get_args(hint) if isinstance(hint := hints.pop("return"), UnionType) else (hint,)
+        result = Type.ANY if Any in returned else _TYPE_OF_CLASS.get(returned[0], Type.OBJECT)
+        takes_null = any(isinstance(hint, UnionType) and NoneType in get_args(hint) for hint in hints.values())
+        gives_null = NoneType in returned or result is Type.ANY
+        return Function(run.__name__.lstrip("_"), run, result, takes_null, gives_null=gives_null)
 
     def __str__(self) -> str:
         return self.name

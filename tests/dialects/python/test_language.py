@@ -195,7 +195,7 @@ def test_a_naive_time_never_takes_the_machines_zone(compile, template):
         ('{"a": 1}', '{"a": 1}', "looks like JSON"),
         ("{first name}", "first name", "Python identifier"),
         ("{a) + (b}", ")", "closes no bracket"),
-        ("{a # b}", "#", "comment"),
+        ("{a # b}", "a # b", "comment"),
         ("{s!r}", "!r", "conversion"),
         ("{s=}", "{s=}", "id={id}"),
         ("{s:>{n}}", "{", "cannot hold a placeholder"),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from stampmill.compiler import build, dates
 from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.build import const
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import macros, timetables
@@ -26,6 +26,7 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.schedules.airflow import AirflowCron, Timetable, Trigger, parse_timetable
 
+REMOVED_NAME = Rule("removed-name")
 # What to write in place of each name that Airflow 3 removed.
 _REMOVED_TIMES = {
     "execution_date": "logical_date",
@@ -41,6 +42,7 @@ _REMOVED_DAYS = {
 _REMOVED = _REMOVED_TIMES | {
     f"{day}_{form}": time and f"{time} | {form}" for day, time in _REMOVED_DAYS.items() for form in ("ds", "ds_nodash")
 }
+_STEP_BACK = "step back from logical_date, as in logical_date.subtract(days=1)"
 _TIMES = ("logical_date", "data_interval_start", "data_interval_end")
 HOLDERS = ("params", "var.value", "var.json")  # each of their members is a variable
 _VARIABLES = ("dag.dag_id", "task.task_id")
@@ -75,7 +77,7 @@ class Namespace(Object):
         return build.TRUE
 
 
-class Variable(NamedTuple):
+class UnreadName(NamedTuple):
     """A variable or a column that is not read yet, since its use decides whether it may be absent."""
 
     holder: str
@@ -98,7 +100,7 @@ class Context:
     def is_variable(name: str) -> bool:
         return name not in (*_TOP_NAMES, "loop")
 
-    def lookup(self, path: str, span: Span) -> Value | Variable:
+    def lookup(self, path: str, span: Span) -> Value | UnreadName:
         """A name, or a member of a Namespace by its dotted name."""
         holder, _, name = path.rpartition(".")
         if _LIVE.fullmatch(path):
@@ -107,7 +109,7 @@ class Context:
         if path in _NAMESPACES:
             return Namespace(path, span)
         if path in _VARIABLES or (not holder and path not in _PATHS):
-            return Variable(holder, name, span)
+            return UnreadName(holder, name, span)
         if path not in _PATHS:
             inside = [each.removeprefix(f"{holder}.") for each in _PATHS if each.startswith(f"{holder}.")]
             raise not_offered(f"a member of {holder}", name, inside, span)
@@ -148,12 +150,8 @@ class Context:
         return replace(time, remainder=const(0)) if isinstance(timetable, AirflowCron) else time
 
     def _removed(self, name: str, span: Span) -> Value:
-        fix = (
-            f"write {_REMOVED[name]}"
-            if _REMOVED[name]
-            else "step back from logical_date, as in logical_date.subtract(days=1)"
-        )
-        self.findings[span] = Finding("removed-name", f"Airflow 3 has no {name}", span, fix)
+        fix = f"write {_REMOVED[name]}" if _REMOVED[name] else _STEP_BACK
+        self.findings[span] = Finding(REMOVED_NAME, f"Airflow 3 has no {name}", span, fix)
         which, _, form = name.partition("_")
         time: Moment | None = self._time(dates.at(span), span)
         if time and which in ("yesterday", "tomorrow"):
@@ -180,7 +178,7 @@ class Context:
         self.uses_timetable = True
         return self.timetable
 
-    def read(self, variable: Variable, *, may_be_absent: bool = False) -> Value:
+    def read(self, variable: UnreadName, *, may_be_absent: bool = False) -> Value:
         """Once a template has allowed for a name's absence, it needs no such column wherever else it reads it."""
         holder, name, span = variable
         whole = f"{holder}.{name}" if holder else name
@@ -193,11 +191,11 @@ class Context:
         if name not in self._settings.per_record and (given is None or isinstance(given, list | tuple | dict)):
             return NOTHING if given is None else mappings.constant(given, span, name)
         if holder == "var.json":
-            return _read_json(value, span) if absent is None else model.apply(_json_if_defined, value, span)
+            return _read_json(value, span) if absent is None else model.apply(_read_json, value, span)
         if not (holder or absent or self.variables.has(name)) and (advice := hint_for_undefined(name, _TOP_NAMES)):
             assert isinstance(value, model.Pending)
             value = replace(value, column=build.column(name, span, hint=advice))
-        return model.when_typed(as_moment, value, span)
+        return as_moment(value, span)
 
     @property
     def origins(self) -> tuple[Origin, ...]:
@@ -217,7 +215,3 @@ def _read_json(value: Value, span: Span) -> Value:
 def _as_json(value: Value) -> Value:
     """A boolean cell is spelt as JSON spells it."""
     return build.printed(value) if isinstance(value, Node) and model.describe(value) == "a boolean" else value
-
-
-def _json_if_defined(value: Value, span: Span) -> Value:
-    return value if isinstance(value, Undefined) else _read_json(value, span)

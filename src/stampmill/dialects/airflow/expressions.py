@@ -11,11 +11,11 @@ from jinja2 import nodes
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import filters, operations
-from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, Variable
+from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, UnreadName
 from stampmill.dialects.airflow.language import JINJA
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import unsupported
-from stampmill.dialects.airflow.syntax import Syntax, subject_of
+from stampmill.dialects.airflow.syntax import JinjaTree, subject_of
 from stampmill.dialects.common.python_values import mappings, members, model, operators
 from stampmill.dialects.common.python_values.calls import Call, not_offered
 from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value
@@ -41,9 +41,9 @@ class Omitted(Undefined):
 class Expressions:
     """A branch that no row can take is not lowered, just as Jinja would not evaluate it."""
 
-    def __init__(self, syntax: Syntax, context: Context) -> None:
+    def __init__(self, syntax: JinjaTree, context: Context) -> None:
         self._syntax, self._context = syntax, context
-        self.scope: ChainMap[str, Value | Variable] = ChainMap()
+        self.scope: ChainMap[str, Value | UnreadName] = ChainMap()
 
     def value(self, node: nodes.Node) -> Value:
         return self.read(self.unread(node))
@@ -51,13 +51,13 @@ class Expressions:
     def truth(self, node: nodes.Node) -> Node:
         return model.truth(self.value(node))
 
-    def read(self, found: Value | Variable, *, may_be_absent: bool = False) -> Value:
-        return self._context.read(found, may_be_absent=may_be_absent) if isinstance(found, Variable) else found
+    def read(self, found: Value | UnreadName, *, may_be_absent: bool = False) -> Value:
+        return self._context.read(found, may_be_absent=may_be_absent) if isinstance(found, UnreadName) else found
 
-    def name(self, name: str, span: Span) -> Value | Variable:
+    def name(self, name: str, span: Span) -> Value | UnreadName:
         return self.scope[name] if name in self.scope else self._context.lookup(name, span)
 
-    def unread(self, node: nodes.Node) -> Value | Variable:
+    def unread(self, node: nodes.Node) -> Value | UnreadName:
         """Follows a chain such as `a.b(c) | d + e` in a loop, so that its length is no limit."""
         chain = []
         while (subject := subject_of(node)) is not None:
@@ -73,7 +73,7 @@ class Expressions:
         if isinstance(node, nodes.Name) and node.name != "range" and node.name not in self.scope:
             raise not_offered("a function", node.name, JINJA.functions["function"], self._syntax.span(node))
 
-    def _atom(self, node: nodes.Node) -> Value | Variable:
+    def _atom(self, node: nodes.Node) -> Value | UnreadName:
         span = self._syntax.span(node)
         match node:
             case nodes.Name():
@@ -111,7 +111,7 @@ class Expressions:
             left, result = right, build.both(result, build.negation(holds) if operand.op == "notin" else holds)
         return result
 
-    def _link(self, found: Value | Variable, node: nodes.Node) -> Value | Variable:
+    def _link(self, found: Value | UnreadName, node: nodes.Node) -> Value | UnreadName:
         span = self._syntax.span(node)
         if isinstance(node, nodes.Filter | nodes.Test):
             sort, name = "test" if isinstance(node, nodes.Test) else "filter", self._syntax.name_span(node)
@@ -138,19 +138,19 @@ class Expressions:
             raise unsupported("the operator **", span, "the operators are + - * / // % and ~")
         return operations.arithmetic(node.operator, subject, self.value(node.right), span)
 
-    def _member(self, namespace: Namespace, name: str, span: Span) -> Value | Variable:
+    def _member(self, namespace: Namespace, name: str, span: Span) -> Value | UnreadName:
         if namespace.path in HOLDERS:
-            return Variable(namespace.path, name, span)
+            return UnreadName(namespace.path, name, span)
         return self._context.lookup(f"{namespace.path}.{name}", span)
 
-    def _variable(self, namespace: Namespace, key: Value, span: Span) -> Value | Variable:
+    def _variable(self, namespace: Namespace, key: Value, span: Span) -> Value | UnreadName:
         name = model.text(key, span)
         if not name.is_const:
             cause = f"a key of {namespace.path} must be text that is the same in every row"
             raise build.known_failure(name) or TemplateError(cause, span)
         return self._member(namespace, name.value, span)
 
-    def _item(self, subject: Value, key: nodes.Expr, span: Span) -> Value | Variable:
+    def _item(self, subject: Value, key: nodes.Expr, span: Span) -> Value | UnreadName:
         whole = operations.collection(subject)
         if not isinstance(key, nodes.Slice):
             if isinstance(subject, Namespace):

@@ -17,7 +17,7 @@ from stampmill.dialects.common.python_values.model import Nothing, Value, has_ty
 from stampmill.dialects.common.python_values.sequences import Container, Items, Mapping, Sequence
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import Type
 
 _PATTERNS = {"ds": DATE, "ds_nodash": "%Y%m%d", "ts_nodash": "%Y%m%dT%H%M%S"}
 TIME_FILTERS = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz")
@@ -61,7 +61,7 @@ def _int(value: Value, span: Span, default: Value = _ZERO) -> Value:
     strict = build.parse_int(value, span)
     if dates.spells_integer(value):
         return strict
-    lenient = build.call(Function("int", _lenient_int, Type.INT), value, model.integer(default, span), span=span)
+    lenient = build.call(_lenient_int, value, model.integer(default, span), span=span)
     number = texts.parse_float(value, span)
     is_exact = build.both(build.compare("gt", number, const(-_EXACT)), build.compare("lt", number, const(_EXACT)))
     cut = build.select(build.both(build.succeeds(number), is_exact), build.truncate(number), lenient)

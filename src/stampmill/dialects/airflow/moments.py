@@ -16,7 +16,6 @@ from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
 from stampmill.dialects.common.python_values.times import NO_ZONE, TIME_OF_DAY, Time, elapse
 from stampmill.errors import Span
-from stampmill.ops.values import Type
 from stampmill.time.civil import DAY
 
 _ZERO = const(0)
@@ -75,9 +74,8 @@ class Moment(Time):
         return replace(self, is_late=build.compare("ne", first, self.clock))
 
     def in_zone(self, zone: Node, span: Span) -> Moment:
-        moved = merge(
-            build.compare("eq", zone, self.zone), replace(self, zone=zone), replace(self, zone=zone)._marked(span)
-        )
+        moved = replace(self, zone=zone)
+        moved = merge(build.compare("eq", zone, self.zone), moved, moved._marked(span))
         from_naive = replace(self.placed(zone, build.TRUE, span), is_late=build.TRUE)
         return merge(dates.is_naive(self.zone), from_naive, moved)
 
@@ -109,9 +107,8 @@ class Moment(Time):
             count = count - self.field("day" if unit == "month" else "day_of_year", span) + 1
         instant = dates.from_epoch(count.node, (size, 1), span)
         if is_end:
-            instant = elapse(
-                dates.step(instant, const(1), unit, IN_UTC, span), Int.of(-DAY if self.is_date else -1), span
-            )
+            following = dates.step(instant, const(1), unit, IN_UTC, span)
+            instant = elapse(following, Int.of(-DAY if self.is_date else -1), span)
         clock = replace(self, clock=instant, zone=NO_ZONE, remainder=const(999 * (is_end and not self.is_date)))
         return clock.placed(self.zone, self.is_late, span)
 
@@ -134,7 +131,7 @@ class Moment(Time):
             return model.equality(symbol, build.FALSE)
         if symbol == "-":
             millis = self._epoch(span) - other._epoch(span)
-            millis = choose(self._is_comparable(other), millis, Int(_mixed_zones(Type.INT, span)))
+            millis = self._if_comparable(other, millis, span)
             is_interval = self.is_pendulum or (other.is_pendulum and not self.is_date)
             return Duration(millis.node, (Int(self.remainder) - Int(other.remainder)).node, is_interval)
         return None if symbol in "+ * / // %" else self._compared(symbol, other, span)
@@ -151,32 +148,29 @@ class Moment(Time):
     def _epoch(self, span: Span) -> Int:
         return Int(dates.epoch(self.clock, IN_UTC), span)
 
-    def _is_comparable(self, other: Moment) -> Node:
-        return build.compare("eq", dates.is_naive(self.zone), dates.is_naive(other.zone))
+    def _is_mixed_with(self, other: Moment) -> Node:
+        return build.compare("ne", dates.is_naive(self.zone), dates.is_naive(other.zone))
+
+    def _if_comparable(self, other: Moment, distance: Int, span: Span) -> Int:
+        hint = "drop the zone with .naive(), or compare dates with .date()"
+        return distance.unless(self._is_mixed_with(other), "one time has a zone and the other has none", span, hint)
 
     def _is_repeated(self, span: Span) -> Node:
         if self._never_changes:
             return build.FALSE
-        return build.compare(
-            "ne", *(dates.resolve(self.wall(span).node, self.zone, later=each) for each in (False, True))
-        )
+        first, last = (dates.resolve(self.wall(span).node, self.zone, later=each) for each in (False, True))
+        return build.compare("ne", first, last)
 
-    def _compared(self, symbol: str, other: Moment, span: Span) -> Value:
+    def _compared(self, symbol: str, other: Moment, span: Span) -> Value | None:
         """Python compares times of one zone by their wall clocks. Across zones, a repeated time equals no other."""
         share_zone = build.TRUE if self.zone is other.zone else build.compare("eq", self.zone, other.zone)
         millis = choose(share_zone, self.wall(span) - other.wall(span), self._epoch(span) - other._epoch(span))
         micros = millis * 1000 + Int(self.remainder) - Int(other.remainder)
-        result = model.settled(operators.compare(symbol, micros.node, _ZERO, span), Type.BOOL)
         if symbol not in ("==", "!="):
-            return build.select(self._is_comparable(other), result, _mixed_zones(Type.BOOL, span))
-        doubts = [self._is_repeated(span), other._is_repeated(span), build.negation(self._is_comparable(other))]
+            return operators.compare(symbol, self._if_comparable(other, micros, span).node, _ZERO, span)
+        doubts = [self._is_repeated(span), other._is_repeated(span), self._is_mixed_with(other)]
         is_unequal = build.both(build.negation(share_zone), reduce(build.either, doubts))
-        return build.select(is_unequal, const(symbol == "!="), result)
-
-
-def _mixed_zones(type: Type, span: Span) -> Node:
-    hint = "drop the zone with .naive(), or compare dates with .date()"
-    return build.fail("one time has a zone and the other has none", type=type, span=span, hint=hint)
+        return model.equality(symbol, build.both(build.negation(is_unequal), micros.compare("eq", 0)))
 
 
 def merge(condition: Node, chosen: Moment, other: Moment) -> Moment:
@@ -194,6 +188,7 @@ def choose_value(condition: Node, chosen: Value, other: Value) -> Value:
     return model.choose(condition, chosen, other)
 
 
+@model.once_typed
 def as_moment(value: Value, span: Span) -> Value:
     """Gives a timestamp or a date from a variable or a column pendulum's methods."""
     if isinstance(value, model.Named) and isinstance(value.value, Time):

@@ -14,13 +14,13 @@ from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.context import Context, Variable
+from stampmill.dialects.airflow.context import Context, UnreadName
 from stampmill.dialects.airflow.expressions import Expressions, may_be
 from stampmill.dialects.airflow.filters import LIST_HINT
 from stampmill.dialects.airflow.language import Loop
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import collection, unsupported
-from stampmill.dialects.airflow.syntax import Syntax
+from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.dialects.common.python_values.model import Value
@@ -32,11 +32,11 @@ from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
 _STEPS_OF_A_STATEMENT, _STEPS_OF_A_TURN = 10, 80
-Names = dict[str, Value | Variable]
+Names = dict[str, Value | UnreadName]
 
 
 class Statements:
-    def __init__(self, syntax: Syntax, context: Context) -> None:
+    def __init__(self, syntax: JinjaTree, context: Context) -> None:
         self._syntax, self._scope = syntax, context.variables.scope
         self._behind: dict[str, list[Expansion]] = {}  # for each name that the template sets, the variables in it
         self._expressions = Expressions(syntax, context)
@@ -92,7 +92,7 @@ class Statements:
             self.placeholders.setdefault(span, Placeholder(span, text))
         return text
 
-    def _assign(self, target: nodes.Node, found: Value | Variable) -> Node:
+    def _assign(self, target: nodes.Node, found: Value | UnreadName) -> Node:
         """Gives empty text, or the failure that the value is known to be."""
         span = self._syntax.span(target)
         if isinstance(target, nodes.Name):
@@ -220,7 +220,7 @@ class Statements:
             return joined
         most = limits.RANGE_LENGTH // (self._outer_turns * (self._turns - turns_before))
         cause = f"the loops take more than the limit of {limits.RANGE_LENGTH:,} turns"
-        last = choose(count.compare("gt", most), Int(build.fail(cause, type=Type.INT, span=span)), count - 1).node
+        last = (count - 1).unless(count.compare("gt", most), cause, span).node
         if model.is_failure(last):
             return model.settled(last, Type.TEXT)
         return build.remake(joined, (joined.args[0], last, *joined.args[2:]))
@@ -240,7 +240,7 @@ def _loop_at(index: Int, count: Int, marks: Node | None, span: Span) -> Loop:
     )
     # Each turn counts the marks before it anew, so very many would take quadratic time.
     cause = f"a loop with an if can number at most {limits.LIST_LENGTH:,} items"
-    earlier = choose(count.compare("gt", limits.LIST_LENGTH), Int(build.fail(cause, type=Type.INT, span=span)), earlier)
+    earlier = earlier.unless(count.compare("gt", limits.LIST_LENGTH), cause, span)
     return Loop(first, last, earlier.node, length.node)
 
 

@@ -49,7 +49,7 @@ def subject_of(node: nodes.Node) -> nodes.Expr | None:
     return getattr(node, "node", None) if is_postfix else None
 
 
-class Syntax:
+class JinjaTree:
     """The statements of a template, and the places of their nodes."""
 
     def __init__(self, source: Source) -> None:
@@ -127,9 +127,8 @@ class Syntax:
                 raise _too_deep(self._between(index, index))
         if self._tags and self._tags[-1] not in self._closers:
             hint = "end it with }} or %}; to keep the braces as text, put them between {% raw %} and {% endraw %}"
-            raise TemplateError(
-                "the tag is never closed", self._source.span(self._tokens[self._tags[-1]].start), hint=hint
-            )
+            span = self._source.span(self._tokens[self._tags[-1]].start)
+            raise TemplateError("the tag is never closed", span, hint=hint)
         if blocks:
             word = self._tokens[blocks[-1] + 1].text
             span = self._between(blocks[-1], self._closers[blocks[-1]])

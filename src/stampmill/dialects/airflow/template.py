@@ -13,7 +13,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.airflow.context import HOLDERS, Context
 from stampmill.dialects.airflow.statements import Statements
-from stampmill.dialects.airflow.syntax import Syntax
+from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, shown, warn
 from stampmill.ops.table import Op
@@ -30,7 +30,7 @@ _JAVA_YEAR = re.compile(r"\[[^\[]*\]|\\.|(y{2,4})")
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
-    syntax, context = Syntax(source), Context(settings)
+    syntax, context = JinjaTree(source), Context(settings)
     statements = Statements(syntax, context)
     tree = statements.lower(syntax.body)
     scope = context.variables.scope
@@ -62,7 +62,7 @@ def _warn(source: Source, context: Context, settings: Settings) -> None:
         )
 
 
-def _names_in(syntax: Syntax) -> Iterator[str]:
+def _names_in(syntax: JinjaTree) -> Iterator[str]:
     """The variables that the text names, even in a branch that was not lowered."""
     own = {node.name for node in syntax.nodes if isinstance(node, nodes.Name) and node.ctx != "load"}
     for node in syntax.nodes:
@@ -94,7 +94,7 @@ def _literal_years(tree: Node) -> Iterator[Finding]:
                 yield Finding(LITERAL_YEAR, message, narrowed(span, text, *match.span()), fix)
 
 
-def _literal_patterns(syntax: Syntax) -> Iterator[Finding]:
+def _literal_patterns(syntax: JinjaTree) -> Iterator[Finding]:
     """`strftime('YYYY-MM-DD')` writes those very letters. It leaves no date op, so the tree does not show it."""
     for call in syntax.nodes:
         if not (isinstance(call, nodes.Call) and isinstance(call.node, nodes.Getattr)):

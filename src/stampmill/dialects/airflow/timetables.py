@@ -91,9 +91,8 @@ def _day_from(cron: Cron, today: Int, direction: int) -> Int:
     days = {day.number for day in fields.days}
     weekdays = {(weekday.number - _THURSDAY) % 7 for weekday in fields.weekdays}
     has_all_days, has_all_weekdays = days >= set(range(1, 32)), len(weekdays) == 7
-    is_plain = not any(day.moves_off_weekend for day in fields.days) and all(
-        weekday.nth is None for weekday in fields.weekdays
-    )
+    has_nth_weekday = any(weekday.nth is not None for weekday in fields.weekdays)
+    is_plain = not (has_nth_weekday or any(day.moves_off_weekend for day in fields.days))
     if fields.either_day and (has_all_days or has_all_weekdays):
         has_all_days, has_all_weekdays, weekdays = True, True, set(range(7))
     is_in_each_month = has_all_days or max(days) <= _SHORTEST_MONTH
@@ -106,9 +105,8 @@ def _day_from(cron: Cron, today: Int, direction: int) -> Int:
         by_day = _day_of_month_from(days, fields.months, today, direction)
         by_weekday = _nearest(weekdays, today, 7, direction)
         return by_day.at_most(by_weekday) if direction > 0 else by_day.at_least(by_weekday)
-    return Int(
-        build.call(Function("cron_day", partial(_called, cron, direction), Type.INT), today.node, span=today.span)
-    )
+    function = Function("cron_day", partial(_called, cron, direction), Type.INT)
+    return Int(build.call(function, today.node, span=today.span))
 
 
 def _called(cron: Cron, direction: int, today: int) -> int:

@@ -70,7 +70,7 @@ def braces_at(source: Source, start: int) -> Braces:
     build.check_pieces(len(code), place)
     budget.spend(_STEPS_OF_A_PLACEHOLDER + len(code), place, len(written))
     if "#" in code:
-        raise TemplateError("a placeholder cannot hold a comment", place, hint=_LITERAL_BRACE)
+        raise TemplateError("a placeholder cannot hold a comment", source.span(start + 1, end), hint=_LITERAL_BRACE)
     first = end - len(written.lstrip())
     expression = source.span(first, first + len(written.strip()))
     if text[end] == "!":

@@ -43,24 +43,18 @@ class Entries(Mapping):
 
     def item(self, key: Node, span: Span) -> Value:
         budget.spend(len(self.keys), span)
-        if key.is_const:
+        if key.is_const or not self.keys:
             place = next((index for index, own in enumerate(self.keys) if own.value == key.value), None)
             return _no_key(key, span) if place is None else self.values[place]
         index = const(-1)
         for place, own in enumerate(self.keys):
             index = build.select(model.truth(operators.compare("==", key, own, span)), const(place), index)
-        if not self.keys:
-            return _no_key(key, span)
         return model.choose(Int(index).compare("ge", 0), Items(self.values).at(Int(index), span), _no_key(key, span))
 
     def text(self, span: Span) -> Node:
         pairs = zip(self.keys, self.values, strict=True)
-        pieces = [
-            each
-            for key, value in pairs
-            for each in (", ", representation(key, span), ": ", representation(value, span))
-        ]
-        return build.concat(["{", *pieces[1:], "}"], span)
+        entries = (build.concat([representation(key, span), ": ", representation(one, span)]) for key, one in pairs)
+        return build.concat(["{", Items(tuple(entries)).joined(const(", "), span), "}"], span)
 
 
 def constant(given: object, span: Span, name: str | None = None, depth: int = 0) -> Value:
@@ -90,7 +84,7 @@ def _loaded(text: str) -> Any:
         raise DataError("the variable does not hold JSON", hint="read plain text with var.value") from None
 
 
-def _kind(text: str) -> str:
+def _json_kind(text: str) -> str:
     return type(_loaded(text)).__name__ if text else ""
 
 
@@ -98,7 +92,7 @@ def _scalar(wanted: type, text: str) -> Any:
     return found if type(found := _loaded(text)) is wanted else wanted()
 
 
-def _child(text: str, key: str | int) -> str:
+def _json_item(text: str, key: str | int) -> str:
     """The JSON of an item, or empty text if there is none."""
     try:
         return json.dumps(_loaded(text)[key])
@@ -106,11 +100,11 @@ def _child(text: str, key: str | int) -> str:
         return ""
 
 
-def _size(text: str) -> int:
+def _json_length(text: str) -> int:
     return len(found) if isinstance(found := _loaded(text), list | dict) else 0
 
 
-def _written(text: str) -> str:
+def _json_text(text: str) -> str:
     return str(_loaded(text))
 
 
@@ -122,13 +116,13 @@ class _Json:
 
     @property
     def length(self) -> Int:
-        return Int(build.call(Function("json_length", _size, Type.INT), self.json))
+        return Int(build.call(_json_length, self.json))
 
     def text(self, span: Span) -> Node:
-        return build.call(Function("json_text", _written, Type.TEXT), self.json, span=span)
+        return build.call(_json_text, self.json, span=span)
 
     def child(self, key: Node, span: Span) -> Value:
-        text = build.call(Function("json_item", _child, Type.TEXT), self.json, key, span=span)
+        text = build.call(_json_item, self.json, key, span=span)
         return from_json(text, span, _no_key(key, span))
 
 
@@ -154,7 +148,7 @@ def from_json(text: Node, span: Span, absent: Value | None = None) -> Value:
             return constant(_loaded(text.value), span, next((one.name for one in variables_in(text)), None))
         except DataError as error:
             return build.fail(error.cause, span=span, hint=error.hint)
-    kind = build.call(Function("json_kind", _kind, Type.TEXT), text, span=span)
+    kind = build.call(_json_kind, text, span=span)
     cases: dict[str, Value] = {"NoneType": NOTHING, "list": JsonList(text), "dict": JsonMap(text)}
     for wanted, type in _SCALARS.items():
         cases[wanted.__name__] = build.call(Function("json_value", partial(_scalar, wanted), type), text, span=span)

@@ -36,7 +36,7 @@ def _rounded(units: tuple[str, ...], factor: float, *counts: float) -> int:
         raise DataError("the timedelta is out of range") from None
 
 
-def _written(microseconds: int) -> str:
+def _timedelta_text(microseconds: int) -> str:
     return str(microseconds * _MICROSECOND)
 
 
@@ -97,7 +97,7 @@ class Duration(Object):
         return self.total().compare("ne", 0)
 
     def text(self, span: Span) -> Node:
-        return build.call(Function("timedelta_text", _written, Type.TEXT), self.plain(span).total(span).node, span=span)
+        return build.call(_timedelta_text, self.plain(span).total(span).node, span=span)
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         if symbol == "*" and isinstance(factor := model.as_number(other, span), Node):

@@ -159,9 +159,8 @@ class Time(Object):
         time = replace(self, clock=dates.step(self.clock, months.node, "month", IN_UTC, span))
         if "day" in fields or (months.known != 0 and not cuts_day):
             day, length = fields.get("day") or self.field("day", span), time.field("month_length", span)
-            if day.known is not None and (
-                day.known <= _SHORTEST_MONTH or (day.known > _LONGEST_MONTH and not cuts_day)
-            ):
+            is_in_no_month = day.known is not None and day.known > _LONGEST_MONTH and not cuts_day
+            if is_in_no_month or (day.known is not None and day.known <= _SHORTEST_MONTH):
                 length = Int.of(_SHORTEST_MONTH)  # every month gives the same answer
             day = _within(day.at_most(length) if cuts_day else day, 1, length, "day", span)
             time = time._with_field("day", day, span)
@@ -273,11 +272,8 @@ def _iana_zone(name: str) -> Zone:
     return zone_named(name)
 
 
-_ZONE_BY_NAME = Function("zone_named", _iana_zone, Type.ZONE)
-
-
 def zone_by_name(name: Node, span: Span) -> Node:
-    return build.call(_ZONE_BY_NAME, name, span=span)
+    return build.call(_iana_zone, name, span=span)
 
 
 def read_time(text: Node, span: Span) -> Time:
