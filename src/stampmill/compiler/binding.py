@@ -8,7 +8,6 @@ from functools import cached_property, partial
 
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
-from stampmill.compiler.datetime_texts import as_timestamp_cell
 from stampmill.compiler.guard import EscapeMode, Guard, Syntax, guarded
 from stampmill.compiler.guard.blanks import refuse_blank_placeholders
 from stampmill.compiler.guard.spacing import spaced
@@ -20,8 +19,8 @@ from stampmill.compiler.typed import ByTypes, Cell
 from stampmill.errors import DataError, Span, TemplateError, UsageError, closest, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
-from stampmill.time import civil, epochs
-from stampmill.time.reading import BLANKS, unit_needed
+from stampmill.time import civil
+from stampmill.time.reading import BLANKS, read_epoch, unit_needed
 from stampmill.time.zones import NAIVE, Zone, zone_named
 
 _STORED_AS = {Type.INSTANT: Type.INT, Type.OBJECT: Type.TEXT}
@@ -38,7 +37,7 @@ def _zone_of_cell(name: str) -> Zone:
 
 
 def _remainder_with_fraction(scale: tuple[int, int], count: str | float) -> int:
-    return epochs.read_epoch((scale[0] * 1000, scale[1]), count) % 1000
+    return read_epoch((scale[0] * 1000, scale[1]), count) % 1000
 
 
 _REMAINDER_WITH_FRACTION = {
@@ -169,7 +168,7 @@ class _Binder:
             return None
         name, kind = found
         stored = self._input(name, kind, column.span, is_record_value=True)
-        stored = as_timestamp_cell(stored, self._named_zone) if kind.datetimes == "some" else stored
+        stored = dates.as_timestamp_cell(stored, self._named_zone) if kind.datetimes == "some" else stored
         return Cell(kind, Node(Op.TRUSTED, stored.type, (stored,)) if self._fold(name) in self._trusted else stored)
 
     def _column(self, node: Node) -> Node:
@@ -188,7 +187,7 @@ class _Binder:
             return self._time_as_text(cell, kind, name)
         if kind.type is Type.DOUBLE:
             return texts.float_text(cell)
-        return as_timestamp_cell(cell, self._named_zone) if kind.datetimes else build.printed(cell)
+        return dates.as_timestamp_cell(cell, self._named_zone) if kind.datetimes else build.printed(cell)
 
     @cached_property
     def _columns_by_name(self) -> dict[str, tuple[tuple[str, Kind], ...]]:

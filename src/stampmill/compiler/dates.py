@@ -12,7 +12,7 @@ from stampmill.compiler.tree import Node
 from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
-from stampmill.time import civil, epochs, lenient
+from stampmill.time import civil, lenient, reading
 from stampmill.time.at_format import AtFormat
 from stampmill.time.moments import bracketed_zone
 from stampmill.time.patterns import JAVA, Digits, Field, FieldKind, Pad, Pattern, PatternSyntax
@@ -26,6 +26,7 @@ _CALENDAR_UNITS = {
     "month": (Op.ADD_MONTHS, 1),
     "year": (Op.ADD_MONTHS, 12),
 }
+_ISO_SHAPE = "0000-00-00T00:00:00"
 _K = FieldKind
 _LARGEST_FIRST = (_K.YEAR, _K.MONTH, _K.DAY, _K.HOUR, _K.MINUTE, _K.SECOND, _K.MILLISECOND)
 _TRUNCATIONS = {frozenset(_LARGEST_FIRST[:count]): kind.value for count, kind in enumerate(_LARGEST_FIRST, 1)}
@@ -49,7 +50,7 @@ def from_epoch(count: Node, scale: tuple[int, int] = (1, 1), span: Span | None =
 
 @cache
 def _epoch_reader(scale: tuple[int, int]) -> Function:
-    return Function("read_epoch", partial(epochs.read_epoch, scale), Type.INSTANT)
+    return Function("read_epoch", partial(reading.read_epoch, scale), Type.INSTANT)
 
 
 def read_epoch(count: Node, scale: tuple[int, int]) -> Node:
@@ -276,3 +277,22 @@ def spells_integer(text: Node) -> bool:
         is_numeric = 0 < len(fields) == len(text.pattern.items) and all(map(_is_plain_digits, fields))
         return is_numeric and sum(max(item.width, _most_digits(item)) for item in fields) <= 18
     return text.op is Op.NUMBER
+
+
+def as_timestamp_cell(text: Node, named_zone: Node | None) -> Node:
+    """Writes a datetime's text as a timestamp cell is written: in the named zone, if any. Other text stays.
+
+    Python's datetimes in several zones arrive as text, such as `2024-03-01T09:30:00+01:00[Europe/Berlin]`.
+    """
+
+    def cut(start: int, size: int) -> Node:
+        return build.substring(text, const(start), const(start + size))
+
+    decimals = build.EMPTY
+    for shape in (".000", ".000000", ".000000000"):
+        part = cut(len(_ISO_SHAPE), len(shape))
+        decimals = build.select(build.has_shape(part, shape), part, decimals)
+    own, instant = zone_of_text(text), read_time(text, IN_UTC)
+    clock, offset = (format(instant, const(part), named_zone or own) for part in ("yyyy-MM-dd'T'HH:mm:ss", "XXX"))
+    is_zoned = build.both(build.has_shape(cut(0, len(_ISO_SHAPE)), _ISO_SHAPE), build.negation(is_naive(own)))
+    return build.select(is_zoned, build.concat([clock, decimals, offset]), text)

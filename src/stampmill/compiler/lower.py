@@ -6,9 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from stampmill.compiler import build
-from stampmill.compiler.equality import node_key
 from stampmill.compiler.program import Input, Instruction, Joining, Program, Range
-from stampmill.compiler.tree import Node, postorder, rewrite
+from stampmill.compiler.tree import Node, node_key, postorder, rewrite
 from stampmill.ops.table import Op, Trait
 
 

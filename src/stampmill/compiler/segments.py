@@ -10,8 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stampmill.compiler.equality import Numbering
-from stampmill.compiler.tree import Node, postorder
+from stampmill.compiler.tree import Node, Numbering, postorder
 from stampmill.errors import Span
 from stampmill.ops.table import Op, Trait
 from stampmill.time.patterns import Field, FieldKind, Pattern, narrowed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterable, Reversible, Sequence
+from collections.abc import Callable, Hashable, Iterable, Reversible, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -138,3 +138,31 @@ def rewrite(
     for node in postorder(roots, children):
         done[node] = change(node, tuple([done[child] for child in children(node)]))
     return [done[root] for root in roots]
+
+
+def node_key(node: Node, arguments: tuple[Hashable, ...]) -> Hashable:
+    """A key that nodes share if they compute the same. `arguments` are such keys for the node's arguments."""
+    attribute = node.attribute
+    if node.is_const:  # 1, 1.0 and True are equal in Python, and so are 0.0 and -0.0
+        attribute = (type(attribute), repr(attribute) if isinstance(attribute, float | list | dict) else attribute)
+    return node.op, node.type, attribute, arguments
+
+
+class Numbering:
+    """Gives equal subtrees the same number."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        self._numbers: dict[Node, int] = {}
+        self._keys: dict[Hashable, int] = {}
+        for node in postorder(roots):
+            key = node_key(node, tuple([self._numbers[arg] for arg in node.args]))
+            self._numbers[node] = self._keys.setdefault(key, len(self._keys))
+        self._roots = tuple([self._numbers[root] for root in roots])
+
+    def __getitem__(self, node: Node) -> int:
+        return self._numbers[node]
+
+    @property
+    def key(self) -> Hashable:
+        """A key that equal lists of roots share."""
+        return tuple(self._keys), self._roots

@@ -23,10 +23,10 @@ from stampmill.ops.values import (
     too_long,
     type_of,
 )
-from stampmill.time import civil, epochs, lenient, steps
+from stampmill.time import civil, lenient, steps
 from stampmill.time.at_format import AtFormat
 from stampmill.time.patterns.fields import WALL_VALUES
-from stampmill.time.reading import BLANKS, iso_remainder, read_iso
+from stampmill.time.reading import BLANKS, iso_remainder, read_iso, read_plain_epoch
 from stampmill.time.zones import NAIVE, Zone, fixed_zone
 
 Semantics = Callable[..., Any]
@@ -176,7 +176,7 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.READ_TIME: _read_time,
     Op.READ_ZONE: _read_zone,
     Op.READ_REMAINDER: lambda at_format, written: at_format.remainder(written) if at_format else iso_remainder(written),
-    Op.READ_EPOCH: epochs.read_plain_epoch,
+    Op.READ_EPOCH: read_plain_epoch,
     Op.PARSE_TIME: lenient.parse,
 }
 

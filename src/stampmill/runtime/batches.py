@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from stampmill.engine import CHUNK_BYTES
+from stampmill.compiler.schema import Schema
+from stampmill.engine import CHUNK_BYTES, EngineName
 from stampmill.errors import Error
 from stampmill.records.columns import python_values, readable
 from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import Batch, too_many_rows
 from stampmill.runtime.executors import Run, RunRows
+from stampmill.runtime.prepared import Prepared
 from stampmill.time.moments import clock
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-    from stampmill.runtime.template_runner import TemplateRunner
 
 # Ctrl-C is seen between pieces, so they are kept to milliseconds of work.
 _PIECE_ROWS = 1 << 17
@@ -30,6 +30,16 @@ _STREAMED_PIECE_ROWS = 1 << 16  # a stream's memory is that of the pieces under 
 _GROUPED_PIECE_ROWS = 1 << 19  # each piece has a dictionary to write and to merge
 _PIECE_WORK = 1 << 24  # rows times ops
 _ROWS_WORTH_A_THREAD = 1 << 14
+
+
+class Programs(Protocol):
+    """Templates that have a program for each schema."""
+
+    engine: EngineName
+
+    def prepared(self, schema: Schema) -> Prepared: ...
+
+    def failure(self, schema: Schema, values: Sequence[Any], row: int | None) -> Error: ...
 
 
 class Failures(NamedTuple):
@@ -52,6 +62,7 @@ class Chunk(NamedTuple):
 class _Piece(NamedTuple):
     batch: Batch
     run_rows: RunRows
+    output_count: int
     inputs: list[Any]
     start: int
     stop: int
@@ -76,7 +87,7 @@ class _Task:
 
 
 def expand_batches(
-    runner: TemplateRunner, batches: Iterator[Batch], inputs: Inputs, most_rows: int | None = None
+    runner: Programs, batches: Iterator[Batch], inputs: Inputs, most_rows: int | None = None
 ) -> Iterator[Chunk]:
     """`inputs` say how to run. `most_rows` is given when the caller keeps all the chunks."""
     piece_rows = (
@@ -90,7 +101,7 @@ def usable_processors() -> int:
 
 
 class _Scheduler:
-    def __init__(self, runner: TemplateRunner, inputs: Inputs, piece_rows: int) -> None:
+    def __init__(self, runner: Programs, inputs: Inputs, piece_rows: int) -> None:
         self._runner = runner
         self._threads = 1 if runner.engine == "python" else inputs.threads
         self._dictionary, self._on_error = inputs.dictionary, inputs.on_error
@@ -126,7 +137,7 @@ class _Scheduler:
             start, most = 0, max(1, _PIECE_WORK // (len(program.ops) + 1))
             while True:  # a batch with no rows still gives a chunk, which tells the columns' types
                 stop = min(start + min(self._piece_rows, most), batch.length)
-                yield _Piece(batch, run_rows, data_of_inputs, start, stop, rows_before)
+                yield _Piece(batch, run_rows, len(program.outputs), data_of_inputs, start, stop, rows_before)
                 if (start := stop) == batch.length:
                     break
             rows_before += batch.length
@@ -138,7 +149,7 @@ class _Scheduler:
             if arrays is None:
                 raise self._error_at(piece, 0, reached)
             failures = None
-            if len(arrays) > len(self._runner.outputs):
+            if len(arrays) > piece.output_count:
                 failures = Failures(arrays.pop().is_valid(), partial(self._error_at, piece, start))
             yield Chunk(piece.batch, start, reached, arrays, failures)
             if reached < piece.stop or self._piece_rows < self._most_piece_rows:

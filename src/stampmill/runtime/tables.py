@@ -97,9 +97,8 @@ def _instants(chunk: Chunk) -> pa.Array:
     if isinstance(instants, pa.Array):
         return instants[chunk.start : chunk.stop].view(type)
     assert instants is not None
-    return pa.repeat(
-        pa.arange(instants, instants + 1).view(type)[0], chunk.stop - chunk.start
-    )  # pa.scalar loads pandas
+    instant = pa.arange(instants, instants + 1).view(type)[0]  # pa.scalar would import pandas
+    return pa.repeat(instant, chunk.stop - chunk.start)
 
 
 def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:

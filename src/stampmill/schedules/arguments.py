@@ -10,7 +10,7 @@ from stampmill.time.moments import When, moment
 from stampmill.time.zones import NAIVE, zone_setting
 
 if TYPE_CHECKING:
-    from stampmill.schedules.schedule import Rule, Schedule
+    from stampmill.schedules.schedule import Recurrence, Schedule
 
 CronRules = Literal["airflow"]
 
@@ -42,7 +42,9 @@ def schedule(
     return runs
 
 
-def _rule(every: timedelta | str | None, cron: str | None, rrule: str | None, cron_rules: CronRules | None) -> Rule:
+def _rule(
+    every: timedelta | str | None, cron: str | None, rrule: str | None, cron_rules: CronRules | None
+) -> Recurrence:
     if sum(rule is not None for rule in (every, cron, rrule)) != 1:
         raise UsageError("a schedule needs exactly one of every, cron and rrule")
     if cron_rules not in (None, "airflow"):

@@ -12,7 +12,7 @@ from typing import Literal
 from stampmill.errors import UsageError, shown
 from stampmill.schedules.clocks import LONGEST_CHANGE, OnClock, Times, month_of, month_start
 from stampmill.schedules.pieces import Piece, clipped, steps_between
-from stampmill.schedules.schedule import Rule, Schedule
+from stampmill.schedules.schedule import Recurrence, Schedule
 from stampmill.time import civil, steps
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.moments import Moment
@@ -137,7 +137,7 @@ def calendar_add_schedule(
     """Run k is `origin` plus k times `count` units, as `java.util.Calendar.add` takes them. `end` is exclusive."""
     if count < 1:
         raise UsageError(f"a schedule's step must be above 0, not {count}")
-    rule: Rule = Elapsed(count * MINUTE)
+    rule: Recurrence = Elapsed(count * MINUTE)
     if unit != "minute":
         rule = Days(count, as_calendar_add=True) if unit == "day" else Months(count, as_calendar_add=True)
     return Schedule(rule, Moment(origin, zone), Moment(end, zone), zone)

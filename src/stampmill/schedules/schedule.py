@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Rule(Protocol):
+class Recurrence(Protocol):
     """Says when a schedule fires. Its `str` is the argument of `stampmill.schedule` that makes it."""
 
     def instants(self, origin: int, wall: int, zone: Zone) -> Times:
@@ -33,7 +33,7 @@ class Schedule:
     Until it has a zone, its runs are naive wall-clock times.
     """
 
-    rule: Rule
+    rule: Recurrence
     start: Moment
     end: Moment | None  # a job may run for ever, and then only a window of it can be counted or expanded
     clock: Zone | None = None

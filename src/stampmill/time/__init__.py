@@ -1,1 +1,1 @@
-"""Zones, calendar steps, Java date patterns and schedules. Instants are milliseconds since 1970-01-01T00:00Z."""
+"""Zones, the calendar, date patterns and the reading of times. Instants are milliseconds since 1970-01-01T00:00Z."""

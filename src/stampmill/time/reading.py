@@ -1,13 +1,16 @@
-"""Reads ISO 8601 text, and other dates that have only one reading, as a wall time and the offset, if there is one."""
+"""Reads times that need no pattern: ISO 8601 text, other dates that have only one reading, and epoch numbers."""
 
+import math
 import re
 from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
 
 from stampmill.errors import DataError
 from stampmill.time import civil
 from stampmill.time.civil import DAY, SECOND
 
 WallAndOffset = tuple[int, int | None]
+_PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]{1,19}(\.[0-9]{0,9})?")
 BLANKS = "".join(map(chr, range(0x21)))
 
 OFFSET_REGEX = r"(?P<offset>(?:UTC|GMT)?(?P<sign>[+-])(?P<oh>\d\d)(?::?(?P<om>\d\d)(?::(?P<os>\d\d))?)?|Z|UTC|GMT)"
@@ -159,3 +162,26 @@ def matched_offset(match: re.Match[str]) -> int | None:
     if hours > 23 or minutes > 59 or seconds > 59:
         raise DataError("no such offset from UTC exists")
     return ((hours * 60 + minutes) * 60 + seconds) * (-SECOND if match["sign"] == "-" else SECOND)
+
+
+def read_epoch(scale: tuple[int, int], count: str | float) -> int:
+    """Floors the number as it is written, so that the float 1.001 is 1,001 milliseconds and not 1,000.
+
+    `scale` is its unit, as a fraction of milliseconds.
+    """
+    try:
+        exact = Decimal(str(count))
+    except InvalidOperation:
+        exact = Decimal("NaN")
+    if not exact.is_finite():
+        raise DataError("at_unit (--at-unit) is given, but this is not a number")
+    if exact.adjusted() > 30:
+        raise civil.out_of_range()
+    return math.floor(exact * scale[0] / scale[1])
+
+
+def read_plain_epoch(scale: tuple[int, int], count: str | float) -> int:
+    """Takes any float, but only the text that the kernel does: digits, which fit in 64 bits, and up to 9 decimals."""
+    if isinstance(count, str) and not (_PLAIN_DECIMAL.fullmatch(count) and abs(Decimal(count)) < 1 << 63):
+        raise DataError("the text is not a plain decimal")
+    return civil.checked_instant(read_epoch(scale, count))

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from stampmill.errors import Error, Source, TemplateError, shown, suggest
 from stampmill.schedules.every import parse_every
 from stampmill.schedules.rrule import parse_rrule
-from stampmill.schedules.schedule import Rule, Schedule
+from stampmill.schedules.schedule import Recurrence, Schedule
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
 from stampmill.time.zones import NAIVE, Zone
@@ -47,7 +47,7 @@ def schedule_of(inputs: Mapping[str, Source], zone: Zone | None) -> Schedule | N
     return runs
 
 
-def _rule(given: Mapping[str, Source]) -> Rule:
+def _rule(given: Mapping[str, Source]) -> Recurrence:
     unit = _word(given["cycleType"])
     if unit not in _CYCLE_TYPES:
         raise _wrong("cycleType", given["cycleType"], ", ".join(_CYCLE_TYPES), suggest(unit, _CYCLE_TYPES))

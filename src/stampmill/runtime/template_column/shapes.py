@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from stampmill.compiler import build
 from stampmill.compiler.binding import bind
-from stampmill.compiler.equality import Numbering
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import Node
+from stampmill.compiler.tree import Node, Numbering
 from stampmill.engine import EngineName
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
