@@ -216,20 +216,6 @@ def test_explain(dolphin):
     assert re.findall("gives: (.*)", report) == ["20240304", "05", "(depends on 'a')"]
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("$[month_last_day(dd,-1)]", "the last day of the month that is 1 month before the run's, written as dd"),
-        ("$[week_end(dd,${n})]", "the record's number of days after the Sunday of the run's week"),
-        ("$[year_week(-,7)]", "the year of the run's date and its week, where weeks start on Sunday"),
-        ("$[timestamp(yyyyMMdd000000-1)]", "the seconds since 1970 of the time that $[yyyyMMdd000000-1] writes"),
-        ("$[timestamp(month_begin(yyyyMMdd000000,0))]", "the seconds since 1970 of the first day of the run's month"),
-    ],
-)
-def test_explain_words_a_call(dolphin, text, words):
-    assert f"means: {words}" in pickle.loads(pickle.dumps(dolphin(text))).explain(AT, ops=False)
-
-
 def documented_surprises():
     page = (Path(__file__).parents[2] / "docs/dialects/dolphinscheduler.md").read_text()
     rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \| .+ \| `([a-z-]+)` \| `(.+?)` \|$", page, re.MULTILINE)

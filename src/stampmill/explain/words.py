@@ -1,22 +1,51 @@
-"""What a placeholder means, in words."""
+"""What a placeholder means, in words.
+
+A date is described from its typed tree, which shows what the source hides: the zone, whether a day has 24 hours, and
+the field behind each letter. Of any other expression only the inputs are named, since the source says the rest.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
-from stampmill import dialects
+from stampmill.compiler.dates import IN_UTC
+from stampmill.compiler.diagnostics import counted
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node, postorder
-from stampmill.dialects.common.wording import describe_pattern, describe_step
 from stampmill.errors import shown
-from stampmill.jobs.model import JobPart
 from stampmill.ops.table import Op, Trait
-from stampmill.time.civil import HOUR, MINUTE, SECOND
+from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
+from stampmill.time.patterns import Field, FieldKind, Pattern
 
-_DEEPEST = 8
 _LISTED = 8
 _NAME = re.compile(r"[\w.-]++")
+_CLOCKS = {Op.AT: "the run's time", Op.NOW: "the present time"}
+_CALENDAR_UNITS = {Op.ADD_DAYS: "calendar day", Op.ADD_MONTHS: "month"}
+_ELAPSED_UNITS = {"hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
+_WALL_CLOCK_UNITS = {"calendar day": DAY} | {f"wall-clock {unit}": size for unit, size in _ELAPSED_UNITS.items()}
+# Every other kind is called by its own name.
+_KIND_WORDS = {
+    FieldKind.MONTH_LENGTH: "length of the month",
+    FieldKind.DAY_OF_YEAR: "day of the year",
+    FieldKind.WEEKDAY: "weekday 1-7",
+    FieldKind.WEEKDAY_FROM_SUNDAY: "weekday 0-6 from Sunday",
+    FieldKind.WEEKDAY_ORDINAL: "weekday's number in the month",
+    FieldKind.WEEK_OF_MONTH: "week of the month",
+    FieldKind.WEEK_YEAR: "year of the week",
+    FieldKind.ISO_WEEK: "ISO week",
+    FieldKind.ISO_WEEK_YEAR: "year of the ISO week",
+    FieldKind.SUNDAY_WEEK: "week from the first Sunday",
+    FieldKind.MONDAY_WEEK: "week from the first Monday",
+    FieldKind.HALF_DAY: "AM or PM",
+    FieldKind.HOUR: "hour 0-23",
+    FieldKind.HOUR_1_24: "hour 1-24",
+    FieldKind.HOUR_0_11: "hour 0-11",
+    FieldKind.HOUR_1_12: "hour 1-12",
+    FieldKind.ZONE_NAME: "zone",
+    FieldKind.EPOCH_SECOND: "seconds since 1970",
+    FieldKind.EPOCH_MILLISECOND: "milliseconds since 1970",
+}
 
 
 def join_with_and(items: Iterable[str]) -> str:
@@ -26,23 +55,33 @@ def join_with_and(items: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def describe_placeholder(placeholder: Placeholder, parsed: Parsed, part: JobPart | None) -> str:
-    """Uses the dialect's own wording of the syntax, if it has one, and else words the typed tree."""
-    written = placeholder.span.text
-    if placeholder.text.is_const and placeholder.text.value == written:
+def describe_placeholder(placeholder: Placeholder, parsed: Parsed, _part: object = None) -> str:
+    written, text = placeholder.span.text, placeholder.text
+    if text.is_const and text.value == written:
         return "only a live run knows, so it stays as written"
-    if placeholder.syntax and (describe := dialects.named(parsed.dialect).describe):
-        return describe(placeholder, parsed, part)
     fold = str.casefold if parsed.ignore_case else str
     words = [fold(word) for word in _NAME.findall(written)]
-    variables = list(dict.fromkeys(origin.name for origin in parsed.origins if fold(origin.name) in words))
-    if variables and len(words) == 1:
-        return f"the variable {variables[0]}" + (
-            "" if placeholder.text.is_const else f", which is {_describe(placeholder.text)}"
-        )
-    if placeholder.text.is_const:
-        return "the same text in every run" + (f", from {join_with_and(variables)}" if variables else "")
-    return _describe(placeholder.text)
+    names = {fold(origin.name): origin.name for origin in parsed.origins}
+    if len(words) == 1 and words[0] in names:
+        return f"the variable {names[words[0]]}" + ("" if text.is_const else f", which is {_describe(text)}")
+    if text.is_const:
+        used = dict.fromkeys(names[name] for word in words for name in (word, word.split(".")[0]) if name in names)
+        return "the same text in every run" + (f", from {join_with_and(used)}" if used else "")
+    return _describe(text)
+
+
+def _describe(text: Node) -> str:
+    node = _skip_conversions(text)
+    if node.op is Op.COLUMN:
+        return f"the record's {node.column.name!r}" + (", or a default without it" if node.args else "")
+    if node.op is Op.FORMAT:
+        return f"{_describe_time(*node.args)}, written as {_describe_pattern(node.pattern)}"
+    if node.op is Op.FIELD and node.args[0].op is Op.WALL:
+        kind = node.attribute_as(FieldKind)
+        return f"the {_KIND_WORDS.get(kind, kind)} of {_describe_time(*node.args[0].args)}"
+    if node.op is Op.EPOCH:
+        return f"{_describe_time(node.args[0])}, in milliseconds since 1970"
+    return f"computed from {_list_inputs(node)}"
 
 
 def _skip_conversions(node: Node) -> Node:
@@ -51,72 +90,57 @@ def _skip_conversions(node: Node) -> Node:
     return node
 
 
-def _describe(node: Node, depth: int = 0) -> str:
-    node = _skip_conversions(node)
-    inside = [_skip_conversions(arg) for arg in node.args]
-    if node.op is Op.CONCAT:
-        inside = [
-            _skip_conversions(piece) for part in inside for piece in (part.args if part.op is Op.CONCAT else [part])
-        ]
-    if depth >= _DEEPEST:
-        return _summarise(node)
-    match node.op:
-        case Op.AT:
-            return "the run's time"
-        case Op.NOW:
-            return "the present time"
-        case Op.CONST:
-            return "null" if node.value is None else shown(node.value)
-        case Op.COLUMN:
-            return f"the record's {node.column.name!r}" + (", or a default without it" if inside else "")
-        case Op.FORMAT:
-            is_relabelled = inside[0].op is Op.RESOLVE and inside[0].args[0].op is Op.WALL
-            where = "" if is_relabelled else _describe_zone(inside[1])
-            return f"{_describe(inside[0], depth + 1)}{where}, written as {describe_pattern(node.pattern)}"
-        case Op.FIELD if inside[0].op is Op.WALL:
-            instant, zone = inside[0].args
-            name = node.attribute_as(str).replace("_", " ")
-            return f"the {name} of {_describe(instant, depth + 1)}{_describe_zone(zone)}"
-        case Op.EPOCH:
-            return f"{_describe(inside[0], depth + 1)}, in milliseconds since 1970"
-        case _ if node.op.has(Trait.STEPS) and inside[1].is_const and inside[1].value is not None:
-            return f"{_describe_step(node)} {_describe(inside[0], depth + 1)}"
-        case Op.RESOLVE if inside[0].op is Op.WALL:
-            instant, zone = inside[0].args
-            return f"{_describe(instant, depth + 1)} on the clock{_describe_zone(zone).replace(' in ', ' of ')}"
-        case Op.CONCAT if all(part.is_const or part.op is Op.COLUMN for part in inside):
-            sketch = "".join(str(part.value) if part.is_const else f"<{part.column.name}>" for part in inside)
-            return f"the text {shown(sketch)}, with the record's cell for each <name>"
-        case Op.CONCAT if len(inside) <= _LISTED and depth < 2:
-            return "; then ".join(_describe(part, depth + 1) for part in inside)
-        case Op.SELECT if depth < 2:
-            chosen, other = (_describe(branch, depth + 2) for branch in inside[1:])
-            if _summarise(inside[1]) != chosen and _summarise(inside[2]) != other:
-                return f"by a condition, either {chosen}, or {other}"
-    return _summarise(node)
+def _describe_time(time: Node, zone: Node | None = None) -> str:
+    """Gives the steps from a clock to `time` if all are fixed, and else only its inputs."""
+    start, steps = _skip_conversions(time), []
+    while start.op.has(Trait.STEPS) and start.args[1].is_const and start.args[1].value is not None:
+        steps.append(start)
+        start = _skip_conversions(start.args[0])
+    is_on_wall_clock = False
+    if start.args and (wall := start.args[0]).op is Op.WALL:
+        if start.op is Op.RESOLVE and _is_same_zone(wall.args[1], start.args[1]):
+            start = wall.args[0]  # this only chooses between the two instants of a repeated time
+        elif start.op is Op.INSTANT and start.attribute == (1, 1) and zone and _is_same_zone(zone, IN_UTC):
+            (start, zone), is_on_wall_clock = wall.args, True  # Python steps the clock's reading, as if it were in UTC
+    if start.op not in _CLOCKS:
+        return f"a time computed from {_list_inputs(time)}"
+    words = [_describe_step(step, is_on_wall_clock) for step in steps]
+    return " ".join([*words, _CLOCKS[start.op]]) + (_describe_zone(zone) if zone else "")
+
+
+def _is_same_zone(one: Node, other: Node) -> bool:
+    return one.op is other.op is Op.ZONE or (one.is_const and other.is_const and one.value == other.value)
 
 
 def _describe_zone(zone: Node) -> str:
     return f" in {zone.value}" if zone.is_const else "" if zone.op is Op.ZONE else " in a computed zone"
 
 
-def _describe_step(node: Node) -> str:
-    count, unit = node.args[1].value, {Op.ADD_DAYS: "calendar day", Op.ADD_MONTHS: "month"}.get(node.op)
+def _describe_step(node: Node, is_on_wall_clock: bool) -> str:
+    count, unit = node.args[1].value, _CALENDAR_UNITS.get(node.op)
     if unit is None:
-        length = count * node.attribute
-        sizes = {"hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
+        length, sizes = count * node.attribute, _WALL_CLOCK_UNITS if is_on_wall_clock else _ELAPSED_UNITS
         unit = next(name for name, size in sizes.items() if length % size == 0)
         count = length // sizes[unit]
     exactly = "exactly " * (unit == "hour" and count % 24 == 0)
-    return exactly + describe_step(count, unit)
+    return f"{exactly}{counted(abs(count), unit)} {'before' if count < 0 else 'after'}"
 
 
-def _summarise(node: Node) -> str:
-    """Describes work that has no short name by what goes into it."""
-    nodes = postorder([node])
-    sources = ["the run's time"] * any(each.op is Op.AT for each in nodes)
-    sources += dict.fromkeys(f"the record's {each.column.name!r}" for each in nodes if each.op is Op.COLUMN)
-    kind = {"instant": "a time", "text": "text", "int": "a number", "double": "a number"}.get(
-        node.type.value, "a value"
-    )
-    return f"{kind} computed from {join_with_and(sources) or 'constants'}"
+def _describe_pattern(pattern: Pattern) -> str:
+    """Gives the pattern, and then the fields that it shows: `yyyy-MM (year, month)`."""
+
+    def name(field: Field) -> str:
+        if field.kind in (FieldKind.MONTH, FieldKind.WEEKDAY) and not field.is_number:
+            return f"{field.kind}'s name"
+        return _KIND_WORDS.get(field.kind, field.kind)
+
+    names = ", ".join(dict.fromkeys(map(name, pattern.fields)))
+    return f"{shown(pattern.text)[1:-1]} ({names or 'no field'})"
+
+
+def _list_inputs(root: Node) -> str:
+    nodes = postorder([root])
+    inputs = list(dict.fromkeys(_CLOCKS[node.op] for node in nodes if node.op in _CLOCKS))
+    if columns := dict.fromkeys(repr(node.column.name) for node in nodes if node.op is Op.COLUMN):
+        inputs.append(f"the record's {join_with_and(columns)}")
+    return join_with_and(inputs) or "constants"

@@ -4,7 +4,6 @@ import pytest
 
 import stampmill
 from stampmill import limits
-from stampmill.dialects.oozie.wording import describe
 from stampmill.jobs.model import UnopenedWarning
 
 from .conftest import Application
@@ -55,10 +54,6 @@ def rules(app, **options):
 def test_year_to_minute_are_ordinary_names_in_a_workflow(app):
     flow(app, shell("a", "${YEAR} ${out}")).coordinator({"YEAR": "${YEAR - 1}"}, properties="out=/x/${YEAR}")
     assert app.column("wf.a.exec", workflow=True) == ["2023 /x/2023"]
-    file = app.load(workflow=True)._file
-    template = file.parts[0].templates["wf.a.exec"]
-    meaning = describe(template.placeholders[0], template, file.parts[0])
-    assert meaning == "the variable YEAR, which the coordinator sets"
     assert commands(alone(app, "YEAR=1999\nout=${YEAR}")) == {"wf.a.exec": "1999 1999"}
     assert "a workflow has no constant YEAR" in app.coordinator(properties="out=x").error(workflow=True)
     assert "only a workflow may" in app.coordinator().error(vars={"YEAR": 1})
