@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Any, Self
@@ -195,6 +196,15 @@ class UsageError(Error):
 
 class LimitError(Error):
     """Input is past one of the limits in `stampmill.limits`."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Adds to an error which part of the work it is about."""
+    try:
+        yield
+    except Error as error:
+        raise error.but(trail=(*error.trail, f"in {place}")) from None
 
 
 def _without_secrets(value: object) -> object:

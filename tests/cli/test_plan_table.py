@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from stampmill.explain.lists import shorten_lists
+from stampmill.explain.text import shorten_lists
 
 ROLLUP = Path(__file__).parents[2] / "examples" / "oozie"
 

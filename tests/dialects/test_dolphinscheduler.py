@@ -211,7 +211,7 @@ def test_no_report_quotes_a_secret(dolphin, text, secret):
 
 def test_explain(dolphin):
     report = dolphin("${dt}/$[HH-${n}/24]/${a}", vars={"dt": "$[yyyyMMdd-1]", "n": 2}).explain(AT, ops=False)
-    assert "the variable dt, which is exactly 24 hours before the run's time" in report
+    assert "means: exactly 24 hours before the run's time" in report
     assert "$[HH-${n}/24]  (line 1, column 7)\n    means: 2 hours before the run's time" in report
     assert re.findall("gives: (.*)", report) == ["20240304", "05", "(depends on 'a')"]
 

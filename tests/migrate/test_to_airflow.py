@@ -67,17 +67,10 @@ def test_a_step_is_short_where_that_is_exact(convert):
     assert "# data-in a: ${coord:current(-1)}" in text
 
 
-@pytest.mark.parametrize(
-    ("uri", "expected"),
-    [
-        ("/${YEAR}${MONTH}${DAY}", "\"/{{ logical_date.subtract(days=1).strftime('%Y%m%d') }}\""),
-        ("/${HOUR}", "{% set day = logical_date.at(7, 30).subtract(days=1) %}"),
-        ('/${"$"}{MONTH + 0}', '"/{{ logical_date.subtract(days=1).month }}"'),
-    ],
-)
-def test_a_dataset_at_a_skipped_time_is_short_too(convert, uri, expected):
+@pytest.mark.parametrize("uri", ["/${YEAR}${MONTH}${DAY}", "/${HOUR}"])
+def test_a_dataset_at_a_skipped_time_is_counted_from_its_first_instance(convert, uri):
     yesterday = event("coord:current(-1)", every=DAILY, since="2023-01-01T07:30Z", uri=uri)
-    assert expected in convert(start="2024-01-01T12:00Z", events={"a": yesterday})
+    assert "{% set origin = " in convert(start="2024-01-01T12:00Z", events={"a": yesterday})
 
 
 def test_the_dags_id_has_the_properties_filled_in(convert):

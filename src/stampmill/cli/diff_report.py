@@ -9,10 +9,10 @@ from difflib import SequenceMatcher
 from rich.text import Text
 
 from stampmill.cli.terminal import harmless
-from stampmill.dialects.common.wording import count_of
+from stampmill.compiler.diagnostics import counted
 from stampmill.diff.settings import ChangedSetting
 from stampmill.diff.summary import ChangedValue, Example, PartSummary, Runs
-from stampmill.explain.lists import list_items
+from stampmill.explain.text import list_items
 from stampmill.redaction import MASK
 
 _WORD = re.compile(r"[0-9]++|[^\W\d_]++|.", re.DOTALL)
@@ -34,7 +34,7 @@ def report(parts: Sequence[PartSummary], settings: Sequence[ChangedSetting], uni
         yield from _describe_runs(part.added, f"{of_part} added", "+")
         for names, value in _group_alike(part):
             verb = _describe_presence(part, names[0])
-            title = f"{', '.join(names)}: {verb} in {value.count:,} of {count_of(part.compared, unit)}"
+            title = f"{', '.join(names)}: {verb} in {value.count:,} of {counted(part.compared, unit)}"
             yield Text(harmless(title), "bold")
             yield from _describe_examples(value.examples)
     yield Text(_describe_totals(parts, len(settings), unit))
@@ -42,12 +42,12 @@ def report(parts: Sequence[PartSummary], settings: Sequence[ChangedSetting], uni
 
 def _describe_totals(parts: Sequence[PartSummary], setting_count: int, unit: str) -> str:
     # Without schedules of their own, all parts are compared over the same rows.
-    compared = count_of((sum if unit == "run" else max)(part.compared for part in parts), unit)
-    values = count_of(sum(len(part.pair.names) for part in parts), "value")
+    compared = counted((sum if unit == "run" else max)(part.compared for part in parts), unit)
+    values = counted(sum(len(part.pair.names) for part in parts), "value")
     if not setting_count and not any(part.differs for part in parts):
         return f"No difference in {values} over {compared}."
     changed = sum(len(part.changed) for part in parts)
-    settings = f"{count_of(setting_count, 'setting')} and " if setting_count else ""
+    settings = f"{counted(setting_count, 'setting')} and " if setting_count else ""
     return f"Changes in {settings}{changed:,} of {values}, over the {compared} that both versions have."
 
 
@@ -55,7 +55,7 @@ def _describe_runs(runs: Runs, what: str, sign: str) -> Iterator[Text]:
     if runs.count:
         times = [*map(str, runs.first), *["..."] * (runs.count > len(runs.first) + 1)]
         times += [str(runs.last)] * (runs.count > len(runs.first))
-        yield Text(harmless(count_of(runs.count, "run") + what), "bold")
+        yield Text(harmless(counted(runs.count, "run") + what), "bold")
         yield Text(f"  {sign} {', '.join(times)}", _COLOURS[sign])
 
 
@@ -103,7 +103,7 @@ def _describe_change(old: str | None, new: str | None) -> Iterator[Text]:
     lines = [_signed(sign, text) for sign, text in (("-", old_text), ("+", new_text)) if text or not is_list]
     if staying:
         note = (
-            f"{count_of(len(staying), 'item')} unchanged"
+            f"{counted(len(staying), 'item')} unchanged"
             if went or came
             else "the same items, in another order or number"
         )

@@ -87,7 +87,7 @@ class Masker:
         return is_secret(column, huawei=self._huawei) if parsed.is_secret is None else parsed.is_secret
 
     def _placeholder(self, placeholder: Placeholder) -> Placeholder:
-        span, text, _ = placeholder
+        span, text = placeholder
         if text in self._covered:
             return Placeholder(span, MASKED)
         is_plain = not self.hides(text) and not spelt_secrets(span.text, huawei=self._huawei)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.syntax import Syntax, leaves_first
 from stampmill.compiler.tree import Node, postorder, with_sources
 from stampmill.errors import Span
 from stampmill.ops.table import Op
@@ -21,7 +20,6 @@ class Placeholder(NamedTuple):
 
     span: Span
     text: Node
-    syntax: Syntax | None = None  # None if the dialect has no expressions, or if it would hold a secret
 
 
 @dataclass(frozen=True)
@@ -74,9 +72,8 @@ class Parsed:
         # Leaves go first, so that pickle finds each node's arguments in its memo and never recurses deeply.
         texts = [each.text for each in self.placeholders] + [each.text for each in self.origins if each.text]
         nodes = postorder([self.tree, *texts], with_sources)
-        syntax = [leaves_first(placeholder.syntax) for placeholder in self.placeholders]
         values = (None if each.name == "tree_with_secrets" else getattr(self, each.name) for each in fields(self))
-        return _restored, ((nodes, syntax), *values)
+        return _restored, (nodes, *values)
 
 
 def _restored(_: object, *values: Any) -> Parsed:

@@ -43,6 +43,6 @@ class Secrets:
         return MASK if self.is_spelt_in(origin.value) or (is_secret and not self._is_open) else origin.value
 
     def hides(self, placeholder: Placeholder) -> bool:
-        span, text, _ = placeholder
+        span, text = placeholder
         is_secret = stands_in_a_secret(span) or self._masker.hides(text) or text.attribute == MASK
         return self.is_spelt_in(span.text) or (is_secret and not self._is_open)

@@ -92,14 +92,7 @@ class Choice:
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Verbatim:
-    """An expression that another parser reads, such as Python's own. Its dialect reads `span` again if need be."""
-
-    span: Span
-
-
-Syntax = Verbatim | Literal | Spliced | Name | Call | Unary | Chain | Postfix | Choice
+Syntax = Literal | Spliced | Name | Call | Unary | Chain | Postfix | Choice
 
 
 def children(node: Syntax) -> Sequence[Syntax]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
@@ -13,10 +13,9 @@ from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.secrets import Secrets
 from stampmill.compiler.tree import postorder
 from stampmill.errors import Error, UsageError, warn_of_masking
-from stampmill.explain.parts import Data, part_data
-from stampmill.explain.text import sections
+from stampmill.explain.text import Data, sections
 from stampmill.explain.words import describe_placeholder
-from stampmill.jobs.model import JobFile, JobPart
+from stampmill.jobs.model import Action, Dataset, Event, JobFile, JobPart, Setting
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import MASK
@@ -46,13 +45,8 @@ def explanation(
     outputs = runner.outputs
     secrets = [Secrets(output.parsed) for output in outputs]
     program = _compile_program(runner, when, record)
-    parts = file.parts if file else ()
-    part_of = {template: part for part in parts for template in part.templates.values()}
     only_zone = next(iter(runner.zones)) if len(runner.zones) == 1 else None
     traces = dict.fromkeys(output.parsed.trace for output in outputs)
-
-    def render(template: Parsed, instance: Moment) -> Data:
-        return _render(Output(template, "none"), Secrets(template), instance, record)
 
     data = {
         "dialects": list(dict.fromkeys(output.parsed.dialect for output in outputs)),
@@ -62,11 +56,8 @@ def explanation(
         "is_now": at is None,
         "schedules": [_schedule_data(name, schedule) for name, schedule in schedules.items() if schedule],
         "python_calls": _python_calls(program),
-        "parts": [part_data(part, render) for part in parts],
-        "templates": [
-            _template_data(output, part_of.get(output.parsed), own, when, record)
-            for output, own in zip(outputs, secrets, strict=True)
-        ],
+        "parts": list(map(_part_data, file.parts if file else ())),
+        "templates": [_template_data(*pair, when, record) for pair in zip(outputs, secrets, strict=True)],
         "variables": list(_variables_data(runner, secrets)),
         "required_columns": list(runner.columns.required),
         # The word is kept for the op of that name, which readers search for.
@@ -89,6 +80,59 @@ def _schedule_data(part: str | None, schedule: Schedule) -> Data:
         "start": str(schedule.start),
         "end": schedule.end and str(schedule.end),
         "time_zone": None if schedule.zone in (None, NAIVE) else str(schedule.zone),
+    }
+
+
+def _part_data(part: JobPart) -> Data:
+    return {
+        "name": part.name,
+        "controls": {name: asdict(setting) for name, setting in vars(part.controls).items() if setting},
+        "datasets": list(map(_dataset_data, part.datasets.values())),
+        "inputs": list(map(_event_data, part.inputs.values())),
+        "input_logic": part.input_logic and asdict(part.input_logic) | {"text": str(part.input_logic)},
+        "outputs": list(map(_event_data, part.outputs.values())),
+        "workflow": _setting_data(part.workflow),
+        "actions": [_action_data(name, action) for name, action in part.walk_actions()],
+    }
+
+
+def _setting_data(setting: Setting[Any] | None) -> Data | None:
+    return asdict(setting) if setting else None
+
+
+def _dataset_data(dataset: Dataset) -> Data:
+    uri = dataset.uri
+    return {
+        "name": dataset.name,
+        "frequency": dataset.frequency,
+        "unit": dataset.unit,
+        "time_zone": str(dataset.zone),
+        "initial_instance": str(dataset.initial_instance),
+        "uri_template": dataset.uri_template,
+        "first_uri": uri and _render(Output(uri, "none"), Secrets(uri), dataset.initial_instance, None),
+        "done_flag": _setting_data(dataset.done_flag),
+    }
+
+
+def _event_data(event: Event) -> Data:
+    return {
+        "name": event.name,
+        "dataset": event.dataset,
+        "instances": list(event.instances),
+        "is_range": event.is_range,
+        "is_live": event.is_live,
+        "column": event.column,
+    }
+
+
+def _action_data(name: str, action: Action) -> Data:
+    return {
+        "name": name,
+        "kind": action.kind,
+        "columns": list(action.columns),
+        "is_ruled_out": action.is_ruled_out,
+        "workflow": _setting_data(action.workflow),
+        "why_unopened": action.why_unopened,
     }
 
 
@@ -136,20 +180,17 @@ def _mask_program(program: Program) -> Program:
     return replace(program, ops=tuple(ops))
 
 
-def _template_data(output: Output, part: JobPart | None, secrets: Secrets, when: Moment, record: Record) -> Data:
+def _template_data(output: Output, secrets: Secrets, when: Moment, record: Record) -> Data:
     parsed = output.parsed
 
     def placeholder_data(placeholder: Placeholder) -> Data:
         is_hidden = secrets.hides(placeholder)
         is_quotable = not placeholder.span.source.secret and not secrets.is_spelt_in(placeholder.span.text)
-        if is_hidden or (placeholder.syntax and not is_quotable and not parsed.shows_secrets):
-            meaning = "a secret, or text that stands by one"
-        else:
-            meaning = describe_placeholder(placeholder, parsed, part)
+        is_secret = is_hidden or not (is_quotable or parsed.shows_secrets)
         return {
             "written": placeholder.span.text if is_quotable else MASK,
             "place": str(placeholder.span),
-            "means": meaning,
+            "means": "a secret, or text that stands by one" if is_secret else describe_placeholder(placeholder),
             "gives": {"value": MASK} if is_hidden else _render(_isolate(placeholder, output), secrets, when, record),
         }
 

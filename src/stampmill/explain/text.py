@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from stampmill.dialects.common.wording import count_of
-from stampmill.explain.lists import shorten_lists
-from stampmill.explain.parts import Data
-from stampmill.explain.words import join_with_and
+from stampmill.compiler.diagnostics import counted
+from stampmill.jobs.model import Setting
 
+Data = dict[str, Any]
 _LINE, _LONG_LINE = 160, 1000
-_ORDERS = {
-    "FIFO": "the oldest ready run starts first",
-    "LIFO": "the newest ready run starts first",
-    "LAST_ONLY": "a run that has not started is skipped once the next is due",
-    "NONE": "a run that cannot start on time is skipped",
-}
+_NAMES_LISTED = 8
+_FEWEST_SHORTENED = 4
+_WORD_WITH_COMMAS = re.compile(r"(?<!\S)[^\s,]++(?:,[^\s,]++)++")
+_DIGITS = re.compile(r"[0-9]++")
 
 
 def as_text(explanation: Data) -> str:
@@ -95,52 +92,28 @@ def _describe_variables(explanation: Data) -> Iterator[str]:
 
 
 def _describe_part(part: Data) -> Iterator[tuple[str, Iterable[str]]]:
-    yield "Controls", _describe_controls(part["controls"])
+    controls = part["controls"].items()
+    yield "Controls", (f"{name}{' in minutes' * (name == 'timeout')}: {_show(value)}" for name, value in controls)
     yield "Datasets", [line for dataset in part["datasets"] for line in _describe_dataset(dataset)]
-    logic = [f"a run waits for {_describe_logic(part['input_logic'])}"] if part["input_logic"] else []
+    logic = [f"a run waits for {part['input_logic']['text']}"] if part["input_logic"] else []
     yield "Inputs", [*map(_describe_event, part["inputs"]), *logic]
     yield "Outputs", map(_describe_event, part["outputs"])
-    workflow = [f"in the workflow {_name_of(part['workflow'])}"] if part["workflow"] else []
+    workflow = [f"in the workflow {_show(part['workflow'])}"] if part["workflow"] else []
     yield "Actions", [*workflow, *map(_describe_action, part["actions"])]
 
 
-def _name_of(workflow: Data) -> str:
-    return str(workflow["value"] or workflow["written"])
-
-
-def _describe_setting(setting: Data, describe: Callable[[Any], str]) -> str:
-    return f"{setting['written']} (its value is not known)" if setting["value"] is None else describe(setting["value"])
-
-
-def _describe_controls(controls: Data) -> Iterator[str]:
-    def describe_timeout(minutes: int) -> str:
-        wait = "for as long as the server allows" if minutes < 0 else f"up to {count_of(minutes, 'minute')}"
-        return f"a run waits for its inputs {wait}"
-
-    describers: dict[str, Callable[[Any], str]] = {
-        "concurrency": lambda count: _describe_cap(count, "running"),
-        "execution": lambda order: f"{order}, so {_ORDERS[order]}",
-        "timeout": describe_timeout,
-        "throttle": lambda count: _describe_cap(count, "waiting"),
-    }
-    return (f"{name}: {_describe_setting(setting, describers[name])}" for name, setting in controls.items())
-
-
-def _describe_cap(count: int, state: str) -> str:
-    return f"at most {count_of(count, 'run')} {state} at once" if count > 0 else str(count)
+def _show(setting: Data) -> str:
+    return str(Setting(**setting))
 
 
 def _describe_dataset(dataset: Data) -> Iterator[str]:
-    period = count_of(dataset["frequency"], dataset["unit"])
+    period = counted(dataset["frequency"], dataset["unit"])
     yield f"{dataset['name']}: an instance every {period} in {dataset['time_zone']}, from {dataset['initial_instance']}"
     yield f"  URI: {dataset['uri_template']}"
     if dataset["first_uri"]:
         yield f"  first instance: {_describe_result(dataset['first_uri'])}"
-    if dataset["done_flag"] is None:
-        yield "  done-flag: none; an instance is ready when its partition exists"
-    else:
-        flag = _describe_setting(dataset["done_flag"], lambda name: name or "none; an instance is ready when it exists")
-        yield f"  done-flag: {flag}"
+    flag = dataset["done_flag"] and _show(dataset["done_flag"])
+    yield f"  done-flag: {flag or 'none; an instance is ready when it exists'}"
 
 
 def _describe_event(event: Data) -> str:
@@ -150,24 +123,40 @@ def _describe_event(event: Data) -> str:
     return f"{event['name']}: the dataset {event['dataset']} {instances}{note}"
 
 
-def _describe_logic(logic: Data) -> str:
-    if logic["operator"] == "input":
-        words = logic["input"] or "an input with no name"
-    else:
-        word = "combined with" if logic["operator"] == "combine" else logic["operator"]
-        words = "(" + f" {word} ".join(map(_describe_logic, logic["operands"])) + ")"
-    notes = [f"named {logic['name']}"] if logic["name"] and logic["name"] != logic["input"] else []
-    if logic["minimum"]:
-        notes.append(f"at least {_describe_setting(logic['minimum'], lambda count: count_of(count, 'instance'))}")
-    if logic["wait"]:
-        notes.append(f"waiting {_describe_setting(logic['wait'], lambda count: count_of(count, 'minute'))} for more")
-    return f"{words} [{', '.join(notes)}]" if notes else words
-
-
 def _describe_action(action: Data) -> str:
     words = f"{action['name']} ({action['kind']})" if action["kind"] else str(action["name"])
     if action["is_ruled_out"]:
         return f"{words}: the job's constants let no run reach it"
     if action["why_unopened"]:
         return f"{words}: its sub-workflow was not opened: {action['why_unopened']}"
-    return f"{words}: runs the workflow {_name_of(action['workflow'])}" if action["workflow"] else words
+    return f"{words}: runs the workflow {_show(action['workflow'])}" if action["workflow"] else words
+
+
+def join_with_and(items: Iterable[str]) -> str:
+    names = list(items)
+    if len(names) > _NAMES_LISTED:
+        names[_NAMES_LISTED:] = [f"{len(names) - _NAMES_LISTED:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def list_items(text: str) -> list[str]:
+    """The items of a list of paths, of texts that differ only in their numbers, or of a partition filter's terms.
+
+    Any other text, such as SQL that names several columns, is one item.
+    """
+    items = text.split("," if _WORD_WITH_COMMAS.fullmatch(text) else " OR ")
+    are_paths = " " not in text and all("/" in item for item in items)
+    return items if are_paths or len({_DIGITS.sub("0", item) for item in items}) == 1 else [text]
+
+
+def shorten_lists(text: str, separator: str = " ") -> str:
+    """Puts its first item, its last and their count for each long list in the text."""
+
+    def shorten(whole: str) -> str:
+        items = list_items(whole)
+        if len(items) < _FEWEST_SHORTENED:
+            return whole
+        return f"{items[0]}{separator}... {items[-1]} ({len(items):,} items)"
+
+    shortened = shorten(text)
+    return _WORD_WITH_COMMAS.sub(lambda word: shorten(word[0]), text) if shortened == text else shortened

@@ -7,65 +7,31 @@ the field behind each letter. Of any other expression only the inputs are named,
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from stampmill.compiler.dates import IN_UTC
 from stampmill.compiler.diagnostics import counted
-from stampmill.compiler.parsed import Parsed, Placeholder
-from stampmill.compiler.tree import Node, postorder
+from stampmill.compiler.parsed import Placeholder
+from stampmill.compiler.tree import Node, postorder, variables_in
 from stampmill.errors import shown
+from stampmill.explain.text import join_with_and
 from stampmill.ops.table import Op, Trait
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.patterns import Field, FieldKind, Pattern
 
-_LISTED = 8
-_NAME = re.compile(r"[\w.-]++")
 _CLOCKS = {Op.AT: "the run's time", Op.NOW: "the present time"}
 _CALENDAR_UNITS = {Op.ADD_DAYS: "calendar day", Op.ADD_MONTHS: "month"}
 _ELAPSED_UNITS = {"hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
 _WALL_CLOCK_UNITS = {"calendar day": DAY} | {f"wall-clock {unit}": size for unit, size in _ELAPSED_UNITS.items()}
-# Every other kind is called by its own name.
-_KIND_WORDS = {
-    FieldKind.MONTH_LENGTH: "length of the month",
-    FieldKind.DAY_OF_YEAR: "day of the year",
-    FieldKind.WEEKDAY: "weekday 1-7",
-    FieldKind.WEEKDAY_FROM_SUNDAY: "weekday 0-6 from Sunday",
-    FieldKind.WEEKDAY_ORDINAL: "weekday's number in the month",
-    FieldKind.WEEK_OF_MONTH: "week of the month",
-    FieldKind.WEEK_YEAR: "year of the week",
-    FieldKind.ISO_WEEK: "ISO week",
-    FieldKind.ISO_WEEK_YEAR: "year of the ISO week",
-    FieldKind.SUNDAY_WEEK: "week from the first Sunday",
-    FieldKind.MONDAY_WEEK: "week from the first Monday",
-    FieldKind.HALF_DAY: "AM or PM",
-    FieldKind.HOUR: "hour 0-23",
-    FieldKind.HOUR_1_24: "hour 1-24",
-    FieldKind.HOUR_0_11: "hour 0-11",
-    FieldKind.HOUR_1_12: "hour 1-12",
-    FieldKind.ZONE_NAME: "zone",
-    FieldKind.EPOCH_SECOND: "seconds since 1970",
-    FieldKind.EPOCH_MILLISECOND: "milliseconds since 1970",
-}
 
 
-def join_with_and(items: Iterable[str]) -> str:
-    names = list(items)
-    if len(names) > _LISTED:
-        names[_LISTED:] = [f"{len(names) - _LISTED:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def describe_placeholder(placeholder: Placeholder, parsed: Parsed, _part: object = None) -> str:
-    written, text = placeholder.span.text, placeholder.text
-    if text.is_const and text.value == written:
+def describe_placeholder(placeholder: Placeholder) -> str:
+    span, text = placeholder
+    if text.is_const and text.value == span.text:
         return "only a live run knows, so it stays as written"
-    fold = str.casefold if parsed.ignore_case else str
-    words = [fold(word) for word in _NAME.findall(written)]
-    names = {fold(origin.name): origin.name for origin in parsed.origins}
-    if len(words) == 1 and words[0] in names:
-        return f"the variable {names[words[0]]}" + ("" if text.is_const else f", which is {_describe(text)}")
+    if text.provenance and (variables := text.provenance.variables):
+        return f"the variable {variables[-1].name}" + ("" if text.is_const else f", which is {_describe(text)}")
     if text.is_const:
-        used = dict.fromkeys(names[name] for word in words for name in (word, word.split(".")[0]) if name in names)
+        used = dict.fromkeys(variable.name for variable in variables_in(text))
         return "the same text in every run" + (f", from {join_with_and(used)}" if used else "")
     return _describe(text)
 
@@ -76,9 +42,6 @@ def _describe(text: Node) -> str:
         return f"the record's {node.column.name!r}" + (", or a default without it" if node.args else "")
     if node.op is Op.FORMAT:
         return f"{_describe_time(*node.args)}, written as {_describe_pattern(node.pattern)}"
-    if node.op is Op.FIELD and node.args[0].op is Op.WALL:
-        kind = node.attribute_as(FieldKind)
-        return f"the {_KIND_WORDS.get(kind, kind)} of {_describe_time(*node.args[0].args)}"
     if node.op is Op.EPOCH:
         return f"{_describe_time(node.args[0])}, in milliseconds since 1970"
     return f"computed from {_list_inputs(node)}"
@@ -132,7 +95,7 @@ def _describe_pattern(pattern: Pattern) -> str:
     def name(field: Field) -> str:
         if field.kind in (FieldKind.MONTH, FieldKind.WEEKDAY) and not field.is_number:
             return f"{field.kind}'s name"
-        return _KIND_WORDS.get(field.kind, field.kind)
+        return re.sub(r"(?<=[0-9])_", "-", field.kind).replace("_", " ").replace("iso", "ISO")
 
     names = ", ".join(dict.fromkeys(map(name, pattern.fields)))
     return f"{shown(pattern.text)[1:-1]} ({names or 'no field'})"

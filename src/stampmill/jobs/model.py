@@ -33,6 +33,9 @@ class Setting(Generic[_T]):
     written: str
     value: _T | None
 
+    def __str__(self) -> str:
+        return self.written if self.value is None else str(self.value)
+
 
 @dataclass(frozen=True)
 class Controls:
@@ -84,27 +87,12 @@ class Dataset:
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
-    """An expression that picks instances of a dataset. It has `syntax` if all of it is one placeholder."""
-
-    written: str
-    syntax: Syntax | None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_instance, (leaves_first(self.syntax), self.written, self.syntax)
-
-
-def _restore_instance(_: object, written: str, syntax: Syntax | None) -> Instance:
-    return Instance(written, syntax)
-
-
-@dataclass(frozen=True, eq=False)
 class Event:
     """The instances of a dataset that each run reads or writes."""
 
     name: str
     dataset: str  # a key of `JobPart.datasets`
-    instances: tuple[Instance, ...]  # a list of them, or the start and the end if `is_range`
+    instances: tuple[str, ...]  # as written: a list of them, or the start and the end if `is_range`
     is_range: bool
     is_live: bool  # only a live run knows the instances, so the column holds expressions in place of some URIs
     column: str  # its template gives each run's URIs, joined by commas
@@ -121,6 +109,12 @@ class InputLogic:
     name: str | None = None
     minimum: Setting[int] | None = None  # this many instances are enough
     wait: Setting[int] | None = None  # how many minutes a run waits for more once it has the minimum
+
+    def __str__(self) -> str:
+        """Such as `or(a[min=2], b)`."""
+        text = self.event or f"{self.operator}({', '.join(map(str, self.operands))})"
+        options = {"name": self.name, "min": self.minimum, "wait": self.wait}
+        return text + "".join(f"[{name}={value}]" for name, value in options.items() if value is not None)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 
 from stampmill.jobs.model import Dataset
@@ -16,22 +15,13 @@ _SHORTEST_MONTH = 28
 _SECONDS_A_DAY = civil.DAY // civil.SECOND
 
 
-@dataclass(frozen=True)
-class Runs:
-    """A coordinator's runs, with its own clock and its server's."""
-
-    instants: Sequence[int]
-    clock: Clock
-    server: Clock
-
-
 class Cadence:
     """Writes the times of a dataset's instances, in the shortest form that is exact for these runs."""
 
-    def __init__(self, dataset: Dataset, runs: Runs) -> None:
+    def __init__(self, dataset: Dataset, runs: Sequence[int]) -> None:
         self.origin = dataset.initial_instance.instant
-        self.clock = Clock(dataset.zone, min(self.origin, runs.instants[0]))
-        self._runs, self._server, self._wall = runs.instants, runs.server, dataset.zone.wall(self.origin)
+        self.clock = Clock(dataset.zone, min(self.origin, runs[0]))
+        self._runs, self._wall = runs, dataset.zone.wall(self.origin)
         self.size, self.unit = dataset.frequency, dataset.unit
         if self.unit == "week":
             self.size, self.unit = self.size * 7, "day"
@@ -47,28 +37,18 @@ class Cadence:
     @cached_property
     def _lag(self) -> int | None:
         """How long after its current instance each run is, if that is the same for all."""
-        return _only(run - self._instance_before(run)[1] for run in self._runs)
+        lags = map(self._lag_of, self._runs)
+        first = next(lags)
+        return first if all(lag == first for lag in lags) else None
 
-    @cached_property
-    def _days_behind(self) -> int | None:
-        """For days at a time that the clocks skip or repeat: how many dates in UTC each run is after its instance.
-
-        The instance is taken as if the clocks never changed. It is None unless the count is the same for all runs.
-        """
-        if self.is_regular or self.unit != "day":
-            return None
-        first = self.origin // civil.DAY
-        return _only(run // civil.DAY - first - self._instance_before(run)[0] * self.size for run in self._runs)
-
-    def _instance_before(self, run: int) -> tuple[int, int]:
-        """Its number and its time."""
+    def _lag_of(self, run: int) -> int:
         if self.period:
-            return (run - self.origin) // self.period, run - (run - self.origin) % self.period
+            return (run - self.origin) % self.period
         step, days = (steps.add_months, 30.436875) if self.unit == "month" else (steps.add_days, 1)
         number = int((run - self.origin) / (days * civil.DAY * self.size)) + 1
         while (instance := step(self.origin, number * self.size, self.clock.zone)) > run:
             number -= 1
-        return number, instance
+        return run - instance
 
     def step(self, before: Statements, time: str, count: Number) -> str:
         if self.period and isinstance(count, int):
@@ -81,19 +61,14 @@ class Cadence:
         origin = before.name("origin", times.fixed_time(self.origin))
         if self.is_regular or self.unit != "day":
             return self.step(before, origin, number)
-        return self._undo_changes(before, add(origin, jinja.times(number, self.size), "day"))
-
-    def _undo_changes(self, before: Statements, time: str) -> str:
-        return self.clock.undo_changes(before, time, (self._wall - self.origin) // civil.SECOND, self.time_of_day)
+        day = add(origin, jinja.times(number, self.size), "day")
+        return self.clock.undo_changes(before, day, (self._wall - self.origin) // civil.SECOND)
 
     def number(self, before: Statements, time: str) -> Number:
         """The number of the last instance at or before a time. The first instance is 0."""
-        seconds = Code(f"{time}.int_timestamp")
         if self.period:
+            seconds = Code(f"{time}.int_timestamp")
             return floor_divide(minus(seconds, self.origin // civil.SECOND), self.period // civil.SECOND)
-        if time == RUN and self._days_behind is not None:
-            days = minus(floor_divide(seconds, _SECONDS_A_DAY), self.origin // civil.DAY + self._days_behind)
-            return floor_divide(days, self.size)
         time, first = before.name("time", time), civil.to_datetime(self._wall)
         local = before.name("local", self.clock.local(time))
         if self.unit == "month":
@@ -117,7 +92,7 @@ class Cadence:
         """Sets what every instance needs, so that a loop does not set it on each turn."""
         if self._has_short_form:
             self.time(before, 0)
-        elif self._days_behind is None:
+        else:
             self.number(before, RUN)
 
     @property
@@ -125,19 +100,8 @@ class Cadence:
         starts_unit = not self.time_of_day and (self.unit == "day" or civil.to_datetime(self._wall).day == 1)
         return self.is_regular and (bool(self.period) or (self.size == 1 and starts_unit) or self._lag is not None)
 
-    def date(self, before: Statements, count: Number) -> str:
-        """A time on the same date as `current(count)`, by the server's clock."""
-        times_of_day = (self._wall - offset for offset in self.clock.offsets)
-        is_one_date = all(time // civil.DAY == self.origin // civil.DAY for time in times_of_day)
-        if self._days_behind is None or not is_one_date or self._server.offsets != {0}:
-            return self.time(before, count)
-        return add(RUN, minus(jinja.times(count, self.size), self._days_behind), "day")
-
     def time(self, before: Statements, count: Number) -> str:
         """The time of `current(count)`."""
-        if self._days_behind is not None:
-            first, days = civil.to_datetime(self.origin), minus(jinja.times(count, self.size), self._days_behind)
-            return self._undo_changes(before, add(f"{RUN}.at({first.hour}, {first.minute})", days, "day"))
         if not self._has_short_form:
             return self._from_origin(before, plus(self.number(before, RUN), count))
         if self._lag is not None:
@@ -152,10 +116,3 @@ class Cadence:
             since = minus(Code(f"{RUN}.int_timestamp"), self.origin // civil.SECOND)
             current = f"{RUN}.subtract(seconds={operand(since, Level.PRODUCT)} % {self.period // civil.SECOND})"
         return self.step(before, before.name("current", current), count)
-
-
-def _only(values: Iterable[int]) -> int | None:
-    """The value that all are equal to, if there is one."""
-    rest = iter(values)
-    first = next(rest)
-    return first if all(value == first for value in rest) else None

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import NamedTuple
 
-from stampmill import limits
-from stampmill.errors import Error, LimitError, UsageError, shown
+from stampmill.compiler.diagnostics import counted
+from stampmill.errors import UsageError, shown, within
 from stampmill.jobs.model import JobFile
 from stampmill.migrate.coordinators import CoordinatorTranslator, name_workflow
-from stampmill.migrate.dag import Dag
-from stampmill.migrate.dag_file import write_file
-from stampmill.migrate.names import Names, to_key
-from stampmill.schedules.schedule import Schedule
-from stampmill.time import civil
+from stampmill.migrate.dag_file import to_key, write_file
+from stampmill.migrate.jinja import Names
+from stampmill.migrate.proof import Proof
 from stampmill.time.moments import Moment, When, now
 from stampmill.time.zones import UTC
-
-_YEAR = 365 * civil.DAY + 6 * civil.HOUR
 
 
 class Conversion(NamedTuple):
@@ -36,50 +33,25 @@ def convert(file: JobFile | None, start: When | None, years: int, conn_id: str |
     # A schedule that replaces a coordinator's own has lost the server's zone, which is its `window_zone`.
     if file is None or not all(part.zone and part.schedule and part.schedule.window_zone for part in file.parts):
         raise UsageError("only an Oozie coordinator or bundle, on its own schedule, can be converted to Airflow")
-    dag_ids, variables = Names(map(name_workflow, file.parts)), Names()
+    workflow_ids = dict.fromkeys(map(name_workflow, file.parts))
+    dag_ids, variables = Names(workflow_ids), Names()
     dags, proofs, notes = [], [], []
     for part in file.parts:
         assert part.schedule
         key = to_key(part.name)
-        dag_id = dag_ids.take(f"{key}_coordinator" if key in dag_ids else key)
-        try:
-            life = part.schedule.window(start)
-            proved, count = _choose_proved_runs(life, years)
-            translator = CoordinatorTranslator(part, life, proved, f"{dag_id}_" * (len(file.parts) > 1), variables)
-            dags.append(translator.translate(dag_id))
-        except Error as error:
-            raise error.but(trail=(*error.trail, f"in the coordinator {part.name!r}")) from None
-        is_whole = life.count(count) == count
-        reach = "over the job's whole life" if is_whole else f"up to {Moment(proved.bounds[1], UTC)}"
-        proofs.append(f"{dag_id}: {count:,} runs and {translator.values_compared:,} values equal the plan, {reach}")
-        notes += [f"{dag_id}: {note}" for note in (*_note_catch_up(dags[-1], proved), *dags[-1].notes)]
-    workflows = ", ".join(dict.fromkeys(dag.workflow_id for dag in dags))
+        dag_id = dag_ids.take(f"{key}_coordinator" if key in workflow_ids else key)
+        with within(f"the coordinator {part.name!r}"):
+            proof = Proof(part.schedule.window(start), years)
+            dag = CoordinatorTranslator(part, proof, f"{dag_id}_" * (len(file.parts) > 1), variables).translate(dag_id)
+        dags.append(dag)
+        proofs.append(f"{dag_id}: {proof}")
+        # This note depends on the clock, so it is not written into the file.
+        if dag.catches_up and (past := bisect_left(proof.instants, now().instant)):
+            notes.append(
+                f"{dag_id}: Airflow will catch up on {counted(past, 'past run')}, from {Moment(dag.first_run, UTC)}."
+                " Give a later start (--from) to leave out those that Oozie has done."
+            )
+        notes += [f"{dag_id}: {note}" for note in dag.notes]
+    workflows = ", ".join(workflow_ids)
     reminder = f"A workflow's own actions are not converted. Write a DAG, and switch it on, for: {workflows}."
     return Conversion(write_file(dags, conn_id), proofs, notes, reminder)
-
-
-def _note_catch_up(dag: Dag, proved: Schedule) -> list[str]:
-    """This note depends on the clock, so it is not written into the file."""
-    present = now()
-    if not dag.catches_up or dag.first_run >= present.instant:
-        return []
-    count = proved.window(None, present).count(limits.PROVED_RUNS)
-    return [
-        f"Airflow will catch up on {count:,} past run{'s' * (count > 1)}, from {Moment(dag.first_run, UTC)}."
-        " Give a later start (--from) to leave out those that Oozie has done."
-    ]
-
-
-def _choose_proved_runs(life: Schedule, years: int) -> tuple[Schedule, int]:
-    """The years count from today, since the runs to come matter most, or from the start if that is later."""
-    today = now().instant // civil.DAY * civil.DAY
-    start, end = life.bounds
-    horizon = max(start, today) + years * _YEAR
-    proved = life if end <= horizon else life.window(None, Moment(horizon, UTC))
-    count = proved.count(limits.PROVED_RUNS)
-    if not count:
-        raise UsageError("there is no run to convert", hint="give an earlier start (--from), or a later end in the job")
-    if count > limits.PROVED_RUNS:
-        cause = f"there are more than the limit of {limits.PROVED_RUNS:,} runs to compare"
-        raise LimitError(cause, hint="give a later start (--from), or fewer years (--years)")
-    return proved, count

@@ -5,18 +5,59 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from stampmill.migrate import jinja, preamble
-from stampmill.migrate.dag import Dag, Sensor
-from stampmill.migrate.names import Names, to_identifier
+from stampmill.migrate.jinja import Names
 from stampmill.migrate.times import largest_unit
 from stampmill.migrate.timetables import Crons, Delta, Listed, Timetable, start_date
-from stampmill.redaction import MASK
 from stampmill.time import civil
 
 _WIDTH = 88
 _INDENT = "    "
 _BREAK = re.compile(r"(?<=%\})|(?=\{[{%] )")
+_LONGEST_NAME = 180  # Airflow takes 250 characters, and a run's id adds a time to its DAG's
+
+
+class Text(NamedTuple):
+    """The Jinja template of a property or of an event's URIs. `source` has the lines of the comment above it."""
+
+    name: str
+    template: str
+    source: tuple[str, ...]
+
+
+class Sensor(NamedTuple):
+    task_id: str
+    uris: Text
+    done_flag: str
+
+
+class Dag(NamedTuple):
+    dag_id: str
+    timetable: Timetable
+    first_run: int
+    end: int  # no run is at or after it
+    catches_up: bool
+    concurrency: int
+    is_paused: bool
+    timeout: int | None  # in minutes
+    events: tuple[Text, ...]
+    sensors: tuple[Sensor, ...]
+    workflow_id: str
+    properties: tuple[Text, ...]
+    notes: tuple[str, ...]  # what its owner must know or do
+
+
+def to_key(name: str) -> str:
+    """The id of a DAG or a task."""
+    return re.sub(r"[^\w.-]+|\.{2,}", "_", name)[:_LONGEST_NAME] or "_"
+
+
+def to_identifier(name: str) -> str:
+    """A name that may follow a dot. `get` is a method of Airflow's variables."""
+    words = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:_LONGEST_NAME]
+    return words if words[:1].isalpha() and words != "get" else f"v_{words}"
 
 
 def write_file(dags: Sequence[Dag], conn_id: str | None) -> str:
@@ -60,13 +101,11 @@ def _write_dag(dag: Dag, names: Names, prefix: str) -> Iterator[str]:
     constants: dict[str, str] = {}
     for event in dag.events:
         if event.template not in constants:
-            constants[event.template] = name = names.take(f"{to_identifier(prefix + event.column).upper()}_URIS")
-            for line in event.source:
-                yield from _write_comment(line, 0)
+            constants[event.template] = name = names.take(f"{to_identifier(prefix + event.name).upper()}_URIS")
+            yield from _write_comments(event.source, 0)
             yield from _write_text(f"{name} = ", event.template, "", 0)
             yield ""
-    for note in dag.notes:
-        yield from _write_comment(note, 0)
+    yield from _write_comments(dag.notes, 0)
     yield "with DAG("
     yield f"    dag_id={_write_string(dag.dag_id)},"
     yield from _write_timetable(dag.timetable)
@@ -113,8 +152,7 @@ def _write_trigger(dag: Dag, constants: dict[str, str]) -> Iterator[str]:
     yield "        retry_delay=timedelta(seconds=POLL_SECONDS),"
     yield "        conf={" if dag.properties else "        conf={},"
     for one in dag.properties:
-        if one.source not in (one.template, MASK):
-            yield from _write_comment(one.source, 3)
+        yield from _write_comments(one.source, 3)
         if one.template in constants:
             yield f"{_INDENT * 3}{_write_string(one.name)}: {constants[one.template]},"
         else:
@@ -181,12 +219,10 @@ def _escape(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def _write_comment(text: str, depth: int) -> list[str]:
+def _write_comments(texts: Sequence[str], depth: int) -> list[str]:
     lead = f"{_INDENT * depth}# "
-    lines = textwrap.wrap(
-        _escape(" ".join(text.split())), _WIDTH - len(lead), break_on_hyphens=False, break_long_words=False
-    )
-    return [lead + line for line in lines]
+    wrapper = textwrap.TextWrapper(_WIDTH - len(lead), break_on_hyphens=False, break_long_words=False)
+    return [lead + line for text in texts for line in wrapper.wrap(_escape(" ".join(text.split())))]
 
 
 def _write_time(instant: int) -> str:

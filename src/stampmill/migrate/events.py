@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from stampmill.compiler.syntax import Name, leaves_first
 from stampmill.errors import TemplateError
 from stampmill.jobs.model import Dataset, Event, Secret
 from stampmill.migrate import jinja
-from stampmill.migrate.cadence import Cadence, Runs
-from stampmill.migrate.expressions import Function, Pick, Translator, Value, time_unit
+from stampmill.migrate.cadence import Cadence
+from stampmill.migrate.expressions import Function, NoEqualError, Pick, Translator, Value, time_unit
 from stampmill.migrate.jinja import RUN, Code, Number, Piece, Statements, floor_divide, minus, plus
-from stampmill.migrate.times import ELAPSED, add
+from stampmill.migrate.times import ELAPSED, Clock, add
 from stampmill.time import civil
 
 _END_OF = {"coord:endOfDays": "day", "coord:endOfWeeks": "week", "coord:endOfMonths": "month"}
+PARTITION_FUNCTIONS = ("coord:databaseOut", "coord:tableOut", "coord:dataOutPartitions", "coord:dataOutPartitionValue")
+_DATABASE, _TABLE, _PARTITION = 3, 4, 5  # their places between the slashes of an HCatalog URI
+
+
+class Runs(NamedTuple):
+    """A coordinator's runs, with its own clock and its server's."""
+
+    instants: Sequence[int]
+    clock: Clock
+    server: Clock
 
 
 class EventTranslator:
@@ -25,9 +35,8 @@ class EventTranslator:
         self, dataset: Dataset, runs: Runs, name_variable: Callable[[Secret, int], str], *, is_guarded: bool
     ) -> None:
         self._dataset, self._runs, self._name_variable, self._is_guarded = dataset, runs, name_variable, is_guarded
-        self._cadence = Cadence(dataset, runs)
+        self._cadence = Cadence(dataset, runs.instants)
         self._clock = self._cadence.clock
-        self._time_in_uri = self._cadence.time if _shows_time_of_day(dataset) else self._cadence.date
         self._before = Statements()
         self._render: Callable[[list[Piece]], list[Piece]] = list
         functions: dict[str, Function] = {
@@ -71,14 +80,14 @@ class EventTranslator:
         if value.is_range:
             return self._loop(f"range({value.last()}, {minus(value.first(), 1)}, -1)")
         count = before.number("n", value.last())
-        uri = self._uri(before, self._time_in_uri(before, count))
+        uri = self._uri(before, self._cadence.time(before, count))
         return f"{{% if {self._exists(count)} %}}{uri}{{% endif %}}" if self._is_guarded else uri
 
     def _loop(self, counts: str) -> str:
         self._cadence.prepare(self._before)
         condition = f" if {self._exists(Code('i'))}" if self._is_guarded else ""
         inside = Statements(self._before)
-        uri = self._uri(inside, self._time_in_uri(inside, Code("i")))
+        uri = self._uri(inside, self._cadence.time(inside, Code("i")))
         return f"{{% for i in {counts}{condition} %}}{inside.source}{uri}{{{{ ',' if not loop.last }}}}{{% endfor %}}"
 
     def _exists(self, count: Number) -> str:
@@ -162,11 +171,28 @@ class EventTranslator:
         return self._before.number("tz_offset", floor_divide(seconds, 60))
 
 
-def _shows_time_of_day(dataset: Dataset) -> bool:
-    pieces = (dataset.uri_formula and dataset.uri_formula.pieces) or ()
-    nodes = (node for piece in pieces if not isinstance(piece, str | Secret) for node in leaves_first(piece))
-    return any(isinstance(node, Name) and node.name in ("HOUR", "MINUTE") for node in nodes)
-
-
 def _is_counted(value: Value) -> bool:
     return isinstance(value, Pick) and value.time is None
+
+
+def take_apart(function: str, key: str, uri: list[Piece]) -> list[Piece]:
+    """What one of PARTITION_FUNCTIONS gives of `hcat://host:port/db/table/k1=v1;k2=v2`."""
+    parts = [*_split(uri, "/"), []]
+    if len(parts) <= _PARTITION:
+        raise NoEqualError(f"{function} of a URI that names no table")
+    if function in ("coord:databaseOut", "coord:tableOut"):
+        return parts[_DATABASE if function == "coord:databaseOut" else _TABLE]
+    pairs = [pair for pair in _split(parts[_PARTITION], ";") if pair]
+    if function == "coord:dataOutPartitions":
+        return ["'", *[piece for pair in pairs for piece in (",", *pair)][1:], "'"]
+    sides = (_split(pair, "=") for pair in pairs)
+    return next((side[-1] for side in sides if side[0] == [key]), [])
+
+
+def _split(pieces: list[Piece], separator: str) -> list[list[Piece]]:
+    parts: list[list[Piece]] = [[]]
+    for piece in pieces:
+        first, *others = piece.split(separator) if isinstance(piece, str) else [piece]
+        parts[-1] += [first] if first else []
+        parts += [[other] if other else [] for other in others]
+    return parts

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain, count
 
 _SPECIAL = re.compile(r"\{(?=[{%#]|\Z)|\r|\n\Z")
 _SHORT_GAP = 12  # this much text between two fields of one time goes inside a single strftime
@@ -101,20 +101,32 @@ def floor_divide(number: Number, divisor: int) -> Number:
     return number if divisor == 1 else Code(f"{operand(number, Level.PRODUCT)} // {divisor}", int, Level.PRODUCT)
 
 
+class Names:
+    """Hands out each name once, and numbers it after that."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+
+    def take(self, wanted: str) -> str:
+        numbered = (f"{wanted}_{number}" for number in count(2))
+        name = next(name for name in chain([wanted], numbered) if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+
 class Statements:
     """The `set` statements that an expression needs before it. Equal expressions share one name."""
 
     def __init__(self, outer: Statements | None = None) -> None:
         self.source = ""
         self._names: dict[str, str] = dict(outer._names) if outer else {}
-        self._counts: Counter[str] = outer._counts if outer else Counter()
+        self._taken: Names = outer._taken if outer else Names()
 
     def name(self, wanted: str, expression: str) -> str:
         if expression.isidentifier():
             return expression
         if expression not in self._names:
-            self._counts[wanted] += 1
-            self._names[expression] = wanted if self._counts[wanted] == 1 else f"{wanted}_{self._counts[wanted]}"
+            self._names[expression] = self._taken.take(wanted)
             self.source += f"{{% set {self._names[expression]} = {expression} %}}"
         return self._names[expression]
 

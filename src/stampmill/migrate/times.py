@@ -12,7 +12,7 @@ from stampmill.time.transitions import transitions
 from stampmill.time.zones import Zone
 
 ELAPSED = {"day": civil.DAY, "hour": civil.HOUR, "minute": civil.MINUTE, "second": civil.SECOND}
-_RULES_SETTLE = 50 * 365 * civil.DAY  # a zone's last rule repeats, so later changes show nothing new
+_RULES_SETTLE = 100 * 365 * civil.DAY  # a zone's last rule repeats, so later changes show nothing new
 _K = FieldKind
 _CONSTANT_KINDS = (_K.ERA, _K.SECOND, _K.MILLISECOND, _K.OFFSET, _K.ZONE_NAME)
 _DIRECTIVES = {_K.MONTH: "m", _K.DAY: "d", _K.HOUR: "H", _K.HOUR_1_12: "I", _K.MINUTE: "M"}
@@ -87,7 +87,7 @@ class Clock:
 
     @cached_property
     def _changes(self) -> list[tuple[int, int, int]]:
-        end = min(max(self.since, 0) + 2 * _RULES_SETTLE, civil.LAST_INSTANT)
+        end = min(max(self.since, 0) + _RULES_SETTLE, civil.LAST_INSTANT)
         return list(transitions(self.zone).between(self.since, end)) if self.zone.rules else []
 
     @property
@@ -99,15 +99,6 @@ class Clock:
             (time_of_day - change - min(before, after)) % civil.DAY < abs(after - before)
             for change, before, after in self._changes
         )
-
-    @cached_property
-    def offsets(self) -> set[int]:
-        return {self.zone.offset(self.since), *(after for _, _, after in self._changes)}
-
-    def keeps_date(self, time_of_day: int) -> bool:
-        """Whether that time of day is too far from midnight for a clock change to move it to another date."""
-        reach = max(self.offsets) - min(self.offsets)
-        return reach <= time_of_day < civil.DAY - reach
 
     @property
     def _is_utc(self) -> bool:
@@ -134,15 +125,12 @@ class Clock:
             return add(time, count, unit)
         if unit in ("month", "year") or (time_of_day is not None and not self.skips_or_repeats(time_of_day)):
             return self.to_utc(add(self.local(time), count, unit))
-        return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)), None)
+        return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)))
 
-    def undo_changes(self, before: Statements, time: str, offset: Number, time_of_day: int | None) -> str:
+    def undo_changes(self, before: Statements, time: str, offset: Number) -> str:
         """Moves a time that is whole days of 24 hours from one with that `offset`, so that the clock reads the same."""
         time = before.name("day", time)
         change = before.number("change", minus(self.offset(time), offset))
-        moved = f"{time}.subtract(seconds={change})"
-        if time_of_day is not None and self.keeps_date(time_of_day):
-            return moved
-        moved = before.name("moved", moved)
+        moved = before.name("moved", f"{time}.subtract(seconds={change})")
         is_on_target = f"{self.local(moved)}.day == {add(time, offset, 'second')}.day"
         return before.name("stepped", f"{moved} if {is_on_target} else {time}")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from stampmill.migrate.times import Clock
 from stampmill.schedules.airflow import AirflowCron
@@ -20,19 +20,16 @@ from stampmill.time.zones import UTC, Zone
 _BATCH = 65_536
 
 
-@dataclass(frozen=True)
-class Delta:
+class Delta(NamedTuple):
     step: int
 
 
-@dataclass(frozen=True)
-class Crons:
+class Crons(NamedTuple):
     expressions: tuple[str, ...]
     zone: Zone
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     instants: Sequence[int]
 
 

@@ -293,7 +293,7 @@ def test_the_trade_report_example(engine):
         assert set(rows) == {(*key, counts[key], shares[key]) for key in counts}
 
 
-def test_the_model_keeps_parameters_nodes_and_syntax(export):
+def test_the_model_keeps_parameters_and_nodes(export):
     nodes = node("load", sql="${day} #{1 + 2}"), node("tidy", "Shell", path="#{'${password}'}"), {"name": "end"}
     path = export(job(*nodes, params={"day": DAY, "password": "hunter2"}))
     with pytest.warns(UserWarning, match="masked"):
@@ -305,8 +305,6 @@ def test_the_model_keeps_parameters_nodes_and_syntax(export):
         Action("tidy", "Shell", ("tidy.path",)),
         Action("end", "", ()),
     )
-    day, total = (placeholder.syntax for placeholder in part.templates["load.sql"].placeholders)
-    assert (day.name, [operand.value for operand in total.operands]) == ("day", [1, 2])
     assert b"hunter2" not in stored
 
 

@@ -17,7 +17,7 @@ def test_a_property_may_hold_an_instance_or_an_end_of_a_range(app):
     assert (app.column("in.i"), rules(app)) == (["03-01T00,02-29T23"], [])
     app.with_input(["${first}", "${newest}"], properties=properties)
     assert app.column("in.i") == ["02-29T23,${coord:latest(0)}"]
-    assert app.load()._file.parts[0].inputs["i"].instances[0].written == "${coord:current(-1)}"
+    assert app.load()._file.parts[0].inputs["i"].instances[0] == "${coord:current(-1)}"
 
 
 @pytest.mark.parametrize(

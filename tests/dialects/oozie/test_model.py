@@ -68,9 +68,7 @@ def test_events_and_input_logic(full):
     part = part_of(full)
     day, last, output = *part.inputs.values(), part.outputs["o"]
     assert (day.dataset, day.is_range, day.is_live, last.is_range, last.is_live) == ("d", True, False, False, True)
-    assert [instance.written for instance in day.instances] == ["${coord:current(-23)}", "${coord:current(1 + shift)}"]
-    assert day.instances[1].syntax.arguments[0].operands[1].name == "shift"
-    assert (output.instances[0].syntax, output.column) == (None, "out.o")
+    assert (day.instances, output.column) == (("${coord:current(-23)}", "${coord:current(1 + shift)}"), "out.o")
     assert Template(part.templates[day.column]).render(at="2024-03-01T00:00Z").startswith("/lake/01/00,/lake/29/23,")
     first = InputLogic("input", event="day", minimum=Setting("20", 20), wait=Setting("${width}", 3))
     assert part.input_logic == InputLogic("or", (first, InputLogic("input", event="last")), name="any")
@@ -105,28 +103,23 @@ def test_the_deepest_syntax_can_be_pickled(app):
     for _ in range(60):
         deep = f"(true or true and 1 == 1 lt 1 + 1 * {deep} ? 0 : 0)"
     part = part_of(app.with_input([f"${{coord:current({deep})}}"]))
-    template = part.templates["in.i"]
-    assert part.inputs["i"].instances[0].syntax is template.placeholders[0].syntax
+    assert part.inputs["i"].formulas[0].written == f"${{coord:current({deep})}}"
 
 
-def test_explain_lists_the_model_and_words_the_syntax(full):
+def test_explain_lists_the_model(full):
     job = full.load(workflow=True)
     lines = [line.strip() for line in job.explain("2024-03-01", ops=False).splitlines()]
     for line in (
-        "concurrency: at most 3 runs running at once",
-        "execution: LIFO, so the newest ready run starts first",
-        "timeout: a run waits for its inputs up to 2,880 minutes",
+        "concurrency: 3",
+        "execution: LIFO",
+        "timeout in minutes: 2880",
         "d: an instance every 60 minutes in Asia/Tokyo, from 2024-01-01T00:00:00Z",
         "first instance: /lake/01/00",
         "done-flag: _DONE",
-        "done-flag: none; an instance is ready when its partition exists",
+        "done-flag: none; an instance is ready when it exists",
         "day: the dataset d from ${coord:current(-23)} to ${coord:current(1 + shift)}",
         "last: the dataset t at ${coord:latest(0)}, which only a live run knows",
-        "a run waits for (day [at least 20 instances, waiting 3 minutes for more] or last) [named any]",
+        "a run waits for or(day[min=20][wait=3], last)[name=any]",
         "a (shell)",
-        "means: the URIs of the input 'day' (the dataset 'd'), joined by commas",
-        "means: the time of the instance of the dataset 'd' that is numbered (1 plus the variable shift), "
-        "where 0 is the last one at or before the run",
-        "means: the variable dir, which the coordinator sets",
     ):
         assert line in lines

@@ -21,8 +21,7 @@ from stampmill.cli.results import Results, deliver, output_format
 from stampmill.cli.subject import JOB, Subject
 from stampmill.cli.terminal import tell
 from stampmill.errors import UsageError, shown, suggest
-from stampmill.explain.lists import shorten_lists
-from stampmill.explain.words import join_with_and
+from stampmill.explain.text import join_with_and, shorten_lists
 from stampmill.job import LoadedJob
 from stampmill.records.arrow import no_rows
 from stampmill.time.moments import Moment

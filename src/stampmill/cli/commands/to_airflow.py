@@ -7,12 +7,7 @@ from typing import Any
 
 import click
 
-from stampmill.cli.options import (
-    OUTPUT,
-    TIME,
-    command,
-    dialect_options,
-)
+from stampmill.cli.options import OUTPUT, TIME, command, dialect_options
 from stampmill.cli.request import OutputOptions, Request
 from stampmill.cli.subject import JOB, Subject
 from stampmill.cli.terminal import tell

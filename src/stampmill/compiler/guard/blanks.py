@@ -25,7 +25,7 @@ _STATEMENT = re.compile(r"\{%[^{}]*+\}")
 
 def refuse_blank_placeholders(parsed: Parsed, bound: Mapping[Node, Node]) -> None:
     """`bound` has what each node of the tree became for the records at hand."""
-    texts = {span: bound.get(text, text) for span, text, _ in parsed.placeholders}
+    texts = {span: bound.get(text, text) for span, text in parsed.placeholders}
     blank = {span for span, text in texts.items() if text.is_const and not str(text.value).strip()}
     blank = {span for span in blank if _stands_for_a_value(span.text, parsed.trusted)}
     if not blank:

@@ -71,7 +71,7 @@ class Detector:
         """
         if dialect.is_script:
             return None
-        own = _Stretches([(span.start, span.end) for span, _, _ in parsed.placeholders if span.source is source])
+        own = _Stretches([(span.start, span.end) for span, _ in parsed.placeholders if span.source is source])
         for mark in self._foreign_marks(dialect):
             if parsed.placeholders and mark.is_also_shell and not is_named:
                 continue

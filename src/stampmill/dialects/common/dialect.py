@@ -9,12 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from stampmill.compiler.parsed import Parsed, Placeholder
+from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.marks import Mark
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, UsageError, shown
-from stampmill.jobs.model import JobFile, JobPart
+from stampmill.jobs.model import JobFile
 from stampmill.schedules.arguments import CronRules
 from stampmill.time.patterns import JAVA, PatternSyntax
 from stampmill.time.patterns.pattern import Item
@@ -89,8 +89,6 @@ class Dialect:
     is_script: bool = False  # a file is a whole program, so `check` wants a value for each of its names
     pattern_syntax: PatternSyntax = JAVA  # of its date patterns; `check` words its advice in it
     date_form: str | None = None  # a placeholder that writes the run's time, with PATTERN where the pattern goes
-    # Words a placeholder of a template from its syntax. Without it, `explain` words the typed tree.
-    describe: Callable[[Placeholder, Parsed, JobPart | None], str] | None = None
 
     def date_example(self, items: Sequence[Item] = ()) -> str | None:
         """A placeholder that writes these items of a pattern, or else the date."""

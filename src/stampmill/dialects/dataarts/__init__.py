@@ -29,5 +29,4 @@ DIALECT = Dialect(
     ),
     marks=(DOLLAR_BRACE, Mark(f"#{BRACE}", Evidence.SHARED), DOLLAR_BRACKET),
     live_names=("Job.", "Loop.", "OBSUtil."),
-    describe=deferred(__name__, "words", "describe"),
 )

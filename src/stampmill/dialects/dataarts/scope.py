@@ -9,7 +9,7 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.syntax import Name, Syntax
+from stampmill.compiler.syntax import Syntax
 from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.common.day_steps import DayStep, find_steps_meant_as_months
 from stampmill.dialects.common.expression import parse_placeholder
@@ -62,7 +62,6 @@ class _Expander:
         self._scope = scope
         self._source = source
         self._result = scope.current
-        self._parameters: set[Span] = set()  # the pastes that are not simple variables
         self._day_steps: list[DayStep] = []
         self._ids_without_value: dict[str, Span] = {}
 
@@ -73,9 +72,8 @@ class _Expander:
         while True:
             start = pasted.next_expression(position)
             for paste in pasted.pastes_within(position, start):
-                name = Name(paste.span.text[2:-1], paste.span) if paste.span in self._parameters else None
                 text = read_at(paste.value.text, paste.span)
-                self._result.placeholders.append(Placeholder(paste.span, text, name))
+                self._result.placeholders.append(Placeholder(paste.span, text))
                 parts += [pasted.text[position : paste.start], text]
                 position = paste.end
             parts.append(pasted.text[position:start])
@@ -93,7 +91,6 @@ class _Expander:
     def _value_to_paste(self, span: Span) -> Expansion:
         if simple := self._simple_variable(span):
             return simple
-        self._parameters.add(span)
         return self._look_up(span.text[2:-1], span)
 
     def _simple_variable(self, span: Span) -> Expansion | None:
@@ -141,7 +138,7 @@ class _Expander:
         unknown = live.as_written_if_unknown(text, span.text) if self._result.is_live else None
         if unknown:
             self._scope.left_as_written[span.text] = None
-        self._result.placeholders.append(Placeholder(span, build.const(span.text) if unknown else text, syntax))
+        self._result.placeholders.append(Placeholder(span, build.const(span.text) if unknown else text))
         return build.computed_from(unknown, [text]) if unknown else text
 
     def _require_columns(self, text: Node, columns: list[Node]) -> Node:

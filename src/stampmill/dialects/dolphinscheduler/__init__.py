@@ -10,5 +10,4 @@ DIALECT = Dialect(
     marks=(DOLLAR_BRACE, DOLLAR_BRACKET),
     pattern_syntax=JAVA_TIME,
     date_form="$[PATTERN]",
-    describe=deferred(__name__, "words", "describe"),
 )

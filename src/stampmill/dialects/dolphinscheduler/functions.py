@@ -63,7 +63,6 @@ class Function(NamedTuple):
     """The time is moved by `before`, then by N of `unit`, and then by `after`."""
 
     arguments: str  # as messages show them
-    words: str  # for `explain`, with {step} where N is told
     before: Callable[[Node, Span], Node]
     unit: str = "day"
     after: Callable[[Node, Span], Node] = _same
@@ -75,19 +74,17 @@ class Function(NamedTuple):
 NO_NUMBER, NEEDS_NUMBER, MAY_HAVE_NUMBER = "PATTERN", "PATTERN,N", "PATTERN[,N]"
 TIMESTAMP, YEAR_WEEK = "timestamp", "year_week"
 FUNCTIONS = {
-    "add_months": Function(NEEDS_NUMBER, "{step}the run's time", _same, "month"),
-    "this_day": Function(NO_NUMBER, "the run's time", _same),
-    "last_day": Function(NO_NUMBER, "1 calendar day before the run's time", _day_before),
-    "month_begin": Function(NEEDS_NUMBER, "{step}the first day of the run's month", _first_day),
-    "month_end": Function(NEEDS_NUMBER, "{step}the last day of the run's month", _last_day),
-    "month_first_day": Function(MAY_HAVE_NUMBER, "{step}the first day of the run's month", _first_day, "month"),
-    "month_last_day": Function(
-        MAY_HAVE_NUMBER, "the last day of the month that is {step}the run's", _same, "month", _last_day
-    ),
-    "week_begin": Function(NEEDS_NUMBER, "{step}the Monday of the run's week", _monday),
-    "week_end": Function(NEEDS_NUMBER, "{step}the Sunday of the run's week", _sunday),
-    "week_first_day": Function(MAY_HAVE_NUMBER, "{step}the Monday of the run's week", _monday, "week"),
-    "week_last_day": Function(MAY_HAVE_NUMBER, "{step}the Sunday of the run's week", _sunday, "week"),
+    "add_months": Function(NEEDS_NUMBER, _same, "month"),
+    "this_day": Function(NO_NUMBER, _same),
+    "last_day": Function(NO_NUMBER, _day_before),
+    "month_begin": Function(NEEDS_NUMBER, _first_day),
+    "month_end": Function(NEEDS_NUMBER, _last_day),
+    "month_first_day": Function(MAY_HAVE_NUMBER, _first_day, "month"),
+    "month_last_day": Function(MAY_HAVE_NUMBER, _same, "month", _last_day),
+    "week_begin": Function(NEEDS_NUMBER, _monday),
+    "week_end": Function(NEEDS_NUMBER, _sunday),
+    "week_first_day": Function(MAY_HAVE_NUMBER, _monday, "week"),
+    "week_last_day": Function(MAY_HAVE_NUMBER, _sunday, "week"),
 }
 
 

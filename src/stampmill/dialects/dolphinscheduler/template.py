@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from stampmill.compiler import budget, build
 from stampmill.compiler.parsed import Parsed, Placeholder
-from stampmill.compiler.syntax import Call
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope, too_deep
 from stampmill.dialects.common.settings import Settings
@@ -43,7 +42,6 @@ class _Time(NamedTuple):
     start: int
     end: int
     text: Node
-    call: Call | None
 
 
 class _ExpandedValue:
@@ -78,10 +76,10 @@ class _ExpandedValue:
         for span, _, start, end in pasted.pastes:
             if not (self._is_inside_a_time(start) or self._is_inside_a_time(end)):
                 yield Placeholder(span, self._between(start, end))
-        for start, end, text, call in self._times:
+        for start, end, text in self._times:
             paste = pasted.last_paste_from(start)
             if paste is None or paste.end < end:
-                yield Placeholder(pasted.locate(start, end), text, call)
+                yield Placeholder(pasted.locate(start, end), text)
 
 
 def _read_time(whole: Stretch, scope: Scope, quirks: Quirks) -> _Time:
@@ -90,4 +88,4 @@ def _read_time(whole: Stretch, scope: Scope, quirks: Quirks) -> _Time:
     is_quotable = not (whole.span.source.secret or any(variable.is_secret for variable in whole.variables))
     reader = TimeReader(whole, quirks if is_quotable else Quirks())
     text = scope.compute(reader.read, whole.span, whole.variables)
-    return _Time(whole.start, whole.end, text, reader.call if is_quotable else None)
+    return _Time(whole.start, whole.end, text)

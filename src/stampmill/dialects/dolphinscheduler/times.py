@@ -8,7 +8,6 @@ from itertools import groupby
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
-from stampmill.compiler.syntax import Call, Literal
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.dolphinscheduler import functions, numbers
@@ -47,7 +46,6 @@ class TimeReader:
 
     def __init__(self, whole: Stretch, quirks: Quirks) -> None:
         self._body, self._span, self._quirks = whole.cut(2, whole.end - whole.start - 1), whole.span, quirks
-        self.call: Call | None = None  # set by `read`, if the body is a call
 
     def read(self) -> Node:
         body = self._body
@@ -57,7 +55,6 @@ class TimeReader:
             pattern, first_weekday = self._arguments(body, YEAR_WEEK, MAY_HAVE_NUMBER)
             _refuse_columns(pattern)
             self._quirks.note_year_week(self._span)
-            self._keep_call(YEAR_WEEK, pattern, first_weekday)
             return functions.year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
         return self._formatted(body)
 
@@ -70,7 +67,6 @@ class TimeReader:
             written, count = self._arguments(body, name[0], function.arguments)
             pattern = _pattern(written)
             self._quirks.note_call(written, pattern)
-            self._keep_call(name[0], written, count)
             return self._format(function.time(count, self._span), written, pattern)
         written, step = _split_step(body)
         try:
@@ -85,13 +81,6 @@ class TimeReader:
         return self._format(
             dates.step(functions.run_time(self._span), minutes, "minute", span=self._span), written, pattern
         )
-
-    def _keep_call(self, name: str, pattern: Stretch, count: Node) -> None:
-        arguments = self._literal(pattern), Literal(count.value if count.is_const else None, self._span)
-        self.call = Call(name, arguments, self._span, self._span)
-
-    def _literal(self, written: Stretch) -> Literal:
-        return Literal(written.text.replace(SLOT, "..."), self._span)
 
     def _minutes(self, step: Stretch) -> Node:
         """`step` starts with its sign."""
@@ -139,7 +128,6 @@ class TimeReader:
 
     def _timestamp(self, inside: Stretch) -> Node:
         text = self._formatted(inside)
-        self.call = Call(TIMESTAMP, (self.call or self._literal(inside),), self._span, self._span)
         if failure := build.known_failure(text):
             raise failure
         narrowest, widest = (_sample(text, time) for time in (_NARROWEST, _WIDEST))

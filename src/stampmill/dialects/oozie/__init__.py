@@ -48,5 +48,4 @@ DIALECT = Dialect(
             "workflow", ("job",), "flag", "Also take the arguments of the workflow's actions.", adds=_workflow_values
         ),
     ),
-    describe=deferred(__name__, "wording", "describe"),
 )

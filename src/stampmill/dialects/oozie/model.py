@@ -20,7 +20,7 @@ from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.frequency import INTEGER
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Error, Source
-from stampmill.jobs.model import Controls, Dataset, Event, InputLogic, Instance, Setting
+from stampmill.jobs.model import Controls, Dataset, Event, InputLogic, Setting
 from stampmill.redaction import redacted
 from stampmill.time.moments import Moment
 
@@ -121,13 +121,9 @@ def _read_done_flag(dataset: Element, scope: ElScope) -> Setting[str]:
 
 
 def read_event(reader: EventReader, column: str, scope: ElScope) -> Event:
-    instances = []
-    for source, text in reader.expressions:
-        written = _quote(source, scope)
-        whole = (expression.syntax for expression, _ in text.placeholders if expression.span.text == source.text)
-        instances.append(Instance(written, next(whole, None) if written == source.text else None))
+    instances = tuple(_quote(source, scope) for source, _ in reader.expressions)
     found = tuple(formulas.read(source, text, scope) for source, text in reader.expressions)
-    return Event(reader.name, reader.dataset.name, tuple(instances), reader.is_range, reader.is_live, column, found)
+    return Event(reader.name, reader.dataset.name, instances, reader.is_range, reader.is_live, column, found)
 
 
 def read_input_logic(coordinator: Element, scope: ElScope) -> InputLogic | None:

@@ -19,7 +19,7 @@ from stampmill.redaction import is_secret
 def to_template(text: Text, scope: ElScope) -> Parsed:
     """Makes a lone template, which is not trimmed."""
     expansion = Expansion(text.value.node, [*text.value.reads])
-    expansion.placeholders = [Placeholder(span, value.node, syntax) for (syntax, span), value in text.placeholders]
+    expansion.placeholders = [Placeholder(span, value.node) for (_, span), value in text.placeholders]
     used = preorder(text.value.reads, lambda read: read.reads)
     origins = tuple(dict.fromkeys(read.origin for read in used if read.origin))
     return to_parsed(expansion, "oozie", scope.properties.ledger.settings, zone=scope.server.zone, origins=origins)

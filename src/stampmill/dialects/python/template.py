@@ -4,7 +4,6 @@ from functools import partial
 
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Parsed, Placeholder
-from stampmill.compiler.syntax import Verbatim
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import writing
 from stampmill.dialects.common.python_values.names import Variables
@@ -23,7 +22,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
             parts.append(piece)
         else:
             text = variables.scope.compute(partial(_text, piece, variables), piece.whole)
-            placeholders.append(Placeholder(piece.whole, text, Verbatim(piece.whole)))
+            placeholders.append(Placeholder(piece.whole, text))
             parts.append(text)
     return variables.scope.parsed(
         build.concat(parts), "python", placeholders=tuple(placeholders), has_own_defaults=True
