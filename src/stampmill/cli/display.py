@@ -18,7 +18,6 @@ from stampmill.io.write.text_rows import cell_texts
 
 Show = Callable[[IO[bytes], list[pa.RecordBatch]], None]
 _MOST_ROWS = 1000
-_GAP = 3  # between the columns of rich's table
 _WIDEST_NAME = 56  # one long name must not push every value off the screen
 
 
@@ -51,14 +50,11 @@ def table(
     file: IO[bytes], names: list[str], rows: Sequence[Sequence[str | None]], row_word: str = "row"
 ) -> Iterator[Text | Table]:
     """If rows are too wide for the terminal or have several lines, each column is shown on a line of its own."""
-    header, body = list(map(heading, names)), [list(map(_cell, row)) for row in rows]
-    widths = [max(cell.cell_len for cell in column) for column in zip(header, *body, strict=True)]
-    is_flat = not any("\n" in cell.plain or "\t" in cell.plain for row in body for cell in row)
-    if is_flat and (not file.isatty() or sum(widths) + _GAP * (len(widths) - 1) <= Console().width):
-        columns = (Column(name, width=width, no_wrap=True) for name, width in zip(header, widths, strict=True))
-        grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for cells in body:
-            grid.add_row(*cells)
+    grid = Table(*(Column(heading(name)) for name in names), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        grid.add_row(*map(_cell, row))
+    is_flat = not any("\n" in cell or "\t" in cell for row in rows for cell in filter(None, row))
+    if is_flat and (not file.isatty() or Console(width=sys.maxsize).measure(grid).maximum <= Console().width):
         yield grid
         return
     for number, row in enumerate(rows, 1):

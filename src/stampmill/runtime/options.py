@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict
 
 from stampmill import dialects
 from stampmill.compiler.guard import MODES, EscapeMode
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects import DialectName
+from stampmill.dialects import DialectName, airflow, tpt
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import read_source
 from stampmill.engine import EngineName
@@ -24,15 +23,11 @@ from stampmill.time.zones import Zone, zone_setting
 FilePath = str | PathLike[str]
 
 
-class KeywordOptions(TypedDict, total=False):
+class KeywordOptions(airflow.Keywords, tpt.Keywords, total=False):
     """The options of `compile` that are given by name alone."""
 
     trusted: Iterable[str]
     show_secrets: bool
-    global_vars: FilePath | None
-    local_vars: FilePath | None
-    command_line: str | None
-    interval: str | timedelta | None
 
 
 class CompileOptions(KeywordOptions, total=False):

@@ -1,5 +1,8 @@
 """Apache Airflow's Jinja templates."""
 
+from datetime import timedelta
+from typing import TypedDict
+
 from stampmill.dialects.common.dialect import Dialect, DialectOption, deferred
 from stampmill.dialects.common.marks import Evidence, Mark
 from stampmill.time.patterns import STRFTIME
@@ -8,6 +11,13 @@ _FIRST_TOKEN = r"""[^\W\d]\w*+|\d++(?!\}\})|"[^"{}\n]*+"|'[^'{}\n]*+'"""
 # What follows the first token tells Jinja from an f-string's {{"key": {x}}} and from an SQL array's {{1,2},{3,4}}.
 _EXPRESSION = rf"(?<!\{{)\{{\{{[-+]?\s*+-?(?:[(\[]|(?:{_FIRST_TOKEN})(?!\s*+(?:[:,;${{]|=[^=]|\}},))|['\"][{{}}])"
 _STATEMENT = r"\{%[-+]?(?:\s++[a-z]{2}|(?:if|for|set|raw|include|import|from|macro|extends|block|with|filter)\b)"
+
+
+class Keywords(TypedDict, total=False):
+    """The options below, for a type checker."""
+
+    interval: str | timedelta | None
+
 
 DIALECT = Dialect(
     "airflow",

@@ -1,6 +1,18 @@
 """Teradata Parallel Transporter."""
 
+from os import PathLike
+from typing import TypedDict
+
 from stampmill.dialects.common.dialect import Dialect, DialectOption, deferred
+
+
+class Keywords(TypedDict, total=False):
+    """The options below, for a type checker."""
+
+    global_vars: str | PathLike[str] | None
+    local_vars: str | PathLike[str] | None
+    command_line: str | None
+
 
 DIALECT = Dialect(
     "tpt",
