@@ -239,7 +239,7 @@ def test_no_false_alarm(export, user):
         (job(node(statementOrScript="SCRIPT")), "has no scriptName"),
         (job(node(path="#{1 +}")), "(?s)expected a value.*in the node 'n'"),
         (job(params={"a": "${b}", "b": "${a}"}), "a -> b -> a"),
-        (job(schedule={"type": "DAILY"}), "the types are CRON"),
+        (job(schedule={"type": "DAILY"}), "one of CRON"),
         (job(cron=CRON | {"expression": "0 0 2 5C * ?"}), "cron expression"),
         (job(cron=CRON | {"expressionTimeZone": "Asia/Shangai"}), "did you mean 'Asia/Shanghai'"),
         (job(cron=CRON | {"startTime": None}), "startTime is missing"),

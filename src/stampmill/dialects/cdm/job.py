@@ -47,9 +47,8 @@ def _part(job: JsonValue, settings: Settings) -> JobPart:
     sources: dict[str, Source] = {}
     templates: dict[str, Parsed] = {}
     for given in _inputs(job):
-        flag = given.get("sensitive")
-        is_marked = flag is not None and flag.text().text == "true"
-        for name, source in _flatten(given.member("name").text().text, given.get("value")):
+        value, is_marked = given.get("value"), given.flag("sensitive")
+        for name, source in value.texts(given.member("name").text().text, first_index=1) if value else ():
             if name in sources:
                 raise TemplateError(f"the job has the input {shown(name)} twice", given.span)
             sources[name] = source
@@ -63,18 +62,6 @@ def _inputs(job: JsonValue) -> Iterator[JsonValue]:
     for name, value in job.members().items():
         if name not in _SECTIONS and isinstance(value.content, dict) and "configs" in value.content:
             raise TemplateError(f"unknown section {shown(name)}", value.span, hint=suggest(name, _SECTIONS))
-    for section in filter(None, map(job.get, _SECTIONS)):
-        for config in configs.items() if (configs := section.get("configs")) else ():
-            yield from inputs.items() if (inputs := config.get("inputs")) else ()
-
-
-def _flatten(name: str, value: JsonValue | None) -> Iterator[tuple[str, Source]]:
-    """An input with no value is not set. A map or a list gives a column for each of its values."""
-    if value is None:
-        return
-    name, content = check_name(name, value.span), value.content
-    if isinstance(content, Source):
-        yield name, content
-    elif content is not None:
-        for key, inner in content.items() if isinstance(content, dict) else enumerate(content, 1):
-            yield from _flatten(f"{name}.{key}", inner)
+    for section in _SECTIONS:
+        for config in job.child(section).children("configs"):
+            yield from config.children("inputs")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from stampmill import limits
+from stampmill.dialects.common.job_values import check_name
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
 from stampmill.ops.values import checked_text
 
@@ -50,6 +52,47 @@ class JsonValue:
         if not isinstance(self.content, Source):
             raise TemplateError("expected text, in double quotes", self.span)
         return self.content
+
+    @property
+    def file(self) -> str:
+        return str(self.span.source.name)
+
+    def given(self, name: str) -> JsonValue | None:
+        """A member, unless it is absent, null or "". The methods below take all three for an empty value."""
+        found = self.get(name)
+        return None if found is None or (isinstance(found.content, Source) and not found.content.text) else found
+
+    def source(self, name: str) -> Source:
+        return found.text() if (found := self.given(name)) else self.span.source
+
+    def word(self, name: str) -> str:
+        return self.source(name).text.strip()
+
+    def flag(self, name: str) -> bool:
+        return self.word(name).lower() in ("true", "1")
+
+    def child(self, name: str) -> JsonValue:
+        return self.given(name) or JsonValue(self.span, {})
+
+    def children(self, name: str) -> list[JsonValue]:
+        return self.child(name).items()
+
+    def required_word(self, name: str) -> str:
+        if not self.word(name):
+            raise self.error(name, "is missing")
+        return self.word(name)
+
+    def error(self, name: str, fault: str, hint: str | None = None) -> TemplateError:
+        return TemplateError(f"{name} {fault}", self.child(name).span, hint=hint)
+
+    def texts(self, name: str = "", first_index: int = 0) -> Iterator[tuple[str, Source]]:
+        """Each text inside, named by `name` and the keys and indexes that lead to it."""
+        name, content = check_name(name, self.span), self.content
+        if isinstance(content, Source):
+            yield name, content
+        elif content:
+            for key, inner in content.items() if isinstance(content, dict) else enumerate(content, first_index):
+                yield from inner.texts(f"{name}.{key}", first_index)
 
 
 def parse_json(source: Source) -> JsonValue:

@@ -10,8 +10,8 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from stampmill import limits
-from stampmill.dialects.common.sources import read_bytes
-from stampmill.dialects.dataarts.documents import Entry, read_document
+from stampmill.dialects.common.json_tree import JsonValue, parse_json
+from stampmill.dialects.common.sources import decode_source, read_bytes
 from stampmill.errors import Error, LimitError, Span, TemplateError, shown, suggest
 from stampmill.jobs.model import check_parts
 
@@ -19,64 +19,51 @@ FileReaders = dict[str, Callable[[], bytes]]  # each file's name, and a way to i
 _LAYOUT = "an export holds jobs/NAME.job and scripts/NAME.script"
 
 
-class Scripts:
-    """An export's scripts. Each one's name is inside its file, so all are read when the first is needed."""
-
-    def __init__(self, find: Callable[[], FileReaders], where: str) -> None:
-        self._find = find
-        self._where = where
+class Export:
+    def __init__(self, path: Path) -> None:
+        self._is_zip = os.path.isfile(path) and (path.suffix.lower() == ".zip" or zipfile.is_zipfile(path))
+        self._members, self._scripts_place = _unpack(path) if self._is_zip else {}, path
+        if self._is_zip:
+            self._jobs = _of_kind(self._members, ".job")
+        elif os.path.isdir(path):
+            folder = path / "jobs" if os.path.isdir(path / "jobs") else path
+            self._jobs, self._scripts_place = _on_disk(folder, ".job"), _scripts_folder(folder)
+        else:
+            self._jobs, self._scripts_place = {str(path): partial(read_bytes, path)}, _scripts_folder(path.parent)
+        if not self._jobs:
+            raise TemplateError("there is no .job file in it", file=str(path), hint=_LAYOUT)
+        check_parts(len(self._jobs), str(path))
+        self.files_read = [str(path)] if self._is_zip else list(self._jobs)
         self._faults: list[Error] = []
-        self.files_read: list[str] = []
+
+    def jobs(self) -> Iterable[JsonValue]:
+        return (parse_json(decode_source(read(), file)) for file, read in self._jobs.items())
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Entry]]:
-        scripts: dict[str, list[Entry]] = {}
-        for file, read in self._find().items():
-            self.files_read.append(file)
+    def _scripts(self) -> dict[str, list[JsonValue]]:
+        """Each script's name is inside its file, so all are read when the first is needed."""
+        files = _of_kind(self._members, ".script") if self._is_zip else _on_disk(self._scripts_place, ".script")
+        self.files_read += [] if self._is_zip else files
+        scripts: dict[str, list[JsonValue]] = {}
+        for file, read in files.items():
             try:
-                script = read_document(read(), file)
+                script = parse_json(decode_source(read(), file))
                 scripts.setdefault(script.word("name") or Path(file).stem, []).append(script)
             except Error as error:  # it may be a script that no job needs
                 self._faults.append(error)
         return scripts
 
-    def find(self, name: str, span: Span) -> Entry:
-        if name not in self._by_name:
+    def script(self, name: str, span: Span) -> JsonValue:
+        if name not in self._scripts:
             if self._faults:
                 raise self._faults[0].but(trail=(f"while looking for the script {shown(name)}",))
-            hint = suggest(name, self._by_name, _LAYOUT)
-            raise TemplateError(f"there is no script {shown(name)} in {self._where}", span, hint=hint)
-        first, *others = self._by_name[name]
+            hint = suggest(name, self._scripts, _LAYOUT)
+            raise TemplateError(f"there is no script {shown(name)} in {self._scripts_place}", span, hint=hint)
+        first, *others = self._scripts[name]
         for other in others:
             if other.source("content").text != first.source("content").text:
                 raise TemplateError(f"two scripts are named {shown(name)}: {first.file} and {other.file}", span)
         return first
-
-
-class Export:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._is_zip = os.path.isfile(path) and (path.suffix.lower() == ".zip" or zipfile.is_zipfile(path))
-        if self._is_zip:
-            members = _unpack(path)
-            self._jobs = _of_kind(members, ".job")
-            self.scripts = Scripts(partial(_of_kind, members, ".script"), str(path))
-        else:
-            is_folder = os.path.isdir(path)
-            jobs = path / "jobs" if os.path.isdir(path / "jobs") else path
-            self._jobs = _on_disk(jobs, ".job") if is_folder else {str(path): partial(read_bytes, path)}
-            folder = _scripts_folder(jobs if is_folder else path.parent)
-            self.scripts = Scripts(partial(_on_disk, folder, ".script"), str(folder))
-        if not self._jobs:
-            raise TemplateError("there is no .job file in it", file=str(path), hint=_LAYOUT)
-        check_parts(len(self._jobs), str(path))
-
-    def jobs(self) -> Iterable[Entry]:
-        return (read_document(read(), file) for file, read in self._jobs.items())
-
-    @property
-    def files_read(self) -> tuple[str, ...]:
-        return (str(self._path),) if self._is_zip else (*self._jobs, *self.scripts.files_read)
 
 
 def _is_of_kind(name: str, *suffixes: str) -> bool:

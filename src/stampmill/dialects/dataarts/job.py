@@ -14,14 +14,13 @@ from stampmill.compiler.guard import guarded
 from stampmill.compiler.masking import known_text
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.json_tree import JsonValue
 from stampmill.dialects.common.scope import Definition, Expansion, given, named, to_parsed
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.dataarts import nodes
-from stampmill.dialects.dataarts.documents import Entry, texts
+from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.pasting import PARAMETER, names_in
 from stampmill.dialects.dataarts.scope import VariableScope
-from stampmill.dialects.dataarts.timetable import read_schedule
 from stampmill.errors import Error, Source, TemplateError, shown
 from stampmill.jobs.model import Action, JobFile, JobPart
 
@@ -48,23 +47,28 @@ def load(path: Path, settings: Settings) -> JobFile:
         left_as_written |= reader.left_as_written
     part_column = "job" if len(parts) > 1 else None
     return JobFile(
-        tuple(parts), part_column, tuple(left_as_written), tuple(diagnostics), export.files_read, frozenset(names)
+        tuple(parts),
+        part_column,
+        tuple(left_as_written),
+        tuple(diagnostics),
+        tuple(export.files_read),
+        frozenset(names),
     )
 
 
 class _JobReader:
-    def __init__(self, job: Entry, export: Export, settings: Settings) -> None:
-        job.value.member("nodes")
-        budget.spend(_STEPS_OF_A_TEXT * sum(1 for _ in texts(job.value)), job.value.span)
+    def __init__(self, job: JsonValue, export: Export, settings: Settings) -> None:
+        job.member("nodes")
+        budget.spend(_STEPS_OF_A_TEXT * sum(1 for _ in job.texts()), job.span)
         self._job = job
         self._export = export
         self._name = job.word("name") or Path(job.file).stem
-        self._schedule, zone = read_schedule(job)
+        self._schedule, zone = job_parts.read_schedule(job)
         self._settings = replace(settings, zone=settings.zone or zone)
-        self.names = {name for _, source in texts(job.value) for name in names_in(source.text)}  # read or declared
+        self.names = {name for _, source in job.texts() for name in names_in(source.text)}  # read or declared
         self._parameters = {
             name: Definition(name, named(name, source, settings), "job parameter")
-            for name, source in nodes.parameters(job).items()
+            for name, source in job_parts.parameters(job).items()
         }
         self._scope = self._make_scope()
         self.names.update(self._parameters)
@@ -87,7 +91,7 @@ class _JobReader:
         scope = self._scope
         for name, parameter in self._parameters.items():
             self._add(name, scope.value(name, parameter.source.span()), parameter.source)
-        named_nodes = nodes.by_name(self._job.children("nodes"))
+        named_nodes = job_parts.by_name(self._job.children("nodes"))
         actions = []
         for name, node in named_nodes.items():
             try:
@@ -113,10 +117,10 @@ class _JobReader:
         # The values that this one reads have columns of their own, which carry their diagnostics.
         self._templates[column] = replace(parsed, origins=origins, diagnostics=tuple(expansion.diagnostics))
 
-    def _read_node(self, node_name: str, node: Entry) -> tuple[str, ...]:
+    def _read_node(self, node_name: str, node: JsonValue) -> tuple[str, ...]:
         """Adds the node's columns to the plan, and gives their names."""
         count_before = len(self._templates)
-        properties = nodes.properties(node)
+        properties = job_parts.properties(node)
         arguments = self._arguments(properties.get("scriptArgs", Source("")))
         self.names.update(arguments)
         own = {key: argument for key, argument in arguments.items() if key not in self._scope.definitions}
@@ -148,7 +152,7 @@ class _JobReader:
 
     def _arguments(self, written: Source) -> dict[str, Definition]:
         arguments: dict[str, Definition] = {}
-        for key, _, value in nodes.argument_lines(written):
+        for key, _, value in job_parts.argument_lines(written):
             if key:
                 argument = Definition(key, named(key, value, self._settings), "script argument")
                 if arguments.setdefault(key, argument).source.text != argument.source.text:
@@ -171,7 +175,7 @@ class _JobReader:
         """Expands the whole `scriptArgs` property. A line with no key, as for a shell script, is plain text."""
         parts: list[Node | str] = []
         result = Expansion()
-        for key, lead, source in nodes.argument_lines(written):
+        for key, lead, source in job_parts.argument_lines(written):
             value = values[key] if key else self._scope.expand(source)
             # Each value is guarded as in its own column, so that this one refuses nothing more.
             parts += ["\n", lead, guarded(value.text)]
@@ -192,7 +196,7 @@ class _JobReader:
         name, span = known_text(expanded["scriptName"].text), properties["scriptName"].span()
         if name is None:
             raise TemplateError("the name of a script cannot vary from run to run", span)
-        script = self._export.scripts.find(name.strip(), span)
+        script = self._export.script(name.strip(), span)
         scope.note_read(_parameters_named_in(script))
         self.names |= names_in(script.source("content").text)
         return scope.expand(script.source("content"))
@@ -211,6 +215,6 @@ def _agrees(argument: Definition, parameter: Definition) -> bool:
     return text == parameter.source.text.strip() or re.sub(r"[\s'\"]", "", text) in handing_on
 
 
-def _parameters_named_in(document: Entry) -> set[str]:
+def _parameters_named_in(document: JsonValue) -> set[str]:
     """The parameters named anywhere in a file, under keys that we do not read too."""
-    return {name for _, source in texts(document.value) for name in PARAMETER.findall(source.text)}
+    return {name for _, source in document.texts() for name in PARAMETER.findall(source.text)}

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from stampmill import limits
 from stampmill.compiler import build, texts
 from stampmill.compiler.tree import Node
-from stampmill.dialects.dataarts import rare_strings, string_calls
+from stampmill.dialects.dataarts import string_calls
 from stampmill.errors import DataError, LimitError, Span, TemplateError, shown
 from stampmill.ops.numbers import double_text
 from stampmill.ops.shortcuts import JsonPath, ScalarText
@@ -66,7 +66,7 @@ def to_text(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-def _join(items: list[Any] | dict[str, Any], separator: str) -> str:
+def join(items: list[Any] | dict[str, Any], separator: str) -> str:
     if isinstance(items, dict):
         raise DataError("join takes a list, not a map")
     string_calls.check_length(len(separator) * (len(items) - 1))
@@ -86,7 +86,7 @@ def _element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _path_steps(path: str) -> tuple[int | str, ...]:
+def path_steps(path: str) -> tuple[int | str, ...]:
     if path == "$" or path.startswith(("$.", "$[")):
         text = path[2:] if path.startswith("$.[") else path[1:]
     else:
@@ -103,15 +103,8 @@ def _path_steps(path: str) -> tuple[int | str, ...]:
     return tuple(steps)
 
 
-def check_path(path: str, span: Span) -> None:
-    try:
-        _path_steps(path)
-    except TemplateError as error:
-        raise error.at(span) from None
-
-
-def _follow(text: str, path: str) -> Any:
-    return _follow_steps(_path_steps(path), text)
+def _json_path(text: str, path: str) -> Any:
+    return _follow_steps(path_steps(path), text)
 
 
 def _follow_steps(steps: tuple[int | str, ...], text: str) -> Any:
@@ -124,11 +117,11 @@ def _follow_steps(steps: tuple[int | str, ...], text: str) -> Any:
     return value
 
 
-def _is_empty(container: list[Any] | dict[str, Any]) -> bool:
+def is_empty(container: list[Any] | dict[str, Any]) -> bool:
     return not container
 
 
-def _are_equal(left: Any, right: Any) -> bool:
+def are_equal(left: Any, right: Any) -> bool:
     """Compares types as well as values, since Python takes 1, 1.0 and true for equal."""
     return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)
 
@@ -140,15 +133,9 @@ def parse_array(text: str, what: str) -> list[Any]:
     return value
 
 
-PARSE = Function("json_parse", parse, Type.ANY, gives_null=True)
-PARSE_ARRAY = Function("json_array", parse_array, Type.OBJECT)
-FOLLOW = Function("json_path", _follow, Type.ANY, gives_null=True)
-ELEMENT = Function("element", _element, Type.ANY, gives_null=True)
-TO_JSON = Function("to_json", to_json, Type.TEXT, takes_null=True)
-TO_TEXT = Function("json_text", to_text, Type.TEXT, shortcut=ScalarText())
-JOIN = Function("join", _join, Type.TEXT)
-IS_EMPTY = Function("is_empty", _is_empty, Type.BOOL)
-ARE_EQUAL = Function("json_equals", _are_equal, Type.BOOL)
+PARSE, FOLLOW, ELEMENT = map(Function.of, (parse, _json_path, _element))
+TO_JSON = replace(Function.of(to_json), takes_null=True)
+TO_TEXT = replace(Function.of(to_text), shortcut=ScalarText())
 
 
 def value_of(function: Function, *arguments: Node, span: Span | None) -> Node:
@@ -156,7 +143,7 @@ def value_of(function: Function, *arguments: Node, span: Span | None) -> Node:
     if function is ELEMENT and (part := _part_of_split(arguments[0], arguments[1], span)):
         return build.box(part)
     if function is FOLLOW and arguments[1].is_const and arguments[1].value is not None:
-        steps = _path_steps(arguments[1].value)
+        steps = path_steps(arguments[1].value)
         if all(isinstance(step, str) or step >= 0 for step in steps):
             function = replace(function, shortcut=JsonPath(steps))
     node = build.call(function, *arguments, span=span)
@@ -175,7 +162,7 @@ def index_into(target: Node, key: Node, look_up: Callable[[Node], Node]) -> Node
     steps: tuple[int | str, ...]
     if function is PARSE and source is target:
         steps = ()
-    elif function and isinstance(function.shortcut, JsonPath) and (source is target or function.run is not _follow):
+    elif function and isinstance(function.shortcut, JsonPath) and (source is target or function.run is not _json_path):
         steps = function.shortcut.steps
     else:
         return look_up(target)
@@ -214,17 +201,11 @@ def _part_of_split(container: Node, index: Node, span: Span | None) -> Node | No
 
 
 def _splitting(container: Node) -> Splitting | None:
-    if container.op is not Op.CALL:
+    if container.op is not Op.CALL or container.attribute_as(Function).run is not string_calls.split:
         return None
-    function = container.attribute
-    known = [argument.value if argument.is_const else None for argument in container.args[1:]]
-    if function is string_calls.SPLIT_BY_WHOLE:
-        return "merged" if known[0] else None
-    if function not in (string_calls.SPLIT, rare_strings.SPLIT_KEEPING_EMPTY, rare_strings.SPLIT_BY_WHOLE):
+    separator, most, is_whole, keeps_empty = (each.value if each.is_const else None for each in container.args[1:])
+    if most is None or most > 0 or (not separator and (is_whole or keeps_empty)):
         return None
-    separator, most, *keeps_empty = known
-    if most is None or most > 0:
-        return None
-    if function is string_calls.SPLIT:
-        return "any_of"
-    return "exact" if separator and (keeps_empty[0] if keeps_empty else len(separator) == 1) else None
+    if keeps_empty:
+        return "exact" if is_whole or len(separator or "") == 1 else None
+    return "merged" if is_whole else "any_of"

@@ -99,7 +99,7 @@ def is_empty(node: Node, span: Span) -> Node:
     def holds_nothing(value: Node) -> Node:
         if value.type is Type.TEXT:
             return build.compare("eq", value, build.EMPTY)
-        return build.call(json_values.IS_EMPTY, value) if value.type is Type.OBJECT else build.FALSE
+        return build.call(json_values.is_empty, value) if value.type is Type.OBJECT else build.FALSE
 
     return build.either(build.is_null(node, cells_too=True), for_types(holds_nothing, [node], Type.BOOL, span))
 

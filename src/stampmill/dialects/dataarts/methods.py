@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple, Protocol
 
+from stampmill.compiler.build import call
 from stampmill.compiler.syntax import Step
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature, wrong_count
@@ -78,11 +79,14 @@ def eager(signature: str, build: Callable[..., Node]) -> Method:
     """Like `plain`, for a function that does not always use every argument. Java evaluates them all."""
 
     def evaluating_all(*arguments: Node) -> Node:
-        return reduce(
-            lambda result, argument: kinds.evaluate_before(argument, result), arguments[::-1], build(*arguments)
-        )
+        return reduce(lambda result, one: kinds.evaluate_before(one, result), arguments[::-1], build(*arguments))
 
     return plain(signature, evaluating_all)
+
+
+def in_python(signature: str, run: Callable[..., object], *more: Node) -> Method:
+    """A method that no native op does. `run` gets its arguments, and then `more`."""
+    return plain(signature, lambda *arguments: call(run, *arguments, *more))
 
 
 def overloaded(first: Method, *others: Method) -> Method:

@@ -1,15 +1,19 @@
 """The objects that an expression can name. What only a live run knows is read from variables."""
 
-from functools import partial
+from bisect import bisect_left, bisect_right
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache, partial
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.dataarts import json_values, kinds, workdays
+from stampmill.dialects.dataarts import json_values, kinds
 from stampmill.dialects.dataarts.methods import Method, Methods, Site
 from stampmill.dialects.dataarts.string_util import STRING_UTIL
+from stampmill.errors import DataError, TemplateError, shown
 from stampmill.ops.table import Op
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import Type
 from stampmill.time import civil
 
 
@@ -27,10 +31,6 @@ def _step(unit: str, site: Site, date: Node, count: Node) -> Node:
 
 def _field(name: str, site: Site, date: Node) -> Node:
     return dates.field(name, date, span=site.span)
-
-
-def _quarter(site: Site, date: Node) -> Node:
-    return build.arith("div", build.arith("add", _field("month", site, date), const(2)), const(3))
 
 
 def _plan_time(site: Site) -> Node:
@@ -67,18 +67,45 @@ def _live(name: str, site: Site, key: Node | None = None) -> Node:
 
 
 def _live_array(name: str, site: Site) -> Node:
-    return build.call(json_values.PARSE_ARRAY, _live(name, site), const(name), span=site.span)
+    return build.call(json_values.parse_array, _live(name, site), const(name), span=site.span)
 
 
 def _parameter(site: Site, name: Node) -> Node:
     return site.variables.read_chosen("", name, site.span)
 
 
+def _day_number(written: object) -> int:
+    with suppress(ValueError):
+        if isinstance(written, str):
+            return date.fromisoformat(written).toordinal() - civil.EPOCH.toordinal()
+    raise DataError(f"the calendar holds {shown(written)}, which is no date in the form yyyy-MM-dd")
+
+
+@lru_cache(maxsize=16)
+def _workdays(calendar: str, direction: int) -> list[int]:
+    """The days' numbers in a JSON array of dates, sorted. For a search backward they are negated."""
+    listed = json_values.parse_array(calendar, "a calendar of workdays")
+    return sorted({direction * _day_number(written) for written in listed})
+
+
+def _days_to_nth(calendar: str, today: int, count: int, direction: int, is_workday: bool) -> int | None:
+    """The days from `today`, counted since 1970, to the nth such day. None if the calendar has too few workdays."""
+    if count < 1:
+        raise DataError(f"the number of days must be 1 or more, not {count}")
+    days, today = _workdays(calendar, direction), direction * today
+    first = bisect_right(days, today)
+    if is_workday:
+        return direction * (days[first + count - 1] - today) if first + count <= len(days) else None
+    # Between today and days[index] lie days[index] - today - 1 days, of which index - first are workdays.
+    skipped = bisect_left(range(first, len(days)), count, key=lambda index: days[index] - today - 1 - (index - first))
+    return direction * (count + skipped)
+
+
 def _nth_day(direction: int, is_workday: bool, site: Site, *arguments: Node) -> Node:
     *calendar_name, count, pattern = arguments
     calendar = _live("Job.workdays", site, *calendar_name)
     today = build.arith("floor_div", dates.wall(_plan_time(site), span=site.span), const(civil.DAY))
-    days = build.call(workdays.DAYS_TO, calendar, today, count, const(direction), const(is_workday), span=site.span)
+    days = build.call(_days_to_nth, calendar, today, count, const(direction), const(is_workday), span=site.span)
     return _format(site, _step("day", site, _plan_time(site), days), pattern)
 
 
@@ -90,10 +117,8 @@ def _loop_current(site: Site) -> Node:
     variables, span = site.variables, site.span
     by_offset = None
     if not variables.is_defined("Loop.current"):
-        row = json_values.value_of(
-            json_values.ELEMENT, _live_array("Loop.dataArray", site), _loop_offset(site), span=span
-        )
-        by_offset = build.call(json_values.TO_JSON, row)
+        rows, offset = _live_array("Loop.dataArray", site), _loop_offset(site)
+        by_offset = build.call(json_values.TO_JSON, json_values.value_of(json_values.ELEMENT, rows, offset, span=span))
     return json_values.value_of(json_values.PARSE, variables.read("Loop.current", span, default=by_offset), span=span)
 
 
@@ -101,12 +126,16 @@ def _holds(paths: list[object], path: str) -> bool:
     return path in paths
 
 
-_HOLDS = Function("obs_path_exists", _holds, Type.BOOL)
+def _obs_path_exists(site: Site, path: Node) -> Node:
+    return build.call(_holds, _live_array("OBSUtil.paths", site), path)
 
 
 def _json_path(site: Site, text: Node, path: Node) -> Node:
     if path.is_const:
-        json_values.check_path(path.value, site.last_argument)
+        try:
+            json_values.path_steps(path.value)
+        except TemplateError as error:
+            raise error.at(site.last_argument) from None
     return json_values.value_of(json_values.FOLLOW, text, path, span=site.span)
 
 
@@ -118,8 +147,7 @@ _DATE_UTIL = {
     "format": Method("date, pattern", _format),
     "parseDate": Method("text, pattern", _parse_date),
     **{f"add{unit.title()}s": Method("date, n", partial(_step, unit)) for unit in ("month", "day", "hour", "minute")},
-    **{f"get{name.title()}": Method("date", partial(_field, name)) for name in ("year", "month", "day")},
-    "getQuarter": Method("date", _quarter),
+    **{f"get{name.title()}": Method("date", partial(_field, name)) for name in ("year", "quarter", "month", "day")},
     "getTime": Method("date", lambda site, date: dates.epoch(date, span=site.span)),
     "now": Method("", _start_time),
 }
@@ -158,9 +186,5 @@ OBJECTS: dict[str, Methods] = {
         "current": Method(None, _loop_current),
     },
     "Env": {"get": Method("name", _parameter)},
-    "OBSUtil": {
-        "isExistOBSPath": Method(
-            "path", lambda site, path: build.call(_HOLDS, _live_array("OBSUtil.paths", site), path)
-        )
-    },
+    "OBSUtil": {"isExistOBSPath": Method("path", _obs_path_exists)},
 }

@@ -126,5 +126,5 @@ def _compare(operator: Operator, name: str, left: Node, right: Node) -> Node:
     if left.type is not right.type or (left.type is Type.OBJECT and name != "eq"):
         raise _mismatch(operator, left, right)
     if left.type is Type.OBJECT:
-        return build.call(json_values.ARE_EQUAL, left, right)
+        return build.call(json_values.are_equal, left, right)
     return build.compare(name, left, right)

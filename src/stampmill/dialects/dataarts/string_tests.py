@@ -1,16 +1,18 @@
 """The methods of `StringUtil` that test, search or compare texts."""
 
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import EMPTY, FALSE, TRUE, call, const, find, length, negation, select, substring
 from stampmill.compiler.tree import Node
-from stampmill.dialects.dataarts import rare_strings as rare
+from stampmill.dialects.dataarts import string_calls as calls
 from stampmill.dialects.dataarts import strings
-from stampmill.dialects.dataarts.methods import Method, Methods, eager, overloaded, plain
+from stampmill.dialects.dataarts.methods import Method, Methods, eager, in_python, overloaded, plain
 from stampmill.dialects.dataarts.operators import or_both_null
 from stampmill.dialects.dataarts.strings import END, WHITESPACE, ZERO, add, is_empty_text, is_negative, or_default, sub
+from stampmill.ops.values import Function, Type
 
 Test = Callable[[Node, Node], Node]
 _NOT_FOUND = const(-1)
@@ -23,18 +25,19 @@ def _caseless(text: Node) -> Node:
 
 
 def ignoring_case(build_node: Callable[..., Node]) -> Callable[..., Node]:
-    return lambda *arguments: build_node(*(_caseless(one) if one.type is EMPTY.type else one for one in arguments))
+    return lambda *arguments: build_node(*(_caseless(one) if one.type is Type.TEXT else one for one in arguments))
 
 
 def _contains(text: Node, part: Node) -> Node:
-    return or_default(strings.contains(text, part), FALSE)
+    return or_default(texts.contains(text, part), FALSE)
 
 
 def _null_equals_null(test: Test) -> Test:
     return lambda text, part: or_both_null(test(text, part), text, part)
 
 
-starts_with, ends_with, _equals = map(_null_equals_null, (texts.starts_with, texts.ends_with, strings.equals))
+starts_with, ends_with = _null_equals_null(texts.starts_with), _null_equals_null(texts.ends_with)
+_equals = _null_equals_null(partial(build.compare, "eq"))
 
 
 def any_of(test: Test, text: Node, *parts: Node) -> Node:
@@ -99,14 +102,13 @@ def _has_only(test: Callable[[str], bool], also: str = "") -> Method:
 
     Python is asked about the first character that is not plainly right, and about all only if that one passes.
     """
-    function = rare.only_function(test, also)
+    function = Function(test.__name__, partial(calls.has_only, test, also), Type.BOOL)
 
     def build_test(text: Node) -> Node:
         rest = texts.strip(text, "".join(filter(test, _ASCII)) + also, "left")
         rest_passes = build.both(call(function, strings.left(rest, const(1))), call(function, text))
-        return or_default(
-            select(is_empty_text(rest), TRUE if also else negation(is_empty_text(text)), rest_passes), FALSE
-        )
+        if_plain = TRUE if also else negation(is_empty_text(text))
+        return or_default(select(is_empty_text(rest), if_plain, rest_passes), FALSE)
 
     return plain("s", build_test)
 
@@ -116,50 +118,43 @@ def _count_matches(text: Node, part: Node) -> Node:
     return or_default(count, ZERO)
 
 
-def _any_is(test: Callable[[Node], Node], *values: Node) -> Node:
-    return reduce(build.either, map(test, values), FALSE)
-
-
-def _all_are(test: Callable[[Node], Node], *values: Node) -> Node:
-    return reduce(build.both, map(test, values), TRUE)
+def _tests_of(word: str, test: Callable[[Node], Node]) -> Methods:
+    """`isEmpty` and its four variants, or those of another `word`."""
+    return {
+        f"is{word}": plain("s", test),
+        f"isNot{word}": plain("s", lambda text: negation(test(text))),
+        f"isAny{word}": eager("s...", lambda *values: reduce(build.either, map(test, values), FALSE)),
+        f"isNone{word}": eager("s...", lambda *values: negation(reduce(build.either, map(test, values), FALSE))),
+        f"isAll{word}": eager("s...", lambda *values: reduce(build.both, map(test, values), TRUE)),
+    }
 
 
 def _compare(left: Node, right: Node, is_null_less: Node = TRUE) -> Node:
-    return call(rare.COMPARE, left, right, is_null_less)
+    return call(calls.compare, left, right, is_null_less)
 
 
 def by_text_or_code(signature: str, build_node: Callable[..., Node]) -> Method:
     """A method whose second argument is a text, or the code of a character."""
 
     def by_code(text: Node, code: Node, *more: Node) -> Node:
-        return build_node(text, call(rare.CHARACTER, code), *more)
+        return build_node(text, call(calls.character_of, code), *more)
 
-    return overloaded(
-        plain(signature, build_node), plain(signature.replace("part", "code").replace("sep", "code"), by_code)
-    )
+    return overloaded(plain(signature, build_node), plain(re.sub("part|sep", "code", signature), by_code))
 
 
 TESTS: Methods = {
     "length": plain("s", lambda text: or_default(length(text), ZERO)),
-    "isEmpty": plain("s", strings.is_empty),
-    "isNotEmpty": plain("s", lambda text: negation(strings.is_empty(text))),
-    "isAnyEmpty": eager("s...", partial(_any_is, strings.is_empty)),
-    "isNoneEmpty": eager("s...", lambda *values: negation(_any_is(strings.is_empty, *values))),
-    "isAllEmpty": eager("s...", partial(_all_are, strings.is_empty)),
-    "isBlank": plain("s", strings.is_blank),
-    "isNotBlank": plain("s", lambda text: negation(strings.is_blank(text))),
-    "isAnyBlank": eager("s...", partial(_any_is, strings.is_blank)),
-    "isNoneBlank": eager("s...", lambda *values: negation(_any_is(strings.is_blank, *values))),
-    "isAllBlank": eager("s...", partial(_all_are, strings.is_blank)),
+    **_tests_of("Empty", strings.is_empty),
+    **_tests_of("Blank", strings.is_blank),
     "isNumeric": _has_only(str.isdecimal),
     "isNumericSpace": _has_only(str.isdecimal, " "),
     "isAlpha": _has_only(str.isalpha),
     "isAlphaSpace": _has_only(str.isalpha, " "),
-    "isAlphanumeric": _has_only(rare.is_letter_or_digit),
-    "isAlphanumericSpace": _has_only(rare.is_letter_or_digit, " "),
+    "isAlphanumeric": _has_only(calls.is_letter_or_digit),
+    "isAlphanumericSpace": _has_only(calls.is_letter_or_digit, " "),
     "isAllLowerCase": _has_only(str.islower),
     "isAllUpperCase": _has_only(str.isupper),
-    "isMixedCase": plain("s", partial(call, rare.IS_MIXED_CASE)),
+    "isMixedCase": in_python("s", calls.is_mixed_case),
     "isWhitespace": plain("s", lambda text: _contains_only(text, WHITESPACE)),
     "isAsciiPrintable": plain("s", lambda text: _contains_only(text, const(_ASCII[32:127]))),
     "equals": plain("s, part", _equals),
@@ -188,10 +183,10 @@ TESTS: Methods = {
     "indexOfIgnoreCase": eager("s, part[, from]", _index_ignoring_case),
     "lastIndexOf": by_text_or_code("s, part[, from]", _last_index_of),
     "lastIndexOfIgnoreCase": eager("s, part[, from]", ignoring_case(_last_index_of)),
-    "ordinalIndexOf": plain("s, part, n", lambda *arguments: call(rare.ORDINAL_INDEX, *arguments, FALSE)),
-    "lastOrdinalIndexOf": plain("s, part, n", lambda *arguments: call(rare.ORDINAL_INDEX, *arguments, TRUE)),
-    "indexOfAny": overloaded(plain("s, chars", partial(call, rare.INDEX_OF_ANY)), eager("s, part...", _index_of_any)),
+    "ordinalIndexOf": in_python("s, part, n", calls.ordinal_index, FALSE),
+    "lastOrdinalIndexOf": in_python("s, part, n", calls.ordinal_index, TRUE),
+    "indexOfAny": overloaded(in_python("s, chars", calls.index_of_any), eager("s, part...", _index_of_any)),
     "lastIndexOfAny": eager("s, part...", _last_index_of_any),
     "indexOfAnyBut": plain("s, chars", _index_of_any_but),
-    "indexOfDifference": plain("s...", partial(call, rare.INDEX_OF_DIFFERENCE)),
+    "indexOfDifference": in_python("s...", calls.index_of_difference),
 }

@@ -2,19 +2,18 @@
 
 import dataclasses
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import EMPTY, FALSE, TRUE, call, concat, const, length, select, substring
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.dataarts import json_values, kinds, strings
-from stampmill.dialects.dataarts import rare_strings as rare
 from stampmill.dialects.dataarts import string_calls as calls
-from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, overloaded, plain
+from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, in_python, overloaded, plain
 from stampmill.dialects.dataarts.string_tests import TESTS, Test, any_of, by_text_or_code, ignoring_case
 from stampmill.dialects.dataarts.strings import END, WHITESPACE, ZERO, add, is_empty_text, left, or_default, sub
-from stampmill.ops.values import Type
+from stampmill.ops.values import Function, Type
 
 _ONE, _ALL, _ELLIPSIS = const(1), const(-1), const("...")
 _LONGEST_NATIVE_SEARCH = 100  # characters, each of which is a step of the matcher
@@ -30,9 +29,12 @@ def _remove_end(ends_with: Test, text: Node, part: Node) -> Node:
     return left(text, or_default(select(ends_with(text, part), sub(length(text), length(part)), END), END))
 
 
-def _add_if_missing(has: Test, text: Node, part: Node, *others: Node, at_end: bool) -> Node:
-    is_there = build.either(has(text, part), any_of(lambda *pair: or_default(has(*pair), FALSE), text, *others))
-    return or_default(select(is_there, text, concat([text, part] if at_end else [part, text])), text)
+def _add_if_missing(has: Test, *, at_end: bool) -> Method:
+    def added(text: Node, part: Node, *others: Node) -> Node:
+        is_there = build.either(has(text, part), any_of(lambda *pair: or_default(has(*pair), FALSE), text, *others))
+        return or_default(select(is_there, text, concat([text, part] if at_end else [part, text])), text)
+
+    return eager("s, part, other...", added)
 
 
 def _drop_last(text: Node, otherwise: Node) -> Node:
@@ -62,12 +64,12 @@ def _overlay(text: Node, new: Node, start: Node, end: Node) -> Node:
 
 def _rotate(text: Node, shift: Node) -> Node:
     cut = sub(ZERO, build.arith("rem", shift, strings.greatest(length(text), _ONE)))
-    return concat([strings.cut(text, cut), strings.cut(text, ZERO, cut)])
+    return concat([texts.sliced(text, cut), texts.sliced(text, end=cut)])
 
 
 def _repeat_with(text: Node, separator: Node, count: Node) -> Node:
     separator = or_default(separator, EMPTY)
-    return _remove_end(texts.ends_with, call(calls.REPEAT, concat([text, separator]), count), separator)
+    return _remove_end(texts.ends_with, texts.repeat(concat([text, separator]), count), separator)
 
 
 def _wrap(text: Node, part: Node) -> Node:
@@ -87,7 +89,7 @@ def _unwrap(text: Node, part: Node) -> Node:
 
 
 def _uncapitalize(text: Node) -> Node:
-    return concat([call(rare.LOWER_CASE_OF, left(text, _ONE)), substring(text, _ONE, END)])
+    return concat([call(calls.lower_case_of, left(text, _ONE)), substring(text, _ONE, END)])
 
 
 def _normalize_space(text: Node) -> Node:
@@ -99,35 +101,25 @@ def _or_empty(text: Node, other: Node = EMPTY) -> Node:
     return build.or_else(text, other, cells_too=True)
 
 
-def _null_if_empty(text: Node) -> Node:
-    return select(is_empty_text(text), _NULL, text)
-
-
 def _default_if(test: Callable[[Node], Node], text: Node, other: Node) -> Node:
     return select(test(text), other, text)
 
 
 def _first_unless(test: Callable[[Node], Node], *values: Node) -> Node:
-    result = _NULL
-    for value in reversed(values):
-        result = _default_if(test, value, result)
-    return result
+    return reduce(lambda other, value: _default_if(test, value, other), reversed(values), _NULL)
 
 
-def _split_by_whole(keeps_empty: bool, text: Node, separator: Node, most: Node = ZERO) -> Node:
-    separator = or_default(separator, EMPTY)
-    if most is ZERO and not keeps_empty:  # a piece of this list can be found natively
-        return call(calls.SPLIT_BY_WHOLE, text, separator)
-    return call(rare.SPLIT_BY_WHOLE, text, separator, most, const(keeps_empty))
+def _split(*, is_whole: bool = False, keeps_empty: bool = False) -> Callable[..., Node]:
+    def split(text: Node, separator: Node = WHITESPACE, most: Node = ZERO) -> Node:
+        separator = or_default(separator, EMPTY if is_whole else WHITESPACE)
+        return call(calls.split, text, separator, most, const(is_whole), const(keeps_empty))
 
-
-def _split_keeping_empty(text: Node, separators: Node = WHITESPACE, most: Node = ZERO) -> Node:
-    return call(rare.SPLIT_KEEPING_EMPTY, text, separators, most)
+    return split
 
 
 def _join_list(items: Node, separator: Node = EMPTY, *bounds: Node) -> Node:
-    chosen = call(calls.SUBLIST, items, *bounds) if bounds else items
-    return call(json_values.JOIN, chosen, or_default(separator, EMPTY))
+    chosen = call(calls.sublist, items, *bounds) if bounds else items
+    return call(json_values.join, chosen, or_default(separator, EMPTY))
 
 
 def _join_values(site: Site, separator: Node, *values: Node) -> Node:
@@ -172,7 +164,7 @@ def _by_regex(signature: str, flags: str = "", *, only_first: bool = False) -> M
 
 def _replace_some(most: Node, ignores_case: Node) -> Callable[..., Node]:
     def replace(text: Node, old: Node, new: Node = EMPTY, count: Node = most) -> Node:
-        function = rare.REPLACE_SOME
+        function = Function.of(calls.replace_some)
         is_usual = ignores_case is TRUE and strings.are_known(old, new, count) and count.value in (-1, 1)
         if is_usual and 0 < len(old.value) <= _LONGEST_NATIVE_SEARCH and not text.is_const:
             shortcut = calls.substitution_in_any_case(old.value, new.value, only_first=count.value == 1)
@@ -184,7 +176,7 @@ def _replace_some(most: Node, ignores_case: Node) -> Callable[..., Node]:
 
 STRING_UTIL: Methods = {
     **TESTS,
-    "substring": plain("s, from[, to]", strings.cut),
+    "substring": plain("s, from[, to]", texts.sliced),
     "left": plain("s, n", left),
     "right": plain("s, n", strings.right),
     "mid": plain("s, from, n", strings.mid),
@@ -193,29 +185,29 @@ STRING_UTIL: Methods = {
     "substringAfter": by_text_or_code("s, sep", strings.after),
     "substringAfterLast": by_text_or_code("s, sep", partial(strings.after, last=True)),
     "substringBetween": plain("s, open[, close]", strings.between),
-    "substringsBetween": plain("s, open, close", partial(call, rare.SUBSTRINGS_BETWEEN)),
+    "substringsBetween": in_python("s, open, close", calls.substrings_between),
     "truncate": overloaded(
         eager("s, width", lambda text, width: _truncate(text, ZERO, width)), eager("s, from, width", _truncate)
     ),
     "abbreviate": overloaded(
-        plain("s, width", lambda text, width: call(rare.ABBREVIATE, text, _ELLIPSIS, ZERO, width)),
-        plain("s, from, width", lambda text, *numbers: call(rare.ABBREVIATE, text, _ELLIPSIS, *numbers)),
-        plain("s, marker, width", lambda text, marker, width: call(rare.ABBREVIATE, text, marker, ZERO, width)),
-        plain("s, marker, from, width", partial(call, rare.ABBREVIATE)),
+        plain("s, width", lambda text, width: call(calls.abbreviate, text, _ELLIPSIS, ZERO, width)),
+        plain("s, from, width", lambda text, *numbers: call(calls.abbreviate, text, _ELLIPSIS, *numbers)),
+        plain("s, marker, width", lambda text, marker, width: call(calls.abbreviate, text, marker, ZERO, width)),
+        in_python("s, marker, from, width", calls.abbreviate),
     ),
-    "abbreviateMiddle": plain("s, marker, width", partial(call, rare.ABBREVIATE_MIDDLE)),
+    "abbreviateMiddle": in_python("s, marker, width", calls.abbreviate_middle),
     "chop": plain("s", lambda text: _drop_last(text, _ONE)),
     "chomp": overloaded(plain("s", _chomp), plain("s, part", partial(_remove_end, texts.ends_with))),
-    "difference": plain("s, other", partial(call, rare.DIFFERENCE)),
-    "getCommonPrefix": plain("s...", partial(call, rare.COMMON_PREFIX)),
+    "difference": in_python("s, other", calls.difference),
+    "getCommonPrefix": in_python("s...", calls.common_prefix),
     "getDigits": plain("s", lambda text: call(calls.digits_function(), text)),
-    "split": plain("s[, chars[, max]]", strings.split),
-    "splitPreserveAllTokens": plain("s[, chars[, max]]", _split_keeping_empty),
-    "splitByWholeSeparator": plain("s, sep[, max]", partial(_split_by_whole, False)),
-    "splitByWholeSeparatorPreserveAllTokens": plain("s, sep[, max]", partial(_split_by_whole, True)),
-    "splitByCharacterType": plain("s", lambda text: call(rare.SPLIT_BY_TYPE, text, FALSE)),
-    "splitByCharacterTypeCamelCase": plain("s", lambda text: call(rare.SPLIT_BY_TYPE, text, TRUE)),
-    "toCodePoints": plain("s", partial(call, rare.CODE_POINTS)),
+    "split": plain("s[, chars[, max]]", _split()),
+    "splitPreserveAllTokens": plain("s[, chars[, max]]", _split(keeps_empty=True)),
+    "splitByWholeSeparator": plain("s, sep[, max]", _split(is_whole=True)),
+    "splitByWholeSeparatorPreserveAllTokens": plain("s, sep[, max]", _split(is_whole=True, keeps_empty=True)),
+    "splitByCharacterType": in_python("s", calls.split_by_type, FALSE),
+    "splitByCharacterTypeCamelCase": in_python("s", calls.split_by_type, TRUE),
+    "toCodePoints": in_python("s", calls.code_points),
     "join": Method("value...", _join),
     "joinWith": Method("sep, value...", _join_with),
     "replace": overloaded(plain("s, old, new", strings.replace), plain("s, old, new, max", _replace_some(_ALL, FALSE))),
@@ -236,38 +228,36 @@ STRING_UTIL: Methods = {
     "removeStartIgnoreCase": plain("s, part", partial(_remove_start, _starts_in_any_case)),
     "removeEnd": plain("s, part", partial(_remove_end, texts.ends_with)),
     "removeEndIgnoreCase": plain("s, part", partial(_remove_end, _ends_in_any_case)),
-    "appendIfMissing": eager("s, part, other...", partial(_add_if_missing, texts.ends_with, at_end=True)),
-    "appendIfMissingIgnoreCase": eager("s, part, other...", partial(_add_if_missing, _ends_in_any_case, at_end=True)),
-    "prependIfMissing": eager("s, part, other...", partial(_add_if_missing, texts.starts_with, at_end=False)),
-    "prependIfMissingIgnoreCase": eager(
-        "s, part, other...", partial(_add_if_missing, _starts_in_any_case, at_end=False)
-    ),
+    "appendIfMissing": _add_if_missing(texts.ends_with, at_end=True),
+    "appendIfMissingIgnoreCase": _add_if_missing(_ends_in_any_case, at_end=True),
+    "prependIfMissing": _add_if_missing(texts.starts_with, at_end=False),
+    "prependIfMissingIgnoreCase": _add_if_missing(_starts_in_any_case, at_end=False),
     "wrap": eager("s, part", _wrap),
     "wrapIfMissing": eager("s, part", _wrap_if_missing),
     "unwrap": plain("s, part", _unwrap),
     "leftPad": plain("s, width[, pad]", partial(strings.pad, on_left=True)),
     "rightPad": plain("s, width[, pad]", partial(strings.pad, on_left=False)),
     "center": plain("s, width[, pad]", _center),
-    "repeat": overloaded(plain("s, n", partial(call, calls.REPEAT)), plain("s, sep, n", _repeat_with)),
+    "repeat": overloaded(plain("s, n", texts.repeat), plain("s, sep, n", _repeat_with)),
     "trim": plain("s", build.trim),
     "trimToEmpty": plain("s", lambda text: _or_empty(build.trim(text))),
-    "trimToNull": plain("s", lambda text: _null_if_empty(build.trim(text))),
+    "trimToNull": plain("s", lambda text: _default_if(is_empty_text, build.trim(text), _NULL)),
     "strip": plain("s[, chars]", partial(strings.strip, "both")),
     "stripToEmpty": plain("s", lambda text: _or_empty(strings.strip("both", text))),
-    "stripToNull": plain("s", lambda text: _null_if_empty(strings.strip("both", text))),
+    "stripToNull": plain("s", lambda text: _default_if(is_empty_text, strings.strip("both", text), _NULL)),
     "stripStart": plain("s, chars", partial(strings.strip, "left")),
     "stripEnd": plain("s, chars", partial(strings.strip, "right")),
-    "stripAll": plain("s...", lambda *values: call(rare.AS_LIST, *(strings.strip("both", text) for text in values))),
-    "stripAccents": plain("s", partial(call, rare.STRIP_ACCENTS)),
+    "stripAll": plain("s...", lambda *values: call(calls.as_list, *(strings.strip("both", text) for text in values))),
+    "stripAccents": in_python("s", calls.strip_accents),
     "deleteWhitespace": plain("s", lambda text: strings.replace_chars(text, WHITESPACE, EMPTY)),
     "normalizeSpace": plain("s", _normalize_space),
     **dict.fromkeys(["upperCase", "toRootUpperCase"], plain("s", texts.upper)),
     **dict.fromkeys(["lowerCase", "toRootLowerCase"], plain("s", texts.lower)),
     "capitalize": plain("s", lambda text: texts.in_case(text, "capital")),
     "uncapitalize": plain("s", _uncapitalize),
-    "swapCase": plain("s", partial(call, rare.SWAP_CASE)),
-    "reverse": plain("s", partial(call, calls.REVERSE)),
-    "reverseDelimited": plain("s, text", partial(call, rare.REVERSE_DELIMITED)),
+    "swapCase": in_python("s", calls.swap_case),
+    "reverse": in_python("s", calls.reverse),
+    "reverseDelimited": in_python("s, text", calls.reverse_delimited),
     "rotate": plain("s, n", _rotate),
     "defaultString": eager("s[, other]", _or_empty),
     "defaultIfEmpty": eager("s, other", partial(_default_if, strings.is_empty)),

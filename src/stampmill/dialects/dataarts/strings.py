@@ -9,6 +9,7 @@ from functools import partial
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import EMPTY, FALSE, call, const, find, length, select, substring
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dataarts import kinds
 from stampmill.dialects.dataarts import string_calls as calls
 from stampmill.dialects.dataarts.methods import Method, Methods, Site, plain
@@ -32,10 +33,6 @@ def is_negative(number: Node) -> Node:
 
 def is_empty_text(text: Node) -> Node:
     return build.compare("eq", text, EMPTY)
-
-
-def cut(text: Node, start: Node, end: Node = END) -> Node:
-    return substring(text, *(select(is_negative(index), add(index, length(text)), index) for index in (start, end)))
 
 
 def left(text: Node, count: Node) -> Node:
@@ -67,10 +64,6 @@ def between(text: Node, opener: Node, closer: Node | None = None) -> Node:
     return select(is_negative(least(find(text, opener), end)), build.null(Type.TEXT), left(rest, end))
 
 
-def split(text: Node, separators: Node = WHITESPACE, most: Node = ZERO) -> Node:
-    return call(calls.SPLIT, text, or_default(separators, WHITESPACE), most)
-
-
 def _escape_natively(text: Node, replacements: Mapping[str, str]) -> Node | None:
     """Single ASCII characters are replaced natively."""
     for old, new in replacements.items():
@@ -89,7 +82,7 @@ def replace(text: Node, old: Node, new: Node) -> Node:
 
 def replace_once(text: Node, old: Node, new: Node) -> Node:
     changed = build.concat([before(text, old), new, after(text, old)])
-    is_found = build.both(contains(text, old), build.negation(is_empty_text(old)))
+    is_found = build.both(texts.contains(text, old), build.negation(is_empty_text(old)))
     return or_default(select(is_found, changed, kinds.evaluate_before(new, text)), text)
 
 
@@ -97,26 +90,15 @@ def replace_chars(text: Node, old: Node, new: Node) -> Node:
     old, new = or_default(old, EMPTY), or_default(new, EMPTY)
     native = _escape_natively(text, calls.partners(old.value, new.value)) if are_known(old, new) else None
     only_removes = are_known(old, new) and not new.value
-    return native or call(calls.removing_function(old.value) if only_removes else calls.REPLACE_CHARS, text, old, new)
-
-
-def contains(text: Node, part: Node) -> Node:
-    return build.compare("ge", find(text, part), ZERO)
-
-
-def equals(text: Node, other: Node) -> Node:
-    return build.compare("eq", text, other)
+    return native or call(calls.removing_function(old.value) if only_removes else calls.replace_chars, text, old, new)
 
 
 def pad(text: Node, width: Node, fill: Node = _SPACE, *, on_left: bool) -> Node:
-    fill = or_default(fill, _SPACE)
-    if fill.is_const and len(fill.value) <= 1:
-        return texts.pad(text, width, fill.value or " ", ">" if on_left else "<")
-    missing = sub(greatest(width, ZERO), length(text))
-    if fill.is_const and width.is_const:
-        padding = left(call(calls.PADDING, fill, width), missing)
-    else:
-        padding = call(calls.PADDING, fill, missing)
+    fill = select(is_empty_text(or_default(fill, EMPTY)), _SPACE, or_default(fill, EMPTY))
+    if fill.is_const and len(fill.value) == 1:
+        return texts.pad(text, width, fill.value, ">" if on_left else "<")
+    enough = texts.repeat(fill, add(build.arith("div", width, length(fill)), const(1)))
+    padding = left(enough, sub(greatest(width, ZERO), length(text)))
     return build.concat([padding, text] if on_left else [text, padding])
 
 
@@ -134,27 +116,25 @@ def is_blank(text: Node) -> Node:
 
 def _exact_substring(site: Site, text: Node, start: Node, end: Node | None = None) -> Node:
     end = end or length(text)
-    is_inside = build.both(
-        build.compare("le", end, length(text)),
-        build.both(build.compare("le", start, end), build.negation(is_negative(start))),
-    )
+    is_inside = build.both(build.compare("le", end, length(text)), Int(start).is_between(0, Int(end)))
     outside = build.fail("the substring from {} to {} is out of range for {}", start, end, text, span=site.span)
     return select(is_inside, substring(text, start, end), outside)
 
 
 def _equals_value(site: Site, text: Node, other: Node) -> Node:
     """A String equals no value of another type."""
-    as_text = kinds.for_types(
-        lambda value: value if value.type is Type.TEXT else build.null(Type.TEXT), [other], Type.TEXT, site.span
-    )
-    return kinds.evaluate_before(other, or_default(equals(text, as_text), FALSE))
+
+    def equals(value: Node) -> Node:
+        return build.compare("eq", text, value if value.type is Type.TEXT else build.null(Type.TEXT))
+
+    return kinds.evaluate_before(other, or_default(kinds.for_types(equals, [other], Type.BOOL, site.span), FALSE))
 
 
 STRING_METHODS: Methods = {
     "length": plain("", length),
     "substring": Method("from[, to]", _exact_substring),
     "equals": Method("value", _equals_value),
-    "contains": plain("text", contains),
+    "contains": plain("text", texts.contains),
     "startsWith": plain("text", texts.starts_with),
     "endsWith": plain("text", texts.ends_with),
     "replace": plain("target, replacement", texts.replace),
