@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from stampmill.compiler.diagnostics import Findings, counted
+from stampmill.compiler.diagnostics import Findings
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
-from stampmill.errors import UsageError, warn
+from stampmill.errors import UsageError
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit, InputOptions, Inputs, Instants, OnError, Record, Records
 from stampmill.runtime.options import CompileOptions, FilePath, KeywordOptions, Options
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from stampmill.diff.comparison import Comparison
-    from stampmill.io.lake.column_types import Types
-    from stampmill.io.lake.encoding import LakeFormat
+    from stampmill.io.lake.columns import SchemaMode, Types
+    from stampmill.io.lake.files import Compression, LakeFormat
     from stampmill.io.lake.journal import IfExists
     from stampmill.runtime.function import ColumnFunction
 
@@ -159,12 +159,12 @@ class Compiled:
 class Template(Compiled):
     """A text with placeholders, compiled. Make one with `compile` or `compile_file`."""
 
-    __slots__ = ("_is_escape_chosen",)
+    __slots__ = ("_runner_of_paths",)
 
     def __init__(self, parsed: Parsed, escape: EscapeMode | None = None, engine: EngineName = "auto") -> None:
         runner = TemplateRunner([Output(parsed, escape or "guard")], engine)
         super().__init__(runner, [TemplateGroup(runner)])
-        self._is_escape_chosen = escape is not None
+        self._runner_of_paths = runner if escape else TemplateRunner([Output(parsed, "path")], engine)
 
     def __repr__(self) -> str:
         return f"<stampmill.Template {self.dialect}, variables {self.variables}, {self.engine} engine>"
@@ -242,6 +242,11 @@ class Template(Compiled):
         rejects: FilePath | None = None,
         types: Types = None,
         break_lock: bool = False,
+        batch_id: str | int | None = None,
+        schema_mode: SchemaMode | None = None,
+        compression: Compression | None = None,
+        dry_run: bool = False,
+        wait: float = 60,
         **options: Unpack[InputOptions],
     ) -> pa.Table:
         """Writes each record into the folder that is its text. Gives each file's path, partition, rows and bytes.
@@ -250,12 +255,9 @@ class Template(Compiled):
         """
         from stampmill.io.lake.writing import WriteOptions, write
 
-        runner, path = self._runner_of_paths(), None if rejects is None else os.fspath(rejects)
-        how = WriteOptions(format, if_exists, filesystem, path, types, break_lock)
-        written = write(runner, Inputs(records, at, **options), how)
-        if written.rejected:
-            warn(f"rejected {counted(written.rejected, 'row')}: see {path}")
-        return written.files
+        path = None if rejects is None else os.fspath(rejects)
+        how = format, if_exists, filesystem, path, types, break_lock, batch_id, schema_mode, compression, dry_run, wait
+        return write(self._runner_of_paths, Inputs(records, at, **options), WriteOptions(*how))
 
     def missing(
         self,
@@ -277,7 +279,7 @@ class Template(Compiled):
         from stampmill.missing.presence import Where
 
         inputs, where = Inputs(records, at, **options), Where(listing, root, filesystem)
-        return survey(self._runner_of_paths(), inputs, where, done_flag).missing
+        return survey(self._runner_of_paths, inputs, where, done_flag).missing
 
     def match(
         self, texts: Iterable[str | None], threads: int | None = None, *, on_error: OnError = "raise"
@@ -289,11 +291,6 @@ class Template(Compiled):
         from stampmill.match.matcher import matcher_of
 
         return matcher_of(self._runner).table(texts, threads, on_error)
-
-    def _runner_of_paths(self) -> TemplateRunner:
-        if self._is_escape_chosen:
-            return self._runner
-        return TemplateRunner([self._runner.outputs[0]._replace(escape="path")], self._runner.engine)
 
     def as_function(self, names: Sequence[str], inputs: Inputs) -> ColumnFunction:
         """The template as a function of the columns `names`, which is what the integrations give a query engine."""

@@ -45,7 +45,7 @@ def test_help_ends_with_an_example_that_works(command, name):
     program, *arguments = shlex.split(example.replace("\\\n", ""))
     outcome = command(*arguments)
     assert (program, arguments[0]) == ("stampmill", name or "expand")
-    assert outcome.err.startswith("wrote 5 rows") if name == "write" else outcome.data
+    assert "wrote 5 rows" in outcome.err if name == "write" else outcome.data
     assert outcome.status == (1 if name in ("check", "diff", "missing") else 0)  # their examples have something to find
     own_sections = {"For the dialect oozie:", "Output:"} if name == "to-airflow" else {"Templates:", "Safety:"}
     assert name is None or {"Time:", "Variables:", *own_sections} <= set(before.splitlines())

@@ -25,9 +25,10 @@ def rejected(name="bad.jsonl"):
     return [json.loads(line) for line in Path(name).read_text().splitlines()]
 
 
-def test_cells_stay_text_and_the_counts_are_told(write):
+def test_the_types_and_the_counts_are_told(write):
     outcome = write("lake/{region}/{at:%m/%d}", "--at-column", "ts", "--tz", "America/New_York")
-    assert (outcome.out, outcome.err) == ("", "wrote 2 rows to 2 files in 2 partitions\n")
+    chosen = "chose the types: id text, region text, ts timestamp with an offset"
+    assert (outcome.out, outcome.err) == ("", f"{chosen}\nwrote 2 rows to 2 files in 2 partitions\n")
     assert parquet.read_table("lake/east/03/09")["id"].to_pylist() == ["007"]
     assert parquet.read_table("lake/a%2Fb/03/10")["id"].to_pylist() == ["8"]
 
@@ -37,7 +38,7 @@ def test_progress_is_shown_on_a_terminal_and_cleared(write, monkeypatch):
     monkeypatch.setattr(progress, "_REDRAW_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
-    shown = write("lake/{region}").err
+    shown = write("lake/{region}", "--types", "text").err
     assert "50%" in shown
     assert "2 rows, " in shown
     assert shown.endswith("\x1b[2Kwrote 2 rows to 2 files in 2 partitions\n")
@@ -71,14 +72,17 @@ def test_another_escape_can_be_chosen(write):
 
 def test_an_input_in_a_partition_is_refused(write, command):
     Path("lake/east").mkdir(parents=True)
-    outcome = write("lake/{region}", "--format", "csv", "--if-exists", "replace", name="lake/east/in.csv")
+    outcome = write("lake/{region}", "--format", "csv", "--if-exists", "append", name="lake/east/in.csv")
     assert "the input 'lake/east/in.csv' lies in this partition" in outcome.error
-    assert "lies in this partition" in command("write", "lake/{region}", "--records", "lake/*/*.csv").error
+    assert (
+        "lies in this partition"
+        in command("write", "lake/{region}", "--records", "lake/*/*.csv", "--format", "csv").error
+    )
     assert Path("lake/east/in.csv").read_text() == CSV
 
 
 def test_write_stops_at_a_bad_row_or_rejects_it(write):
-    arguments = ["lake/{k}/{at:%d}", "--at-column", "ts"]
+    arguments = ["lake/{k}/{at:%d}", "--at-column", "ts", "--types", "text"]
     assert "r.csv, line 3, row 2" in write(*arguments, content=BAD).error
     assert os.listdir() == ["r.csv"]
     outcome = write(*arguments, "--rejects", "bad.jsonl", content=BAD)

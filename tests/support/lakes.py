@@ -3,6 +3,7 @@
 import threading
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pytest
 from pyarrow import fs, parquet
 
 import stampmill
+from stampmill.cli import run
 from stampmill.io.lake.stores import Disk, ObjectStore
 
 OLD = {"part": ["a", "a", "b", "kept"], "id": [1, 2, 3, 4]}
@@ -17,7 +19,7 @@ NEW = {"part": ["a", "b", "b", "fresh"], "id": [11, 12, 13, 14]}
 BEFORE = [("a", 1), ("a", 2), ("b", 3), ("kept", 4)]
 REPLACED = [("a", 11), ("b", 12), ("b", 13), ("fresh", 14), ("kept", 4)]
 APPENDED = sorted({*BEFORE, *REPLACED})
-_OPERATIONS = ("entries", "read", "put", "move", "delete", "make_folder", "delete_folder", "sync")
+_OPERATIONS = ("entries", "exists", "open", "put", "move", "delete", "make_folder", "delete_folder", "sync")
 
 
 class Lake:
@@ -31,7 +33,7 @@ class Lake:
 
     def write(self, records, **options):
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*an earlier write")
+            warnings.filterwarnings("ignore", ".*(an earlier write|already written)")
             return stampmill.compile(self.name + "/{part}").write(records, threads=1, **options)
 
     def copy_from(self, other, paths):
@@ -58,7 +60,7 @@ class Lake:
         return any(path.startswith("_stampmill.journal") for path in self.files())
 
     def assert_tidy(self):
-        files = self.files()
+        files = [path for path in self.files() if not path.startswith("_stampmill.batches-1/")]
         markers = {f"{path.rpartition('/')[0]}/_SUCCESS" for path in files if path.endswith(".parquet")}
         assert {path for path in files if not path.endswith(".parquet")} == markers
 
@@ -86,7 +88,7 @@ def stopped_at(number, stop):
         return run
 
     def move_in_two_steps(store, source, target):
-        store._filesystem.copy_file(store._full(source), store._full(target))
+        store._filesystem.copy_file(store.full(source), store.full(target))
         store.delete(source)
 
     def cut_short(put):
@@ -110,10 +112,14 @@ def stopped_at(number, stop):
 
 
 def write_until(lake, number, stop, if_exists):
+    return run_until(lambda: lake.write(NEW, if_exists=if_exists), number, stop)
+
+
+def run_until(write, number, stop):
     """Gives whether the operation was reached, and whether the write reported success."""
     with stopped_at(number, stop) as stops:
         try:
-            lake.write(NEW, if_exists=if_exists)
+            write()
         except (stop, stampmill.Error):
             if not stops:
                 raise
@@ -121,15 +127,33 @@ def write_until(lake, number, stop, if_exists):
     return bool(stops), True
 
 
-def stop_at_each_operation(parent, stop, if_exists):
+def compact(lake):
+    """On the command line, which lists the lake only once it has finished a stopped write."""
+    if run(["write", lake.name + "/{part}", "--records", lake.name, "--if-exists", "replace", "--threads", "1"]):
+        raise stampmill.Error("the command failed")
+
+
+FRESH = {"part": ["c", "d", "d"], "id": [21, 22, 23]}
+# Each write, with the rows that the lake must have in the end.
+WRITES = {
+    "error": (lambda lake: lake.write(FRESH), sorted([*BEFORE, ("c", 21), ("d", 22), ("d", 23)])),
+    "replace": (lambda lake: lake.write(NEW, if_exists="replace"), REPLACED),
+    "append": (lambda lake: lake.write(NEW, if_exists="append"), APPENDED),
+    "append with an id": (lambda lake: lake.write(NEW, if_exists="append", batch_id="topic-0-17"), APPENDED),
+    "compaction": (compact, BEFORE),
+}
+
+
+def stop_at_each_operation(parent, stop, kind):
     """Every row must be there exactly once after the next run. Gives the count of stops before and after the commit."""
-    expected, stops = REPLACED if if_exists == "replace" else APPENDED, [0, 0]
-    (seed := parent.inner("seed")).write(OLD)
-    old_files = seed.files()
+    (write, expected), stops, seed = WRITES[kind], [0, 0], parent.inner("seed")
+    for rows in (slice(0, 1), slice(1, None)):
+        seed.write({name: values[rows] for name, values in OLD.items()}, if_exists="append")
+    old_files = [path for path in seed.files() if not path.startswith("_stampmill")]
     for number in count():
         lake = parent.inner(f"lake{number}")
         lake.copy_from(seed, old_files)
-        was_reached, has_succeeded = write_until(lake, number, stop, if_exists)
+        was_reached, has_succeeded = run_until(partial(write, lake), number, stop)
         if not was_reached:
             return stops
         if has_succeeded:  # the operation was one whose failure does no harm
@@ -141,10 +165,7 @@ def stop_at_each_operation(parent, stop, if_exists):
         for folder in (path.removesuffix("/_SUCCESS") for path in lake.files() if path.endswith("/_SUCCESS")):
             own = [[row for row in rows if row[0] == folder] for rows in (seen, BEFORE, expected)]
             assert own[0] in own[1:], "a partition that has _SUCCESS must be whole"
-        if is_committed and if_exists == "append":
-            with pytest.raises(stampmill.UsageError, match=r"earlier append .4 rows in 3 partitions.* is now finished"):
-                lake.write(NEW, if_exists=if_exists)
-        else:
-            lake.write(NEW, if_exists=if_exists)
+        write(lake)
         assert lake.rows() == expected
         lake.assert_tidy()
+        assert kind != "compaction" or sum(path.endswith(".parquet") for path in lake.files()) == 3

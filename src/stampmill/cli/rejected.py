@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -13,11 +14,10 @@ import pyarrow as pa
 from stampmill.cli.options import OUTPUT, file_name
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import tell
-from stampmill.compiler.diagnostics import counted
 from stampmill.errors import Error
 from stampmill.io.write import formulas
 from stampmill.io.write.destinations import InputFiles
-from stampmill.io.write.rejects import Rejects, is_same_file, null_result, rejects_file
+from stampmill.io.write.rejects import Rejects, told_of_rejects
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse, Runner
@@ -34,34 +34,12 @@ def open_rejects(request: Request, path: str | None, input_files: InputFiles) ->
     if path is None:
         yield None
         return
-    if request.output.path and is_same_file(path, request.output.path):
+    if request.output.path and os.path.realpath(path) == os.path.realpath(request.output.path):
         raise click.UsageError("--rejects and -o name the same file")
-    with rejects_file(path, input_files, request.subject.engine) as rejects:
+    with Rejects(path, input_files, request.subject.engine) as rejects:
         yield rejects
-    report_rejects(rejects.count, path)
-
-
-def report_rejects(count: int, path: str) -> None:
-    tell(f"rejected {counted(count, 'row')}" + (f": see {path}" if count else ""))
-
-
-def failed_rows(chunk: Chunk) -> Iterator[tuple[int, Error]]:
-    from pyarrow import compute
-
-    if chunk.failures:
-        for index in compute.indices_nonzero(chunk.failures.mask).to_pylist():
-            yield index, chunk.failures.error_at(index)
-
-
-def null_rows(use: ColumnUse) -> Check:
-    def check(chunk: Chunk) -> Iterator[tuple[int, Error]]:
-        from pyarrow import compute
-
-        for texts in chunk.arrays:
-            for index in compute.indices_nonzero(texts.is_null()).to_pylist() if texts.null_count else ():
-                yield index, null_result(chunk, index, use, "text")
-
-    return check
+        rejects.save()
+    tell(told_of_rejects(rejects.count, path))
 
 
 def formula_rows(names: list[str], kept: list[str] | None, own: Collection[str]) -> Check:
@@ -102,14 +80,9 @@ class RejectingRunner(Runner):
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
         rows_before = 0
         for chunk in self._inner.chunks(replace(inputs, on_error="null"), is_held=is_held):
-            errors: dict[int, Error] = {}
-            for index, error in (fault for check in self._checks for fault in check(chunk)):
-                errors.setdefault(index, error.but(row=rows_before + index + 1))
-            if not rows_before:
-                self._rejects.describe(records_of(chunk, inputs).schema)
-            if errors:
-                self._rejects.add(records_of(chunk, inputs), errors)
-                self._rejected += [rows_before + index for index in sorted(errors)]
+            errors = self._rejects.first_of(fault for check in self._checks for fault in check(chunk))
+            self._rejects.take(records_of(chunk, inputs), errors)
+            self._rejected += [rows_before + index for index in sorted(errors)]
             rows_before += chunk.stop - chunk.start
             yield chunk
 

@@ -7,7 +7,7 @@ their group, and each bucket is later sorted in the same way. A group's rows kee
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import IO
 
@@ -25,10 +25,16 @@ _ARRAY_BYTES = 1024  # what an array costs besides its values, so that many tiny
 
 
 class Sorter:
-    """All batches must have one schema, with no encoded column and no views. `step` is for the sorter of a bucket."""
+    """No batch may have an encoded column or views. `step` is for the sorter of a bucket.
 
-    def __init__(self, engine: EngineName, step: int = 1) -> None:
-        self._engine, self._step = engine, step
+    If the batches differ in their schemas, `widened` gives earlier rows that of the latest.
+    """
+
+    def __init__(
+        self, engine: EngineName, widened: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda rows: rows, step: int = 1
+    ) -> None:
+        self._engine, self._widened, self._step = engine, widened, step
+        self._schema = pa.schema([])
         self._held: list[pa.RecordBatch] = []  # the last column is each row's group
         self._held_bytes = 0
         self._spill: _Spill | None = None
@@ -48,14 +54,20 @@ class Sorter:
             yield batch.column(last)[0].as_py(), batch.remove_column(last)
 
     def _hold(self, batch: pa.RecordBatch) -> None:
-        size = _size(batch)
+        size, self._schema = _size(batch), batch.schema
         if self._held and self._held_bytes + size > HELD_BYTES:
             self._deal()
         self._held.append(batch)
         self._held_bytes += size
 
+    def _current(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        if batch.schema == self._schema:
+            return batch
+        last = batch.num_columns - 1
+        return self._widened(batch.remove_column(last)).append_column("", batch.column(last))
+
     def _deal(self) -> None:
-        self._spill = self._spill or _Spill(self._held[0].schema)
+        self._spill = self._spill or _Spill()
         for bucket, batch in self._runs(compute.bit_wise_and(self._keys(), pa.scalar(_BUCKETS - 1, pa.int32()))):
             self._spill.write(bucket, batch)
 
@@ -66,11 +78,11 @@ class Sorter:
         self._deal()
         for is_one_group, batches in self._spill.buckets():
             if is_one_group:
-                yield from _joined(batches)
+                yield from _joined(map(self._current, batches))
                 continue
-            with closing(Sorter(self._engine, self._step * _BUCKETS)) as inner:
+            with closing(Sorter(self._engine, step=self._step * _BUCKETS)) as inner:
                 for batch in batches:
-                    inner._hold(batch)
+                    inner._hold(self._current(batch))
                 yield from inner._sorted()
 
     def _keys(self) -> pa.Array:
@@ -83,7 +95,7 @@ class Sorter:
         # Two moves of the rows, each within the CPU's cache or in long runs, are faster than one at random.
         nearby = _order_in_windows(keys, self._engine)
         order, ends = _order(_taken(keys, nearby), self._engine)
-        schema, columns = self._held[0].schema, list(zip(*(batch.columns for batch in self._held), strict=True))
+        schema, columns = self._schema, list(zip(*(self._current(batch).columns for batch in self._held), strict=True))
         self._held, self._held_bytes = [], 0
         taken = [_taken(_taken(pa.concat_arrays(columns.pop(0)), nearby), order) for _ in schema]
         whole, start = pa.record_batch(taken, schema=schema), 0
@@ -139,10 +151,9 @@ def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 class _Spill:
     """Buckets of batches in one file that has no name, and so cannot be left behind."""
 
-    def __init__(self, schema: pa.Schema) -> None:
-        self._schema = schema
+    def __init__(self) -> None:
         self._file: IO[bytes] | None = None
-        self._places: dict[int, list[tuple[int, int]]] = {}
+        self._places: dict[int, list[tuple[pa.Schema, int, int]]] = {}
         self._extremes: dict[int, set[int]] = {}  # the least and the greatest group of each batch
 
     def close(self) -> None:
@@ -153,7 +164,7 @@ class _Spill:
         data, groups = batch.serialize(), batch.column(batch.num_columns - 1)
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            self._places.setdefault(bucket, []).append((self._file.tell(), self._file.write(data)))
+            self._places.setdefault(bucket, []).append((batch.schema, self._file.tell(), self._file.write(data)))
             self._file.flush()
         except OSError as error:
             cause = f"cannot hold the records while they are sorted: {error.strerror}"
@@ -165,7 +176,7 @@ class _Spill:
         for bucket, places in sorted(self._places.items()):
             yield len(self._extremes[bucket]) == 1, (self._read(*place) for place in places)
 
-    def _read(self, start: int, size: int) -> pa.RecordBatch:
+    def _read(self, schema: pa.Schema, start: int, size: int) -> pa.RecordBatch:
         assert self._file is not None
         self._file.seek(start)
-        return pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), self._schema)
+        return pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), schema)

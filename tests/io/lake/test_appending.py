@@ -38,7 +38,7 @@ def test_columns_take_the_order_of_the_old_files(format):
     assert duckdb.sql(f"SELECT id, note FROM 'lake/*/*.{format}' ORDER BY id").fetchall() == [(1, "x"), (2, "y")]
 
 
-@pytest.mark.parametrize("change", [{"id": ["2"]}, {"id": [2.5]}, {"note": [7]}])
+@pytest.mark.parametrize("change", [{"id": ["02"]}, {"id": [2.5]}, {"note": [7]}])
 def test_other_types_are_refused(change):
     append(FIRST)
     with pytest.raises(DataError, match="the column has the type"):
@@ -62,7 +62,7 @@ def test_a_partition_of_another_writer_can_be_appended_to():
 
 def test_another_format_is_refused():
     append(FIRST)
-    with pytest.raises(DataError, match=r"has \.parquet files"):
+    with pytest.raises(DataError, match=r"give format \(--format\) as parquet"):
         append(FIRST, "csv")
 
 
@@ -86,8 +86,8 @@ def test_a_new_partition_must_agree_with_the_others(format):
 def test_a_new_partition_follows_its_nearest_and_last_neighbour():
     template = stampmill.compile("lake/{table}/day={day}")
     template.write({"table": ["orders"], "day": [1], "id": [1]})
-    template.write({"table": ["orders"], "day": [2], "id": [1], "added": [1]})
-    template.write({"table": ["staff"], "day": [1], "name": ["x"]})
+    template.write({"table": ["orders"], "day": [2], "id": [1], "added": [1]}, schema_mode="merge")
+    template.write({"table": ["staff"], "day": [1], "name": ["x"]}, schema_mode="overwrite")
     template.write({"table": ["orders"], "day": [3], "added": [2], "id": [2]}, if_exists="append")
     [path] = Path("lake/orders/day=3").glob("*.parquet")
     assert parquet.read_schema(path).names == ["table", "id", "added"]

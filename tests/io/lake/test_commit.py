@@ -15,7 +15,7 @@ import pytest
 from pyarrow import parquet
 
 import stampmill
-from lakes import BEFORE, NEW, OLD, REPLACED, Killed, Lake, stop_at_each_operation, stopped_at, write_until
+from lakes import BEFORE, NEW, OLD, REPLACED, WRITES, Killed, Lake, stop_at_each_operation, stopped_at, write_until
 from stampmill.io.lake import transaction
 from stampmill.io.lake.stores import Disk
 
@@ -30,10 +30,10 @@ def lake(tmp_path):
     return lake
 
 
-@pytest.mark.parametrize("if_exists", ["replace", "append"])
+@pytest.mark.parametrize("kind", WRITES)
 @pytest.mark.parametrize("stop", [Killed, KeyboardInterrupt, OSError])
-def test_a_write_that_is_stopped_at_each_operation(tmp_path, stop, if_exists):
-    before, after = stop_at_each_operation(Lake(tmp_path), stop, if_exists)
+def test_a_write_that_is_stopped_at_each_operation(tmp_path, stop, kind):
+    before, after = stop_at_each_operation(Lake(tmp_path), stop, kind)
     assert before > 10
     assert after > 10
 
@@ -145,7 +145,7 @@ def test_a_real_process_that_is_stopped(lake, stop, moves):
         try:
             assert writer.stdout.readline() == b"paused\n"
             with pytest.raises(stampmill.UsageError, match="another writer is at work"):
-                lake.write(NEW, if_exists="replace", break_lock=True)
+                lake.write(NEW, if_exists="replace", break_lock=True, wait=0)
         finally:
             writer.send_signal(stop)
     assert writer.returncode == -stop
@@ -157,14 +157,15 @@ def test_a_real_process_that_is_stopped(lake, stop, moves):
 
 
 @pytest.mark.parametrize("is_outer_first", [True, False])
-def test_a_writer_in_a_folder_above_or_below_is_refused(lake, is_outer_first):
+def test_a_writer_in_a_folder_above_or_below_is_refused(is_outer_first):
+    lake = Lake("lake")
     inner = stampmill.compile(lake.name + "/a/{id}")
     outer = stampmill.compile(lake.name + "/{part}/{id}")
     first, second = (outer, inner) if is_outer_first else (inner, outer)
 
     def records():
         with pytest.raises(stampmill.UsageError, match="another writer"):
-            second.write([{"part": "a", "id": 7}])
+            second.write([{"part": "a", "id": 7}], wait=0)
         yield {"part": "a", "id": 7}
 
     first.write(records())
@@ -188,17 +189,17 @@ def left_by_version_1(root, journal=JOURNAL_1):
 def test_a_journal_of_version_1_is_finished(tmp_path):
     lake = left_by_version_1(tmp_path / "lake")
     with pytest.raises(stampmill.UsageError, match="a write to this folder is unfinished"):
-        lake.inner("a").write(NEW)
+        lake.inner("a").write(NEW, wait=0)
     with pytest.warns(UserWarning, match=r"earlier write \(2 rows in 2 partitions\) had been stopped"):
-        stampmill.compile(lake.name + "/{part}").write({"part": ["z"], "id": [9]})
+        stampmill.compile(lake.name + "/{part}").write({"part": ["z"], "id": [9]}, schema_mode="merge")
     assert lake.rows() == [("a", 2), ("b/c", 3), ("z", 9)]
-    lake.assert_tidy()
+    assert not [path for path in lake.files() if "journal" in path or "staging" in path]
 
 
 @pytest.mark.parametrize(
     ("journal", "words"),
     [
-        (json.dumps({"version": 2}), "has the format version 2, but this release reads only version 1"),
+        (json.dumps({"version": 3}), "has the format version 3, but this release reads only up to version 2"),
         (JOURNAL_1[:100], "is damaged"),
         (JOURNAL_1.replace("old.parquet", "../../victim"), "is damaged"),
         (JOURNAL_1.replace('"b/c"', '"../c"'), "is damaged"),

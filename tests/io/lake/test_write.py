@@ -74,20 +74,11 @@ def test_a_partition_that_has_data():
 
 
 def test_replace_deletes_only_the_partitions_own_files():
-    others = [
-        "a/_x.parquet",
-        "a/.x.parquet",
-        "a/x.csv",
-        "a/deeper/x.parquet",
-        "a/dir.parquet/x",
-        "z/x.parquet",
-        "x.parquet",
-    ]
+    others = ["a/_x.parquet", "a/.x.parquet", "a/_temporary/x.parquet", "z/x.parquet", "README.md"]
     for path in map(Path("lake").joinpath, [*others, "a/old.snappy.parquet"]):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    with pytest.warns(UserWarning, match="it left 'lake/a/deeper' and 2 more"):
-        files = Lake("lake").write({"part": ["a"]}, if_exists="replace")
+    files = Lake("lake").write({"part": ["a"]}, if_exists="replace")
     assert set(Lake("lake").files()) == {*others, "a/_SUCCESS", files["path"][0].as_py().removeprefix("lake/")}
 
 
@@ -153,7 +144,7 @@ def test_what_stands_in_the_way_is_found_before_the_commit(kind, words):
 def test_neither_an_input_nor_the_rejects_may_lie_in_a_partition():
     Lake("lake").write(OLD)
     with pytest.raises(UsageError, match=r"the input .* lies in this partition"):
-        Lake("lake").write(dataset.dataset("lake"), if_exists="replace")
+        Lake("lake").write(dataset.dataset("lake"), if_exists="append")
     with pytest.raises(UsageError, match=r"the file of rejects .* lies in this partition"):
         Lake("lake").write(NEW, if_exists="replace", rejects="lake/a/bad.parquet")
     assert Lake("lake").rows() == BEFORE
@@ -166,7 +157,7 @@ def test_a_folder_that_has_a_columns_name_must_agree_with_it():
     with pytest.raises(DataError, match="column 'month', value '5': the folder month=04 would hide"):
         template.write({"ts": ["2024-04-01"], "month": [5]}, at="ts")
     with pytest.raises(DataError, match="the files would have none"):
-        stampmill.compile("lake/k={k}").write({"k": ["a"]})
+        stampmill.compile("other/k={k}").write({"k": ["a"]})
 
 
 @pytest.mark.parametrize(
@@ -174,7 +165,15 @@ def test_a_folder_that_has_a_columns_name_must_agree_with_it():
     [
         (["1", "NA", "-20"], [1, None, -20]),
         (["1", "007"], ["1", "007"]),
-        (["1", "2.50"], [1.0, 2.5]),
+        (["1", "2.5"], [1.0, 2.5]),
+        (["1", "2.50"], ["1", "2.50"]),
+        (["1.25", "-2.50"], [Decimal("1.25"), Decimal("-2.5")]),
+        (["1.10", "1.1"], ["1.10", "1.1"]),
+        (["+1", "2"], ["+1", "2"]),
+        (["-0", "2"], ["-0", "2"]),
+        (["9007199254740993", "0.5"], ["9007199254740993", "0.5"]),
+        (["90071992547409.93", "1.5"], ["90071992547409.93", "1.5"]),
+        (["2024-03-01T10:00:00.123456789"], ["2024-03-01T10:00:00.123456789"]),
         (["1.5", "12345678901234567890"], ["1.5", "12345678901234567890"]),
         (["0.1234567890123456789", "1"], ["0.1234567890123456789", "1"]),
         (["1E5", "2"], ["1E5", "2"]),
@@ -183,7 +182,6 @@ def test_a_folder_that_has_a_columns_name_must_agree_with_it():
         (["2024-03-01T10:00:00+01:00"], [datetime(2024, 3, 1, 9, tzinfo=UTC)]),
         (["2024-03-01 10:00"], [datetime(2024, 3, 1, 10)]),
         (["2024-03-01 10:00", "2024-03-01T10:00Z"], ["2024-03-01 10:00", "2024-03-01T10:00Z"]),
-        (["NA", "NA"], ["NA", "NA"]),
     ],
 )
 def test_inferred_types_fit_every_batch_and_lose_nothing(cells, expected):
@@ -206,8 +204,13 @@ def test_named_types(compile):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"format": "orc"}, "format must be parquet, csv or jsonl"),
+        ({"format": "orc"}, "format must be parquet, csv, jsonl, csv.gz or jsonl.gz"),
         ({"if_exists": "overwrite"}, "if_exists must be error, append or replace"),
+        ({"schema_mode": "union"}, "schema_mode must be merge or overwrite"),
+        ({"format": "csv", "compression": "zstd"}, "must be gzip"),
+        ({"wait": -1}, "wait must be"),
+        ({"batch_id": "7"}, "is for appends"),
+        ({"batch_id": "", "if_exists": "append"}, "batch_id must be"),
         ({"types": {"k": "numbr"}}, "unknown type"),
         ({"types": {"absent": "int"}}, "no column 'absent'"),
         ({"rejects": "nowhere/bad.csv"}, "its folder does not exist"),
@@ -266,7 +269,7 @@ def test_a_filesystem_that_has_real_folders():
 def test_a_lazy_frame_that_reads_a_partition_being_written_is_refused(given):
     Lake("lake").write(OLD)
     with pytest.raises(UsageError, match="lies in this partition"):
-        Lake("lake").write(given(pl.scan_parquet("lake/")), if_exists="replace")
+        Lake("lake").write(given(pl.scan_parquet("lake/")), if_exists="append")
     assert Lake("lake").rows() == BEFORE
     Lake("copy").write(pl.scan_parquet("lake/"))
     assert Lake("copy").rows() == BEFORE

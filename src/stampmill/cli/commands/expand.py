@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import click
@@ -13,7 +14,7 @@ import click
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, OptionGroup, command, dialect_options
 from stampmill.cli.progress import watched
-from stampmill.cli.rejected import REJECTS, Check, RejectingRunner, failed_rows, formula_rows, null_rows, open_rejects
+from stampmill.cli.rejected import REJECTS, Check, RejectingRunner, formula_rows, open_rejects
 from stampmill.cli.request import KEEP, ROWS, OutputOptions, Request
 from stampmill.cli.results import (
     NullRows,
@@ -32,6 +33,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import split
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.write.formulas import may_start_with_a_record
+from stampmill.io.write.rejects import failed_rows, null_rows
 from stampmill.io.write.row_files import Row, RowFiles
 from stampmill.records.inputs import OnError
 from stampmill.runtime.runner import TEXT_COLUMN, Runner
@@ -94,7 +96,9 @@ def _to_one_output(request: Request, own: _Own) -> None:
     runner = _runner_of(request.subject, as_lines=as_lines)
     outputs = runner.outputs if isinstance(runner, TemplateRunner) else ()
     authored = [output.name or TEXT_COLUMN for output in outputs if not may_start_with_a_record(output.parsed.tree)]
-    checks = [null_rows(runner.columns)] if null_rule(request, as_lines=as_lines) == "error" else []
+    checks: list[Check] = (
+        [partial(null_rows, use=runner.columns)] if null_rule(request, as_lines=as_lines) == "error" else []
+    )
     if refuses_formulas(request, format):
         checks.append(formula_rows(runner.names, None if request.keep == "all" else list(request.keep), authored))
     with _expanded(request, own, runner, checks, as_lines=as_lines) as results:
@@ -114,7 +118,10 @@ def _to_a_file_each(request: Request, each_to: str, own: _Own) -> None:
     runner = _runner_of(subject, *beside, as_lines=True)
     folder = os.path.dirname(outline_of(split(path.parsed.tree)).partition(PLACEHOLDER)[0])
     files = RowFiles(folder, request.input_files(runner.files), force=own.force, joins=own.group, reserved=own.rejects)
-    nulls, has_null = NullRows(null_rule(request, as_lines=True), never_empty=_EACH_TO), null_rows(runner.columns)
+    nulls, has_null = (
+        NullRows(null_rule(request, as_lines=True), never_empty=_EACH_TO),
+        partial(null_rows, use=runner.columns),
+    )
     checks: dict[str | None, list[Check]] = {
         "error": [has_null],
         "empty": [lambda chunk: has_null(chunk._replace(arrays=chunk.arrays[1:2]))],  # in the path

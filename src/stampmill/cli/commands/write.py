@@ -5,27 +5,25 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from dataclasses import replace
-from typing import Any, Literal
+from contextlib import ExitStack, closing, suppress
+from dataclasses import fields, replace
+from typing import Any, get_args
 
 import click
 
 from stampmill.cli.inputs import open_inputs
-from stampmill.cli.options import (
-    Section,
-    command,
-    dialect_options,
-)
+from stampmill.cli.options import Section, command, dialect_options
 from stampmill.cli.progress import watched, with_progress
-from stampmill.cli.rejected import REJECTS, report_rejects
+from stampmill.cli.rejected import REJECTS
 from stampmill.cli.request import ROWS, Request
 from stampmill.cli.subject import FILE, TEXT, Subject
 from stampmill.cli.terminal import is_terminal, tell
-from stampmill.compiler.diagnostics import counted
-from stampmill.io.lake import writing
-from stampmill.io.lake.writing import FileRows, WriteOptions
-from stampmill.runtime.template_runner import Output, TemplateRunner
+from stampmill.errors import DataError
+from stampmill.io.lake.columns import SchemaMode
+from stampmill.io.lake.files import Compression, LakeFormat
+from stampmill.io.lake.journal import IfExists
+from stampmill.io.lake.sources import source_of_files
+from stampmill.io.lake.writing import FileRows, WriteOptions, locked_lake
 
 _EXAMPLE = r"""
 stampmill write 'lake/{region}/{at:%Y/%m/%d}' \
@@ -35,19 +33,21 @@ _PARTITIONS = Section("Partitions")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
 
 
-def _types(
-    context: click.Context, option: click.Parameter, lists: tuple[str, ...]
-) -> dict[str, str] | Literal["infer"]:
-    if set(lists) == {"infer"}:
-        return "infer"
+def _types(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> dict[str, str] | str | None:
+    if set(lists) in ({"infer"}, {"text"}):
+        return lists[0]
     types: dict[str, str] = {}
     for pair in (pair for text in lists for pair in _COMMA_OUTSIDE_BRACKETS.split(text) if pair.strip()):
         name, _, type = (part.strip() for part in pair.rpartition(":"))
         if not (name and type):
-            raise click.BadParameter("write it as id:int,amount:decimal(12,2), or as the word infer alone")
+            raise click.BadParameter("write it as id:int,amount:decimal(12,2), or as the word text or infer alone")
         if types.setdefault(name, type) != type:
             raise click.BadParameter(f"it gives {name!r} two types")
-    return types
+    return types or None
+
+
+def _choice(kind: object) -> click.Choice[str]:
+    return click.Choice(get_args(kind), case_sensitive=False)
 
 
 @command(
@@ -57,21 +57,26 @@ def _types(
     *Subject.declared(),
     *dialect_options("template"),
     _PARTITIONS.one(
-        "--format --output-format lake_format",
-        None,
-        "The format of the files. The default is parquet.",
-        click.Choice(["parquet", "csv", "jsonl"], case_sensitive=False),
-        default="parquet",
+        "--format --output-format", None, "The files' format. The default is parquet.", _choice(LakeFormat), "parquet"
     ),
+    _PARTITIONS.one("--compression", None, "The default for Parquet is snappy.", _choice(Compression)),
     _PARTITIONS.one(
         "--if-exists",
         None,
-        "What to do with a partition that already has data. The default is error.",
-        click.Choice(["error", "append", "replace"]),
-        default="error",
+        "What to do with a partition that has data. The default is error.",
+        _choice(IfExists),
+        "error",
     ),
-    _PARTITIONS.many("--types", "NAME:TYPE,...|infer", "The types of columns that are read as text.", callback=_types),
+    _PARTITIONS.one("--batch-id", "ID", "Name an append, so that it lands once however often it is run."),
+    _PARTITIONS.many("--types", "NAME:TYPE,...|text|infer", "The types of the files' columns.", callback=_types),
+    _PARTITIONS.one(
+        "--schema-mode", None, "Add columns to the lake, or ignore those that it has.", _choice(SchemaMode)
+    ),
     REJECTS,
+    _PARTITIONS.flag("--dry-run", "Say what would be written and deleted, and change nothing."),
+    _PARTITIONS.one(
+        "--wait", "SECONDS", "How long to wait for another writer. The default is 60.", click.FloatRange(0), 60
+    ),
     _PARTITIONS.flag("--break-lock", "Take over the lock of a writer on another host, which must have ended."),
     example=_EXAMPLE,
 )
@@ -81,15 +86,21 @@ def write(**given: Any) -> None:
     Readers see nothing until all the files are ready, and a run that is stopped can be run again. Here the default of
     --escape is path.
     """
-    own = {name: given.pop(name) for name in ("if_exists", "rejects", "break_lock")}
-    how = WriteOptions(given.pop("lake_format"), types=given.pop("types") or None, **own)
+    how = WriteOptions(**{field.name: given.pop(field.name) for field in fields(WriteOptions) if field.name in given})
     if not given["records"]:
         raise click.UsageError("give the records to write, with --records")
-    request = Request(given | {"keep": ("all",)})
-    parsed = request.subject.lone_template(needs_placeholder=True)
-    request.subject.catch_mistakes({None: parsed})
-    runner = TemplateRunner([Output(parsed, request.subject.escape or "path")], request.subject.engine)
-    with open_inputs(request, [runner]) as opened, ExitStack() as bars:
+    given["keep"] = ("all",)
+    # The records may be the lake itself, which is refused in the middle of a write.
+    # So this first listing may fail, and only the one under the lock counts.
+    subject = Subject(given | {"has_untyped_columns": how.format.startswith("csv")})
+    with suppress(DataError):
+        subject = Request(given).subject
+    runner = subject.path_runner("path")
+    with (
+        locked_lake(runner, how) as writer,
+        open_inputs(request := Request(given), [runner]) as opened,
+        ExitStack() as bars,
+    ):
 
         def watch(parts: Iterator[FileRows], total: int) -> Iterator[FileRows]:
             if not is_terminal(sys.stderr):
@@ -97,10 +108,8 @@ def write(**given: Any) -> None:
             return bars.enter_context(closing(with_progress(parts, lambda rows: rows / total)))
 
         inputs = replace(opened.inputs, records=bars.enter_context(watched(opened.inputs.records, opened)))
-        assert opened.records is not None
-        written = writing.write(runner, inputs, replace(how, input_paths=opened.records.paths, watch=watch))
-    files = written.files
-    rows, partitions = sum(files["rows"].to_pylist()), len(files["partition"].unique())
-    tell(f"wrote {counted(rows, 'row')} to {counted(len(files), 'file')} in {counted(partitions, 'partition')}")
-    if how.rejects is not None:
-        report_rejects(written.rejected, how.rejects)
+        paths = [file.path for file in request.input.files]
+        source = source_of_files(request.format_of_records(path).name for path in paths)
+        written = writer.write(inputs, source, paths, watch)
+    for line in written.report:
+        tell(line)

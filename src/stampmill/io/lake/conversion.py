@@ -1,10 +1,12 @@
-"""Converts a column to a type that the user names, and finds the values that do not fit."""
+"""Converts a column to a type that the user names or that the lake has, and finds the values that do not fit."""
 
 from __future__ import annotations
 
+import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 
 import pyarrow as pa
@@ -13,11 +15,14 @@ from pyarrow import compute, types
 from stampmill.compiler import build, dates
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError, shown
-from stampmill.io.write.text_rows import runner_of
+from stampmill.io.lake import nested
+from stampmill.io.lake.inference import NAIVE, survive
+from stampmill.io.write import text_rows
 from stampmill.records.columns import readable
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.template_runner import TemplateRunner
 
+Converted = tuple[pa.Array, list[int]]  # the values, and the indices of those that do not fit
 TEXTS = (pa.string(), pa.large_string())
 _NULL_WORDS = ("", "NA", "N/A", "NULL", "null", "\\N")
 _NAMED = {
@@ -29,6 +34,7 @@ _NAMED = {
     **dict.fromkeys(["timestamp", "datetime"], None),
 }
 _LOSES_NANOSECONDS = r"[.,]\d{6}0*[1-9]"
+_LOSES_ITS_START = r"^(?:\+|-?0[\dxX])"
 
 
 def named_type(name: object) -> pa.DataType | None:
@@ -48,47 +54,114 @@ def named_type(name: object) -> pa.DataType | None:
 def name_of(type: pa.DataType) -> str:
     """The type as a user would name it."""
     if types.is_timestamp(type):
-        return f"timestamp with {'an' if type.tz else 'no'} offset"
+        return f"timestamp{f'[{type.unit}]' * (type.unit != 'us')} with {'an' if type.tz else 'no'} offset"
     if types.is_decimal(type):
         return f"decimal({type.precision},{type.scale})"
-    return next((name for name, each in _NAMED.items() if each == type), str(type))
+    names = (name for name, each in _NAMED.items() if each == type)
+    return "JSON" if type == nested.JSON else "text" if type in TEXTS else next(names, str(type))
 
 
 def with_nulls(texts: pa.Array) -> pa.Array:
     return compute.if_else(compute.is_in(texts, pa.array(_NULL_WORDS, texts.type)), None, texts)
 
 
-def has_zone(column: pa.Array, name: str, engine: EngineName) -> bool | None:
-    """Whether the first time in the column has a zone or an offset. None if there is no time in it."""
-    if types.is_timestamp(column.type) or types.is_date(column.type):
-        return bool(getattr(column.type, "tz", None))
-    texts = _prepared(column, name, pa.timestamp("us"))
-    first = _in_iso_8601(texts, engine).drop_null()[:1].to_pylist() if texts.type in TEXTS else []
-    return first[0].endswith("Z") if first else None
+@dataclass(frozen=True)
+class Converter:
+    """Only a type that `is_named` may change a value's kind, round a float, or drop the zeros of `007`."""
+
+    column: str
+    engine: EngineName
+    is_named: bool = False
+    takes_any_zone: bool = False  # Parquet's INT96 does not say whether its times are in UTC
+
+    def has_zone(self, values: pa.Array) -> bool | None:
+        """Whether the first time has a zone or an offset. None if there is no time."""
+        if _is_time(values.type):
+            return bool(getattr(values.type, "tz", None))
+        texts = self._prepared(_unquoted(values) if values.type == nested.JSON else values, NAIVE)
+        first = _in_iso_8601(texts, self.engine).drop_null()[:1].to_pylist() if texts.type in TEXTS else []
+        return first[0].endswith("Z") if first else None
+
+    def converted(self, values: pa.Array, type: pa.DataType) -> Converted:
+        """Raises ArrowNotImplementedError if no such value could fit. `type` has every field that the values have."""
+        if values.type == type:
+            return values, []
+        if values.null_count == len(values):
+            return pa.nulls(len(values), type), []
+        if type == nested.JSON:
+            return pa.ExtensionArray.from_storage(type, text_rows.json_texts(values, self.column, self.engine)), []
+        if types.is_nested(type):
+            return self._nested(values, type)
+        if self.takes_any_zone and types.is_timestamp(type):
+            times, unfit = self._simple(values, pa.timestamp(type.unit, "UTC" if self.has_zone(values) else None))
+            return times.view(type), unfit
+        return self._simple(values, type)
+
+    def _nested(self, values: pa.Array, type: pa.DataType) -> Converted:
+        inner, unfit = nested.children(type), list[int]()
+        if types.is_struct(type) and types.is_struct(values.type):
+            own, absent = dict(zip(values.type.names, values.flatten(), strict=True)), pa.nulls(len(values))
+            fields = [self.converted(own.get(name, absent), each) for name, each in inner.items()]
+            unfit = sorted({index for _, indices in fields for index in indices})
+            return pa.StructArray.from_arrays([each for each, _ in fields], list(inner), mask=values.is_null()), unfit
+        if not (nested.is_list(type) and nested.is_list(values.type)):
+            raise pa.ArrowNotImplementedError
+        offsets, items = nested.list_parts(values)
+        items, places = self.converted(items, inner["[]"])
+        if places:
+            unfit = sorted({bisect_right(ends, place) - 1 for ends in [offsets.to_pylist()] for place in places})
+        if types.is_map(type):
+            return pa.MapArray.from_arrays(offsets, *items.flatten(), mask=values.is_null()), unfit
+        return pa.LargeListArray.from_arrays(offsets, items, mask=values.is_null()).cast(type), unfit
+
+    def _simple(self, given: pa.Array, type: pa.DataType) -> Converted:
+        is_json_to_text = given.type == nested.JSON and type in TEXTS and not self.is_named
+        if is_json_to_text and not compute.starts_with(given.storage, '"').true_count:
+            raise pa.ArrowNotImplementedError
+        values = self._prepared(_unquoted(given) if given.type == nested.JSON else given, type)
+        if not (self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)):
+            raise pa.ArrowNotImplementedError
+        try:
+            result = values.cast(type)
+        except pa.ArrowInvalid:
+            spelt = _respelt(values.cast(pa.string()), type, self.engine) if values.type in TEXTS else values
+            result = pa.concat_arrays(list(_parts(spelt, type)))
+        fits = result.is_valid()
+        if types.is_timestamp(values.type) and types.is_date(type):
+            fits = compute.equal(result.cast(values.type), values).fill_null(False)
+        elif values.type in TEXTS and _kind(type) == "number" and not self.is_named:
+            fits = compute.and_not(fits, compute.match_substring_regex(values, _LOSES_ITS_START))
+            fits = compute.and_kleene(fits, survive(values, result)) if types.is_floating(type) else fits
+        return result, compute.indices_nonzero(compute.and_not(values.is_valid(), fits.fill_null(False))).to_pylist()
+
+    def _prepared(self, values: pa.Array, type: pa.DataType) -> pa.Array:
+        if isinstance(values.type, pa.BaseExtensionType) or (types.is_nested(values.type) and self.is_named):
+            values = readable(values, self.column)
+        if _kind(values.type) == "number":
+            # Arrow would make 7 true, round 1.239 to 1.24, and count 20240301 from 1970. As text, they are judged.
+            may_round = types.is_decimal(type) or (types.is_floating(type) and not types.is_integer(values.type))
+            if may_round or (self.is_named and (types.is_boolean(type) or _is_time(type))):
+                values = values.cast(pa.string())
+        is_parsed = values.type in TEXTS and _kind(type) not in ("text", "bytes")
+        return with_nulls(compute.ascii_trim_whitespace(values)) if is_parsed else values
 
 
-def converted(column: pa.Array, name: str, type: pa.DataType, engine: EngineName) -> tuple[pa.Array, list[int]]:
-    """The column in that type, and the indices of the values that do not fit it. Those become null."""
-    values = _prepared(column, name, type)
-    try:
-        with suppress(pa.ArrowInvalid):
-            return values.cast(type), []
-    except pa.ArrowNotImplementedError:
-        raise UsageError(f"the type {column.type} cannot be made {name_of(type)}", column=name) from None
-    if values.type in TEXTS:
-        values = _respelt(values.cast(pa.string()), type, engine)
-    result = pa.concat_arrays(list(_parts(values, type)))
-    return result, compute.indices_nonzero(compute.and_(values.is_valid(), result.is_null())).to_pylist()
+def _kind(type: pa.DataType) -> object:
+    """Types of one kind differ only in their range or their precision."""
+    if types.is_integer(type) or types.is_floating(type) or types.is_decimal(type):
+        return "number"
+    if types.is_timestamp(type):
+        return "instant" if type.tz else "wall time"
+    if type in (*TEXTS, pa.binary(), pa.large_binary()):
+        return "text" if type in TEXTS else "bytes"
+    return "date" if types.is_date(type) else "time" if types.is_time(type) else type.id
 
 
-def _prepared(column: pa.Array, name: str, type: pa.DataType) -> pa.Array:
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = readable(column, name)
-    # Arrow would make 7 true, round 1.239 to 1.24, and count 20240301 from 1970. As text, they are judged.
-    is_number = types.is_integer(column.type) or types.is_floating(column.type)
-    if is_number and any(is_kind(type) for is_kind in (types.is_boolean, types.is_decimal, _is_time)):
-        column = column.cast(pa.string())
-    return with_nulls(compute.ascii_trim_whitespace(column)) if column.type in TEXTS and type not in TEXTS else column
+def _unquoted(values: pa.Array) -> pa.Array:
+    """JSON's strings without their quotes, and its other values as they are."""
+    if not compute.starts_with(values.storage, '"').true_count:
+        return values.storage
+    return pa.array([json.loads(text) if text and text[0] == '"' else text for text in values.storage.to_pylist()])
 
 
 def _is_time(type: pa.DataType) -> bool:
@@ -122,7 +195,9 @@ def _time_reader(engine: EngineName) -> TemplateRunner:
         dates.read_time(text, dates.IN_UTC), build.const("yyyy-MM-dd'T'HH:mm:ss.SSS"), dates.IN_UTC
     )
     end = build.select(dates.is_naive(dates.zone_of_text(text)), build.EMPTY, build.const("Z"))
-    return runner_of([build.concat([to_milliseconds, build.number(dates.read_remainder(text), 3), end])], engine)
+    return text_rows.runner_of(
+        [build.concat([to_milliseconds, build.number(dates.read_remainder(text), 3), end])], engine
+    )
 
 
 def _parts(values: pa.Array, type: pa.DataType) -> Iterator[pa.Array]:

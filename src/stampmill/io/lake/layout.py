@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from stampmill import limits
-from stampmill.compiler import segments
+from stampmill.compiler import build, segments
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.tree import Node
 from stampmill.errors import DataError, LimitError, TemplateError
 from stampmill.io.lake.journal import is_plain_name
 from stampmill.io.stores.filesystems import is_uri
+from stampmill.ops.table import Op
 from stampmill.records.columns import readable
 
 # pyarrow, Spark and Hive pass over such files and folders, so a value that starts one is encoded.
@@ -22,6 +25,8 @@ ENCODED_STARTS = {"_": "%5F", ".": "%2E"}
 HIDDEN_STARTS = tuple(ENCODED_STARTS)
 _OWN_STARTS = ("_stampmill", "_SUCCESS")
 PLACEHOLDER = "\0"
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+DATA_FILE = re.compile(r"(?i)\.(?:parquet|parq|pq|[ct]sv|jsonl?|ndjson|orc|avro|arrows?|feather|gz|zst|snappy|bz2)\Z")
 _KEY_AND_VALUE = re.compile("/([^/=]+)=([^/]*)")
 
 
@@ -45,11 +50,16 @@ class Layout:
         if not any(map(is_plain_name, below_scheme.split("/"))):
             hint = "start it with the folder that is to hold all the partitions, such as lake/"
             raise TemplateError("the template has no fixed first folder", hint=hint)
+        if suffix := DATA_FILE.search(outline):
+            hint = "end it with a folder: write names the files itself, and format (--format) gives their suffix"
+            raise TemplateError(f"the template ends in {suffix[0]}, as the name of a file does", hint=hint)
         names = outline.split("/")
+        self.outline = outline.removeprefix(self.root).strip("/")
+        self.keys = {key.casefold() for key, _ in _KEY_AND_VALUE.findall("/" + outline)}  # of `name=value` folders
         self._escapes = escape == "path"
         self._authored = tuple(name.partition(PLACEHOLDER)[0] for name in names if name.startswith(HIDDEN_STARTS))
         self._ignores_case = parsed.ignore_case
-        self._spelt = set(_spelt_columns(parts, outline))
+        self.spelt = set(_spelt_columns(parts, outline))  # the names in the folders `name={name}`
 
     def folder_of(self, text: str) -> str:
         """The folder below the root."""
@@ -77,8 +87,17 @@ class Layout:
     def is_spelt_out(self, column: str) -> bool:
         """Whether the template has the folder `name={name}` for this column."""
         if self._ignores_case:
-            return column.casefold() in map(str.casefold, self._spelt)
-        return column in self._spelt
+            return column.casefold() in map(str.casefold, self.spelt)
+        return column in self.spelt
+
+    def with_null_folders(self, text: Node) -> Node:
+        """The template with Hive's name for a null under each `name={name}`."""
+        if text.op in (Op.CONCAT, Op.GUARDED):
+            return replace(text, args=tuple(map(self.with_null_folders, text.args)))
+        match segments.split(text):
+            case [segments.VariableSegment() as variable] if variable.name in self.spelt:
+                return build.select(build.is_null(variable.node, cells_too=True), build.const(HIVE_NULL), text)
+        return text
 
     def columns_held(self, folder: str, rows: pa.RecordBatch) -> list[str]:
         """The columns of a partition that another `name=value` folder holds, such as `year={at:%Y}`.
@@ -89,7 +108,7 @@ class Layout:
             return []
         keys = {key.casefold(): unquote(value) for key, value in _KEY_AND_VALUE.findall(f"/{self.root}/{folder}")}
         held = [name for name in rows.schema.names if name.casefold() in keys]
-        for name in held:
+        for name in (name for name in held if not self.is_spelt_out(name)):
             value = keys[name.casefold()]
             for cell in readable(rows.column(name), name).unique().cast(pa.string()).to_pylist():
                 if not _is_same(cell, value):
@@ -112,5 +131,5 @@ def _spelt_columns(parts: list[segments.Segment], outline: str) -> list[str]:
 def _is_same(cell: str | None, value: str) -> bool:
     """The folder `month=03` holds the number 3. It does not hold the text `003`, whose zeros would be lost."""
     with suppress(ValueError):
-        return cell == value or cell == str(int(value))
+        return (HIVE_NULL if cell is None else cell) == value or cell == str(int(value))
     return False

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import random
 import socket
+import time
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
@@ -14,7 +16,30 @@ from stampmill.errors import UsageError
 from stampmill.io.lake.stores import Disk, Store
 
 LOCK = "_stampmill.lock"
+_WAIT_HINT = "run this again when it has ended, or give wait (--wait) more seconds"
 _held_markers: set[str] = set()  # by this process, which may have the number of one that died
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.03  # seconds
+
+
+class BusyError(UsageError):
+    """Another writer is in the way, and may be gone within `patience` seconds."""
+
+    patience = float("inf")
+
+
+def patiently(attempt: Callable[[], None], seconds: float) -> None:
+    """Tries again while another writer is in the way. Random pauses keep two that wait from meeting each time."""
+    start, pause = time.monotonic(), _FIRST_PAUSE
+    while True:
+        began = time.monotonic()
+        try:
+            return attempt()
+        except BusyError as error:
+            if (left := min(seconds, error.patience) + start - time.monotonic()) <= 0:
+                raise
+        pause = min(2 * pause, max(_LONGEST_PAUSE, 8 * (time.monotonic() - began)))  # a store is slower than a disk
+        time.sleep(min(left, random.uniform(0, pause)))
 
 
 class Lock(ABC):
@@ -44,8 +69,8 @@ def lock_for(store: Store, run: str, *, breaks: bool) -> Lock:
     return DiskLock(store) if isinstance(store, Disk) and os.name == "posix" else MarkerLock(store, run, breaks=breaks)
 
 
-def _busy(name: str, holder: str = "", hint: str = "wait until it ends") -> UsageError:
-    return UsageError(f"another writer is at work in this folder{holder}", file=name, hint=hint)
+def _busy(name: str, holder: str = "", hint: str = _WAIT_HINT) -> BusyError:
+    return BusyError(f"another writer is at work in this folder{holder}", file=name, hint=hint)
 
 
 class DiskLock(Lock):
@@ -136,7 +161,7 @@ class MarkerLock(Lock):
         for name in () if self._breaks else _markers(names):
             process, _, host = unquote(name).split(",", 2)[-1].partition(",")
             if host != _host() or not process.isdecimal() or _is_alive(int(process), name):
-                hint = "wait until it ends; if you are sure that it has ended, give break_lock (--break-lock)"
+                hint = f"{_WAIT_HINT}; if you are sure that it has ended, give break_lock (--break-lock)"
                 raise _busy(store.shown(folder), f": process {process} on {host.partition('+')[0]}", hint)
 
 

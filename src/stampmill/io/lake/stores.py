@@ -10,6 +10,7 @@ import hashlib
 import os
 import posixpath
 import shutil
+import stat
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -25,6 +26,7 @@ from pyarrow import fs
 from stampmill.errors import DataError
 from stampmill.io.lake.journal import STAGING
 from stampmill.io.stores.filesystems import Location
+from stampmill.io.write.destinations import sync_path
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -35,18 +37,25 @@ _MOST_SYNCED_ONE_BY_ONE = 64
 class Store(ABC):
     """`name` is the root as the user wrote it."""
 
-    def __init__(self, name: str, root: str) -> None:
-        self.name, self.root = name, root
+    def __init__(self, name: str, location: Location) -> None:
+        self.name, self.location, self.root = name, location, location.path
 
     def shown(self, path: str) -> str:
         return f"{self.name}/{path}" if path else self.name
 
-    @abstractmethod
+    def full(self, path: str) -> str:
+        return f"{self.root}/{path}" if path else self.root
+
     def entries(self, folder: str) -> dict[str, bool]:
         """The names in a folder, each with whether it is a folder. An absent folder has none."""
+        return self.location._replace(path=self.full(folder)).entries()
 
-    @abstractmethod
-    def read(self, path: str) -> bytes: ...
+    def exists(self, path: str) -> bool:
+        return self.location._replace(path=self.full(path)).is_folder() is not None
+
+    def read(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return bytes(file.read())
 
     @abstractmethod
     def open(self, path: str) -> pa.NativeFile:
@@ -79,6 +88,10 @@ class Store(ABC):
         """Raises if files could not be moved into the folder, or it is not really under the root."""
 
     @abstractmethod
+    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
+        """Gives files the group of the folder that they will go to, and no reader that the `replaced` files lack."""
+
+    @abstractmethod
     def parents(self) -> Iterator[Store]:
         """A store for each folder above the root."""
 
@@ -105,8 +118,8 @@ class Store(ABC):
 
 def open_store(name: str, location: Location) -> Store:
     if location.is_local:
-        return Disk(name, os.path.realpath(os.path.expanduser(location.path)))
-    return ObjectStore(name, location.path.rstrip("/"), location.filesystem)
+        return Disk(name, Location(None, os.path.realpath(os.path.expanduser(location.path))))
+    return ObjectStore(name, location._replace(path=location.path.rstrip("/")))
 
 
 class Disk(Store):
@@ -117,7 +130,7 @@ class Disk(Store):
     def full(self, path: str) -> str:
         if self._moved_aside and path.startswith(self._moved_aside):
             return f"{self._annex}/{path}"
-        return f"{self.root}/{path}" if path else self.root
+        return super().full(path)
 
     @cached_property
     def _annex(self) -> str:
@@ -147,16 +160,6 @@ class Disk(Store):
         self._moved_aside = None
         with suppress(OSError):
             os.rmdir(self._annex)
-
-    def entries(self, folder: str) -> dict[str, bool]:
-        try:
-            with os.scandir(self.full(folder)) as found:
-                return {entry.name: entry.is_dir() for entry in found}
-        except FileNotFoundError:
-            return {}
-
-    def read(self, path: str) -> bytes:
-        return Path(self.full(path)).read_bytes()
 
     def open(self, path: str) -> pa.NativeFile:
         return pa.OSFile(self.full(path))
@@ -212,27 +215,37 @@ class Disk(Store):
             return
         raise DataError(cause, file=self.shown(folder))
 
+    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
+        if os.name != "posix":
+            return
+        existing = whole = self.full(folder)
+        while not os.path.exists(existing):
+            existing = os.path.dirname(existing)
+        home, old = os.stat(existing), [os.stat(path) for name in replaced if os.path.exists(path := f"{whole}/{name}")]
+        for path in map(self.full, files):
+            own = os.stat(path)
+            group = home.st_gid if existing == whole or home.st_mode & stat.S_ISGID else own.st_gid
+            try:
+                if group != own.st_gid:
+                    os.chown(path, -1, group)
+            except OSError:  # only a member may give a file to a group
+                group = own.st_gid
+            mode = stat.S_IMODE(own.st_mode)
+            for each in old:  # to a file of another group, the members of this one are others
+                mode &= stat.S_IRWXU | (
+                    each.st_mode if each.st_gid == group else (each.st_mode & each.st_mode >> 3 & 7) * 0o11
+                )
+            if mode != stat.S_IMODE(own.st_mode):
+                os.chmod(path, mode)
+
     def parents(self) -> Iterator[Store]:
-        return (Disk(str(parent), str(parent)) for parent in Path(self.root).parents)
+        return (Disk(str(parent), Location(None, str(parent))) for parent in Path(self.root).parents)
 
     def identity(self, folder: str) -> str:
         return Path(os.path.realpath(self.full(folder))).as_posix()
 
     def identity_of(self, file: Location) -> str | None:
         return Path(os.path.realpath(file.path)).as_posix() if file.is_local else None
-
-
-def sync_path(path: str) -> None:
-    if os.name != "posix" and os.path.isdir(path):  # Windows cannot open a folder
-        return
-    file = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
-    try:
-        os.fsync(file)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network disks cannot sync a folder
-            raise
-    finally:
-        os.close(file)
 
 
 def _sync_filesystem(path: str) -> None:
@@ -250,31 +263,20 @@ def _sync_filesystem(path: str) -> None:
 class ObjectStore(Store):
     """Any filesystem but the local disk. It must list what was just written, as S3, GCS and HDFS do."""
 
-    def __init__(self, name: str, root: str, filesystem: fs.FileSystem) -> None:
-        super().__init__(name, root)
-        self._filesystem = filesystem
-
-    def _full(self, path: str) -> str:
-        return f"{self.root}/{path}" if path else self.root
-
-    def entries(self, folder: str) -> dict[str, bool]:
-        found = self._filesystem.get_file_info(fs.FileSelector(self._full(folder), allow_not_found=True))
-        return {entry.base_name: entry.type == fs.FileType.Directory for entry in found}
-
-    def read(self, path: str) -> bytes:
-        with self._filesystem.open_input_stream(self._full(path), compression=None) as file:
-            return bytes(file.read())
+    @property
+    def _filesystem(self) -> fs.FileSystem:
+        return self.location.filesystem
 
     def open(self, path: str) -> pa.NativeFile:
-        return self._filesystem.open_input_file(self._full(path))
+        return self._filesystem.open_input_file(self.full(path))
 
     def put(self, path: str, data: bytes | pa.Buffer) -> None:
         # S3 keeps a partial object if this is stopped. That is harmless, since only `move` gives data its final name.
-        with self._filesystem.open_output_stream(self._full(path), compression=None) as file:
+        with self._filesystem.open_output_stream(self.full(path), compression=None) as file:
             file.write(data)
 
     def move(self, source: str, target: str) -> None:
-        self._filesystem.move(self._full(source), self._full(target))
+        self._filesystem.move(self.full(source), self.full(target))
 
     def delete(self, path: str) -> None:
         self._delete_with(self._filesystem.delete_file, path)
@@ -284,14 +286,14 @@ class ObjectStore(Store):
 
     def _delete_with(self, delete: Callable[[str], None], path: str) -> None:
         try:
-            delete(self._full(path))
+            delete(self.full(path))
         except OSError:  # each filesystem has its own error for an absent file
-            if self._filesystem.get_file_info(self._full(path)).type != fs.FileType.NotFound:
+            if self._filesystem.get_file_info(self.full(path)).type != fs.FileType.NotFound:
                 raise
 
     def make_folder(self, folder: str) -> None:
         if self._filesystem.type_name not in ("s3", "gcs"):  # there, a folder is only the start of its files' names
-            self._filesystem.create_dir(self._full(folder), recursive=True)
+            self._filesystem.create_dir(self.full(folder), recursive=True)
 
     def sync(self, paths: Collection[str]) -> None:
         """A store has made a file durable by the time that it is closed."""
@@ -305,14 +307,17 @@ class ObjectStore(Store):
     def check_folder(self, folder: str) -> None:
         """A store has no links, and its permissions cannot be read."""
 
+    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
+        """A store's own policy decides who reads a file."""
+
     def parents(self) -> Iterator[Store]:
         name, root = self.name, self.root
-        while (root := posixpath.dirname(root)).strip("/"):
+        while (root := posixpath.dirname(root)).strip("/") and not self.location.lists_whole_trees:
             name = posixpath.dirname(name)
-            yield ObjectStore(name, root, self._filesystem)
+            yield ObjectStore(name, self.location._replace(path=root))
 
     def identity(self, folder: str) -> str:
-        return posixpath.normpath(self._full(folder))
+        return posixpath.normpath(self.full(folder))
 
     def identity_of(self, file: Location) -> str | None:
         return posixpath.normpath(file.path) if file.filesystem.type_name == self._filesystem.type_name else None

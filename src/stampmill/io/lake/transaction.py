@@ -6,8 +6,10 @@
 3. Commit: move that folder into the root, and then the journal. Until then nothing that a reader sees has changed.
    From then on the staged files are never discarded.
 4. Publish each partition: take `_SUCCESS` away, move the new files in, delete the old ones, and put `_SUCCESS` back.
-   Each step can be repeated.
+   Then make the markers. Each step can be repeated.
 5. Sync, unlock, and delete the journal. That comes last, so that a run which was stopped always leaves word of it.
+
+A dry run takes none of these steps.
 """
 
 from __future__ import annotations
@@ -24,13 +26,15 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 
 from stampmill.compiler.diagnostics import counted
-from stampmill.errors import DataError, Error, UsageError, warn
+from stampmill.errors import DataError, Error, warn
 from stampmill.io.lake.journal import JOURNAL, STAGING, Change, IfExists, Journal, decode, staged_path
-from stampmill.io.lake.locks import lock_for
-from stampmill.io.lake.stores import Disk, Store, sync_path
+from stampmill.io.lake.locks import LOCK, BusyError, lock_for, patiently
+from stampmill.io.lake.stores import Disk, Store
+from stampmill.io.write.destinations import sync_path
 
 SUCCESS = "_SUCCESS"
 _BYTES_SYNCED_AHEAD = 12 << 20
+_SECONDS_TO_END = 1  # for a writer that has unlocked to delete its journal
 # What a failure leaves, at each stage.
 _RECOVERING = "an earlier write is still unfinished, and the next write to this folder will finish it"
 _UNCOMMITTED = "none of these records was written"
@@ -67,26 +71,54 @@ class _StagedFiles:
 
 
 class Transaction:
-    """Make one with `transaction`."""
+    """Enter it with `begun`. `stopped` is a write of the same mode that this one has finished, and may repeat."""
 
-    def __init__(self, store: Store, *, break_lock: bool) -> None:
+    def __init__(self, store: Store, if_exists: IfExists, *, break_lock: bool, wait: float, is_dry: bool) -> None:
         # Files' names then sort in the order of their writing.
-        self.run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(6).hex()}"
-        self._store = store
+        seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
+        self.run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}-{micros:05x}{os.urandom(4).hex()[:7]}"
+        self.stopped: Journal | None = None
+        self._store, self._if_exists, self._wait, self._is_dry = store, if_exists, wait, is_dry
         self._lock = lock_for(store, self.run, breaks=break_lock)
         self._staged = _StagedFiles(store)
         self._made_folders: list[Path] = []
         self._outcome = _UNCOMMITTED
-        self._published: str | None = None  # the run whose journal is to be deleted last
+        self._published: list[str] = []  # the runs whose journals are to be deleted last
+
+    @contextmanager
+    def begun(self) -> Iterator[None]:
+        """Unless the block commits, the partitions stay as they were."""
+        try:
+            if self._is_dry:
+                self.waited_for_others("", self._store.entries(""))
+                yield
+                return
+            try:
+                patiently(self._take_lock, self._wait)
+                self._begin()
+                yield
+            except BaseException as error:
+                if not isinstance(error, Error):  # the run that repeats this one must still find the journal
+                    self._published = []
+                raise
+            finally:
+                self._end()
+        except OSError as error:
+            cause = f"cannot write: {error.strerror or error}"
+            raise Error(cause, file=self._store.name, hint=self._outcome) from error
 
     def stage(self, name: str, data: bytes | pa.Buffer) -> None:
         """Several threads may call this at once."""
-        self._store.put(path := staged_path(self.run, name), data)
-        self._staged.add(path, len(data))
+        if not self._is_dry:
+            self._store.put(path := staged_path(self.run, name), data)
+            self._staged.add(path, len(data))
 
-    def commit(self, if_exists: IfExists, rows: int, changes: list[Change]) -> None:
+    def commit(self, rows: int, changes: list[Change], add_markers: list[str], delete_markers: list[str]) -> None:
         """Commits and publishes."""
-        store, staging, journal = self._store, STAGING + self.run, Journal(self.run, if_exists, rows, changes)
+        store, staging = self._store, STAGING + self.run
+        journal = Journal(self.run, self._if_exists, rows, changes, add_markers, delete_markers)
+        for change in changes:
+            store.restrict((staged_path(self.run, name) for name in change.add), change.folder, change.delete)
         store.put(draft := f"{staging}/journal.draft", journal.encode())
         self._staged.sync_with([draft, staging, ""])
         for folder in self._made_folders:
@@ -98,24 +130,39 @@ class Transaction:
         self._outcome = _COMMITTED
         store.sync([""])
         self._publish(journal, lambda _: True)
-        self._published = self.run
+        self._published.append(self.run)
 
-    def refuse_other_writers(self, store: Store, folder: str, names: Collection[str]) -> None:
-        """Two templates can reach one partition from roots that lie one inside the other."""
+    def waited_for_others(self, folder: str, names: Collection[str]) -> bool:
+        """Two templates can reach one partition from roots that lie one inside the other. `names` are the folder's."""
+        if not any(name.startswith((LOCK, JOURNAL)) for name in names):
+            return False
+        patiently(lambda: self._refuse_others(self._store, folder, self._store.entries(folder)), self._wait)
+        return True
+
+    def _refuse_others(self, store: Store, folder: str, names: Collection[str]) -> None:
         self._lock.refuse_others(store, folder, names)
         if any(name.startswith(JOURNAL) for name in names):
             hint = "run that write again first, which finishes it"
-            raise UsageError("a write to this folder is unfinished", file=store.shown(folder), hint=hint)
+            error = BusyError("a write to this folder is unfinished", file=store.shown(folder), hint=hint)
+            raise error.but(patience=_SECONDS_TO_END)
+
+    def _take_lock(self) -> None:
+        store = self._store
+        if isinstance(store, Disk):
+            absent = [each for each in (Path(store.root), *Path(store.root).parents) if not each.exists()]
+            self._made_folders = max(self._made_folders, absent, key=len)
+        store.make_folder("")
+        try:
+            self._lock.acquire()
+            for parent in store.parents():
+                with suppress(OSError):  # a writer need not be allowed to list what is above its root
+                    self._refuse_others(parent, "", parent.entries(""))
+        except BusyError:
+            self._lock.release()  # the other may be waiting for this one
+            raise
 
     def _begin(self) -> None:
         store = self._store
-        if isinstance(store, Disk):
-            self._made_folders = [each for each in (Path(store.root), *Path(store.root).parents) if not each.exists()]
-        store.make_folder("")
-        self._lock.acquire()
-        for parent in store.parents():
-            with suppress(OSError):  # a writer need not be allowed to list what is above its root
-                self.refuse_other_writers(parent, "", parent.entries(""))
         names = sorted(store.entries(""))
         for name in names:
             if name.startswith(JOURNAL):
@@ -134,28 +181,31 @@ class Transaction:
             return
         staged = {f"{STAGING}{run}/{name}" for name in store.entries(STAGING + run)}
 
-        def check(change: Change) -> None:
+        def is_done(change: Change) -> bool:
             store.check_folder(change.folder)
             present = store.entries(change.folder)
             if lost := [name for name in change.add if name not in present and staged_path(run, name) not in staged]:
                 cause = f"an unfinished write cannot be finished, since its file {lost[0]!r} is gone"
                 hint = f"delete {store.shown(JOURNAL + run)}, then write those records again with if_exists='replace'"
                 raise DataError(cause, file=store.shown(change.folder), hint=hint)
+            return present.keys() >= {SUCCESS, *change.add} and present.keys().isdisjoint(change.delete)
 
         self._outcome = _RECOVERING
-        store.each(check, journal.partitions)
-        self._publish(journal, staged.__contains__)
-        what = f"{counted(journal.rows, 'row')} in {counted(len(journal.partitions), 'partition')}"
-        if journal.if_exists == "append":
-            self._published = run
-            cause = f"an earlier append ({what}) had been stopped, and is now finished; this run wrote nothing more"
-            hint = "if this run has the same records, they are all there; if it has others, run it again"
-            raise UsageError(cause, file=store.name, hint=hint)
-        store.delete(JOURNAL + run)
+        was_done = all(store.each(is_done, journal.partitions))
+        self._publish(journal, staged.__contains__, is_done=was_done)
+        # A replacement can simply be done again. It also deletes files that the journal names, so that must go first.
+        if journal.if_exists == self._if_exists != "replace":
+            self.stopped = journal
+            self._published.append(run)
+        else:
+            store.delete(JOURNAL + run)
         self._outcome = _UNCOMMITTED
-        warn(f"{store.name}: an earlier write ({what}) had been stopped, and is now finished")
+        if not was_done:
+            what = f"{counted(journal.rows, 'row')} in {counted(len(journal.partitions), 'partition')}"
+            warn(f"{store.name}: an earlier write ({what}) had been stopped, and is now finished")
 
-    def _publish(self, journal: Journal, is_staged: Callable[[str], bool]) -> None:
+    def _publish(self, journal: Journal, is_staged: Callable[[str], bool], *, is_done: bool = False) -> None:
+        """If the partitions are done, their `_SUCCESS` stays in place."""
         store = self._store
 
         def publish(change: Change) -> None:
@@ -168,8 +218,17 @@ class Transaction:
                 store.delete(posixpath.join(change.folder, name))
             store.put(marker, b"")
 
-        store.each(publish, journal.partitions)
-        store.sync({"", *(each for change in journal.partitions for each in folders_down_to(change.folder))})
+        store.each(publish, [] if is_done else journal.partitions)
+        folders = {each for change in journal.partitions for each in folders_down_to(change.folder)}
+        for folder in set(map(posixpath.dirname, journal.add_markers)):
+            store.make_folder(folder)
+            folders.add(folder)
+        for path in journal.add_markers:
+            with suppress(FileExistsError):
+                store.put(path, b"")
+        for path in journal.delete_markers:
+            store.delete(path)
+        store.sync({"", *folders})
         store.delete_folder(STAGING + journal.run)
 
     def _end(self) -> None:
@@ -183,9 +242,9 @@ class Transaction:
         finally:
             with suppress(OSError):
                 self._lock.release()
-        if self._published:
+        for run in self._published:
             # If a loss of power brings the journal back, the next run only repeats its steps.
-            self._store.delete(JOURNAL + self._published)
+            self._store.delete(JOURNAL + run)
         with suppress(OSError):  # they go only if they are empty
             for folder in self._made_folders:
                 folder.rmdir()
@@ -195,17 +254,3 @@ def folders_down_to(folder: str) -> Iterator[str]:
     """The folders below the root that lead to `folder`, and then itself."""
     parts = PurePosixPath(folder).parts
     return ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
-
-
-@contextmanager
-def transaction(store: Store, *, break_lock: bool) -> Iterator[Transaction]:
-    """Unless the block commits, the partitions stay as they were."""
-    current = Transaction(store, break_lock=break_lock)
-    try:
-        try:
-            current._begin()
-            yield current
-        finally:
-            current._end()
-    except OSError as error:
-        raise Error(f"cannot write: {error.strerror or error}", file=store.name, hint=current._outcome) from error

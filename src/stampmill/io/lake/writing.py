@@ -2,40 +2,44 @@
 
 from __future__ import annotations
 
-import os
+import posixpath
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
+from pyarrow import compute
 
-from stampmill.errors import UsageError, either_of, shown
-from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.lake.appending import fitted, schema_of
-from stampmill.io.lake.column_types import ColumnTypes, Types
-from stampmill.io.lake.encoding import Encoder, LakeFormat, encoder
-from stampmill.io.lake.intake import Intake, refuse_no_columns
+from stampmill.compiler.diagnostics import counted
+from stampmill.errors import DataError, UsageError, either_of, shown, warn
+from stampmill.io.lake import files, sources
+from stampmill.io.lake.columns import Columns, SchemaMode, Source, Types
+from stampmill.io.lake.compaction import Compaction, path_in_lake
+from stampmill.io.lake.contents import Contents, not_plain
+from stampmill.io.lake.files import Compression, LakeFormat
 from stampmill.io.lake.journal import Change, IfExists
 from stampmill.io.lake.layout import Layout
-from stampmill.io.lake.stores import Store, open_store, sync_path
-from stampmill.io.lake.survey import Survey
-from stampmill.io.lake.transaction import Transaction, transaction
-from stampmill.io.stores.filesystems import Location, is_uri, locate
+from stampmill.io.lake.retries import Batch, row_hashes
+from stampmill.io.lake.routing import Router, routed_chunks
+from stampmill.io.lake.stores import open_store
+from stampmill.io.lake.transaction import Transaction
+from stampmill.io.stores.filesystems import locate
+from stampmill.io.stores.table_formats import enclosing_table
 from stampmill.io.write.destinations import InputFiles
-from stampmill.io.write.rejects import rejects_file
-from stampmill.records import scans
+from stampmill.io.write.rejects import Rejects, told_of_rejects
 from stampmill.records.inputs import Inputs
 from stampmill.runtime import sorting
-from stampmill.runtime.batches import usable_processors
-from stampmill.runtime.partitions import grouped_chunks
+from stampmill.runtime.batches import Chunk, usable_processors
+from stampmill.runtime.partitions import rows_of
 from stampmill.runtime.template_runner import TemplateRunner
+from stampmill.schedules.schedule import Schedule
 
 _MOST_THREADS = 8  # each has one file open
-_SURVEYED_EARLY = 2000  # the others wait until it is known that the partitions are not too many
+_LOOKED_AT_EARLY = 2000  # the other partitions wait until it is known that they are not too many
 _FILES = pa.schema({"path": pa.string(), "partition": pa.string(), "rows": pa.int64(), "bytes": pa.int64()})
 
 
@@ -50,6 +54,10 @@ class FileRows(NamedTuple):
         return len(self.rows)
 
 
+# It passes the parts on as they are written, and is also given the count of all their rows.
+Watch = Callable[[Iterator[FileRows], int], Iterable[FileRows]]
+
+
 @dataclass(frozen=True)
 class WriteOptions:
     format: LakeFormat = "parquet"
@@ -58,19 +66,31 @@ class WriteOptions:
     rejects: str | None = None
     types: Types = None
     break_lock: bool = False
-    input_paths: Sequence[str] = ()  # the paths or URIs of the files that the records come from
-    # It passes the parts on as they are written, and is also given the count of all their rows.
-    watch: Callable[[Iterator[FileRows], int], Iterable[FileRows]] = lambda parts, _: parts
+    batch_id: str | int | None = None
+    schema_mode: SchemaMode | None = None
+    compression: Compression | None = None
+    dry_run: bool = False
+    wait: float = 60
 
     def __post_init__(self) -> None:
-        for name, choices in (("format", get_args(LakeFormat)), ("if_exists", get_args(IfExists))):
-            if getattr(self, name) not in choices:
-                raise UsageError(f"{name} must be {either_of(choices)}, not {shown(getattr(self, name))}")
+        choices = {"format": LakeFormat, "if_exists": IfExists, "schema_mode": SchemaMode, "compression": Compression}
+        for name, kind in choices.items():
+            if getattr(self, name) not in (*get_args(kind), getattr(WriteOptions, name)):
+                raise UsageError(f"{name} must be {either_of(get_args(kind))}, not {shown(getattr(self, name))}")
+        if not (isinstance(self.wait, int | float) and self.wait >= 0):
+            raise UsageError(f"wait must be a number of seconds from 0, not {shown(self.wait)}")
+        if self.batch_id is not None and (not isinstance(self.batch_id, str | int) or self.batch_id == ""):
+            raise UsageError(f"batch_id must be a text that is not empty, or an integer, not {shown(self.batch_id)}")
+        if self.batch_id is not None and self.if_exists != "append":
+            raise UsageError("batch_id (--batch-id) is for appends", hint="give if_exists (--if-exists) as append")
 
 
 class Written(NamedTuple):
+    """`report` has a line for each thing to tell, and the last `is_notable` if it tells of rejects or of a repeat."""
+
     files: pa.Table
-    rejected: int
+    report: list[str]
+    is_notable: bool
 
 
 class _File(NamedTuple):
@@ -78,116 +98,267 @@ class _File(NamedTuple):
     name: str
     rows: int
     size: int
+    was_written: bool  # by the stopped write that this run has finished
 
 
-def write(runner: TemplateRunner, inputs: Inputs, options: WriteOptions) -> Written:
-    [output] = runner.outputs
-    layout, types = Layout(output.parsed, output.escape), ColumnTypes(options.types, runner.engine)
-    store = open_store(layout.root, locate(layout.root, options.filesystem))
-    kept = _input_locations(inputs.records, [*options.input_paths, *runner.files, *_scanned(inputs.records, layout)])
-    input_files = InputFiles([*options.input_paths, *(location.path for _, location in kept if location.is_local)])
-    if options.rejects is not None:
-        kept.append((f"the file of rejects {options.rejects!r}", locate(options.rejects)))
-        inputs = replace(inputs, on_error="null")
-    chunks = grouped_chunks(runner, inputs)
-    with transaction(store, break_lock=options.break_lock) as current:
-        survey = Survey(store, current, options.if_exists, f".{options.format}", kept, input_files)
-        with ExitStack() as held:
-            sorter, rejects = held.enter_context(closing(sorting.Sorter(runner.engine))), None
-            if options.rejects is not None:
-                rejects = held.enter_context(rejects_file(options.rejects, input_files, runner.engine))
-            intake, count = Intake(runner, layout, options.format, types, rejects), 0
-            for chunk in chunks:
-                known = len(intake.folders)
-                rows, numbers = intake.take(chunk, inputs)
-                survey.add(folder for folder in intake.folders[known:_SURVEYED_EARLY] if folder is not None)
-                sorter.add(rows, numbers)
-                count += len(rows)
-            survey.add(folder for folder in intake.folders if folder is not None)
-            parts = (FileRows(intake.folders[number] or "", rows) for number, rows in sorter.groups())
-            stager = _Stager(current, layout, types, options.format, runner, store, survey.models)
-            files = stager.stage_all(options.watch(parts, count), inputs.threads)
-        # The rejects are safe on disk before the commit, since no later run will see them again.
-        if options.rejects is not None and os.path.isfile(path := os.path.realpath(options.rejects)):
-            sync_path(path)
-            sync_path(os.path.dirname(path))
-        if files:
-            current.commit(options.if_exists, count, _changes(files, survey))
-    survey.warn_of_survivors()
-    return Written(_as_table(files, store), rejects.count if rejects else 0)
+def write(runner: TemplateRunner, inputs: Inputs, options: WriteOptions) -> pa.Table:
+    """Writes a program's records. The report goes into the metadata of the table of files."""
+    with locked_lake(runner, options) as writer:
+        written = writer.write(inputs)
+    if written.is_notable:
+        warn(written.report[-1])
+    return written.files
 
 
-def _scanned(records: object, layout: Layout) -> list[str]:
-    """The files of a Polars LazyFrame, but for those in other stores, to which there is no reason to connect."""
-    return [path for path in scans.scanned_files(records) if not is_uri(path) or path.startswith(layout.root + "/")]
+@contextmanager
+def locked_lake(runner: TemplateRunner, options: WriteOptions) -> Iterator[Writer]:
+    """Any stopped write is finished before the block begins, so that the lake itself can be read in it."""
+    writer = Writer(runner, options)
+    with writer.transaction.begun():
+        yield writer
 
 
-def _input_locations(records: object, paths: Sequence[str]) -> list[tuple[str, Location]]:
-    """Each file that is read, with what errors call it. A pyarrow Dataset adds its own files to `paths`."""
-    found = [(path, locate(path)) for path in paths if path != STANDARD_STREAM]
-    if type(records).__module__.startswith("pyarrow") and hasattr(records, "filesystem"):
-        found += [(path, locate(path, records.filesystem)) for path in getattr(records, "files", ())]
-    return [(f"the input {path!r}", location) for path, location in found]
+class Writer:
+    def __init__(self, runner: TemplateRunner, options: WriteOptions) -> None:
+        [output] = runner.outputs
+        self._runner, self._options = runner, options
+        self._format = files.compressed_format(options.format, options.compression)
+        self._layout = layout = Layout(output.parsed, output.escape)
+        self._columns = Columns(options.types, options.schema_mode, self._format == "parquet", runner.engine)
+        self._store = store = open_store(layout.root, locate(layout.root, options.filesystem))
+        if table := enclosing_table(store.location):
+            raise not_plain(table[0], table[1].path)
+        self.transaction = Transaction(
+            store, options.if_exists, break_lock=options.break_lock, wait=options.wait, is_dry=options.dry_run
+        )
+        self._batch: Batch | None = None
+        self._compaction: Compaction | None = None
+        self._encoders: dict[tuple[str, ...], files.Encoder] = {}
 
-
-def _changes(files: Sequence[_File], survey: Survey) -> list[Change]:
-    changes: dict[str, Change] = {}
-    for file in files:
-        changes.setdefault(file.folder, Change(file.folder, [], survey.old_files[file.folder])).add.append(file.name)
-    return list(changes.values())
-
-
-def _as_table(files: Sequence[_File], store: Store) -> pa.Table:
-    rows = sorted((store.shown(file.folder), file.name, file.rows, file.size) for file in files)
-    columns = zip(*((f"{folder}/{name}", folder, count, size) for folder, name, count, size in rows), strict=True)
-    return pa.table(list(map(list, columns)), _FILES) if rows else _FILES.empty_table()
-
-
-class _Stager:
-    def __init__(
+    def write(
         self,
-        current: Transaction,
-        layout: Layout,
-        types: ColumnTypes,
-        format: LakeFormat,
-        runner: TemplateRunner,
-        store: Store,
-        models: dict[str, str],
-    ) -> None:
-        self._transaction, self._layout, self._types = current, layout, types
-        self._format, self._engine = format, runner.engine
-        self._store, self._models = store, models
-        self._schema_of = lru_cache(partial(schema_of, store, format=format))  # new partitions share their models
-        self._encoders: dict[tuple[str, ...], Encoder] = {}
+        inputs: Inputs,
+        source: Source | None = None,
+        paths: Sequence[str] = (),
+        watch: Watch = lambda parts, _: parts,
+    ) -> Written:
+        """`paths` are those of the files that the records come from. The `source` of Python's records is found."""
+        options, store = self._options, self._store
+        if source is None:
+            records, source = sources.from_python(inputs.records)
+            inputs = replace(inputs, records=records)
+        input_files = self._look_at_inputs(inputs, paths)
+        self._is_scheduled = isinstance(inputs.at, Schedule) and inputs.records is not None
+        if options.if_exists == "append":
+            id = None if options.batch_id is None else str(options.batch_id)
+            self._batch = Batch(store, self._contents.entries(""), id)
+        with Rejects(options.rejects, input_files, self._runner.engine) as rejects:
+            router = Router(self._runner, self._layout, self._columns, rejects, self._format.startswith("csv"))
+            with closing(sorting.Sorter(self._runner.engine, self._columns.widened)) as sorter:
+                count = self._sort(inputs, source, router, sorter)
+                if self._batch and self._batch.has_landed():
+                    return self._repeat(self._batch, rejects)
+                self._contents.add(folder for folder in router.folders if folder is not None)
+                if self._compaction:
+                    self._compaction.check(self._contents.old_files, self._columns.given_paths)
+                report = self._columns.settle() if count else []
+                parts = (FileRows(router.folders[number] or "", rows) for number, rows in sorter.groups())
+                staged = self._stage_all(watch(parts, count), inputs.threads)
+            router.warn_of_lost_zeros()
+            return self._commit(staged, rejects, report)
 
-    def stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_File]:
+    def _look_at_inputs(self, inputs: Inputs, paths: Sequence[str]) -> InputFiles:
+        options, store = self._options, self._store
+        read = sources.files_read(inputs.records, paths, self._layout.root)
+        own = [path_in_lake(store, file, self._format) for _, file in read] if options.if_exists == "replace" else []
+        if any(own):
+            self._compaction = Compaction(store, [*filter(None, own)], self._format)
+        others = [each for each, path in zip(read, own, strict=True) if not path] if own else read
+        others += [(path, locate(path)) for path in self._runner.files]
+        kept = [(f"the input {name!r}", file) for name, file in others]
+        if options.rejects is not None:
+            kept.append((f"the file of rejects {options.rejects!r}", locate(options.rejects)))
+        spared = InputFiles(file.path for _, file in others if file.is_local)
+        self._contents = Contents(store, self.transaction, options.if_exists, self._format, kept, spared)
+        return InputFiles(file.path for _, file in (*read, *others) if file.is_local)
+
+    def _sort(self, inputs: Inputs, source: Source, router: Router, sorter: sorting.Sorter) -> int:
+        """Gives the number of rows to write."""
+        count, batch = 0, self._batch
+        for index, chunk in enumerate(routed_chunks(self._runner, self._layout, inputs)):
+            whole, texts = rows_of(chunk, inputs), chunk.arrays[0]
+            if batch:
+                paths = compute.utf8_slice_codeunits(texts.dictionary, len(self._layout.root))
+                batch.add(whole, pa.DictionaryArray.from_arrays(texts.indices, paths, safe=False))
+                if batch.is_id_taken:  # a repeat need not fit the columns that the lake has by now
+                    continue
+            if not index:
+                self._begin_columns(chunk, source, router)
+            known = len(router.folders)
+            rows, numbers = router.route(chunk, whole)
+            self._contents.add(folder for folder in router.folders[known:_LOOKED_AT_EARLY] if folder is not None)
+            if self._compaction:
+                self._compaction.note(numbers, router.folders)
+            if len(numbers):
+                sorter.add(_with_columns(self._columns.note(rows)), numbers)
+                count += len(numbers)
+        return count
+
+    def _begin_columns(self, chunk: Chunk, source: Source, router: Router) -> None:
+        if self._options.schema_mode == "overwrite":
+            lake = None
+        elif self._compaction:
+            lake = files.common_schema(sorted(self._compaction.schemas, key=lambda each: -len(each.leaves)))
+        else:
+            lake = self._contents.schema(router.some_folders(chunk))
+        self._columns.begin(lake, self._layout.keys, source, source == "objects" or bool(self._compaction))
+
+    def _repeat(self, batch: Batch, rejects: Rejects) -> Written:
+        id, stopped = self._options.batch_id, self.transaction.stopped
+        if not self._options.dry_run:
+            rejects.add_to_file(self._store.root + batch.markers[-1])
+        if id is None and not (stopped and batch.markers[0] in stopped.add_markers):
+            cause = "exactly these rows were appended before, so they would be doubled"
+            hint = "give each batch a batch_id (--batch-id): a repeat then ends well, and a new id adds the rows again"
+            raise DataError(cause, file=self._store.name, hint=hint)
+        return _already_written("these rows were" if id is None else f"the batch {shown(id)} was")
+
+    def _commit(self, staged: list[_File], rejects: Rejects, report: list[str]) -> Written:
+        options, contents, batch = self._options, self._contents, self._batch
+        is_repeat = self._repeats_the_stopped_write(staged)
+        changes: dict[str, Change] = {}
+        for file in () if is_repeat else staged:
+            changes.setdefault(file.folder, Change(file.folder, [], contents.old_files[file.folder])).add.append(
+                file.name
+            )
+        written = _already_written("these rows were") if is_repeat else self._written(staged, rejects.count, report)
+        if options.dry_run:
+            return written
+        added, deleted = list[str](), list[str]()
+        if changes:
+            first, is_overwritten = posixpath.join(*staged[0][:2]), options.schema_mode == "overwrite"
+            added, deleted = contents.markers(first, has_grown=self._columns.has_grown, is_overwritten=is_overwritten)
+        markers = batch.markers if batch else []
+        key = self._store.root + markers[-1] if markers else ""
+        # The rejects are safe on disk before the commit, but an append adds them to their file only if it lands.
+        if not is_repeat:
+            rejects.set_aside(key) if batch else rejects.save()
+        if changes or markers:
+            self.transaction.commit(sum(file.rows for file in staged), [*changes.values()], added + markers, deleted)
+        if batch:
+            rejects.add_to_file(key)
+        return written
+
+    def _repeats_the_stopped_write(self, staged: Sequence[_File]) -> bool:
+        """A write that left no markers is known by its files."""
+        stopped = self.transaction.stopped
+        if stopped is None or (self._batch and stopped.add_markers):
+            return False
+        is_alike = (stopped.rows, {each.folder for each in stopped.partitions}) == (
+            sum(file.rows for file in staged),
+            {file.folder for file in staged},
+        )
+        if is_alike and all(file.was_written for file in staged):
+            return True
+        if not self._batch:
+            self._contents.refuse_data(self._contents.old_files)
+        elif is_alike or any(file.was_written for file in staged):
+            cause = (
+                "an earlier append, much like this one, had been stopped and is now finished; this run wrote nothing"
+            )
+            hint = "if this run has the same records, they are all there; if it has others, run it again"
+            raise UsageError(cause, file=self._store.name, hint=hint)
+        return False
+
+    def _written(self, staged: Sequence[_File], rejected: int, report: list[str]) -> Written:
+        store, is_dry = self._store, self._options.dry_run
+        rows = sorted((store.shown(file.folder), file.name, file.rows, file.size) for file in staged)
+        columns = zip(*((f"{folder}/{name}", folder, count, size) for folder, name, count, size in rows), strict=True)
+        table = pa.table(list(map(list, columns)), _FILES) if rows else _FILES.empty_table()
+        total, partitions = counted(sum(file.rows for file in staged), "row"), len({file.folder for file in staged})
+        where = f"{counted(len(staged), 'file')} in {counted(partitions, 'partition')}"
+        report.append(f"{'would write' if is_dry else 'wrote'} {total} to {where}")
+        old = [posixpath.join(folder, name) for folder, names in self._contents.old_files.items() for name in names]
+        counts = store.each(self._row_count, old)
+        lost = sum(filter(None, counts))
+        if self._options.if_exists == "replace":
+            what = f"{counted(len(old), 'file')} with {'at least ' * (None in counts)}{counted(lost, 'row')}"
+            report.append(f"{'would delete' if is_dry else 'deleted'} {what}")
+        if self._options.rejects is not None:
+            report.append(
+                f"would reject {counted(rejected, 'row')}"
+                if is_dry
+                else told_of_rejects(rejected, self._options.rejects)
+            )
+        facts = {
+            "report": "\n".join(report),
+            "deleted_files": len(old),
+            "deleted_rows": lost,
+            "rejected_rows": rejected,
+        }
+        return Written(
+            table.replace_schema_metadata({name: str(each) for name, each in facts.items()}), report, rejected > 0
+        )
+
+    def _row_count(self, path: str) -> int | None:
+        """A file that cannot be read can still be replaced."""
+        with suppress(DataError, PermissionError, FileNotFoundError):
+            return (
+                self._compaction.counts[path] if self._compaction else files.row_count(self._store, path, self._format)
+            )
+        return None
+
+    def _stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_File]:
         threads = min(threads or usable_processors(), _MOST_THREADS)
         if threads == 1:
             return [self._stage(number, part) for number, part in enumerate(parts)]
-        files: list[_File] = []
+        staged: list[_File] = []
         pending: deque[tuple[Future[_File], int]] = deque()
         pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
         try:
             for number, part in enumerate(parts):
                 pending.append((pool.submit(self._stage, number, part), part.rows.nbytes))
                 while len(pending) > 2 * threads or sum(size for _, size in pending) > sorting.HELD_BYTES:
-                    files.append(pending.popleft()[0].result())
-            return files + [future.result() for future, _ in pending]
+                    staged.append(pending.popleft()[0].result())
+            return staged + [future.result() for future, _ in pending]
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _stage(self, number: int, part: FileRows) -> _File:
-        rows = part.rows
-        if held := self._layout.columns_held(part.folder, rows):
-            refuse_no_columns(rows.num_columns - len(held))
-            rows = rows.drop_columns(held)
-        rows = self._types.with_found(rows)
-        if (model := self._models.get(part.folder)) and (old := self._schema_of(model)) is not None:
-            rows = fitted(rows, old, self._store.shown(model), self._format)
-        encode = self._encoders.get(names := tuple(rows.schema.names))
-        if encode is None:
-            encode = self._encoders[names] = encoder(self._format, rows, self._engine)
-        data = encode(rows)
-        name = f"part-{self._transaction.run}-{number:06}.{self._format}"
-        self._transaction.stage(name, data)
-        return _File(part.folder, name, part.num_rows, data.size)
+        (folder, rows), lake = part, self._columns.lake
+        if self._is_scheduled and len(row_hashes(rows.drop_columns("at")).unique()) < len(row_hashes(rows).unique()):
+            cause = "the schedule puts a record into this partition more than once"
+            hint = "give each run a folder of its own, or give one instant"
+            raise DataError(cause, file=self._store.shown(folder), hint=hint)
+        if held := self._layout.columns_held(folder, rows):
+            rows = _with_columns(
+                rows.drop_columns([name for name in held if not lake or name not in lake.schema.names])
+            )
+        rows = self._columns.finished(rows)
+        if (encode := self._encoders.get(names := tuple(rows.schema.names))) is None:
+            encode = files.encoder(self._format, self._options.compression, rows, lake, self._runner.engine)
+            self._encoders[names] = encode
+        data, name = encode(rows), f"part-{self.transaction.run}-{number:06}.{self._format}"
+        self.transaction.stage(name, data)
+        earlier = (self._store.read(posixpath.join(folder, each)) for each in self._stopped_files.get(folder, ()))
+        return _File(
+            folder, name, len(rows), data.size, any(files.has_same_rows(data, each, self._format) for each in earlier)
+        )
+
+    @cached_property
+    def _stopped_files(self) -> dict[str, list[str]]:
+        stopped = self.transaction.stopped
+        changes = stopped.partitions if stopped and not (self._batch and stopped.add_markers) else ()
+        return {each.folder: [name for name in each.add if name.endswith(self._format)] for each in changes}
+
+
+def _already_written(subject: str) -> Written:
+    report = f"{subject} already written, so this run added nothing"
+    return Written(_FILES.empty_table().replace_schema_metadata({"report": report}), [report], True)
+
+
+def _with_columns(rows: pa.RecordBatch) -> pa.RecordBatch:
+    if not rows.num_columns:
+        hint = "write one of the folders without its name=, or add a column"
+        raise DataError("the folders hold every column, so the files would have none", hint=hint)
+    return rows

@@ -63,6 +63,20 @@ class Draft:
             os.unlink(self._hidden)
 
 
+def sync_path(path: str) -> None:
+    """Makes a file or a folder outlast a loss of power."""
+    if os.name != "posix" and os.path.isdir(path):  # Windows cannot open a folder
+        return
+    file = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+    try:
+        os.fsync(file)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network disks cannot sync a folder
+            raise
+    finally:
+        os.close(file)
+
+
 class _Unbuffered(io.FileIO):
     """Writes all that it is given, and holds nothing back that a stalled pipe could keep it waiting on at exit."""
 
@@ -82,6 +96,18 @@ def write_faults_named(name: str) -> Iterator[None]:
     except OSError as error:
         reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror or error
         raise Error(f"cannot write: {reason}", file=name) from None
+
+
+def check_destination(path: str, inputs: InputFiles) -> None:
+    """Raises now what writing the file would raise at the end of a long run."""
+    with write_faults_named(path):
+        if os.path.exists(path):
+            inputs.refuse(os.stat(path), path)
+        else:
+            os.stat(path := os.path.dirname(os.path.realpath(path)))
+            path += os.sep
+        if not os.access(path, os.W_OK) or (os.path.isdir(path) and not path.endswith(os.sep)):
+            raise OSError(os.strerror(errno.EISDIR if os.access(path, os.W_OK) else errno.EACCES))
 
 
 @contextmanager

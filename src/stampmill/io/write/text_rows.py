@@ -69,16 +69,24 @@ def _delimited(values: Sequence[Node], delimiter: str) -> Node:
 def json_line(schema: pa.Schema) -> Node:
     parts: list[Node | str] = []
     for field in schema:
-        value, kind = build.column(field.name), kind_of(field.type).type
-        quoted = build.concat(['"', build.escape(value, _JSON_ESCAPES), '"'])
-        if kind is Type.OBJECT:
-            text = build.escape(value, _LINE_BREAKS_AS_SPACES)
-        elif kind is Type.DOUBLE:
-            text = build.select(build.passes(value, _NOT_FINITE), value, quoted)
-        else:
-            text = value if is_number(field.type) or kind is Type.BOOL else quoted
-        parts += [",", json.dumps(field.name, ensure_ascii=False), ":", _unless_null(value, text, build.const("null"))]
+        text = _unless_null(build.column(field.name), _json_value(field.name, field.type), build.const("null"))
+        parts += [",", json.dumps(field.name, ensure_ascii=False), ":", text]
     return build.concat(["{", *parts[1:], "}\n"])
+
+
+def json_texts(column: pa.Array, name: str, engine: EngineName) -> pa.Array:
+    parts = expanded([_json_value(name, column.type)], [pa.record_batch({name: column})], engine, 1)
+    return pa.concat_arrays([texts for [texts] in parts])
+
+
+def _json_value(name: str, type: pa.DataType) -> Node:
+    value, kind = build.column(name), kind_of(type).type
+    quoted = build.concat(['"', build.escape(value, _JSON_ESCAPES), '"'])
+    if kind is Type.OBJECT:
+        return build.escape(value, _LINE_BREAKS_AS_SPACES)
+    if kind is Type.DOUBLE:
+        return build.select(build.passes(value, _NOT_FINITE), value, quoted)
+    return value if is_number(type) or kind is Type.BOOL else quoted
 
 
 def is_number(type: pa.DataType) -> bool:

@@ -1,0 +1,223 @@
+"""What the lake holds before a write changes it: its schema, and the files in and around each partition."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from urllib.parse import quote, unquote
+
+from stampmill import limits
+from stampmill.errors import DataError, UsageError
+from stampmill.io.formats import is_own_file
+from stampmill.io.lake.files import FileSchema, common_schema, format_of_file, schema_of
+from stampmill.io.lake.journal import IfExists, is_plain_name
+from stampmill.io.lake.layout import DATA_FILE, HIDDEN_STARTS
+from stampmill.io.lake.stores import Disk, Store
+from stampmill.io.lake.transaction import SUCCESS, Transaction, folders_down_to
+from stampmill.io.stores.filesystems import Location
+from stampmill.io.stores.table_formats import table_format
+from stampmill.io.write.destinations import InputFiles
+
+_WIDEST = "_stampmill.columns-1,"  # a marker that names the file which last gave the lake more columns
+_HIVE_FILE = re.compile(r"\d+_\d|part-")
+_LAYOUT_HINT = "write with the template that the lake was written with, or to a new folder"
+
+
+class Contents:
+    """`old_files` has the names that each partition will lose. `kept` are files that must not lie in a partition."""
+
+    def __init__(
+        self,
+        store: Store,
+        transaction: Transaction,
+        if_exists: IfExists,
+        format: str,
+        kept: Sequence[tuple[str, Location]],
+        inputs: InputFiles,
+    ) -> None:
+        self.old_files: dict[str, list[str]] = {}
+        self._store, self._transaction, self._inputs = store, transaction, inputs
+        self._if_exists, self._format = if_exists, format
+        self._listings: dict[str, dict[str, bool]] = {}
+        self._passed: set[str] = set()  # the folders on the way to partitions
+        self._holders: dict[str, str] = {}  # every folder that has one of `kept` in or below it
+        self._not_data: set[str] = set()
+        for description, location in kept:
+            path = store.identity_of(location) or ""
+            self._not_data.update([path] * (format_of_file(path) != format))
+            while (parent := posixpath.dirname(path)) != path:
+                self._holders.setdefault(path := parent, description)
+        stopped = transaction.stopped.partitions if transaction.stopped else ()
+        self._finished = {change.folder for change in stopped}  # whose data may be this run's own
+        self._widest = [name for name in self.entries("") if name.startswith(_WIDEST)]
+
+    def entries(self, folder: str) -> dict[str, bool]:
+        """Each folder is listed once, when no writer is at work in it."""
+        if folder not in self._listings:
+            entries = self._store.entries(folder)
+            if folder and self._transaction.waited_for_others(folder, entries):
+                entries = self._store.entries(folder)
+            self._listings[folder] = entries
+        return self._listings[folder]
+
+    def _files(self, folder: str) -> list[str]:
+        entries = self.entries(folder).items()
+        return [name for name, is_folder in entries if not is_folder and not name.startswith(HIDDEN_STARTS)]
+
+    def _folders(self, folder: str) -> list[str]:
+        """Spark takes `_name=value` for a partition."""
+        names = (name for name, is_folder in self.entries(folder).items() if is_folder)
+        return [name for name in names if not name.startswith(HIDDEN_STARTS) or re.match("_(?!stampmill).*=", name)]
+
+    def schema(self, folders: Sequence[str]) -> FileSchema | None:
+        """The columns of the newest file in each of these partitions, or else in the nearest of their neighbours."""
+        for folder in folders:
+            self._store.check_folder(folder)
+        own = sorted(filter(None, self._store.each(self._newest, folders)), key=_age, reverse=True)
+        found = self._store.each(self._schema_of, own)
+        if not any(found) and (neighbour := next(self._neighbours(folders[0]), None)):
+            found = [self._schema_of(neighbour)]
+        common = common_schema([*filter(None, found)])
+        for path in filter(self._store.exists, self._widest_files()) if common else ():
+            widest = self._schema_of(path)
+            if common and widest and widest.leaves.keys() > common.leaves.keys() and not widest.conflict_with(common):
+                common = widest
+        return common
+
+    def _schema_of(self, path: str) -> FileSchema | None:
+        return schema_of(self._store, path, self._format)
+
+    def _widest_files(self) -> list[str]:
+        paths = (f"{unquote(name.removeprefix(_WIDEST))}.{self._format}" for name in self._widest)
+        return [path for path in paths if all(map(is_plain_name, path.split("/")))]
+
+    def markers(self, new_file: str, *, has_grown: bool, is_overwritten: bool) -> tuple[list[str], list[str]]:
+        """The markers to add and to delete, so that later writes to any partition find all the lake's columns."""
+        split = map(posixpath.split, self._widest_files())
+        is_replaced = any(name in self.old_files.get(folder, ()) for folder, name in split)
+        if is_overwritten or not (has_grown or is_replaced):
+            return [], self._widest * is_overwritten
+        name = _WIDEST + quote(new_file.removesuffix(f".{self._format}"), safe="")
+        return [name] * (len(name) <= limits.FOLDER_NAME_BYTES), self._widest
+
+    def _newest(self, folder: str) -> str | None:
+        """Raises if the partition is in another format."""
+        files, suffix = self._files(folder), f".{self._format}"
+        if same := [name for name in files if name.endswith(suffix)]:
+            return posixpath.join(folder, next(filter(is_own_file, sorted(same, reverse=True)), max(same)))
+        for name in filter(_is_data, files):
+            cause = f"readers would miss or refuse {suffix} files beside this one"
+            hint = f"give format (--format) as {other}" if (other := format_of_file(name)) else "write to a new folder"
+            raise DataError(cause, file=self._store.shown(posixpath.join(folder, name)), hint=hint)
+        return None
+
+    def _neighbours(self, folder: str) -> Iterator[str]:
+        """Those that share the most of the path come first, and among them the last, which is likely the newest."""
+        names = folder.split("/")
+        for depth in reversed(range(len(names) if folder else 0)):
+            yield from self._newest_below("/".join(names[:depth]), names[depth:], names[depth])
+
+    def _newest_below(self, folder: str, like: list[str], passed: str = "") -> Iterator[str]:
+        if not like:
+            yield from filter(None, [self._newest(folder)])
+        for name in sorted(self._folders(folder), reverse=True) if like else ():
+            if name != passed and _key(name) == _key(like[0]):
+                yield from self._newest_below(posixpath.join(folder, name), like[1:])
+
+    def add(self, folders: Iterable[str]) -> None:
+        """Refuses whatever would leave old rows beside the new ones in these partitions."""
+        fresh = [folder for folder in dict.fromkeys(folders) if folder not in self.old_files]
+        if not fresh:
+            return
+        self.old_files.update(zip(fresh, self._store.each(self._look_at, fresh), strict=True))
+        # Each folder on the way, with the `name=` that the template puts into it.
+        ways = {
+            (posixpath.dirname(each), _key(posixpath.basename(each))) for one in fresh for each in folders_down_to(one)
+        }
+        self._store.each(self._look_above, sorted(way for way in ways if way[0] not in self._passed))
+        self._passed.update(folder for folder, _ in ways)
+        for folder in self._passed & self.old_files.keys():
+            raise DataError("this partition would hold another", file=self._store.shown(folder))
+
+    def _look_above(self, way: tuple[str, str]) -> None:
+        folder, key = way
+        self._refuse_table(folder)
+        for path in (posixpath.join(folder, name) for name in filter(_is_data, self._files(folder))):
+            if self._store.identity(path) not in self._not_data:
+                cause = "this file lies above the partitions, so readers would find its rows beside the new ones"
+                raise DataError(cause, file=self._store.shown(path), hint=_LAYOUT_HINT)
+        others = [name for name in self._folders(folder) if _key(name)] if key else []
+        if key not in map(_key, others) and (stray := next(self._files_below(folder, others), None)):
+            cause = f"this file lies in other folders than {key}, so readers would find two layouts"
+            raise DataError(cause, file=self._store.shown(stray), hint=_LAYOUT_HINT)
+
+    def _look_at(self, folder: str) -> list[str]:
+        store = self._store
+        store.check_folder(folder)
+        entries = self.entries(folder)
+        may_exist = bool(entries) or isinstance(store, Disk)  # a file of rejects is not there yet
+        if may_exist and self._holders and (held := self._holders.get(store.identity(folder))):
+            raise UsageError(f"{held} lies in this partition", file=store.shown(folder), hint="move it elsewhere")
+        if not entries:
+            return []
+        self._refuse_table(folder)
+        if entries.get(SUCCESS):
+            raise DataError(f"{SUCCESS} is a folder here, but must be a file", file=store.shown(folder))
+        if path := next(self._files_below(folder, self._folders(folder)), None):
+            cause = (
+                f"this file lies below the partition {store.shown(folder)}, so its rows would stay beside the new ones"
+            )
+            raise DataError(cause, file=store.shown(path), hint=_LAYOUT_HINT)
+        if self._if_exists == "append":
+            self._newest(folder)
+        elif self._if_exists == "error" and folder not in self._finished:
+            self.refuse_data([folder])
+        return self._replaced(folder) if self._if_exists == "replace" else []
+
+    def refuse_data(self, folders: Iterable[str]) -> None:
+        for folder in filter(self._files, folders):
+            hint = "give if_exists (--if-exists) as replace to write it anew, or as append to add to it"
+            raise DataError("the partition already has data", file=self._store.shown(folder), hint=hint)
+
+    def _replaced(self, folder: str) -> list[str]:
+        store, names = self._store, sorted(self._files(folder))
+        for name in names:
+            path = posixpath.join(folder, name)
+            if not name.endswith(f".{self._format}"):
+                cause = f"replace deletes only .{self._format} files, so this one would stay beside the new ones"
+                hint = f"give format (--format) as {other}" if (other := format_of_file(name)) else "move it elsewhere"
+                raise DataError(cause, file=store.shown(path), hint=hint)
+            if isinstance(store, Disk):  # standard input has no path to compare
+                with suppress(FileNotFoundError):
+                    self._inputs.refuse(os.lstat(store.full(path)), store.shown(folder))
+        return names
+
+    def _refuse_table(self, folder: str) -> None:
+        if format := table_format(self._store.location / folder, self.entries(folder)):
+            raise not_plain(format, self._store.shown(folder))
+
+    def _files_below(self, folder: str, inner: Collection[str]) -> Iterator[str]:
+        for path in (posixpath.join(folder, name) for name in inner):
+            yield from (f"{path}/{name}" for name in self._files(path))
+            yield from self._files_below(path, self._folders(path))
+
+
+def not_plain(format: str, root: str) -> UsageError:
+    cause = f"this {format} table keeps a log of its files, which write would not add to"
+    return UsageError(cause, file=root, hint="write to a plain folder, or use the table's own writer")
+
+
+def _key(name: str) -> str:
+    return name[: name.find("=") + 1]
+
+
+def _is_data(name: str) -> bool:
+    """Hive's files have no suffix."""
+    return bool(DATA_FILE.search(name) or _HIVE_FILE.match(name))
+
+
+def _age(path: str) -> tuple[bool, str]:
+    return is_own_file(path), posixpath.basename(path)

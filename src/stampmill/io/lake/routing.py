@@ -1,0 +1,124 @@
+"""Finds the folder of each row of a write, and refuses or rejects the rows that cannot be written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+import pyarrow as pa
+from pyarrow import compute
+
+from stampmill.errors import DataError, Error, warn
+from stampmill.io.lake.columns import Columns
+from stampmill.io.lake.inference import survive
+from stampmill.io.lake.layout import HIVE_NULL, Layout
+from stampmill.io.write import formulas
+from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
+from stampmill.records.columns import readable
+from stampmill.records.inputs import Inputs
+from stampmill.records.marked_texts import NUMBERS, marked_kind
+from stampmill.runtime.batches import Chunk, expand_batches
+from stampmill.runtime.partitions import Numbering, grouped_chunks
+from stampmill.runtime.tables import sliced, without_rows
+from stampmill.runtime.template_runner import TemplateRunner
+
+_FOLDERS_SAMPLED = 8
+_LOSES_ZEROS = r"-?(?:0\d+(?:\.\d+)?|\d+\.\d+0)"
+
+
+def routed_chunks(runner: TemplateRunner, layout: Layout, inputs: Inputs) -> Iterator[Chunk]:
+    """Only a chunk that has a null path is expanded again with Hive's null folders, so other data pays nothing."""
+    [output], for_nulls = runner.outputs, None
+    for chunk in grouped_chunks(runner, replace(inputs, on_error="null")):
+        if not (layout.spelt and chunk.arrays[0].null_count):
+            yield chunk
+            continue
+        if for_nulls is None:
+            parsed = replace(output.parsed, tree=layout.with_null_folders(output.parsed.tree))
+            for_nulls = TemplateRunner([output._replace(parsed=parsed)], runner.engine)
+        rows = iter([sliced(chunk.batch, chunk.start, chunk.stop)])
+        yield from expand_batches(for_nulls, rows, Inputs(threads=1, dictionary=True, on_error="null"))
+
+
+class Router:
+    """`folders` has the folder of each partition by its number, or None if its rows are all rejected."""
+
+    def __init__(
+        self, runner: TemplateRunner, layout: Layout, columns: Columns, rejects: Rejects, is_csv: bool
+    ) -> None:
+        self.folders: list[str | None] = []
+        self._runner, self._layout, self._columns, self._rejects = runner, layout, columns, rejects
+        self._is_csv = is_csv
+        self._numbering = Numbering(runner)
+        self._bad_paths: dict[int, Error] = {}
+
+    def some_folders(self, chunk: Chunk) -> list[str]:
+        """A few of the chunk's partitions, or else the outline of one."""
+        folders = []
+        for text in chunk.arrays[0].dictionary[:_FOLDERS_SAMPLED].drop_null().to_pylist():
+            with suppress(Error):
+                folders.append(self._layout.folder_of(text))
+        return folders or [self._layout.outline.replace("\0", "-")]
+
+    def route(self, chunk: Chunk, whole: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Int32Array]:
+        """The rows to write, without the columns that their folders spell out, and the partition of each."""
+        texts, spelt = chunk.arrays[0], list(filter(self._layout.is_spelt_out, whole.schema.names))
+        rows, misfits = self._columns.fitted(
+            whole if self._is_csv else _with_floats(whole, chunk), self._columns.renamed(spelt)
+        )
+        pathless = chain(failed_rows(chunk), null_rows(chunk, self._runner.columns, "folder"))
+        errors = self._rejects.first_of(
+            chain(pathless, _false_nulls(texts, whole, spelt), misfits, self._formulas(rows))
+        )
+        if errors:  # a partition must not come to be for a row that is not written
+            texts = without_rows(texts.dictionary_decode(), errors).dictionary_encode()
+        numbers = self._numbering.numbers(texts, chunk)
+        self._find_folders()
+        if self._bad_paths and len(
+            bad := compute.indices_nonzero(compute.is_in(numbers, pa.array([*self._bad_paths])))
+        ):
+            places = without_rows(pa.arange(0, len(whole)), errors).take(bad).to_pylist()
+            causes = map(self._bad_paths.__getitem__, numbers.take(bad).to_pylist())
+            errors |= self._rejects.first_of(zip(places, causes, strict=True))
+            numbers = without_rows(numbers, bad.to_pylist())
+        self._rejects.take(whole, errors)
+        return without_rows(rows, errors) if errors else rows, numbers
+
+    def _formulas(self, rows: pa.RecordBatch) -> Faults:
+        if self._is_csv and self._runner.outputs[0].escape != "none":
+            trusted = self._runner.outputs[0].parsed.trusted
+            hint = "write Parquet or JSON Lines, or name the column in trusted (--trusted) if no spreadsheet opens it"
+            formulas.check_names([name for name in rows.schema.names if name not in trusted], hint)
+            yield from formulas.formula_cells(rows, trusted, hint)
+
+    def _find_folders(self) -> None:
+        for text in self._numbering.texts[len(self.folders) :].to_pylist():
+            try:
+                self.folders.append(self._layout.folder_of(text))
+            except Error as error:
+                self._bad_paths[len(self.folders)] = error
+                self.folders.append(None)
+
+    def warn_of_lost_zeros(self) -> None:
+        for name in sorted(self._layout.spelt):
+            pattern = f"/(?P<folder>\\Q{name}\\E={_LOSES_ZEROS})(?:/|$)"
+            for found in compute.extract_regex(self._numbering.texts, pattern).drop_null()[:1].to_pylist():
+                cause = f"Spark, Polars and pyarrow take the folder {found['folder']} for a number, and drop its zeros"
+                warn(f"{cause}; tell them its type, or give the folder another name, so that the files keep the column")
+
+
+def _with_floats(rows: pa.RecordBatch, chunk: Chunk) -> pa.RecordBatch:
+    """Python's integers among floats come as text, so that a template shows each as it is."""
+    for field in chunk.batch.records.schema if chunk.batch.records else ():
+        if marked_kind(field.type) == NUMBERS and not survive(texts := rows.column(field.name)).false_count:
+            rows = rows.set_column(rows.schema.get_field_index(field.name), field.name, texts.cast(pa.float64()))
+    return rows
+
+
+def _false_nulls(texts: pa.DictionaryArray, rows: pa.RecordBatch, spelt: Iterable[str]) -> Faults:
+    for name in spelt if compute.match_substring(texts.dictionary, HIVE_NULL).true_count else ():
+        found = compute.equal(readable(rows.column(name), name).cast(pa.large_string()), HIVE_NULL)
+        for index in compute.indices_nonzero(found).to_pylist():
+            yield index, DataError("readers would take this text for a null", column=name, value=HIVE_NULL)
