@@ -355,3 +355,8 @@ def redacted(text: str, *, cautious: bool = True) -> str:
 def starred(text: str, stretches: Iterable[Stretch]) -> str:
     """The text with a star for each character of the stretches, so that every line and column stays in place."""
     return masked(text, stretches, lambda secret: re.sub(r"[^\n]", "*", secret))
+
+
+def without_passwords(text: str) -> str:
+    """The text as errors and traces may show it. Every position stays as it is."""
+    return starred(text, secrets_in(text, cautious=True))

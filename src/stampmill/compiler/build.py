@@ -11,7 +11,7 @@ from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.program import Joining
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, variables_in
+from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, needed_columns, variables_in
 from stampmill.errors import Error, LimitError, Span, TemplateError
 from stampmill.ops import numbers, semantics
 from stampmill.ops.semantics import Complaint
@@ -215,6 +215,13 @@ def known_failure(node: Node) -> Error | None:
     return (error if isinstance(error, LimitError) else TemplateError(error.cause, hint=error.hint)).at(node.span)
 
 
+def unless_failing(node: Node) -> Node:
+    """The node itself, unless it fails in every row. Then its error is raised now."""
+    if failure := known_failure(node):
+        raise failure
+    return node
+
+
 def typed(node: Node, *types: Type) -> Node:
     assert node.type in types, f"{node.op} is {node.type}, not one of {types}"
     return node
@@ -414,6 +421,15 @@ def stripped(text: Node, characters: str, end: int) -> Node:
         if pieces[index].value:
             break
     return _traced(concat(pieces) if pieces else const(value), Provenance(own.variables, (), own.inputs, own.has_blank))
+
+
+def require_columns(columns: Iterable[Node], text: Node) -> Node:
+    """The same text, but an error if one of the columns is absent."""
+    present = needed_columns(text)
+    for column in columns:
+        if column.column.name not in present:
+            text = select(make(Op.IS_NULL, Type.BOOL, [column], True), text, text)
+    return text
 
 
 def substring(text: Node, start: Node, end: Node) -> Node:

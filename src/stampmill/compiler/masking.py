@@ -12,10 +12,9 @@ from dataclasses import replace
 
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
-from stampmill.compiler.tree import Node, Provenance, postorder, with_sources
+from stampmill.compiler.tree import Node, Provenance, needed_columns, postorder, with_sources
 from stampmill.errors import Span
 from stampmill.ops.table import Op, Trait
-from stampmill.ops.values import Type
 from stampmill.redaction import FILLER, MASK, is_secret, redacted, secrets_in, spelt_secrets, stands_for_a_secret
 
 MASKED = build.const(MASK)
@@ -178,12 +177,6 @@ def is_secret_whole(text: Node) -> bool:
     return Masker().masked(text) is MASKED
 
 
-def known_text(tree: Node) -> str | None:
-    """The text as a message may quote it, if it is the same for all rows."""
-    shown = Masker().masked(tree)
-    return shown.value if shown.is_const else None
-
-
 def stands_in_a_secret(span: Span) -> bool:
     return stands_for_a_secret(span.source.text, span.start, span.end)
 
@@ -240,25 +233,10 @@ def _keeps_texts_apart(node: Node) -> bool:
     return passes_on or node.op in (Op.IS_NULL, Op.SUCCEEDS)
 
 
-def needed_columns(*roots: Node) -> dict[str, Node]:
-    """The columns without which the trees cannot be bound."""
-    nodes = postorder(roots, lambda node: () if node.op.has(Trait.READS_RECORD) else node.args)
-    return {node.column.name: node for node in nodes if node.op is Op.COLUMN and not node.args}
-
-
-def require_columns(columns: Iterable[Node], text: Node) -> Node:
-    """The same text, but an error if one of the columns is absent."""
-    present = needed_columns(text)
-    for column in columns:
-        if column.column.name not in present:
-            text = build.select(build.make(Op.IS_NULL, Type.BOOL, [column], True), text, text)
-    return text
-
-
 def _requiring_columns_of(real: Node, masked: Node) -> Node:
     """A mask must not hide that a name has no value. The error does not quote the text that reads the name."""
     columns = []
     for name, column in needed_columns(real).items():
         span = column.span and replace(column.span, source=replace(column.span.source, secret=True))
         columns.append(build.column(name, span, ignore_case=column.column.ignore_case, hint=column.column.hint))
-    return require_columns(columns, masked)
+    return build.require_columns(columns, masked)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from stampmill.compiler import budget
 from stampmill.errors import Span
-from stampmill.ops.table import Op
+from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Type
 from stampmill.time.patterns import Pattern
 
@@ -98,6 +98,12 @@ def with_sources(node: Node) -> Sequence[Node]:
 def variables_in(*roots: Node) -> list[Variable]:
     """Every variable that went into the trees."""
     return [each for node in postorder(roots, with_sources) if node.provenance for each in node.provenance.variables]
+
+
+def needed_columns(*roots: Node) -> dict[str, Node]:
+    """The columns without which the trees cannot be bound."""
+    nodes = postorder(roots, lambda node: () if node.op.has(Trait.READS_RECORD) else node.args)
+    return {node.column.name: node for node in nodes if node.op is Op.COLUMN and not node.args}
 
 
 def postorder(roots: Iterable[Node], children: Children = _arguments) -> list[Node]:

@@ -1,7 +1,7 @@
 """The registry of languages, and the way in to them. Each is a package here whose DIALECT describes it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -18,8 +18,8 @@ from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
 from stampmill.errors import Error, Source, TemplateError, UsageError, either_of, suggest, warn
-from stampmill.jobs.masking import masked_job
-from stampmill.jobs.model import JobFile, JobPart
+from stampmill.jobs.masking import map_values, masked_job
+from stampmill.jobs.model import JobFile
 from stampmill.ops.values import checked_text
 
 DialectName = Literal[
@@ -118,23 +118,13 @@ def load(path: Path, name: str | None, settings: Settings) -> JobFile:
     with budget.limited():
         job = dialect.jobs.load(path, settings)
     job = job if settings.show_secrets else masked_job(job, huawei=settings.is_huawei_job)
-    parts = tuple(_map_templates(part, lambda _, parsed: _with_settings(parsed, settings)) for part in job.parts)
-    return replace(job, parts=parts)
-
-
-def _map_templates(part: JobPart, change: Callable[[str, Parsed], Parsed]) -> JobPart:
-    return replace(
-        part,
-        templates={name: change(name, parsed) for name, parsed in part.templates.items()},
-        unplanned={name: change(name, parsed) for name, parsed in part.unplanned.items()},
-    )
+    return map_values(job, lambda _, value: _with_settings(value, settings) if isinstance(value, Parsed) else value)
 
 
 @budget.limited()
 def _parsed(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
     parsed = dialect.parse(source, settings)
-    if failure := build.known_failure(parsed.tree):
-        raise failure
+    build.unless_failing(parsed.tree)
     return parsed
 
 

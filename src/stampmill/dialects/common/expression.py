@@ -114,9 +114,7 @@ def _unreadable(text: str, start: int, position: int, locate: Callable[[int, int
     if text[position] in "'\"":
         return TemplateError("the string is never closed", locate(position, len(text)))
     hint = "write strings in straight quotes" if text[position] in "\u2018\u2019\u201c\u201d" else None
-    span = locate(position, position + 1)
-    found = "character" if span.source.secret else repr(text[position])
-    return TemplateError(f"unexpected {found} in the expression", span, hint=hint)
+    return TemplateError(f"unexpected {text[position]!r} in the expression", locate(position, position + 1), hint=hint)
 
 
 class _Parser:

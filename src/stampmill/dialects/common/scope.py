@@ -18,7 +18,7 @@ from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.binding import hint_for_undefined
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.masking import MASKED, stands_in_a_secret
+from stampmill.compiler.masking import MASKED, Masker, stands_in_a_secret
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
 from stampmill.compiler.tree import Node, Variable, preorder
 from stampmill.dialects.common.settings import FROM_VARS, Settings, as_text
@@ -226,7 +226,15 @@ class Scope:
             return read_at(inputs[0], span)
         if spelt_secrets(span.text, cautious=False) and not (text.is_const and secrets_in(str(text.value))):
             inputs.append(build.const(span.text))
-        return build.computed_from(discreet(text, span) if not text.is_const and reads_a_secret() else text, inputs)
+        return build.computed_from(_discreet(text, span) if not text.is_const and reads_a_secret() else text, inputs)
+
+    def fixed_text(self, text: Node, span: Span) -> str:
+        """The text of a setting that messages and reports quote freely, such as a name, a time or a zone."""
+        if not build.unless_failing(text).is_const:
+            raise TemplateError("this must be known before any run, and be the same for all of them", span)
+        if not self.settings.show_secrets and Masker().hides(text):
+            raise TemplateError("a secret cannot be part of a name, a time or a zone", span)
+        return str(text.value)
 
     def is_opaque(self, value: Expansion) -> bool:
         """Whether a value may not be pasted into an expression as code."""
@@ -247,11 +255,15 @@ def _on_a_new_stack(work: Callable[[], _T]) -> _T:
         return pool.submit(copy_context().run, work).result()
 
 
-def to_parsed(expansion: Expansion, dialect: str, settings: Settings, **fields: Any) -> Parsed:
+def to_parsed(
+    expansion: Expansion, dialect: str, settings: Settings, written: Source | None = None, **fields: Any
+) -> Parsed:
+    """`written` is a job's value as `named` gave it. Without it, the name of its column says whether it is a secret."""
     reached = preorder([expansion], lambda value: dict.fromkeys(value.reads))
     origins = [value.origin for value in reached if value.origin and not value.yields_to_column]
     own: dict[str, Any] = {
         "zone": settings.zone,
+        "is_secret": written and written.secret,
         "defined": frozenset(origin.name for origin in origins).union(*(value.constants for value in reached)),
         "placeholders": tuple(expansion.placeholders),
         "origins": tuple(origins),
@@ -286,6 +298,12 @@ def read_at(value: Node, span: Span) -> Node:
     return build.from_variable(build.const(value.value), replace(variables[0], span=span))
 
 
+def known_text(tree: Node) -> str | None:
+    """The text as a message may quote it, if it is the same for all rows."""
+    shown = Masker().masked(tree)
+    return shown.value if shown.is_const else None
+
+
 def too_deep(span: Span | None) -> LimitError:
     return LimitError(f"the variables are nested deeper than the limit of {limits.NESTING}", span)
 
@@ -299,7 +317,14 @@ def cause_withheld(error: Error, values: Iterable[Expansion]) -> Error:
     return withheld(error) if any(value.is_secret for value in values) else error
 
 
-def discreet(node: Node, span: Span) -> Node:
+def result_of(node: Node, operands: Sequence[Node], reads: Iterable[Expansion], span: Span) -> Node:
+    """One step of an expression, for a dialect that evaluates without `Scope.compute`. `reads` are those so far."""
+    if not node.is_const and (span.source.secret or any(read.is_secret for read in reads)):
+        node = _discreet(node, span)
+    return build.computed_from(node, operands)
+
+
+def _discreet(node: Node, span: Span) -> Node:
     """The same value, but where it fails it gives no cause."""
     failure = build.fail(build.WITHHELD, type=node.type, span=span)
     return failure if node.op is Op.FAIL else build.select(build.succeeds(node), node, failure)

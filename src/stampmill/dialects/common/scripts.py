@@ -14,17 +14,12 @@ from stampmill.compiler import budget
 from stampmill.dialects.common.sources import read_source
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError
 from stampmill.ops.values import checked_text
-from stampmill.redaction import secrets_in, starred
+from stampmill.redaction import without_passwords
 
 DROPPED = "\ud800"  # where a directive stood; no valid text holds a surrogate
 _PLACES_SHOWN = 12
 _STEPS_OF_AN_INCLUDE = 30
 _AFTER_DROPPED = re.compile(f"{DROPPED}[ \t]*+")
-
-
-def without_passwords(text: str) -> str:
-    """The text as errors and traces may show it. Every position stays as it is."""
-    return starred(text, secrets_in(text, cautious=True))
 
 
 class Script(NamedTuple):

@@ -25,7 +25,7 @@ def read_bytes(path: Path, span: Span | None = None) -> bytes:
     return data
 
 
-def decode_source(data: bytes, name: str, *, encoding: str = "utf-8", secret: bool = False) -> Source:
+def decode_source(data: bytes, name: str, *, encoding: str = "utf-8") -> Source:
     """Gives the text with every line ending in LF. A byte order mark overrides `encoding`."""
     try:
         text, _ = webencodings.decode(data, encoding, "strict")
@@ -33,8 +33,8 @@ def decode_source(data: bytes, name: str, *, encoding: str = "utf-8", secret: bo
         raise TemplateError("the file is not UTF-8 text", file=name, hint="save it as UTF-8") from None
     if "\0" in text:
         raise TemplateError("the file holds NUL characters, as UTF-16 does", file=name, hint="save it as UTF-8")
-    return Source(text.replace("\r\n", "\n").replace("\r", "\n"), name, secret=secret)
+    return Source(text.replace("\r\n", "\n").replace("\r", "\n"), name)
 
 
-def read_source(path: Path, span: Span | None = None, *, secret: bool = False) -> Source:
-    return decode_source(read_bytes(path, span), str(path), secret=secret)
+def read_source(path: Path, span: Span | None = None) -> Source:
+    return decode_source(read_bytes(path, span), str(path))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.parsers import expat
 
@@ -52,7 +52,7 @@ def trimmed(source: Source) -> Source:
     """Strips the white space from both ends, and keeps track of the text's place in the file."""
     text = source.text.strip(BLANKS)
     start = source.span(source.text.find(text))
-    return Source(text, source.name, start.line, start.column, source.secret)
+    return replace(source, text=text, first_line=start.line, first_column=start.column)
 
 
 def read_xml(path: Path, span: Span | None = None) -> Element:

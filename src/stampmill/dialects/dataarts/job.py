@@ -11,11 +11,10 @@ from pathlib import Path
 from stampmill.compiler import budget, build
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.guard import guarded
-from stampmill.compiler.masking import known_text
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.json_tree import JsonValue
-from stampmill.dialects.common.scope import Definition, Expansion, given, named, to_parsed
+from stampmill.dialects.common.scope import Definition, Expansion, given, known_text, named, to_parsed
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
@@ -109,7 +108,7 @@ class _JobReader:
         """Adds a column to the plan. `overridden` are the script arguments that lost to a variable of the job."""
         if column in self._templates:
             raise TemplateError(f"two columns of the plan would be named {shown(column)}", file=self._job.file)
-        parsed = to_parsed(expansion, "dataarts", self._settings, is_secret=written.secret, files=(self._job.file,))
+        parsed = to_parsed(expansion, "dataarts", self._settings, written, files=(self._job.file,))
         origins = tuple(
             replace(origin, overrode=(*origin.overrode, "script argument")) if origin.name in overridden else origin
             for origin in parsed.origins

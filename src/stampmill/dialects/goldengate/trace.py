@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from stampmill.dialects.common.scripts import without_passwords
 from stampmill.dialects.goldengate.syntax import MacroCall
-from stampmill.redaction import MASK
+from stampmill.redaction import MASK, without_passwords
 
 _STEPS_KEPT = 500
 _TEXT_KEPT = 400

@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from stampmill.compiler import build
-from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scope import discreet, named
+from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element, trimmed
-from stampmill.dialects.oozie import datasets, formulas, hcatalog, model, outputs
+from stampmill.dialects.oozie import datasets, hcatalog, model
 from stampmill.dialects.oozie.evaluator import ElScope, Text, select_value
 from stampmill.dialects.oozie.events import EventReader
-from stampmill.dialects.oozie.files import Files, descendants, known_path, missing_parameters, settings_in
+from stampmill.dialects.oozie.files import Files, descendants, missing_parameters, settings_in
 from stampmill.dialects.oozie.frequency import schedule_of, time_in, zone_in
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
+from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
@@ -39,8 +39,7 @@ def configuration(holder: Element, scope: ElScope) -> dict[str, ConfiguredValue]
 
 def hand_on(settings: dict[str, ConfiguredValue], properties: Properties, *, inherits: bool = True) -> Properties:
     def computed(name: str, source: Source, text: Text) -> PropertyDefinition:
-        if failure := build.known_failure(text.value.node):
-            raise failure
+        build.unless_failing(text.value.node)
         return replace(define(name, source), value=text.value, is_computed=True)
 
     return properties.overlaid((computed(name, *setting) for name, setting in settings.items()), inherits=inherits)
@@ -64,7 +63,7 @@ class Coordinator:
         self.workflow = root.child("action").child("workflow")
         with suppress(TemplateError):  # the plan does not need the workflow's path
             written = trimmed(self.workflow.child("app-path").text)
-            files.locator.assume_home_near(known_path(scope.text(written).value, written.span()), written.span())
+            files.locator.assume_home_near(scope.path(written), written.span())
         self.declared = datasets.find_datasets(root, scope, files)
         self._datasets: dict[str, datasets.DatasetReader] = {}
         self.inputs, self.outputs = self._events("input-events", "data-in"), self._events("output-events", "data-out")
@@ -121,30 +120,28 @@ class Coordinator:
         if uris.is_live or function not in hcatalog.FUNCTIONS:
             return uris
         node = hcatalog.FUNCTIONS[function](event, *arguments)
-        if Masker().hides(uris.node):
-            node = build.computed_from(discreet(node, span), [uris.node])
-        return ElValue(node, uris.reads)
+        return ElValue(build.computed_from(node, [uris.node]), uris.reads)
 
     def to_part(self, name: str, taken: tuple[str, ...]) -> JobPart:
         """Its columns are the properties, then `in.NAME` and `out.NAME`. `taken` are the plan's own columns."""
         scope = self.scope
         templates: dict[str, Parsed] = {}
         values = {
-            key: outputs.add(templates, f"conf.{key}" if key in taken else key, outputs.to_column(text, scope, key))
-            for key, (_, text) in self.configuration.items()
+            key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope, written))
+            for key, (written, text) in self.configuration.items()
         }
         events: dict[str, dict[str, Event]] = {"in": {}, "out": {}}
         for prefix, readers in (("in", self.inputs), ("out", self.outputs)):
             for key, reader in readers.items():
-                column = outputs.add(templates, f"{prefix}.{key}", outputs.to_column(reader.uris, scope))
+                column = add_column(templates, f"{prefix}.{key}", to_column(reader.uris, scope))
                 events[prefix][key] = model.read_event(reader, column, scope)
         return JobPart(
             name,
-            outputs.require_parameters(missing_parameters(self.root, self.properties), templates),
+            require_parameters(missing_parameters(self.root, self.properties), templates),
             self.schedule,
             values=values,
             zone=zone_in(self.root.attribute("timezone"), scope),
-            formulas={key: formulas.read(*value, self._with_events, key) for key, value in self.configuration.items()},
+            formulas={key: model.read_formula(*one, self._with_events, key) for key, one in self.configuration.items()},
             controls=model.read_controls(self.root, scope),
             datasets={key: model.read_dataset(reader, scope) for key, reader in self._datasets.items()},
             inputs=events["in"],

@@ -14,7 +14,7 @@ from stampmill.compiler.tree import Node, rewrite
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.evaluator import ElScope
-from stampmill.dialects.oozie.files import Files, known_path
+from stampmill.dialects.oozie.files import Files
 from stampmill.dialects.oozie.frequency import cadence_of, time_in
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import ONE, ZERO
@@ -37,7 +37,7 @@ def find_datasets(coordinator: Element, scope: ElScope, files: Files) -> dict[st
     def include(holder: Element, chain: tuple[Path, ...]) -> None:
         for element in holder.all("include"):
             span = trimmed(element.text).span()
-            path = files.locator.require(known_path(scope.text(span.source).value, span), span)
+            path = files.locator.require(scope.path(span.source), span)
             if path in chain:
                 raise TemplateError(f"{path} includes itself", span)
             if len(chain) >= limits.INCLUDE_DEPTH:
@@ -83,7 +83,7 @@ class DatasetReader:
         first = scope.text(self.template).value
         if first.is_live:
             raise TemplateError("a uri-template cannot hold what only a live run knows", self.template.span())
-        bare = replace(scope, properties=Properties(scope.properties.ledger, {}), is_fixed=True)
+        bare = replace(scope, properties=Properties(scope.properties.notes, {}), is_fixed=True)
         return replace(first, node=self._evaluate_again(bare, first.node))
 
     def _evaluate_again(self, scope: ElScope, text: Node) -> Node:

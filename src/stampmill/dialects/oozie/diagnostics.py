@@ -10,21 +10,20 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.masking import needed_columns
 from stampmill.compiler.syntax import Call, Literal, Name
-from stampmill.compiler.tree import Node, rewrite
-from stampmill.dialects.common.scope import named
+from stampmill.compiler.tree import Node, needed_columns, rewrite
+from stampmill.dialects.common.scope import named, read_discreetly
 from stampmill.dialects.common.xml_tree import Element
 from stampmill.dialects.oozie import functions
-from stampmill.dialects.oozie.actions import ActionReader
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.cron_traps import find_cron_traps
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import descendants, missing_parameters, settings_in
 from stampmill.dialects.oozie.flow import find_dead_ends
 from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, PropertyDefinition
-from stampmill.dialects.oozie.syntax import Expression, split, walk
-from stampmill.dialects.oozie.values import Ledger
+from stampmill.dialects.oozie.syntax import Expression, expressions_in, walk
+from stampmill.dialects.oozie.values import Notes
+from stampmill.dialects.oozie.workflow import ActionReader
 from stampmill.errors import Error, Source, Span, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -54,9 +53,9 @@ def _texts(root: Element) -> Iterator[Source]:
 class Diagnostics:
     """Collects diagnostics as a job's applications are read."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
         self._found: dict[tuple[str, str | Span | None], Finding] = {}
-        self.mentioned: set[str] = set()
         self.sees_every_use = True
         self._with_calls: dict[Span, str] = {}  # the values that call an EL function, and their properties' names
 
@@ -103,26 +102,25 @@ class Diagnostics:
     def _read_element(self, root: Element, properties: Properties, ruled_out: Container[Element]) -> None:
         if any(element.name == "job-xml" for element in descendants(root)):
             self.sees_every_use = False
-        self.mentioned.update(name.text for name, _ in settings_in(root.first("parameters")))
+        self._notes.used.update(name.text for name, _ in settings_in(root.first("parameters")))
         self._report_undefined(missing_parameters(root, properties))
-        groups = [(replace(root, children=[child for child in root.children if child not in ruled_out]), True)]
-        for element, needs_values in groups + [(child, False) for child in root.children if child in ruled_out]:
+        reached = replace(root, children=[child for child in root.children if child not in ruled_out])
+        for element in (reached, *(child for child in root.children if child in ruled_out)):
             for source in _texts(element):
-                for part in split(source):
-                    if isinstance(part, Expression):
-                        self._read_expression(part, properties, needs_values)
+                for expression in read_discreetly(source, expressions_in, self._notes.settings):
+                    self._read_expression(expression, properties, needs_values=element is reached)
 
     def _read_expression(self, expression: Expression, properties: Properties, needs_values: bool) -> None:
         if needs_values:
             self._report_misplaced_call(expression, properties.is_for_workflow)
         for node, is_skippable in walk(expression.syntax):
             if isinstance(node, Name) and node.name not in properties.constants:
-                self.mentioned.add(node.name)
+                self._notes.used.add(node.name)
                 if needs_values and not is_skippable:
                     self._report_undefined(needed_columns(properties.read(node.name, node.span).node).values())
             elif isinstance(node, Call) and node.name in functions.CONF_READERS and node.arguments:
                 if isinstance(name := node.arguments[0], Literal):
-                    self.mentioned.add(str(name.value))
+                    self._notes.used.add(str(name.value))
                 else:
                     self.sees_every_use = False
 
@@ -139,9 +137,8 @@ class Diagnostics:
 
     def _report_undefined(self, columns: Iterable[Node]) -> None:
         for column in columns:
-            self._add(
-                Finding("undefined-name", _undefined_message(column.column.name), column.span, column.column.hint)
-            )
+            name, hint = column.column.name, column.column.hint
+            self._add(Finding("undefined-name", _undefined_message(name), column.span, hint))
 
     def _read_inputs(self, coordinator: Coordinator) -> None:
         for event in coordinator.inputs.values():
@@ -164,13 +161,11 @@ class Diagnostics:
                 fix = suggest(name, coordinator.inputs, "write the name of the <data-in>, and not of its dataset")
                 self._add(Finding("unknown-input", message, written.span(), fix))
 
-    def finish(
-        self, given: Iterable[PropertyDefinition], ledger: Ledger, columns: Iterable[str]
-    ) -> tuple[Finding, ...]:
+    def finish(self, given: Iterable[PropertyDefinition], columns: Iterable[str]) -> tuple[Finding, ...]:
         """Gives the diagnostics. `columns` are the plan's own undefined names, which planning reports instead."""
-        used = self.mentioned | ledger.pasted
+        used, evaluated_again = self._notes.used, self._notes.evaluated_again
         for span, name in self._with_calls.items():
-            if (name in used or name.startswith(_READ_BY_THE_CLUSTER)) and name not in ledger.evaluated_again:
+            if (name in used or name.startswith(_READ_BY_THE_CLUSTER)) and name not in evaluated_again:
                 message = f"the property {name!r} calls an EL function, which Oozie never runs in a property"
                 fix = "move the call into the XML of the coordinator or the workflow; here it stays as text"
                 self._add(Finding("function-in-property", message, span, fix))
@@ -189,7 +184,7 @@ def _undefined_message(name: str) -> str:
 
 
 def _find_time_field(element: Element | None) -> Name | None:
-    expressions = (part for part in (split(element.text) if element else ()) if isinstance(part, Expression))
+    expressions = expressions_in(element.text) if element else ()
     nodes = (node for expression in expressions for node, _ in walk(expression.syntax))
     return next((node for node in nodes if isinstance(node, Name) and node.name in TIME_FIELDS), None)
 

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
-from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.syntax import Call, Chain, Choice, Literal, Name, Postfix, Syntax, Unary, fold
 from stampmill.compiler.tree import Node, rewrite
-from stampmill.dialects.common.scope import Expansion, discreet, read_discreetly
+from stampmill.dialects.common.scope import Expansion, known_text, read_discreetly, result_of
 from stampmill.dialects.common.xml_tree import trimmed
 from stampmill.dialects.oozie import functions, operators, texts
 from stampmill.dialects.oozie.functions import Builtin
@@ -26,6 +25,7 @@ from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
 from stampmill.dialects.oozie.values import ElValue, Pick, join_values
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op, Trait
+from stampmill.time.reading import BLANKS
 
 _NUMBERS = {"MINUTES": 1, "HOURS": 60, "DAYS": 1440} | {f"{size}B": 1024**n for n, size in enumerate("KMGTP", 1)}
 _COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
@@ -54,7 +54,7 @@ class ElScope:
     def functions(self) -> Mapping[str, Builtin]:
         def conf(name: Node, span: Span) -> ElValue:
             if name.is_const:
-                self.properties.ledger.names.add(name.value)
+                self.properties.notes.used.add(name.value)
             return self.properties.conf(name, span)
 
         def conf_or_empty(name: Node, span: Span) -> ElValue:
@@ -71,7 +71,7 @@ class ElScope:
 
     def text(self, source: Source) -> Text:
         """Literal text with expressions in it. A lone expression keeps what it says of a period or an instance."""
-        return read_discreetly(source, self._text, self.properties.ledger.settings)
+        return read_discreetly(source, self._text, self.properties.notes.settings)
 
     def _text(self, source: Source) -> Text:
         parts, placeholders = [], []
@@ -88,16 +88,23 @@ class ElScope:
         """Evaluates a setting that must have one value for the whole job."""
         source = trimmed(source)
         value = replace(self, is_fixed=True).text(source).value
-        if failure := build.known_failure(value.node):
-            raise failure
-        if value.is_live or not value.node.is_const:
+        if value.is_live:
             raise TemplateError("this must be known before any run, and be the same for all of them", source.span())
-        if not self.properties.ledger.settings.show_secrets and Masker().hides(value.node):
-            raise TemplateError("a secret cannot be part of a name, a time or a zone", source.span())
-        return replace(value, node=texts.trim(value.node))
+        return replace(value, node=const(self.properties.scope.fixed_text(value.node, source.span()).strip(BLANKS)))
 
     def string(self, source: Source) -> str:
         return str(self.evaluate_fixed(source).node.value)
+
+    def path(self, source: Source) -> str:
+        return known_path(self.text(source).value, source.span())
+
+
+def known_path(value: ElValue, span: Span) -> str:
+    """Gives a path that must be known now. It is as errors may quote it, since only its end is sought."""
+    path = known_text(build.unless_failing(texts.without_records(value.node)))
+    if path is None or value.is_live:
+        raise TemplateError("the path must be known before any run, and be the same for all of them", span)
+    return path.strip(BLANKS)
 
 
 def _as_text(value: ElValue) -> ElValue:
@@ -141,12 +148,11 @@ class _Evaluation:
 
     def __init__(self, scope: ElScope, expression: Expression) -> None:
         self._scope = scope
-        self._ledger = scope.properties.ledger
+        self._notes = scope.properties.notes
         self._expression = expression
         self._skippable: set[Syntax] = set()
         self._reads: dict[Expansion, None] = {}
         self._is_live = False
-        self._is_discreet = expression.span.source.secret  # whether a failure could quote a secret
         self._inside: dict[Syntax, ElValue] = {}
 
     def text(self) -> ElValue:
@@ -157,9 +163,9 @@ class _Evaluation:
             if isinstance(node, Call):
                 functions.signature(node)
             elif isinstance(node, Name) and node.name not in self._scope.properties.constants:
-                self._ledger.names.add(node.name)
+                self._notes.used.add(node.name)
             if isinstance(node, Call | Name) and node.name in (functions.LIVE if isinstance(node, Call) else _COUNTERS):
-                if not self._ledger.is_job:
+                if not self._notes.is_job:
                     raise TemplateError(f"only a live run knows {node.name}", node.span)
                 self._is_live = True
         value = None if self._is_live else fold(syntax, self._visit)
@@ -173,7 +179,6 @@ class _Evaluation:
         except Error as error:
             value = ElValue(texts.to_failure(error, syntax.span))
         self._reads |= dict.fromkeys(value.reads)
-        self._is_discreet |= any(read.is_secret for read in value.reads)
         self._is_live |= value.is_live
         self._inside[syntax] = value
         return value if isinstance(syntax, Choice) else _with_period(value, inside)
@@ -209,12 +214,9 @@ class _Evaluation:
 
     def _name(self, name: str, span: Span) -> ElValue:
         scope = self._scope
-        if name not in scope.properties.constants:
-            return scope.properties.read(
-                name, span, None if name in scope.properties.definitions else _hyphen_hint(span)
-            )
-        if name in self._ledger.settings.per_record:
-            return scope.properties.read(name, span)
+        if name not in scope.properties.constants or name in self._notes.settings.per_record:
+            hint = None if name in scope.properties.definitions else _hyphen_hint(span)
+            return scope.properties.read(name, span, hint)
         if name in _NUMBERS:
             node, shown = const(_NUMBERS[name]), str(_NUMBERS[name])
         else:
@@ -234,8 +236,9 @@ class _Evaluation:
         except Error as error:
             result = texts.to_failure(error, span)
         value = result if isinstance(result, ElValue) else ElValue(result)
-        node = discreet(value.node, span) if self._is_discreet and not value.node.is_const else value.node
-        return replace(value, node=build.computed_from(node, [one.node for one in operands])) if self._reads else value
+        if not self._reads:
+            return value
+        return replace(value, node=result_of(value.node, [one.node for one in operands], self._reads, span))
 
     def _call(self, call: Call, arguments: list[ElValue]) -> ElValue:
         name, span = call.name, call.span
@@ -280,6 +283,6 @@ def _binary(operator: str, left: Node, right: Node, span: Span) -> Node:
 
 def _hyphen_hint(name: Span) -> str | None:
     for word in _HYPHENATED.finditer(name.source.text, max(0, name.start - 100), name.end + 100):
-        if word.start() <= name.start < word.end() and not name.source.secret:
+        if word.start() <= name.start < word.end() and name.excerpt():  # the hint quotes the line
             return f"- subtracts; read a property with a hyphen in its name as coord:conf({word[0]!r})"
     return None

@@ -10,11 +10,12 @@ from stampmill.compiler import build
 from stampmill.compiler.build import EMPTY, FALSE, TRUE, const
 from stampmill.compiler.syntax import Call
 from stampmill.compiler.tree import Node, preorder
+from stampmill.dialects.common.scope import known_text
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.datasets import DatasetReader
 from stampmill.dialects.oozie.evaluator import ElScope, Text
 from stampmill.dialects.oozie.operators import ZERO
-from stampmill.dialects.oozie.syntax import Expression, split
+from stampmill.dialects.oozie.syntax import expressions_in
 from stampmill.dialects.oozie.values import ElValue, Pick
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
@@ -63,21 +64,17 @@ class EventReader:
         """Oozie evaluates an instance twice, so a property may hold its expression. The source given back is that."""
         text = self._scope.text(source)
         first = text.value
-        if (
-            first.node.is_const
-            and "${" in first.node.value
-            and not (first.is_live or any(read.is_secret for read in first.reads))
-        ):
+        holds_expression = first.node.is_const and "${" in first.node.value and not first.is_live
+        if holds_expression and known_text(first.node) == first.node.value:
             used = preorder(first.reads, lambda read: read.reads)
-            self._scope.properties.ledger.evaluated_again.update(read.origin.name for read in used if read.origin)
+            self._scope.properties.notes.evaluated_again.update(read.origin.name for read in used if read.origin)
             source = trimmed(replace(source, text=first.node.value))
             text = self._scope.text(source)
-            self._scope.properties.ledger.pasted.update(read.origin.name for read in text.value.reads if read.origin)
             text = text._replace(value=replace(text.value, reads=first.reads + text.value.reads))
         self.expressions.append((source, text))
         value = text.value
-        if value.pick is None and (failure := build.known_failure(value.node)):
-            raise failure
+        if value.pick is None:
+            build.unless_failing(value.node)
         if value.is_live:
             self._check_search(source)
         return source, value
@@ -88,10 +85,8 @@ class EventReader:
             if call.name in _SEARCHES:
                 argument = call.arguments[0].span
                 count = self._scope.text(replace(source, text=f"${{({argument.text}) + 0}}")).value.node
-                if (
-                    count.is_const
-                    and build.compare(_SEARCHES[call.name], build.parse_int(count), ZERO).attribute is False
-                ):
+                has_right_sign = build.compare(_SEARCHES[call.name], build.parse_int(count), ZERO)
+                if has_right_sign.attribute is False:
                     side = "less" if _SEARCHES[call.name] == "le" else "more"
                     raise TemplateError(f"{call.name} needs a number of 0 or {side}", argument)
 
@@ -123,12 +118,10 @@ class EventReader:
         return self._from_numbers(self.dataset.between(start.pick, end.pick, span), span)
 
     def _from_numbers(self, pick: Pick, span: Span) -> Instances:
-        first = build.arith("max", pick.first, ZERO)
-        if failure := build.known_failure(first) or build.known_failure(pick.last):
-            raise failure
+        first, last = map(build.unless_failing, (build.arith("max", pick.first, ZERO), pick.last))
         # The order lets a wrong range fail even before the dataset begins.
-        exists = build.both(build.compare("le", first, pick.last), self.dataset.has_begun)
-        return Instances(span, exists, self.dataset.cadence.time(pick.last, span), (first, pick.last))
+        exists = build.both(build.compare("le", first, last), self.dataset.has_begun)
+        return Instances(span, exists, self.dataset.cadence.time(last, span), (first, last))
 
     def join_uris(self, render: Rendering, separator: str) -> Node:
         """The renderings of the URIs, joined."""
@@ -165,8 +158,7 @@ class EventReader:
     @cached_property
     def uris(self) -> Text:
         sample = self.dataset.uri(self.dataset.cadence.time(ZERO))
-        if failure := build.known_failure(sample.node):
-            raise failure
+        build.unless_failing(sample.node)
         reads = (read for _, text in self.expressions for read in text.value.reads)
         value = ElValue(self.join_uris(lambda uri: uri, ","), (*sample.reads, *reads), self.is_live)
         placeholders = [
@@ -180,4 +172,4 @@ class EventReader:
 
 def _calls(source: Source) -> Iterator[Call]:
     """Yields the calls that each make up a whole `${...}`."""
-    return (part.syntax for part in split(source) if isinstance(part, Expression) and isinstance(part.syntax, Call))
+    return (part.syntax for part in expressions_in(source) if isinstance(part.syntax, Call))

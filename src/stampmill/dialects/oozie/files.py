@@ -10,14 +10,11 @@ import javaproperties
 
 from stampmill import limits
 from stampmill.compiler import budget, build
-from stampmill.compiler.masking import known_text
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.sources import read_source
 from stampmill.dialects.common.xml_tree import Element, read_xml, trimmed
-from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.locations import Locator
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
-from stampmill.dialects.oozie.values import ElValue, Ledger
 from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
 from stampmill.jobs.reading import note_file
 from stampmill.time.reading import BLANKS
@@ -64,9 +61,9 @@ def _check_structure(element: Element) -> None:
 class Files:
     """Reads a job's files, each once. `entry` is the file that the job was loaded from."""
 
-    def __init__(self, ledger: Ledger, entry: Path) -> None:
-        self._ledger = ledger
-        self.locator = Locator(entry, ledger.settings.options.get("app"))
+    def __init__(self, entry: Path, app: Path | None) -> None:
+        self.locator = Locator(entry, app)
+        self.read: list[str] = []
         self._documents: dict[Path, Element] = {}
 
     def xml(self, path: Path, root_name: str | None = None, span: Span | None = None) -> Element:
@@ -75,7 +72,7 @@ class Files:
             root = read_xml(path, span)
             _check_structure(root)
             self._documents[path] = root
-            self._ledger.files[str(path)] = None
+            self.read.append(str(path))
         root = self._documents[path]
         budget.spend(_STEPS_OF_A_FILE + _STEPS_OF_A_LINE * sum(1 for _ in descendants(root)), span)
         if root_name not in (None, root.name):
@@ -83,7 +80,7 @@ class Files:
         return root
 
     def properties(self, path: Path) -> list[PropertyDefinition]:
-        self._ledger.files[str(path)] = None
+        self.read.append(str(path))
         source = read_source(path)
         budget.spend(2 * _STEPS_OF_A_LINE * source.text.count("\n"), Source("", source.name).span())
         return _define_all(_java_properties(source))
@@ -95,16 +92,6 @@ class Files:
         defaults = [*in_file, *read_definitions(root.first("parameters"))]
         # A default of ${name} for that very name only says that the caller gives it.
         return properties.with_defaults(each for each in defaults if each.span.text != f"${{{each.name}}}")
-
-
-def known_path(value: ElValue, span: Span) -> str:
-    """Gives a path that must be known now. It is as errors may quote it, since only its end is sought."""
-    node = texts.without_records(value.node)
-    if failure := build.known_failure(node):
-        raise failure
-    if (path := known_text(node)) is None or value.is_live:
-        raise TemplateError("the path must be known before any run, and be the same for all of them", span)
-    return path.strip(BLANKS)
 
 
 def descendants(root: Element) -> Iterator[Element]:

@@ -132,7 +132,7 @@ def _outcomes(source: Source, scope: ElScope) -> _Outcomes:
         if span.text == source.text and isinstance(syntax, Chain) and syntax.operators[0].name in ("and", "or"):
             return _outcomes_of_chain(syntax, source, scope)
         return _UNKNOWN
-    per_record = scope.properties.ledger.settings.per_record
+    per_record = scope.properties.notes.settings.per_record
     columns = (node.column for node in postorder([value.node]) if node.op is Op.COLUMN)
     if any(not column.optional or column.name in per_record for column in columns):
         return _UNKNOWN

@@ -23,14 +23,8 @@ from stampmill.time.zones import Zone
 INTEGER = re.compile(r"[+-]?[0-9]{1,10}")
 
 
-def _require_constant(instant: Node) -> int:
-    if failure := build.known_failure(instant):
-        raise failure
-    return int(instant.value)
-
-
 def time_in(source: Source, scope: ElScope) -> int:
-    return _require_constant(scope.server.read(const(scope.string(source)), source.span()))
+    return int(build.unless_failing(scope.server.read(const(scope.string(source)), source.span())).value)
 
 
 def zone_in(source: Source, scope: ElScope) -> Zone:
@@ -75,7 +69,7 @@ def cadence_of(element: Element, origin: int, scope: ElScope) -> Cadence | None:
     unit, moves_to_end = frequency.period or Period("minute")
     if moves_to_end:
         following = dates.step(const(origin, Type.INSTANT), const(1), unit, const(zone), source.span())
-        origin = _require_constant(dates.start_of(unit, following, const(zone), source.span()))
+        origin = int(build.unless_failing(dates.start_of(unit, following, const(zone), source.span())).value)
     return Cadence(origin, size, unit, zone)
 
 

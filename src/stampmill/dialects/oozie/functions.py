@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Callable
 from functools import partial
 
+from stampmill import limits
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.syntax import Call
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.common.java_regex import replacing
-from stampmill.dialects.oozie import strings
+from stampmill.dialects.common.java_regex.matching import matcher
 from stampmill.dialects.oozie.operators import ZERO
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue, Period
 from stampmill.errors import Span, TemplateError, suggest
-from stampmill.ops.values import Type
+from stampmill.ops.text import Escapes
+from stampmill.ops.values import Function, Type, too_long
 
 Builtin = Callable[..., Node | ElValue]  # takes the coerced arguments, and then the call's span
 
@@ -79,6 +82,10 @@ SIGNATURES = {
     **_OF_EVENTS,
     **LIVE,
 }
+_KEPT_IN_URLS = string.ascii_letters + string.digits + ".-*_"
+_URL = Escapes.of(
+    "url", {chr(byte): f"%{byte:02X}" for byte in range(256) if chr(byte) not in _KEPT_IN_URLS} | {" ": "+"}
+)
 
 
 def signature(call: Call) -> str:
@@ -106,11 +113,31 @@ def _frequency(name: str, count: Node, span: Span) -> ElValue:
     return ElValue(build.arith("mul", count, const(60)) if name == "coord:hours" else count, period=_PERIODS[name])
 
 
+def _append_all(text: str, tail: str, separator: str) -> str:
+    parts = []
+    copied = 0
+    for match in matcher(separator).matches(text):
+        if match.end() > 0:
+            parts.append(text[copied : match.start()])
+            copied = match.end()
+    parts.append(text[copied:])
+    while copied and parts and not parts[-1]:
+        parts.pop()
+    if len(parts) * len(tail + separator) > limits.EXPANSION_BYTES:
+        raise too_long()
+    # Oozie's own oddity, seen when the separator as text is not what it matches as a regex.
+    lead = tail if text.startswith(separator) and parts and parts[0] else ""
+    return lead + separator.join(part + tail for part in parts)
+
+
+_APPEND_ALL = Function("appendAll", _append_all, Type.TEXT)
+
+
 def general_functions(server: Server) -> dict[str, Builtin]:
     return {
         "replaceAll": replacing.replace_all,
-        "appendAll": strings.append_all,
-        "urlEncode": strings.url_encode,
+        "appendAll": lambda text, tail, separator, span: build.call(_APPEND_ALL, text, tail, separator, span=span),
+        "urlEncode": lambda text, span: build.escape(text, _URL, span),
         "timestamp": partial(server.write_time, dates.NOW),
         "coord:nominalTime": lambda span: server.write_time(dates.at(span), span),
         "coord:dateOffset": server.date_offset,

@@ -82,12 +82,9 @@ def _apply_to_uri(read: Callable[..., str], span: Span, *arguments: Node) -> Cal
     return render
 
 
-def _event_database(event: EventReader, span: Span) -> Node:
-    return event.of_first(_apply_to_uri(_database, span))
-
-
-def _event_table(event: EventReader, span: Span) -> Node:
-    return event.of_first(_apply_to_uri(_table, span))
+def _of_first(read: Callable[..., str]) -> Callable[..., Node]:
+    """A function of an event's first URI. The call's span comes after its arguments."""
+    return lambda event, *arguments: event.of_first(_apply_to_uri(read, arguments[-1], *arguments[:-1]))
 
 
 def _partition_filter(event: EventReader, kind: Node, span: Span) -> Node:
@@ -110,23 +107,15 @@ def _input_partitions(event: EventReader, kind: Node, span: Span) -> Node:
     return build.select(build.compare("eq", kind, const("hive-export")), exported, unknown)
 
 
-def _output_partitions(event: EventReader, span: Span) -> Node:
-    return event.of_first(_apply_to_uri(_storing_spec, span))
-
-
-def _output_value(event: EventReader, key: Node, span: Span) -> Node:
-    return event.of_first(_apply_to_uri(_value_if_any, span, key))
-
-
 FUNCTIONS: dict[str, Callable[..., Node]] = {
-    "coord:databaseIn": _event_database,
-    "coord:databaseOut": _event_database,
-    "coord:tableIn": _event_table,
-    "coord:tableOut": _event_table,
+    "coord:databaseIn": _of_first(_database),
+    "coord:databaseOut": _of_first(_database),
+    "coord:tableIn": _of_first(_table),
+    "coord:tableOut": _of_first(_table),
     "coord:dataInPartitionFilter": _partition_filter,
     "coord:dataInPartitionMin": partial(_partition_extreme, min),
     "coord:dataInPartitionMax": partial(_partition_extreme, max),
     "coord:dataInPartitions": _input_partitions,
-    "coord:dataOutPartitions": _output_partitions,
-    "coord:dataOutPartitionValue": _output_value,
+    "coord:dataOutPartitions": _of_first(_storing_spec),
+    "coord:dataOutPartitionValue": _of_first(_value_if_any),
 }

@@ -9,16 +9,16 @@ from pathlib import Path
 from stampmill.compiler import budget, build
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.xml_tree import Element, trimmed
-from stampmill.dialects.oozie import FOLDER_JOBS, outputs
-from stampmill.dialects.oozie.actions import ActionReader
+from stampmill.dialects.oozie import FOLDER_JOBS
 from stampmill.dialects.oozie.coordinator import Coordinator, configuration, hand_on
 from stampmill.dialects.oozie.diagnostics import Diagnostics
-from stampmill.dialects.oozie.evaluator import ElScope
-from stampmill.dialects.oozie.files import Files, known_path, missing_parameters, read_definitions
+from stampmill.dialects.oozie.evaluator import ElScope, known_path
+from stampmill.dialects.oozie.files import Files, missing_parameters, read_definitions
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition
+from stampmill.dialects.oozie.template import require_parameters
 from stampmill.dialects.oozie.times import Server
-from stampmill.dialects.oozie.values import ElValue, Ledger
-from stampmill.dialects.oozie.workflow import Workflow
+from stampmill.dialects.oozie.values import ElValue, Notes
+from stampmill.dialects.oozie.workflow import ActionReader, Workflow
 from stampmill.errors import Error, TemplateError, UsageError, closest, either_of, suggest, warn
 from stampmill.jobs.model import JobFile, JobPart, UnopenedWarning, check_parts
 
@@ -60,17 +60,17 @@ def _find_properties(folder: Path) -> Path:
 class _Loader:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path = path
-        self._ledger = Ledger(settings, is_job=True)
-        self._files = Files(self._ledger, path)
-        self._diagnostics = Diagnostics()
+        self._notes = Notes(settings, is_job=True)
+        self._files = Files(path, settings.options.get("app"))
+        self._diagnostics = Diagnostics(self._notes)
 
     def job(self) -> JobFile:
-        path, files, ledger = self._path, self._files, self._ledger
+        path, files, notes = self._path, self._files, self._notes
         root = files.xml(path) if path.suffix.lower() == ".xml" else None
         if root and root.name != "configuration":
-            properties, app_path = Properties.from_job(ledger), ElValue(build.const(str(path)))
+            properties, app_path = Properties.from_job(notes), ElValue(build.const(str(path)))
         else:
-            properties = Properties.from_job(ledger, read_definitions(root) if root else files.properties(path))
+            properties = Properties.from_job(notes, read_definitions(root) if root else files.properties(path))
             definition = self._application(properties)
             root_name, default_name = _APPLICATIONS[definition.name]
             properties = properties.for_workflow() if root_name == "workflow-app" else properties
@@ -85,12 +85,12 @@ class _Loader:
         else:
             parts = [self._coordinator(path, properties, None)]
         columns = [name for part in parts for template in part.templates.values() for name in template.variables]
-        diagnostics = self._diagnostics.finish(properties.definitions.values(), ledger, columns)
+        diagnostics = self._diagnostics.finish(properties.definitions.values(), columns)
         part_column = _PART_COLUMN if root.name == "bundle-app" else None
-        names = _READ_BY_OOZIE | ledger.names | ledger.pasted | self._diagnostics.mentioned
-        left = tuple(ledger.left_as_written)
-        job = JobFile(tuple(parts), part_column, left, diagnostics, tuple(ledger.files), names)
-        return replace(job, runs_once=root.name == "workflow-app").warn_of_masks()
+        names = _READ_BY_OOZIE | notes.declared | notes.used
+        left = tuple(notes.left_as_written)
+        runs_once = root.name == "workflow-app"
+        return JobFile(tuple(parts), part_column, left, diagnostics, tuple(files.read), names, runs_once)
 
     def _application(self, properties: Properties) -> PropertyDefinition:
         named = [properties.definitions[name] for name in _APPLICATIONS if name in properties.definitions]
@@ -116,7 +116,7 @@ class _Loader:
             if part and part.name in parts:
                 raise TemplateError(f"a second coordinator is named {part.name!r}", element.span)
             if part:
-                parts[part.name] = replace(part, templates=outputs.require_parameters(required, part.templates))
+                parts[part.name] = replace(part, templates=require_parameters(required, part.templates))
         if not parts:
             raise TemplateError("the bundle has no coordinator that is enabled", root.span)
         outside = [child for child in root.children if child.name != "coordinator"]
@@ -131,8 +131,7 @@ class _Loader:
             self._diagnostics.sees_every_use = False
             return None
         written = trimmed(element.child("app-path").text)
-        span = written.span()
-        path = self._files.locator.require(known_path(scope.text(written).value, span), span, "coordinator.xml")
+        path = self._files.locator.require(scope.path(written), written.span(), "coordinator.xml")
         self._diagnostics.read_names([element], own.properties)
         return self._coordinator(path, own.properties, own.string(element.attribute("name")))
 
@@ -140,26 +139,22 @@ class _Loader:
         coordinator = Coordinator(path, properties, self._files)
         taken = ("at",) if name_in_bundle is None else ("at", _PART_COLUMN)
         part = coordinator.to_part(name_in_bundle or coordinator.name, taken)
-        if self._ledger.settings.options.get("workflow"):
-            workflow = self._find_workflow(coordinator, must_exist=True)
-            assert workflow
+        is_planned = bool(self._notes.settings.options.get("workflow"))
+        if is_planned and (workflow := self._find_workflow(coordinator, must_exist=True)):
             part = self._plan_workflow(part, workflow)
         with budget.aside():
             self._diagnostics.read_coordinator(coordinator)
-            return (
-                part if self._ledger.settings.options.get("workflow") else self._read_workflow_aside(part, coordinator)
-            )
+            return part if is_planned else self._read_workflow_aside(part, coordinator)
 
     def _find_workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
         written = trimmed(coordinator.workflow.child("app-path").text)
         app_path, span, locator = coordinator.scope.text(written).value, written.span(), self._files.locator
-        path = locator.find_workflow(known_path(app_path, span), span)
-        if path is None and must_exist:
+        if path := locator.find_workflow(known_path(app_path, span), span):
+            properties = hand_on(coordinator.configuration, coordinator.properties)
+            return Workflow(path, app_path, properties, coordinator.scope.server, self._files)
+        if must_exist:
             raise locator.not_found(known_path(app_path, span), span)
-        if path is None:
-            return None
-        properties = hand_on(coordinator.configuration, coordinator.properties)
-        return Workflow(path, app_path, properties, coordinator.scope.server, self._files)
+        return None
 
     def _plan_workflow(self, part: JobPart, workflow: Workflow) -> JobPart:
         reader = ActionReader(part, self._files)

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from stampmill import limits
 from stampmill.compiler import budget
-from stampmill.dialects.common.folders import folders_above
 from stampmill.errors import Span, TemplateError, shown, warn
 
 _AUTHORITY = re.compile(r"[A-Za-z][\w+.-]*+://[^/]*+")
@@ -65,7 +64,7 @@ class Locator:
 
     @cached_property
     def _above(self) -> list[Group]:
-        return [[folder] for folder in folders_above(self._folder)]
+        return [[folder] for folder in _folders_above(self._folder)]
 
     def _below_with(self, name: str) -> list[Path]:
         if name not in self._holders:
@@ -209,3 +208,12 @@ class Locator:
             if found:
                 return found[0]
         return None
+
+
+def _folders_above(folder: Path) -> list[Path]:
+    """The folders above this one, nearest first, up to its repository's root or else to the working folder."""
+    whole = Path(os.path.abspath(folder))
+    line = [whole, *whole.parents]
+    tops = [level for level, each in enumerate(line) if os.path.exists(each / ".git")]
+    tops += [level for level, each in enumerate(line) if os.path.realpath(each) == os.getcwd()]
+    return [Path(os.path.normpath(folder.joinpath(*[".."] * up))) for up in range(1, next(iter(tops), 0) + 1)]

@@ -5,24 +5,29 @@ A fault in something that only the model needs, such as a control, never stops a
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal, TypeVar
 
 from stampmill.compiler import budget, dates
 from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.syntax import Call, Name, Syntax
+from stampmill.compiler.tree import Node, preorder
 from stampmill.dialects.common.xml_tree import Element, trimmed
-from stampmill.dialects.oozie import formulas, outputs
 from stampmill.dialects.oozie.datasets import DatasetReader
 from stampmill.dialects.oozie.evaluator import ElScope, Text
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.frequency import INTEGER
+from stampmill.dialects.oozie.syntax import Expression
+from stampmill.dialects.oozie.template import to_column
+from stampmill.dialects.oozie.texts import MARK, without_records
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Error, Source
-from stampmill.jobs.model import Controls, Dataset, Event, InputLogic, Setting
-from stampmill.redaction import redacted
+from stampmill.jobs.model import Controls, Dataset, Event, Formula, InputLogic, Secret, Setting
+from stampmill.redaction import MASK, is_secret, masked, redacted, secrets_in, spelt_secrets
 from stampmill.time.moments import Moment
+from stampmill.time.reading import BLANKS
 
 _T = TypeVar("_T")
 _ORDERS = ("FIFO", "LIFO", "LAST_ONLY", "NONE")
@@ -31,17 +36,17 @@ _OPERATORS: dict[str, Literal["and", "or", "combine"]] = {"and": "and", "or": "o
 
 
 def read_setting(source: Source, scope: ElScope, convert: Callable[[ElValue], _T | None]) -> Setting[_T]:
-    written = _quote(source, scope)
+    written = trimmed(source).text
     try:
         with budget.aside():
-            return Setting(written, convert(scope.evaluate_fixed(source)) if written == trimmed(source).text else None)
+            return Setting(written, convert(scope.evaluate_fixed(source)))
     except Error:
         return Setting(written, None)
 
 
 def _quote(source: Source, scope: ElScope) -> str:
     text = trimmed(source).text
-    return text if scope.properties.ledger.settings.show_secrets else redacted(text, cautious=False)
+    return text if scope.properties.notes.settings.show_secrets else redacted(text, cautious=False)
 
 
 def to_text(value: ElValue) -> str:
@@ -92,17 +97,14 @@ def read_dataset(reader: DatasetReader, scope: ElScope) -> Dataset:
         uri_template=_quote(reader.template, scope),
         uri=uri,
         done_flag=None if uri and _is_table(uri) else _read_done_flag(reader.element, scope),
-        uri_formula=formulas.read_uri(reader.template, scope) if uri else None,
+        uri_formula=_read_uri_formula(reader.template, scope) if uri else None,
     )
 
 
 def _compile_uri(reader: DatasetReader, scope: ElScope) -> Parsed | None:
-    settings = scope.properties.ledger.settings
     try:
         with budget.aside():
-            uri = outputs.to_column(Text(reader.uri(dates.at(reader.element.span)), ()), scope)
-            uri = uri if settings.show_secrets else Masker().template(uri)
-            return replace(uri, shows_secrets=settings.show_secrets, trusted=settings.trusted)
+            return to_column(Text(reader.uri(dates.at(reader.element.span)), ()), scope)
     except Error:
         return None
 
@@ -122,7 +124,7 @@ def _read_done_flag(dataset: Element, scope: ElScope) -> Setting[str]:
 
 def read_event(reader: EventReader, column: str, scope: ElScope) -> Event:
     instances = tuple(_quote(source, scope) for source, _ in reader.expressions)
-    found = tuple(formulas.read(source, text, scope) for source, text in reader.expressions)
+    found = tuple(read_formula(source, text, scope) for source, text in reader.expressions)
     return Event(reader.name, reader.dataset.name, instances, reader.is_range, reader.is_live, column, found)
 
 
@@ -157,3 +159,94 @@ def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> I
     if element.name in _OPERATORS:
         return InputLogic(_OPERATORS[element.name], _read_operands(element, event_attribute, scope), None, *options)
     return InputLogic("input", (), read_name(event_attribute), *options)
+
+
+def read_formula(source: Source, text: Text, scope: ElScope, name: str = "", masker: Masker | None = None) -> Formula:
+    """`name` is what the job calls the value. A formula holds no secret, even if the job's plan shows them."""
+    written = MASK if is_secret(name) else masked(source.text, secrets_in(source.text))
+    try:
+        with budget.aside():
+            return _to_formula(written, source, text, scope, masker or Masker(), name)
+    except Error:
+        return Formula(written, None, {})
+
+
+def _read_uri_formula(template: Source, scope: ElScope) -> Formula | None:
+    """Oozie evaluates a uri-template twice, so this pastes the constants in and reads the result."""
+    masker = Masker()
+
+    def paste(part: str | tuple[Expression, ElValue]) -> str:
+        if isinstance(part, str):
+            return part
+        expression, value = part
+        node = _settle(expression.syntax, value.node)
+        return node.value if node.is_const and not masker.hides(node) else expression.span.text
+
+    try:
+        with budget.aside():
+            source = trimmed(replace(template, text="".join(map(paste, _split(template, scope.text(template))))))
+            return read_formula(source, scope.text(source), scope, masker=masker)
+    except Error:
+        return None
+
+
+def _split(source: Source, text: Text) -> Iterator[str | tuple[Expression, ElValue]]:
+    position = 0
+    for expression, value in text.placeholders:
+        yield source.text[position : expression.span.start].replace("\\${", "${")
+        yield expression, value
+        position = expression.span.end
+    yield source.text[position:].replace("\\${", "${")
+
+
+def _settle(syntax: Syntax, node: Node) -> Node:
+    """A property that a record's column could override is a constant here, since a plan has no records."""
+    is_property = isinstance(syntax, Name) or (isinstance(syntax, Call) and syntax.name in ("coord:conf", "coord:user"))
+    return without_records(node) if is_property and not node.is_const else node
+
+
+def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker: Masker, name: str) -> Formula:
+    varying: list[tuple[Expression, ElValue]] = []
+    real_parts, shown_parts = [], []
+    for part in _split(source, text):
+        if isinstance(part, str):
+            real = shown = part
+        else:
+            (syntax, _), value = part
+            node = _settle(syntax, value.node)
+            shown_node = masker.masked(node)
+            if node.is_const and shown_node.is_const and not (value.is_live or value.pick):
+                real, shown = node.value or "", shown_node.value or ""
+            else:
+                real = shown = f"\ud800{len(varying)}\ud801"
+                varying.append(part)
+        real_parts.append(real)
+        shown_parts.append(shown)
+    real, shown = ("".join(parts).strip(BLANKS) for parts in (real_parts, shown_parts))
+    shown = MASK if real and is_secret(name) else masked(shown, secrets_in(shown))
+    spells_a_secret = any(spelt_secrets(span.text, cautious=False) for (_, span), _ in varying)
+    if len(MARK.findall(shown)) < len(varying) or spells_a_secret:
+        return Formula(written, None, {})
+    pieces: list[str | Secret | Syntax] = []
+    secret = Secret(None if shown == real else _find_property(real, shown, text, scope))
+    for index, between in enumerate([shown] if shown == real else shown.split(MASK)):
+        pieces += [secret] if index else []
+        parts = enumerate(MARK.split(between))
+        pieces += [varying[int(part)][0].syntax if i % 2 else part for i, part in parts if part]
+    constants = {
+        syntax: node.value
+        for _, value in varying
+        for syntax, inner in (value.inside or {}).items()
+        if not inner.pick and (node := _settle(syntax, inner.node)).is_const and not masker.hides(node)
+    }
+    return Formula(written, tuple(pieces), constants)
+
+
+def _find_property(real: str, shown: str, text: Text, scope: ElScope) -> str | None:
+    """Names the property whose value is what each mask hides, if there is one."""
+    for used in reversed(list(preorder(text.value.reads, lambda one: one.reads))):
+        if used.origin and (name := used.origin.name) in scope.properties.definitions:
+            node = scope.properties.value(name).node
+            if node.is_const and node.value and shown.replace(MASK, node.value) == real:
+                return name
+    return None

@@ -19,7 +19,7 @@ from stampmill.dialects.common.scope import Expansion, Scope, given, labelled, n
 from stampmill.dialects.common.settings import FROM_VARS
 from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.texts import MARK, Marks
-from stampmill.dialects.oozie.values import ElValue, Ledger
+from stampmill.dialects.oozie.values import ElValue, Notes
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type, too_long
@@ -81,25 +81,23 @@ def _login() -> list[PropertyDefinition]:
 class Properties:
     def __init__(
         self,
-        ledger: Ledger,
+        notes: Notes,
         definitions: Mapping[str, PropertyDefinition],
         constants: frozenset[str] = RESERVED,
         withheld: Container[str] = (),
     ) -> None:
-        self.ledger = ledger
+        self.notes = notes
         self.definitions = definitions
         self.constants = constants  # the names that Oozie itself defines here
         self._withheld = withheld  # the names that the calling workflow has and does not hand on
         self._values: dict[str, ElValue] = {}
-        self._scope = Scope(ledger.settings, takes_vars=False)
+        self.scope = Scope(notes.settings, takes_vars=False)
 
     @classmethod
-    def from_job(cls, ledger: Ledger, in_file: Iterable[PropertyDefinition] = ()) -> Properties:
+    def from_job(cls, notes: Notes, in_file: Iterable[PropertyDefinition] = ()) -> Properties:
         """Reads `vars`, with the job's file for defaults. A cycle is an error even if nothing uses it."""
-        variables = {
-            name: define(name, given(name, ledger.settings).source, FROM_VARS) for name in ledger.settings.vars
-        }
-        properties = cls(ledger, variables).with_defaults([*in_file, *_login()])
+        variables = {name: define(name, given(name, notes.settings).source, FROM_VARS) for name in notes.settings.vars}
+        properties = cls(notes, variables).with_defaults([*in_file, *_login()])
         for name in properties.definitions:
             properties.value(name)
         return properties
@@ -108,15 +106,15 @@ class Properties:
         definitions = {name: self.definitions[name] for name in self._names()}
         for default in defaults:
             if not (default.stage or default.is_optional):
-                self.ledger.names.update([default.name], _REFERENCE.findall(default.span.text))
+                self.notes.declared.update([default.name], _REFERENCE.findall(default.span.text))
             stronger = definitions.setdefault(default.name, default)
             if stronger is not default and not default.is_optional:
                 definitions[default.name] = replace(stronger, overrode=(*stronger.overrode, default))
-        return Properties(self.ledger, definitions, self.constants, self._withheld)
+        return Properties(self.notes, definitions, self.constants, self._withheld)
 
     def for_workflow(self) -> Properties:
         """Gives the same properties as a workflow sees them, with no constants YEAR to MINUTE."""
-        return Properties(self.ledger, self.definitions, _ALWAYS_RESERVED, self._withheld)
+        return Properties(self.notes, self.definitions, _ALWAYS_RESERVED, self._withheld)
 
     @property
     def is_for_workflow(self) -> bool:
@@ -135,9 +133,9 @@ class Properties:
         names = self._names() if inherits else {USER} & self.definitions.keys()
         inherited = [replace(self.definitions[name], stage=self) for name in names]
         given = {new.name: new for new in configuration if not new.value.node.is_const or new.value.node.value}
-        self.ledger.names.update(given)
+        self.notes.declared.update(given)
         withheld = self._withheld if inherits else self.definitions
-        return Properties(self.ledger, given, self.constants, withheld).with_defaults(inherited)
+        return Properties(self.notes, given, self.constants, withheld).with_defaults(inherited)
 
     def _names(self) -> Iterator[str]:
         """A pass over all the names is charged, since a job may cause one for each of its values or coordinators."""
@@ -148,7 +146,7 @@ class Properties:
             return "only the calling workflow has it: pass it in <configuration>, or add <propagate-configuration/>"
         if name in TIME_FIELDS - self.constants:
             return f"a workflow has no constant {name}: set it in the coordinator's <configuration>"
-        return self._scope.hint(name, chain(self.constants if name.isupper() else (), self.definitions))
+        return self.scope.hint(name, chain(self.constants if name.isupper() else (), self.definitions))
 
     def read(self, name: str, span: Span, hint: str | None = None) -> ElValue:
         """A property that must have a value. One that nothing defines is a column."""
@@ -175,8 +173,8 @@ class Properties:
         in_records = build.late(partial(_cell_named, name, otherwise, span), name)
         node = replace(in_records, nullable=otherwise.nullable)
         for known in self._names():
-            if known.startswith(first) and known.endswith(last) and known not in self._scope.open:
-                self.ledger.pasted.add(known)
+            if known.startswith(first) and known.endswith(last) and known not in self.scope.open:
+                self.notes.used.add(known)
                 try:
                     value = self.value(known)
                 except Error as error:
@@ -189,7 +187,7 @@ class Properties:
     def value(self, name: str) -> ElValue:
         """Resolves a defined property. It is null where a computed value is empty and has no default."""
         if name not in self._values:
-            with self._scope.opening(name, self.definitions[name].span):
+            with self.scope.opening(name, self.definitions[name].span):
                 self._values[name] = self._resolve(self.definitions[name])
         return self._values[name]
 
@@ -205,7 +203,7 @@ class Properties:
             value = self._unless_empty(value, definition)
         # A computed value that varies has taken its records into account already.
         varies = definition.is_computed and not definition.value.node.is_const
-        is_per_record = name in self.ledger.settings.per_record
+        is_per_record = name in self.notes.settings.per_record
         overrode = tuple(weaker.place for weaker in definition.overrode)
         origin = Origin(name, _display(value.node), definition.place, overrode, value.node)
         yields = is_per_record or definition.is_optional
@@ -253,7 +251,7 @@ class Properties:
 
         def reopened(piece: Node) -> str:
             name = _cell_name(piece)
-            is_defined_now = definition.stage and name in self.definitions and name not in self._scope.open
+            is_defined_now = definition.stage and name in self.definitions and name not in self.scope.open
             return f"${{{name}}}" if is_defined_now else marks.string(piece)
 
         string = "".join(map(reopened, texts.pieces(raw)))
@@ -270,7 +268,7 @@ class Properties:
         if MARK.search(name):
             built = marks.tree(name)
             return self._choose(built, build.fail("{} is not defined", built, span=span), span)
-        self.ledger.pasted.add(name)
+        self.notes.used.add(name)
         if name not in self.definitions and (start := span.text.find(f"${{{name}}}", 0, 4096)) >= 0:
             span = span.source.span(span.start + start + 2, span.start + start + 2 + len(name))
         return self.read(name, span)

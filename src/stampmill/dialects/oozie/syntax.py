@@ -49,6 +49,10 @@ def split(source: Source) -> Iterator[str | Expression]:
         yield source.text[position:]
 
 
+def expressions_in(source: Source) -> list[Expression]:
+    return [part for part in split(source) if isinstance(part, Expression)]
+
+
 def walk(root: Syntax) -> Iterator[tuple[Syntax, bool]]:
     """Each node, and whether `?:`, `&&` or `||` may skip it."""
     pending = [(root, False)]

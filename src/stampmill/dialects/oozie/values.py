@@ -51,11 +51,12 @@ def join_values(parts: Iterable[ElValue], span: Span | None = None) -> ElValue:
 
 
 @dataclass
-class Ledger:
+class Notes:
+    """What all the files of one job share while they are read."""
+
     settings: Settings
     is_job: bool
-    files: dict[str, None] = field(default_factory=dict)
     left_as_written: dict[str, None] = field(default_factory=dict)
-    pasted: set[str] = field(default_factory=set)  # names that some property refers to
+    declared: set[str] = field(default_factory=set)  # the names that a file gives a value, or refers to in one
+    used: set[str] = field(default_factory=set)  # the names that an expression or a property reads
     evaluated_again: set[str] = field(default_factory=set)  # properties that hold an instance's expression
-    names: set[str] = field(default_factory=set)  # all that an expression reads or a file declares

@@ -7,7 +7,7 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scripts import Includes, Script, without_passwords
+from stampmill.dialects.common.scripts import Includes, Script
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.tpt.assignments import Assignments
 from stampmill.dialects.tpt.attributes import is_attribute
@@ -18,7 +18,7 @@ from stampmill.dialects.tpt.secrets import secret_variables, with_values_starred
 from stampmill.dialects.tpt.writer import JobScript, Writer
 from stampmill.errors import Error, Source, warn_of_masking
 from stampmill.ops.table import Op
-from stampmill.redaction import MASK
+from stampmill.redaction import MASK, without_passwords
 
 _ORIGINS_KEPT = 2000  # each counts the lines before it
 _VALUE_SHOWN = 1000
