@@ -160,6 +160,6 @@ def test_no_cell_changes_wherever_a_block_ends(expand, small_blocks, monkeypatch
 
 @given(st.text('a",\r\n', max_size=12))
 def test_both_judges_of_quoting_agree(text):
-    syntax = csv_syntax.Syntax(",")
+    syntax = csv_syntax.CsvSplitter(",")
     is_sound = compute.match_substring_regex(pa.scalar(text.encode()), syntax._sound_in_re2).as_py()
-    assert is_sound == (syntax.broken_quote(text.encode()) is None)
+    assert is_sound == (syntax._sound_until(text.encode(), 0, len(text)) == len(text))

@@ -11,17 +11,8 @@ RECORD_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "arrows")
 INPUT_FORMATS = (*RECORD_FORMATS, "xlsx")
 OUTPUT_FORMATS = ("lines", "table", *RECORD_FORMATS)
 BINARY_FORMATS = ("parquet", "arrow", "arrows")
-FOREIGN_SUFFIXES = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".orc",
-    ".avro",
-    ".zip",
-    ".zst",
-    ".bz2",
-    ".xz",
-)  # text would pass for these
+# Text would pass for the formats of these suffixes.
+FOREIGN_SUFFIXES = (".xlsx", ".xls", ".ods", ".orc", ".avro", ".zip", ".zst", ".bz2", ".xz")
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 _BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
     ".tab": "tsv",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from stampmill import limits
+from stampmill.errors import DataError
 from stampmill.io.read.text_blocks import last_line_start, line_count
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
@@ -19,21 +19,16 @@ _ANY_ROW = rb'([^"\r\n]*+(?:(?:%b|")[^"\r\n]*+)*+)(?:\r\n?|\n|\Z)'
 _LOOK_BACK = 4096
 _STEPS_BACK = 8  # over the cells of many lines in one row, before reading from the start is the quicker way
 _BYTES_WORTH_RE2 = 1 << 20  # it is twice as fast as `re` and holds no GIL, but takes time to load
+_QUOTING_HINT = 'a cell that holds a quote is written in quotes, with its own doubled: "5"" disk"'
 
 
 class Row(NamedTuple):
     lines_before: int
     text: bytes
-    start: int
     end: int  # after its line end
 
 
-class BrokenQuote(NamedTuple):
-    lines_before: int
-    is_closed: bool
-
-
-class Syntax:
+class CsvSplitter:
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
         ends = rb"\x%02x\r\n" % ord(delimiter)
@@ -46,12 +41,6 @@ class Syntax:
         self._surely_outside = re.compile(rb'"(?<=[^"%b]")[%b]' % (ends, ends))
         self._padding = re.compile(rb"(?:(?<! ) ++)?(\A|[%b]|\Z) *+(%b)?" % (ends, _QUOTED))
         self._blank = b' \t"' + delimiter.encode()
-        gap = rb'(?:[ \t\x%02x]|"[ \t]*+"(?![^%b]))*+' % (ord(delimiter), ends)
-        cell, line_end = rb"(?:%b|[^%b]++)" % (_QUOTED, ends), rb"(?:\r\n?|\n|\Z)"
-        sparse_row = rb"%b%b?%b%b" % (gap, cell, gap, line_end)
-        self._to_last_full_row = re.compile(rb"(?:(?:%b)*+(?!\Z)%b)*+" % (sparse_row, _ANY_ROW % quote))
-        self._rows_of_one_cell = re.compile(rb"(?:%b%b%b%b)*+" % (gap, cell, gap, line_end))
-        self._blank_line = re.compile(rb'\n[ \t"\x%02x]*+\r?\n' % ord(delimiter))
 
     def cut(self, data: bytes) -> int:
         """The start of a row near the end of `data`, or 0. A cell that goes on past a line takes its row along."""
@@ -60,8 +49,8 @@ class Syntax:
             return end
         while end:
             anchor = self._surely_outside.search(data, max(0, end - _LOOK_BACK), end)
-            stop = self.sound_until(data, anchor.end() if anchor else 0, end)
-            if stop == end or _WHOLE_QUOTED.match(data, stop, end):  # broken quoting is for `broken_quote` to report
+            stop = self._sound_until(data, anchor.end() if anchor else 0, end)
+            if stop == end or _WHOLE_QUOTED.match(data, stop, end):  # broken quoting is for `check_quotes` to report
                 break
             steps += 1
             if steps > _STEPS_BACK:
@@ -69,52 +58,38 @@ class Syntax:
             end = last_line_start(data[: stop + 1])
         return end
 
-    def broken_quote(self, block: bytes) -> BrokenQuote | None:
+    def check_quotes(self, block: bytes) -> None:
+        """The error's `row` is the number of lines before the fault."""
         if len(block) >= _BYTES_WORTH_RE2:
             from pyarrow import compute
 
             if compute.match_substring_regex(pa.scalar(block, pa.binary()), self._sound_in_re2).as_py():
-                return None
-        if (stop := self.sound_until(block, 0, len(block))) == len(block):
-            return None
-        return BrokenQuote(line_count(block[:stop]), _WHOLE_QUOTED.match(block, stop) is not None)
+                return
+        if (stop := self._sound_until(block, 0, len(block))) < len(block):
+            cause = "has text after its closing quote" if _WHOLE_QUOTED.match(block, stop) else "is never closed"
+            raise DataError(f"a cell opens with a quote, and {cause}", row=line_count(block[:stop]), hint=_QUOTING_HINT)
 
-    def sound_until(self, data: bytes, start: int, end: int) -> int:
+    def _sound_until(self, data: bytes, start: int, end: int) -> int:
         """The place of the first quoted cell that does not end as it should before `end`; else `end`."""
-        return _end_of(self._sound, data, start, end)
-
-    def end_of_records(self, block: bytes) -> int:
-        """Where the block's last row with several filled cells ends, or 0. It looks back no further than it must."""
-        start, back = len(block), _LOOK_BACK // 16
-        while start:
-            start, back = self.cut(block[: max(0, len(block) - back)]), back * 16
-            if (end := _end_of(self._to_last_full_row, block, start)) > start:
-                return end
-        return 0
-
-    def first_blank_row(self, block: bytes, start: int) -> int:
-        """Its place, or the block's end. From `start` on, no row has several filled cells."""
-        return _end_of(self._rows_of_one_cell, block, start)
-
-    def may_have_blank_row(self, block: bytes) -> bool:
-        return b"\n" not in block or self._blank_line.search(b"\n" + block) is not None
+        match = self._sound.match(data, start, end)
+        assert match
+        return match.end()
 
     def rows(self, block: bytes) -> Iterator[Row]:
         """One by one, which is slow: this is for headers and for messages."""
         lines = 0
         for match in self._row.finditer(block):
             if match[0]:
-                yield Row(lines, match[1], match.start(), match.end())
+                yield Row(lines, match[1], match.end())
                 lines += line_count(match[0])
 
     def filled_rows(self, block: bytes) -> Iterator[Row]:
-        return (row for row in self.rows(block) if not self.is_blank(row.text))
+        return (
+            row for row in self.rows(block) if row.text.strip(self._blank) or "".join(self.cells_of(row.text)).strip()
+        )
 
     def cells_of(self, row: bytes) -> list[str]:
         return self.cells(row.decode(errors="replace"))
-
-    def is_blank(self, row: bytes) -> bool:
-        return not row.strip(self._blank) and not any(cell.strip() for cell in self.cells(row.decode()))
 
     def is_padded(self, row: bytes) -> bool | None:
         """Whether a space follows every delimiter, as in a file typed by hand. Empty and quoted cells do not tell."""
@@ -133,10 +108,3 @@ class Syntax:
 
     def names(self, row: str) -> list[str]:
         return [cell.strip() for cell in self.cells(row, skips_spaces=self.delimiter != " ")]
-
-
-def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, end: int = sys.maxsize) -> int:
-    """How far a pattern that can match nothing gets."""
-    match = pattern.match(data, start, end)
-    assert match
-    return match.end()

@@ -35,8 +35,10 @@ class Wanted:
         return self.is_open or self.keeps_all
 
     def positions_in(self, names: Sequence[str]) -> list[int]:
-        keys = set(map(name_key, self.required + self.optional))
-        return [index for index, name in enumerate(names) if self.is_all or name_key(name) in keys]
+        return [index for index, name in enumerate(names) if self.is_all or self.reads(name)]
+
+    def reads(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.required + self.optional)
 
     def is_kept(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.kept)

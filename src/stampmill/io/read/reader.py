@@ -18,6 +18,7 @@ import pyarrow as pa
 from stampmill.io.formats import Format
 from stampmill.io.read.names import Wanted
 from stampmill.io.stores.filesystems import shown_path
+from stampmill.records.arrow import no_rows
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,6 @@ class RecordSource:
 
     def at_line(self, line: int) -> str:
         return f"{self.name}, line {line}"
-
-
-class Fault(Exception):
-    """An error, and the number of lines or rows before it in its block."""
 
 
 class Block(NamedTuple):
@@ -101,5 +98,5 @@ class FileReader(ABC):
         return self._resources.enter_context(tempfile.TemporaryFile())
 
 
-def text_schema(names: Sequence[str]) -> pa.Schema:
-    return pa.schema([(name, pa.string()) for name in names])
+def text_header(names: Sequence[str]) -> pa.RecordBatch:
+    return no_rows(pa.schema([(name, pa.string()) for name in names]))

@@ -1,11 +1,12 @@
 """The rules for the rows of a CSV file or a sheet that are no records: totals, notes and repeated headers.
 
-A row is judged by its own cells, so neither its place nor the file's size matters. Its label is its first filled cell.
+A row is judged by its own cells, so the file's size does not matter. Its label is its first filled cell.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -13,112 +14,114 @@ import pyarrow as pa
 
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, warn
-from stampmill.io.read.reader import Fault, RecordSource
+from stampmill.io.read.reader import Block, RecordSource
 
 _SPACES = " \t\r\n"
-_TOTALS = r"(?i)(?:^|[\s\x{a0}])(?:(?:sub-?|grand-?)?total|sum)s?[\s\x{a0}]*:?$"
-_NUMBER = r"^[-+\x{2212}(]?[$€£¥]?\s?-?[.,]?\d[\d.,'\x{2019}\s\x{a0}\x{202f}]*(?:[eE][-+]?\d+)?[$€£¥%]?\)?$"
+_TOTALS = re.compile("(?i)(?:^|[\\s\xa0])(?:(?:sub-?|grand-?)?total|sum)s?[\\s\xa0]*:?$")
+_NUMBER = re.compile(r"[-+\u2212(]?[$€£¥]?\s?-?[.,]?\d[\d.,'\u2019\s]*+(?:[eE][-+]?\d+)?[$€£¥%]?\)?")
 _BYTE_ORDER_MARK = "\ufeff"
 _TOTALS_HINT = "give --totals-row skip to leave such rows out, or --totals-row keep to read them as records"
 _HEADER_HINT = "give the files one by one, or --keep-repeated-header to read the row as a record"
-_OF_TOTALS, _OF_HEADERS = "totals", "a repeat of the header"
 
 
-class Sifted(NamedTuple):
-    is_record: pa.BooleanArray
-    left_out: dict[str, pa.BooleanArray]  # the rows of each kind that is reported
+class Rows(NamedTuple):
+    """Some of a table's rows below its header, blank ones too."""
+
+    batch: pa.RecordBatch  # the wanted columns
+    lines: Callable[[], Sequence[int]]
+    cells: Callable[[], Sequence[pa.Array]]  # all the columns, as text
+    faults: Mapping[int, DataError]  # by a row's index, what is wrong with it if it is a record
+    are_records: bool = False  # it is known that none is blank, totals or a header
 
 
 class StrayRows:
-    """`names` has one for each column, even if it is empty."""
-
-    def __init__(self, source: RecordSource, names: Sequence[str]) -> None:
-        self._source = source
-        self.names = [name.strip(_SPACES) for name in names]
+    def __init__(self, source: RecordSource, header: Sequence[str], *, keeps_blanks: bool = False) -> None:
+        self._source, self._keeps_blanks = source, keeps_blanks
+        self.names = [name.strip(_SPACES) for name in header]
         self._has_one_column = sum(map(bool, self.names)) == 1
         # In a list of one column, nothing tells totals or a note from a record.
-        self.seeks_totals = source.totals_row != "keep" and not self._has_one_column
-        self._left_out: dict[str, tuple[int, int]] = {}  # for each kind, its first line and its count
+        self._seeks_totals = source.totals_row != "keep" and not self._has_one_column
+        self._skipped: dict[str, tuple[int, int]] = {}  # for each kind, its first line and its count
 
-    def suspects(self, labels: pa.Array) -> pa.BooleanArray:
-        """The rows that could be totals or a header."""
-        from pyarrow import compute
+    def records_in(self, table: Iterable[Rows]) -> Iterator[Block]:
+        """Holds back the rows of one cell below a blank row. Those that no fuller row follows are notes."""
+        held: list[tuple[Rows, pa.Array]] = []
+        for rows in table:
+            if rows.are_records and not held:
+                yield self._block(rows, None)
+                continue
+            from pyarrow import compute
 
-        labels = compute.ascii_trim(labels, _SPACES)
-        signs = compute.is_in(labels, pa.array(self.names)), compute.starts_with(labels, _BYTE_ORDER_MARK)
-        return reduce(compute.or_, signs, compute.match_substring_regex(labels, _TOTALS)).fill_null(False)
-
-    def sift(self, columns: Sequence[pa.Array]) -> Sifted:
-        """Takes all the columns, as text. A row that cannot be settled raises a `Fault` with its index."""
-        from pyarrow import compute
-
-        labels = _filled(columns[0])
-        for column in columns[1:]:
-            labels = compute.coalesce(labels, _filled(column)) if labels.null_count else labels
-        # In a file of one column, a blank line is how an empty cell is written.
-        is_record = labels.is_valid() if len(columns) > 1 else pa.repeat(True, len(labels))
-        left_out = {}
-        if (is_suspect := self.suspects(labels)).true_count:
-            cells, labels = [_filled(column.filter(is_suspect)) for column in columns], labels.filter(is_suspect)
-
-            def among_all(mask: pa.BooleanArray) -> pa.BooleanArray:
-                return compute.replace_with_mask(is_suspect, is_suspect, mask)
-
-            if not self._source.keeps_repeated_header:
-                left_out[_OF_HEADERS] = self._settled_headers(*map(among_all, self._headers(cells)))
-            if self.seeks_totals:
-                left_out[_OF_TOTALS] = among_all(is_totals := _are_totals(cells, labels))
-                if is_totals.true_count and self._source.totals_row is None:
-                    label = labels.filter(is_totals).view(pa.binary())[0].as_py().decode(errors="replace")
-                    error = DataError("the row seems to hold totals, not a record", value=label, hint=_TOTALS_HINT)
-                    raise Fault(error, first_of(left_out[_OF_TOTALS]))
-        return Sifted(reduce(compute.and_not, left_out.values(), is_record), left_out)
-
-    def _headers(self, cells: list[pa.Array]) -> tuple[pa.BooleanArray, pa.BooleanArray]:
-        """The rows that copy the header, and those that have its names in any order."""
-        from pyarrow import compute
-
-        first = compute.replace_substring_regex(cells[0], f'^{_BYTE_ORDER_MARK}(?:"(.*)"$)?', r"\1")
-        cells = [column.fill_null("") for column in (first, *cells[1:])]
-        is_copy = reduce(compute.and_, map(compute.equal, cells, self.names))
-        # The hashes of a row's cells add up to those of the names in whatever order they stand.
-        names, hashes = pa.array(self.names), [hash(name) >> 16 for name in self.names]
-        sums = reduce(compute.add, (pa.array(hashes).take(compute.index_in(column, names)) for column in cells))
-        return is_copy, compute.equal(sums, sum(hashes)).fill_null(False)
-
-    def _settled_headers(self, is_copy: pa.BooleanArray, has_names: pa.BooleanArray) -> pa.BooleanArray:
-        from pyarrow import compute
-
-        if self._has_one_column:
-            refused, cause = has_names, "the row has the column's name, so it may be a record or a repeated header"
-        else:
-            refused = compute.and_not(has_names, is_copy)
-            cause = "the row repeats the header in another order, so the columns below it differ"
-        if refused.true_count:
-            raise Fault(DataError(cause, hint=_HEADER_HINT), first_of(refused))
-        return is_copy
-
-    def settle_notes(self, first: str, line: int, count: int) -> None:
-        """Takes the last rows of the table, if they have one cell each and lie below a blank row."""
-        if self._source.totals_row is None:
-            error = DataError("the row seems to be a note below the table, not a record", value=first)
-            raise error.but(hint=_TOTALS_HINT, file=self._source.at_line(line))
-        self._left_out["notes"] = line, count
-
-    def count(self, left_out: dict[str, pa.BooleanArray], line_of: Callable[[int], int]) -> None:
-        for kind, rows in left_out.items():
-            if rows.true_count:
-                line, count = self._left_out.get(kind) or (line_of(first_of(rows)), 0)
-                self._left_out[kind] = line, count + rows.true_count
-
-    def report(self) -> None:
-        for kind, (line, count) in self._left_out.items():
+            records, widths = self._sifted(rows)
+            full_rows = compute.indices_nonzero(compute.greater(widths, 1))
+            if end := full_rows[-1].as_py() + 1 if len(full_rows) else 0:
+                yield from (self._block(*each) for each in held)
+                held = []
+            blank = 0 if held else widths.index(0, end).as_py() if self._seeks_totals else -1
+            sure = len(records) if blank < 0 else compute.less(records, blank).true_count
+            yield self._block(rows, records[:sure])
+            held += [(rows, records[sure:])] * (blank >= 0)
+        for rows, notes in held:
+            for index in notes.to_pylist():
+                self._skip_if_asked("notes", "be a note below the table", rows, index)
+        for kind, (line, count) in self._skipped.items():
             more = f" and {counted(count - 1, 'later line')}" if count > 1 else ""
             warn(f"{self._source.name}: skipped {kind} on line {line}{more}")
 
+    def _sifted(self, rows: Rows) -> tuple[pa.Array, pa.Array]:
+        """The indices of the rows that may be records, and the number of filled cells in every row."""
+        from pyarrow import compute
 
-def first_of(mask: pa.BooleanArray) -> int:
-    return int(mask.index(True).as_py())
+        columns = list(map(_filled, rows.cells()))
+        labels = compute.coalesce(*columns)
+        signs = compute.is_in(labels, pa.array(self.names)), compute.starts_with(labels, _BYTE_ORDER_MARK)
+        suspects = compute.indices_nonzero(
+            reduce(compute.or_, signs, compute.match_substring_regex(labels, _TOTALS.pattern))
+        )
+        their_cells = zip(suspects.to_pylist(), *(_texts(column.take(suspects)) for column in columns), strict=True)
+        strays = pa.array([index for index, *cells in their_cells if self._is_stray(cells, rows, index)], pa.int64())
+        widths = reduce(compute.add, (column.is_valid().cast(pa.int32()) for column in columns))
+        is_stray = compute.is_in(pa.arange(0, len(widths)), strays)
+        is_filled = compute.greater(widths, -1 if self._keeps_blanks else 0)
+        return compute.indices_nonzero(compute.and_not(is_filled, is_stray)), widths
+
+    def _is_stray(self, cells: list[str], rows: Rows, index: int) -> bool:
+        if cells[0].startswith(_BYTE_ORDER_MARK):  # it stands before the quote of a joined file's first name
+            cells[0] = cells[0][1:].strip('"')
+        if sorted(cells) == sorted(self.names) and not self._source.keeps_repeated_header:
+            if self._has_one_column:
+                cause = "the row has the column's name, so it may be a record or a repeated header"
+            elif cells != self.names:
+                cause = "the row repeats the header in another order, so the columns below it differ"
+            else:
+                self._count("a repeat of the header", rows, index)
+                return True
+            raise DataError(cause, hint=_HEADER_HINT, file=self._source.at_line(rows.lines()[index]))
+        label, *others = [cell for cell in cells if cell] or [""]
+        if is_totals := self._seeks_totals and bool(_TOTALS.search(label)) and all(map(_NUMBER.fullmatch, others)):
+            self._skip_if_asked("totals", "hold totals", rows, index)
+        return is_totals
+
+    def _skip_if_asked(self, kind: str, seems_to: str, rows: Rows, index: int) -> None:
+        if self._source.totals_row is None:
+            [label, *_] = (text for column in rows.cells() for text in _texts(column.slice(index, 1)) if text.strip())
+            place = self._source.at_line(rows.lines()[index])
+            raise DataError(f"the row seems to {seems_to}, not a record", file=place, value=label, hint=_TOTALS_HINT)
+        self._count(kind, rows, index)
+
+    def _count(self, kind: str, rows: Rows, index: int) -> None:
+        line, count = self._skipped.get(kind) or (rows.lines()[index], 0)
+        self._skipped[kind] = line, count + 1
+
+    def _block(self, rows: Rows, records: pa.Array | None) -> Block:
+        """`records` are the indices of the rows to take. None stands for all."""
+        for index in (sorted(rows.faults) if records is None else records.to_pylist()) if rows.faults else ():
+            if index in rows.faults:
+                raise rows.faults[index].but(file=self._source.at_line(rows.lines()[index]))
+        if records is None:
+            return Block(rows.batch, rows.lines)
+        batch = rows.batch.take(records) if rows.batch.columns else rows.batch[: len(records)]
+        return Block(batch, lambda: pa.array(rows.lines()).take(records).to_pylist())
 
 
 def _filled(cells: pa.Array) -> pa.Array:
@@ -129,10 +132,6 @@ def _filled(cells: pa.Array) -> pa.Array:
     return compute.if_else(compute.equal(trimmed, ""), None, trimmed)
 
 
-def _are_totals(cells: list[pa.Array], labels: pa.Array) -> pa.BooleanArray:
-    """The label is no number, so it must be the one filled cell that is none."""
-    from pyarrow import compute
-
-    are_words = (compute.invert(compute.match_substring_regex(column, _NUMBER)).fill_null(False) for column in cells)
-    word_count = reduce(compute.add, (each.cast(pa.int32()) for each in are_words))
-    return compute.and_(compute.match_substring_regex(labels, _TOTALS), compute.equal(word_count, 1))
+def _texts(cells: pa.Array) -> list[str]:
+    """A column that nothing reads need not be UTF-8."""
+    return [(cell or b"").decode(errors="replace") for cell in cells.view(pa.binary()).to_pylist()]
