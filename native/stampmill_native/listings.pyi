@@ -13,11 +13,7 @@ def cut_paths(
 
 class PathSet:
     def __init__(
-        self,
-        arrays: list[Any],
-        unfinished_ends: tuple[bytes, ...],
-        scratch_folder: bytes,
-        allocate: Callable[[int], Any],
+        self, arrays: list[Any], unfinished_ends: tuple[bytes, ...], allocate: Callable[[int], Any]
     ) -> None: ...
     def look_up(self, array: Any) -> None: ...
     def flags(self) -> Any: ...

@@ -7,7 +7,7 @@ from libc.string cimport memchr, memcmp, memcpy, memset
 from .vectors cimport prefetch
 
 
-cdef enum:  # as `Found` in io/path_sets.py
+cdef enum:  # as `Found` in io/stores/path_sets.py
     FILE = 1
     HOLDS_FILE = 2
     FOLDER = 4
@@ -167,9 +167,8 @@ cdef class PathSet:
     cdef int32_t shortest
     cdef uint8_t has_length[LENGTHS]
     cdef tuple unfinished_ends
-    cdef bytes scratch_folder
 
-    def __init__(self, list arrays, tuple unfinished_ends, bytes scratch_folder, allocate):
+    def __init__(self, list arrays, tuple unfinished_ends, allocate):
         cdef int64_t size = 16, done = 0
         self.count = sum([len(array) for array in arrays])
         while 2 * size < 3 * self.count:
@@ -181,7 +180,7 @@ cdef class PathSet:
         self.slots = <uint64_t*>address_of(self.held[2])
         self.firsts = <uint32_t*>address_of(self.held[3])
         self.mask, self.shortest, self.has_one_host = size - 1, 0x7FFFFFFF, True
-        self.unfinished_ends, self.scratch_folder = unfinished_ends, scratch_folder
+        self.unfinished_ends = unfinished_ends
         memset(self.found, 0, self.count)
         memset(self.slots, 0, 8 * size)
         for array in arrays:
@@ -251,9 +250,20 @@ cdef class PathSet:
         return True
 
     cdef bint is_unfinished(self, const uint8_t* text, int32_t length):
-        cdef bytes part = self.scratch_folder
-        if length >= len(part) and memcmp(text, <const char*>part, len(part)) == 0:
-            return True
+        """Takes the part of a path below an expected folder, which starts with a slash."""
+        cdef const uint8_t* end = text + length
+        cdef const uint8_t* name = text + 1
+        cdef const uint8_t* name_end
+        cdef bint is_hidden
+        cdef bytes part
+        while name < end:
+            name_end = <const uint8_t*>memchr(name, b"/", end - name)
+            if not name_end:
+                name_end = end
+            is_hidden = name[0] == b"_" or (name[0] == b"." and name_end - name > 1)
+            if is_hidden and not memchr(name, b"=", name_end - name):
+                return end - name != 8 or memcmp(name, b"_SUCCESS", 8) != 0
+            name = name_end + 1
         for part in self.unfinished_ends:
             if length >= len(part) and memcmp(text + length - len(part), <const char*>part, len(part)) == 0:
                 return True

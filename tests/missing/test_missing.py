@@ -135,7 +135,8 @@ def test_a_listing_with_no_bucket_cannot_answer_for_two(compile):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_kernels_agree_with_their_twins(seed):
     pick = random.Random(seed).choice
-    parts = ["a", "b", "/", "/", "./", "s3://a/", "gs://b:1/", ".tmp", "_temporary/", "é", ":", " ", "longer-name"]
+    parts = ["a", "b", "/", "/", "./", "s3://a/", "gs://b:1/", ".tmp", "_", ".", "=", "_SUCCESS"]
+    parts += ["é", ":", " ", "longer-name"]
     paths = ["".join(pick(parts) for _ in range(pick(range(5)))) for _ in range(400)]
     lead = pick(["", "2024-03-01 02:44:34  1 ", "drwxr-xr-x - o g 0 2024-03-01 02:44 "])
     Path("l").write_text("".join(f"{lead}{path}\n" for path in ["first", *filter(None, paths[100:])]))
@@ -320,10 +321,46 @@ def test_all_that_write_encodes_is_found_and_read_back(compile, done_flag):
     assert sorted(template.match(folders)["k"].to_pylist()) == sorted(records["k"])
 
 
+@pytest.mark.parametrize("name", ["_k=1/a", "h=3/_SUCCESS", "a_b/c.d", "./a"])
+def test_a_partition_or_a_success_flag_fills_a_folder(compile, name):
+    assert not compile("_t/{k}").missing({"k": ["b"]}, listing=[f"_t/b/{name}"])
+    assert not compile("_t/{k}").missing({"k": ["b"]}, listing=["_t/b/.ready"], done_flag=".ready")
+
+
 @pytest.mark.parametrize(
-    "name", ["h=3/_temporary/0/part-0", ".hive-staging_hive_1/-ext-10000/0_0", ".spark-staging-1/x"]
+    "name",
+    [
+        "h=3/_temporary/0/part-0",
+        ".hive-staging_1/0_0",
+        "_started_1",
+        "__magic/k=1/a",
+        "a/.b",
+        "_x/_SUCCESS",
+        "_SUCCESS2",
+    ],
 )
 def test_what_a_failed_job_left_does_not_fill_a_folder(compile, name):
     listing = ["t/a/x", f"t/b/{name}"]
     assert compile("t/{k}").missing({"k": ["a", "b"]}, listing=listing)["k"].to_pylist() == ["b"]
     assert not compile("t/{k}/" + name).missing({"k": ["b"]}, listing=listing)
+
+
+def test_match_leaves_out_unfinished_work_but_not_what_its_template_names(command):
+    listing = b"./_raw/a/x\n./_raw/b/_started\n./_raw/_tmp/x\n./_raw/c/_SUCCESS\n./_raw/d/x.tmp\n"
+    lines = command("match", "_raw/{k}/", "--listing", "-", stdin=listing).lines
+    assert [json.loads(line)["k"] for line in lines] == ["a", "c"]
+    assert len(command("match", "_raw/{k}/x.tmp", "--listing", "-", stdin=listing).lines) == 1
+
+
+@pytest.mark.parametrize("marker", ["2024-03-01 02:44:34          0 ", "2024-03-01 02:44:34          0"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_marker_of_the_listed_folder_is_no_fault(compile, marker, place):
+    lines = ["2024-03-01 02:44:34        782 01.csv"]
+    lines.insert(place, marker)
+    Path("l").write_text("\n".join(lines) + "\n")
+    assert days_missing(compile, "{at:%d}.csv", listing="l") == [2, 3]
+    Path("l").write_text("\n".join(lines).replace("  0", "0 Bytes").replace("782", "1.5 KiB") + "\n")
+    assert days_missing(compile, "{at:%d}.csv", listing="l") == [2, 3]
+    Path("l").write_text(f"{marker}\n                           PRE dt=01/\n")
+    with pytest.warns(UserWarning, match="not recursive"):
+        assert days_missing(compile, "dt={at:%d}/", listing="l") == [2, 3]

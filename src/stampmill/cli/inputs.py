@@ -12,7 +12,7 @@ from stampmill.cli.request import Request
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import Error
-from stampmill.io.read.names import Wanted, name_key
+from stampmill.io.read.names import Projection, name_key
 from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.records import Records, open_records
 from stampmill.records.inputs import Inputs
@@ -70,7 +70,7 @@ def open_inputs(
             opened.inputs.records.close()
 
 
-def _sources(request: Request, wanted: Wanted) -> Iterator[RecordSource]:
+def _sources(request: Request, wanted: Projection) -> Iterator[RecordSource]:
     given, needed = request.input, set(map(name_key, wanted.in_file([]).required))
     layout = given.delimiter, given.skip_rows, given.encoding, request.threads
     rows = given.sheet, given.totals_row, given.keep_repeated_header
@@ -87,13 +87,13 @@ def _columns_in_options(request: Request) -> dict[str, str]:
     return {name: option for name, option in named.items() if name is not None}
 
 
-def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs: Sequence[str]) -> Wanted:
+def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs: Sequence[str]) -> Projection:
     use = ColumnUse.union(runner.columns for runner in runners)
     required, keeps_all = (*use.required, *needs, *_columns_in_options(request)), request.keep == "all"
     kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
     ignore_case = all(output.parsed.ignore_case for output in _outputs(runners))
-    return Wanted(
+    return Projection(
         required,
         (*use.optional, *use.defined),
         use.is_open or reads_all,

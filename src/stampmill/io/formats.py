@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import re
-from pathlib import PurePath
 from typing import NamedTuple
 
 STANDARD_STREAM = "-"
@@ -22,7 +22,7 @@ _BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
     ".feather": "arrow",
     ".ipc": "arrow",
 }
-_OWN_NAME = re.compile(r"part-\d{8}T\d{6}-\w+-\d+\.\w+(\.gz)?")
+_OWN_NAME = re.compile(r"part-(\d{8}T\d{6}-\w+)-\d+\.\w+(\.gz)?")
 
 
 class Format(NamedTuple):
@@ -32,12 +32,17 @@ class Format(NamedTuple):
 
 def suffix_of(path: str) -> str:
     """Gives the suffix in lower case. For a gzipped file, it is the one before `.gz`."""
-    return PurePath(path.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+
+
+def write_of(path: str) -> str | None:
+    """If the file has a name that `write` gives, the part of it that the files of one write share."""
+    name = _OWN_NAME.fullmatch(os.path.basename(path))
+    return name[1] if name else None
 
 
 def is_own_file(path: str) -> bool:
-    """Whether the file has a name that `write` gives."""
-    return _OWN_NAME.fullmatch(PurePath(path).name) is not None
+    return write_of(path) is not None
 
 
 def named_by_suffix(path: str) -> str | None:

@@ -12,7 +12,7 @@ from pyarrow import compute
 from stampmill.compiler.segments import split
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
-from stampmill.io.stores.path_sets import NO_DATA
+from stampmill.io.stores.path_sets import are_unfinished
 from stampmill.match.matcher import Matcher
 from stampmill.match.plain_forms import plain_form
 from stampmill.records.inputs import OnError
@@ -60,8 +60,7 @@ class ListedPaths:
 
     def _keys(self, paths: pa.Array) -> pa.Array:
         """The paths below the bucket. A file that `missing` passes over is null, unless the template names such."""
-        if not re.search(NO_DATA, self._outline):
-            paths = compute.if_else(compute.match_substring_regex(paths, NO_DATA), None, paths)
+        paths = compute.if_else(are_unfinished(paths, self._outline), None, paths)
         paths = _joined(self._root, paths) if self._root else paths
         return compute.replace_substring_regex(paths, self._lead, "", max_replacements=1)
 

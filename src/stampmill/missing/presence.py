@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -18,7 +19,7 @@ from stampmill.errors import DataError, UsageError, shown, warn
 from stampmill.io.lake.layout import ENCODED_STARTS, PLACEHOLDER
 from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import FORMATS_HINT, Listing
-from stampmill.io.stores.path_sets import NO_DATA, Found, path_set, with_scratch_marked
+from stampmill.io.stores.path_sets import Found, path_set
 from stampmill.io.stores.walking import Stores
 from stampmill.runtime.options import FilePath
 
@@ -58,15 +59,15 @@ def find_present(groups: Sequence[Expected], where: Where, engine: EngineName) -
     listing = None if where.listing is None else Listing(where.listing, engine)
     stores = Stores(None if where.root is None else os.fspath(where.root), where.filesystem)
     known = path_set([chunk for paths in asked for chunk in paths.chunks], engine)
-    example, expects_scratch = None, any(re.search(NO_DATA, paths[0].as_py()) for paths in asked if len(paths))
+    example = None
     for entries in listing.paths() if listing else (found for paths in asked for found in stores.entries_near(paths)):
-        known.look_up(entries if expects_scratch else with_scratch_marked(entries))
+        known.look_up(entries)
         if listing and example is None and len(entries):
             example = _example_in(entries)
     flags = pa.Array.from_buffers(pa.uint8(), sum(map(len, asked)), [None, known.flags()])
     if _has(flags, Found.UNSURE_STORE).true_count:
         raise DataError("the same path is expected in two buckets, and the listing names no bucket")
-    parts = _slices(flags, asked)
+    parts = (flags[start:end] for start, end in pairwise(accumulate(map(len, asked), initial=0)))
     answers = [
         _is_there(reduce(compute.bit_wise_or, [next(parts) for _ in each]), group, listing)
         for group, each in zip(groups, spellings, strict=True)
@@ -74,13 +75,6 @@ def find_present(groups: Sequence[Expected], where: Where, engine: EngineName) -
     if not any(is_there.true_count for is_there in answers):
         _report_no_match(next(paths for paths in asked if len(paths)), example or stores.example, listing)
     return answers
-
-
-def _slices(flags: pa.Array, asked: list[pa.ChunkedArray]) -> Iterator[pa.Array]:
-    start = 0
-    for paths in asked:
-        yield flags.slice(start, len(paths))
-        start += len(paths)
 
 
 def _spellings(group: Expected) -> list[pa.ChunkedArray]:

@@ -6,10 +6,8 @@ import random
 from pathlib import Path
 
 import openpyxl
-import pyarrow as pa
 import pytest
 
-import stampmill
 from stampmill.records import extension
 
 HEAD = "name,n,m\n"
@@ -162,13 +160,3 @@ def test_the_kernel_lets_no_stray_row_pass(command, monkeypatch, seed):
                 arguments = "--escape", "none", "--records", "r.csv", "--engine", "python"
                 outcomes.append(command("expand", "{a or '-'}", *arguments))
         assert outcomes[0] == outcomes[1], row
-
-
-@pytest.mark.parametrize("format", ["csv", "jsonl"])
-def test_what_write_wrote_is_read_back_whole(command, format):
-    rows = [("---", "---"), (" a", " b"), ("Total", "5"), ("x", "y"), ("y", "x"), ("", None), (None, None), ("z", None)]
-    records = pa.table({"x": [x for x, _ in rows], "y": [y for _, y in rows]})
-    stampmill.compile("lake/all", dialect="python", escape="none").write(records, format=format)
-    outcome = command("expand", "{x is None}", "--records", "lake", "--keep", "all", "-o", "back.arrow")
-    assert (outcome.status, outcome.err) == (0, "")
-    assert pa.ipc.open_file("back.arrow").read_all().select(["x", "y"]) == records

@@ -84,9 +84,7 @@ class CsvSplitter:
                 lines += line_count(match[0])
 
     def filled_rows(self, block: bytes) -> Iterator[Row]:
-        return (
-            row for row in self.rows(block) if row.text.strip(self._blank) or "".join(self.cells_of(row.text)).strip()
-        )
+        return (row for row in self.rows(block) if row.text.strip(self._blank))
 
     def cells_of(self, row: bytes) -> list[str]:
         return self.cells(row.decode(errors="replace"))

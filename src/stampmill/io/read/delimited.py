@@ -37,14 +37,14 @@ _Parsed = tuple[bytes, Rows, int]  # a block, its rows, and its number of lines
 class Reader(FileReader):
     def _open(self) -> None:
         source = self.source
-        self._splitter = CsvSplitter(source.delimiter or DELIMITERS[source.format.name])
+        self._csv = CsvSplitter(source.delimiter or DELIMITERS[source.format.name])
         self._line = 1 + (source.skip_rows or 0)  # that the next block starts on
         self._is_own = is_own_file(source.path)  # then every row is a record, exactly as it stands
         chunks = text_blocks.chunks_of(self._stream, source.encoding, source.skip_rows)
         chunks = chunks if self._is_own else self._from_the_header(chunks)
-        texts = text_blocks.whole_rows(chunks, self._splitter.cut)
+        texts = text_blocks.whole_rows(chunks, self._csv.cut)
         for text in texts:
-            if top := next(self._splitter.filled_rows(text), None):
+            if top := next(self._csv.filled_rows(text), None):
                 break
             self._line += line_count(text)
         else:
@@ -58,14 +58,14 @@ class Reader(FileReader):
             self._fit_width(text)
         self._texts: Iterator[bytes] = chain([text], texts)
         copy = top.text  # as a repeat of it would be read
-        if not self._is_own and self._splitter.is_padded(copy):
+        if not self._is_own and self._csv.is_padded(copy):
             ahead = list(islice(self._texts, 2))
-            verdicts = (self._splitter.is_padded(row.text) for row in self._splitter.filled_rows(b"".join(ahead)))
+            verdicts = (self._csv.is_padded(row.text) for row in self._csv.filled_rows(b"".join(ahead)))
             self._texts = chain(ahead, self._texts)
             if next((verdict for verdict in verdicts if verdict is not None), False):
-                self._texts, copy = map(self._splitter.unpadded, self._texts), self._splitter.unpadded(copy)
+                self._texts, copy = map(self._csv.unpadded, self._texts), self._csv.unpadded(copy)
         # In a file of one column, a blank line is how an empty cell is written.
-        self._strays = StrayRows(source, self._fitted(self._splitter.cells_of(copy)), keeps_blanks=self._width == 1)
+        self._strays = StrayRows(source, self._fitted(self._csv.cells_of(copy)), keeps_blanks=self._width == 1)
 
     def _read_header(self, row: bytes) -> None:
         try:
@@ -78,14 +78,14 @@ class Reader(FileReader):
             raise not_text(self.source.encoding)
         if text.startswith(('{"', "[{")) or text == "[":
             raise DataError("the file looks like JSON, not CSV", hint="give --records-format jsonl")
-        self._names = names = self._splitter.names(text)
+        self._names = names = self._csv.names(text)
         self._width = len(names)
-        while not names[-1]:  # a spreadsheet saves every column that was ever touched
+        while names and not names[-1]:  # a spreadsheet saves every column that was ever touched
             names.pop()
         with self._lines_named():
-            self._splitter.check_quotes(self._splitter.unpadded(row))
+            self._csv.check_quotes(self._csv.unpadded(row))
         if len(names) == 1 and not (self.source.delimiter or self._is_own or self._wanted.reads(names[0])):
-            others = _COMMON_DELIMITERS.replace(self._splitter.delimiter, "")
+            others = _COMMON_DELIMITERS.replace(self._csv.delimiter, "")
             if found := next((other for other in others if other in names[0]), None):
                 hint = f"the cells seem to be separated by {found!r}: give {header.delimiter_option(found)}"
                 place = self.source.at_line(self._line)
@@ -95,7 +95,7 @@ class Reader(FileReader):
 
     def _without_rule(self, text: bytes) -> bytes:
         """sqlcmd and Markdown put a line of dashes below the header."""
-        between = re.escape(self._splitter.delimiter.encode())
+        between = re.escape(self._csv.delimiter.encode())
         rule = re.match(rb"(?=[^\r\n]*---)%b?(?: *+:?-++:? *+%b?){2,}+(?:\r\n?|\n|\Z)" % (between, between), text)
         if len(self._names) == 1 or not rule:
             return text
@@ -105,9 +105,7 @@ class Reader(FileReader):
 
     def _fit_width(self, text: bytes) -> None:
         """Some programs end the header, or else every record, with a delimiter that the other lacks."""
-        rows = (
-            self._splitter.cells_of(row.text) for row in islice(self._splitter.filled_rows(text), header.ROWS_SEARCHED)
-        )
+        rows = (self._csv.cells_of(row.text) for row in islice(self._csv.filled_rows(text), header.ROWS_SEARCHED))
         first, named = next(rows, []), len(self._names)
         if len(first) != self._width and len(first) >= named > 1:
             alike = [len(cells) == len(first) and not any(cells[named:]) for cells in chain([first], rows)]
@@ -121,17 +119,17 @@ class Reader(FileReader):
             ahead.append(chunk)
             size += len(chunk)
         head = b"".join(ahead)
-        delimiters = self.source.delimiter or self._splitter.delimiter + _COMMON_DELIMITERS
+        delimiters = self.source.delimiter or self._csv.delimiter + _COMMON_DELIMITERS
         skipped, start, line = [], 0, self._line
         if declared := _EXCELS_SEPARATOR_LINE.match(head):
             delimiters = self.source.delimiter or declared[2].decode()
             skipped, line = [line], line + 1
             start = declared.end() + head.startswith(b"\r\n", declared.end() - 1)
-        self._splitter = CsvSplitter(delimiters[0])
+        self._csv = CsvSplitter(delimiters[0])
         head = head[start:_BYTES_SEARCHED]
         head = head[: text_blocks.last_line_start(head)] if size >= _BYTES_SEARCHED else head
         if reading := header.chosen_reading(self._readings(head, line, delimiters)):
-            self._splitter = CsvSplitter(reading.delimiter or delimiters[0])
+            self._csv = CsvSplitter(reading.delimiter or delimiters[0])
             skipped, line = [*skipped, *reading.skipped], reading.line
         if not (reading and reading.absent):
             header.report_skipped(self.source.name, skipped, line)
@@ -170,11 +168,11 @@ class Reader(FileReader):
             raise error.but(row=None, file=self.source.at_line(self._line + (error.row or 0))) from None
 
     def _lines(self, text: bytes, first: int) -> list[int]:
-        return [first + row.lines_before for row in self._splitter.rows(text)]
+        return [first + row.lines_before for row in self._csv.rows(text)]
 
     def _parsed(self, text: bytes) -> _Parsed:
         if has_quotes := b'"' in text:
-            self._splitter.check_quotes(text)
+            self._csv.check_quotes(text)
         unnamed = range(len(self._names), self._width)
         columns = [*(self._chosen or [0]), *unnamed]
         even, faults = text, dict[int, DataError]()
@@ -200,7 +198,7 @@ class Reader(FileReader):
             return True
         from stampmill_native.csv_rows import may_have_strays
 
-        return may_have_strays(text, ord(self._splitter.delimiter), [name.encode() for name in self._strays.names])
+        return may_have_strays(text, ord(self._csv.delimiter), [name.encode() for name in self._strays.names])
 
     def _cells(self, text: bytes, columns: Iterable[int], *, checks_utf8: bool = True) -> pa.RecordBatch:
         """Gives a row for each of the text's, even for a blank line."""
@@ -208,9 +206,7 @@ class Reader(FileReader):
         source = csv.ReadOptions(
             use_threads=False, block_size=whole.size, column_names=list(map(str, range(self._width)))
         )
-        parsing = csv.ParseOptions(
-            delimiter=self._splitter.delimiter, newlines_in_values=True, ignore_empty_lines=False
-        )
+        parsing = csv.ParseOptions(delimiter=self._csv.delimiter, newlines_in_values=True, ignore_empty_lines=False)
         parsing.quote_char = '"' if b'"' in text else False  # a tenth faster
         converting = csv.ConvertOptions(
             default_column_type=pa.string(),
@@ -227,9 +223,9 @@ class Reader(FileReader):
     def _evened(self, text: bytes) -> tuple[bytes, dict[int, DataError]]:
         """Gives each row the header's width, and by its index the fault of each that had another."""
         rows, faults = [], {}
-        for index, row in enumerate(self._splitter.rows(text)):
+        for index, row in enumerate(self._csv.rows(text)):
             try:
-                cells = self._splitter.cells(row.text.decode())
+                cells = self._csv.cells(row.text.decode())
             except UnicodeError:
                 raise not_text(self.source.encoding).but(row=row.lines_before) from None
             if len(cells) != self._width and "".join(cells).strip():
@@ -237,7 +233,7 @@ class Reader(FileReader):
                 if "".join(cells[self._width :]).strip():
                     raise faults[index].but(row=row.lines_before)
             quoted = ('"' + cell.replace('"', '""') + '"' for cell in self._fitted(cells))
-            rows.append(row.text if len(cells) == self._width else self._splitter.delimiter.join(quoted).encode())
+            rows.append(row.text if len(cells) == self._width else self._csv.delimiter.join(quoted).encode())
         return b"\n".join(rows) + b"\n", faults
 
     def _fitted(self, cells: list[str]) -> list[str]:
@@ -250,7 +246,7 @@ class Reader(FileReader):
         elif named == 1:
             hint = f"if line {self._header_line} is a title, pass over it with --skip-rows {self._header_line}"
         else:
-            hint = f"name every column, and put a cell that holds {self._splitter.delimiter!r} in double quotes"
+            hint = f"name every column, and put a cell that holds {self._csv.delimiter!r} in double quotes"
         expected = f"names {named}" if width >= self._width else f"has {self._width}"
         return DataError(f"the row has {counted(width, 'cell')}, but the header {expected}", hint=hint)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -14,6 +14,7 @@ from stampmill.errors import DataError, warn
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.lake.journal import JOURNAL
 from stampmill.io.stores.filesystems import at_home, is_uri, locate, shown_path
+from stampmill.io.stores.table_formats import TABLE_FOLDERS, enclosing_table, table_format
 
 _WILDCARD = re.compile(r"[*?\[]")
 _PATTERN = re.compile(r"(?P<folder>[^:/]+://[^/]*/(?:[^*?\[]*/)?|[^*?\[]*/|)(?P<rest>.*)", re.DOTALL)
@@ -62,31 +63,45 @@ def _files_of(name: str) -> list[RecordFile]:
     if is_folder is False:
         return [RecordFile(name)]
     if is_folder:
-        paths, cause = _matches(name.rstrip("/") + "/", []), "the folder has no file of records"
+        folder, patterns, cause = name.rstrip("/") + "/", ["**"], "the folder has no file of records"
     elif _WILDCARD.search(name) and (parts := _PATTERN.fullmatch(name)):
-        paths, cause = _matches(parts["folder"], parts["rest"].split("/")), "the pattern matches no file"
+        folder, patterns, cause = parts["folder"], parts["rest"].split("/"), "the pattern matches no file"
     else:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-    if not (found := sorted(paths, key=lambda path: path.split("/"))):
+    if table := enclosing_table(locate(folder or ".")):
+        raise _table_error(table[0], name)
+    if not (found := sorted(_matches(folder, patterns), key=lambda path: path.split("/"))):
         raise DataError(cause, file=shown_path(name), hint="names that start with _ or . are passed over")
     return [RecordFile(path, is_listed=True) for path in found]
 
 
-def _matches(folder: str, patterns: list[str]) -> Iterator[str]:
+def _matches(folder: str, patterns: list[str]) -> list[str]:
     """The files in `folder`, which is empty or ends in a slash, that lie at or below a match of the patterns."""
     if patterns[:1] in ([""], ["."], [".."]):
-        yield from _matches(folder + patterns[0] + "/" * bool(patterns[0]), patterns[1:])
-    elif not patterns or patterns[0] == "**":
-        for path, is_folder in _entries(folder, lambda name: name in patterns or not _is_hidden(name)).items():
-            if not is_folder and _is_match(path.split("/"), patterns):
-                yield folder + path
-    else:
-        for name, is_folder in _entries(folder).items():
-            if _is_name_match(name, patterns[0]):
-                if is_folder:
-                    yield from _matches(f"{folder}{name}/", patterns[1:])
-                elif len(patterns) == 1:
-                    yield folder + name
+        return _matches(folder + patterns[0] + "/" * bool(patterns[0]), patterns[1:])
+    is_deep = not patterns or patterns[0] == "**"
+    entries = locate(folder).entries(recursive=is_deep, enters=lambda name: name in patterns or not _is_hidden(name))
+    found = []
+    for path, is_folder in entries.items():
+        if is_folder and not is_deep and _is_name_match(path, patterns[0]):
+            found += _matches(f"{folder}{path}/", patterns[1:])
+        elif not is_folder and (is_deep or len(patterns) == 1) and _is_match(path.split("/"), patterns):
+            found += [folder + path] * (path in patterns or not path.endswith(UNFINISHED_ENDS))
+    for parent, _, name in ((folder + path).rpartition("/") for path in entries):
+        if name.startswith(JOURNAL):
+            cause = "a write to this folder has not finished, so rows may be missing or doubled"
+            hint = "wait for it to end, or run it again if it was stopped"
+            raise DataError(cause, file=shown_path(parent), hint=hint)
+        is_read = name in TABLE_FOLDERS and any(path.startswith(f"{parent}/") for path in found)
+        if is_read and (format := table_format(locate(parent))):
+            raise _table_error(format, parent)
+    return found
+
+
+def _table_error(format: str, name: str) -> DataError:
+    cause = f"the files belong to a table in the {format} format, so they may hold rows that it has deleted"
+    hint = "read the table with its own library, DuckDB or Spark, and give the rows to stampmill in Python or as a file"
+    return DataError(cause, file=shown_path(name), hint=hint)
 
 
 def _is_match(names: list[str], patterns: list[str]) -> bool:
@@ -109,18 +124,6 @@ def _is_name_match(name: str, pattern: str) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    """Markers, checksums, Excel's lock files and unfinished files hold no records. `_name=value` is a partition."""
-    if name in _WINDOWS_FILES:
-        return True
-    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name) or name.endswith(UNFINISHED_ENDS)
-
-
-def _entries(folder: str, enters: Callable[[str], bool] | None = None) -> dict[str, bool]:
-    """Lists a folder, and with `enters` the folders in it too."""
-    entries = locate(folder).entries(recursive=enters is not None, enters=enters or bool)
-    for parent, _, name in (path.rpartition("/") for path in entries):
-        if name.startswith(JOURNAL):
-            cause = "a write to this folder has not finished, so rows may be missing or doubled"
-            hint = "wait for it to end, or run it again if it was stopped"
-            raise DataError(cause, file=shown_path(folder + parent), hint=hint)
-    return entries
+    """Markers, checksums, Excel's lock files and unfinished files hold no records. `name=value` is a partition."""
+    is_marked = name.startswith("_") or name.endswith(UNFINISHED_ENDS)
+    return name in _WINDOWS_FILES or name.startswith((".", "~$")) or (is_marked and "=" not in name)

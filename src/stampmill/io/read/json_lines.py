@@ -1,4 +1,4 @@
-"""Reads JSON Lines.
+"""Reads JSON Lines, and a JSON array of objects by turning it into them.
 
 Most dialects see every value as text, and a number as it was typed. A first pass finds the fields. It ends as soon as
 it has seen all that are wanted, which is in the first block of most files, unless their types matter too.
@@ -6,33 +6,36 @@ it has seen all that are wanted, which is in the first block of most files, unle
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
 from typing import IO, TypeVar
 
 import pyarrow as pa
 
-from stampmill.io.read.json_objects import Decoded, Objects, parse_block
-from stampmill.io.read.names import name_key
+from stampmill import limits
+from stampmill.errors import DataError
+from stampmill.io.read.json_objects import Decoded, Scanned, parse_block
 from stampmill.io.read.reader import Block, FileReader, RecordSource
 from stampmill.io.read.text_blocks import BLOCK_BYTES, chunks_of, whole_rows
 from stampmill.ops.values import Type
 from stampmill.records.arrow import no_rows
 from stampmill.records.json_fields import field_type
 
-Parsed = TypeVar("Parsed", bound=Objects)
+Parsed = TypeVar("Parsed", bound=Scanned | Decoded)
+_LINE_ENDS_AS_SPACES = bytes.maketrans(b"\r\n", b"  ")
 
 
 class Reader(FileReader):
     def _open(self) -> None:
         wanted = self._wanted
         types: dict[str, set[Type]] = {}
-        texts = self._from_the_top()
         # A pipe cannot be read twice, so what the first pass takes from one is put aside.
         aside = None if self._file.seekable() else self._scratch_file()
         start = 0 if aside else self._stream.tell()
-        has_rows = False
+        texts, has_rows = self._from_the_top(), False
         needs_types = wanted.is_all or wanted.kept or wanted.reads_types
         for objects in self._parsed(_copied(texts, aside) if aside else texts, parse_block, {}):
             has_rows = has_rows or bool(objects.rows)
@@ -58,16 +61,19 @@ class Reader(FileReader):
         return field_type(holds, is_mixed=True) if len(types) > 1 else field_type(next(iter(types), Type.TEXT))
 
     def _from_the_top(self) -> Iterator[bytes]:
-        return whole_rows(chunks_of(self._stream, self.source.encoding, self.source.skip_rows))
+        chunks = chunks_of(self._stream, self.source.encoding, self.source.skip_rows)
+        if not (first := next(chunks)).lstrip().startswith(b"["):
+            return whole_rows(chain([first], chunks))
+        self.source = replace(self.source, unit="item")
+        return _items_as_lines(chain([first.lstrip()[1:]], chunks))
 
     def blocks(self) -> Iterator[Block]:
         wanted = self._wanted
         names = self.header.select(wanted.positions_in(self.header.schema.names)).schema.names
         # Some dialects write each type in its own way, so a batch ends where a field that they read changes its type.
-        read = {name_key(name) for name in wanted.required + wanted.optional if wanted.is_open or wanted.reads_types}
-        changing = [name for name in names if len(self._types[name]) > 1 and name_key(name) in read]
         is_mixed = {name: len(self._types[name]) > 1 for name in names}
-        if not changing:
+        changing = [name for name in names if is_mixed[name] and wanted.reads(name)]
+        if not (changing and (wanted.is_open or wanted.reads_types)):
             for objects in self._parsed(self._texts, parse_block, is_mixed):
                 columns = {name: objects.column(name) for name in names}
                 yield Block(self._batch(columns, objects.rows, {}), objects.lines)
@@ -91,7 +97,7 @@ class Reader(FileReader):
         parse: Callable[[bytes, RecordSource, int, dict[str, bool]], Parsed],
         wanted: dict[str, bool],
     ) -> Iterator[Parsed]:
-        lines_before = self.source.skip_rows or 0
+        lines_before = self.source.skip_rows or 0 if self.source.unit == "line" else 0
         for text in texts:
             objects = parse(text, self.source, lines_before, wanted)
             lines_before = objects.last_line
@@ -102,3 +108,23 @@ def _copied(texts: Iterator[bytes], copy: IO[bytes]) -> Iterator[bytes]:
     for text in texts:
         copy.write(text)
         yield text
+
+
+def _items_as_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Takes what follows an array's `[`. It only finds where each object ends, and leaves the rest to the parser."""
+    an_object = rb"(?!)"
+    for _ in range(limits.NESTING + 1):
+        an_object = rb'\{(?:[^{}"]++|"(?:[^"\\\r\n]++|\\[^\r\n])*+"|%b)*+\}' % an_object
+    item = re.compile(rb"\s*+(%b)\s*+(?:,|(?=\]))|(.+)" % an_object, re.DOTALL)
+    rest, count = b"", 0
+    for chunk in chunks:
+        found = item.findall(rest + chunk)
+        rest = found.pop()[1] if found and found[-1][1] else b""
+        count += len(found)
+        yield b"".join(b"%b\n" % text.translate(_LINE_ENDS_AS_SPACES) for text, _ in found)
+        if len(rest) > limits.EXPANSION_BYTES:
+            break
+    if rest.strip() != b"]":
+        hint = f"an object may have {limits.EXPANSION_BYTES >> 20} MiB and {limits.NESTING} levels at most"
+        cause = f"after {count:,} of its objects, the JSON array has neither another whole object nor only its end"
+        raise DataError(cause, value=rest.strip()[:40].decode(errors="replace"), hint=hint)

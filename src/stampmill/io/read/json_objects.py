@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 
@@ -22,7 +22,7 @@ from stampmill.io.read.text_blocks import not_text
 from stampmill.ops.values import Type, checked_text
 from stampmill.records import extension
 
-_ONE_OBJECT_A_LINE = "JSON Lines has one whole object on each line; `jq -c '.[]'` makes that of an array"
+_ONE_OBJECT_A_LINE = "give one whole object on each line, or one array of objects"
 _DIGITS_THAT_FIT_64_BITS = 18
 
 
@@ -66,27 +66,13 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class Objects(Protocol):
-    rows: int
-    last_line: int
-
-    def lines(self) -> Sequence[int]:
-        """The line of each row."""
-
-    def types(self) -> dict[str, set[Type]]:
-        """Each field, in the order in which they appear, with the types that it holds."""
-
-    def column(self, name: str) -> pa.Array:
-        """A wanted field's texts."""
-
-
-def parse_block(text: bytes, source: RecordSource, lines_before: int, wanted: dict[str, bool]) -> Objects:
+def parse_block(text: bytes, source: RecordSource, lines_before: int, wanted: dict[str, bool]) -> Scanned | Decoded:
     """`wanted` says for each field that will be read whether its strings keep their quotes."""
     if extension.has_extension():
         from stampmill_native.json_lines import NotPlain
 
         with suppress(NotPlain, UnicodeError, Error):
-            return _Scanned(text, lines_before, wanted)
+            return Scanned(text, lines_before, wanted)
     return Decoded(text, source, lines_before, wanted)
 
 
@@ -94,7 +80,9 @@ def _field_name(key: bytes) -> str:
     return checked_text(json.loads(key.decode())).strip()
 
 
-class _Scanned:
+class Scanned:
+    """The kernel's reading. `Decoded` says what its methods give."""
+
     def __init__(self, text: bytes, lines_before: int, wanted: dict[str, bool]) -> None:
         from stampmill_native.json_lines import Scanner
 
@@ -133,9 +121,11 @@ class Decoded:
         self._objects, self.rows = objects, len(objects)
 
     def lines(self) -> Sequence[int]:
+        """The line of each row."""
         return self._lines
 
     def types(self) -> dict[str, set[Type]]:
+        """Each field, in the order in which they appear, with the types that it holds."""
         found: dict[str, set[Type]] = {name: set() for name in chain.from_iterable(self._objects)}
         for name, cls in {(name, type(value)) for fields in self._objects for name, value in fields.items()}:
             if cls in _TYPES:
@@ -153,7 +143,7 @@ class Decoded:
         except json.JSONDecodeError as error:
             if b"\0" in line:
                 raise not_text(self._source.encoding) from None
-            cause = f"the line is not JSON: {error.msg.removesuffix(' at')} at character {error.colno}"
+            cause = f"the {self._source.unit} is not JSON: {error.msg.removesuffix(' at')} at character {error.colno}"
             raise DataError(cause, hint=_ONE_OBJECT_A_LINE) from None
         except RecursionError:
             raise _too_deep() from None

@@ -17,7 +17,7 @@ def name_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Projection:
     """The columns that can affect a job. Readers may leave the others out."""
 
     required: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Wanted:
     def is_kept(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.kept)
 
-    def in_file(self, in_folders: Sequence[str]) -> Wanted:
+    def in_file(self, in_folders: Sequence[str]) -> Projection:
         """What to ask of a file, by its own names. It need not have the columns that are `in_folders`."""
 
         def own(names: Sequence[str]) -> tuple[str, ...]:

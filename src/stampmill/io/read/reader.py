@@ -16,8 +16,8 @@ from typing import IO, NamedTuple, cast
 import pyarrow as pa
 
 from stampmill.io.formats import Format
-from stampmill.io.read.names import Wanted
-from stampmill.io.stores.filesystems import shown_path
+from stampmill.io.read.names import Projection
+from stampmill.io.stores.filesystems import open_file, shown_path
 from stampmill.records.arrow import no_rows
 
 
@@ -35,13 +35,14 @@ class RecordSource:
     totals_row: str | None = None  # skip or keep
     keeps_repeated_header: bool = False
     folder_values: Mapping[str, str | None] = field(default_factory=dict)
+    unit: str = "line"  # what its places are counted in
 
     @property
     def name(self) -> str:
         return shown_path(self.path)
 
     def at_line(self, line: int) -> str:
-        return f"{self.name}, line {line}"
+        return f"{self.name}, {self.unit} {line}"
 
 
 class Block(NamedTuple):
@@ -54,12 +55,11 @@ class FileReader(ABC):
 
     header: pa.RecordBatch
 
-    def __init__(self, source: RecordSource, file: IO[bytes], wanted: Wanted, resources: ExitStack) -> None:
+    def __init__(self, source: RecordSource, wanted: Projection, resources: ExitStack) -> None:
         self.source = source
-        self._file = file
+        self._file = self._stream = file = resources.enter_context(open_file(source.path))
         self._wanted = wanted
         self._resources = resources
-        self._stream = file
         if source.format.is_gzipped:
             if not cast(io.BufferedReader, file).peek(1):  # Python's gzip takes no bytes for a whole file
                 raise EOFError("it is empty")

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import gzip
-import io
-import sys
 import zlib
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import IO
+from operator import itemgetter
+from typing import cast
 
 import pyarrow as pa
 
 from stampmill.errors import DataError, Error
-from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.read.names import Wanted, column_for, name_key
+from stampmill.io.formats import write_of
+from stampmill.io.read.names import Projection, column_for, name_key
 from stampmill.io.read.reader import Block, FileReader, RecordSource
-from stampmill.io.stores.filesystems import is_uri, locate
 from stampmill.records.arrow import of_objects
 
 _READERS = {"csv": "delimited", "tsv": "delimited", "jsonl": "json_lines", "xlsx": "excel"}
-_REMOTE_READ_BYTES = 1 << 20  # each read is a request
 _BATCHES_AHEAD = 4  # besides one for each thread, how far reading can be ahead of the row that fails
 HeaderCheck = Callable[[pa.RecordBatch, RecordSource], None]
 
@@ -31,41 +28,46 @@ HeaderCheck = Callable[[pa.RecordBatch, RecordSource], None]
 class Records:
     """The rows of several files, of which one is open at a time. `header` has the first file's columns and no rows."""
 
-    def __init__(self, sources: Sequence[RecordSource], wanted: Wanted, check: HeaderCheck, held: ExitStack) -> None:
+    def __init__(
+        self, sources: Sequence[RecordSource], wanted: Projection, check: HeaderCheck, held: ExitStack
+    ) -> None:
         self.count = 0  # of the rows read so far
         self.paths = [source.path for source in sources]
         self._sources, self._wanted, self._check, self._held = sources, wanted, check, held
-        self._starts = [0]  # for each file that was opened, the number of rows before it
+        self._opened: list[tuple[int, RecordSource]] = []  # each file so far, after the number of rows before it
         self._recent: deque[tuple[int, Block]] = deque(maxlen=sources[0].threads + _BATCHES_AHEAD)
+        self._lake_columns: dict[str, pa.DataType] = {}
+        # A later write may have added columns to a lake, and they are null in the files of the earlier ones.
+        writes = {write: source for source in sources if (write := write_of(source.path))}
+        for source in writes.values() if len(writes) > 1 else ():
+            schema = self._reader_of(source, wanted.in_file([])).header.schema
+            self._lake_columns |= dict(zip(schema.names, schema.types, strict=True))
         self.header = self._open(sources[0])
         check(self.header, sources[0])
 
-    def _open(self, source: RecordSource) -> pa.RecordBatch:
-        """Makes the file the current one, and gives its header."""
+    def _reader_of(self, source: RecordSource, wanted: Projection) -> FileReader:
         self._held.close()
         with _faults_named(source):
             module = import_module(f"stampmill.io.read.{_READERS.get(source.format.name, 'columnar')}")
-            wanted = self._wanted.in_file(list(source.folder_values))
-            self._reader: FileReader = module.Reader(source, self._file(source.path), wanted, self._held)
-            own = self._reader.header.schema.names
-            keys = set(map(name_key, own)) if source.folder_values else ()
-            self._supplied = {name: text for name, text in source.folder_values.items() if name_key(name) not in keys}
-            self._renamings = self._wanted.renamings([*own, *self._supplied])
+            return cast(FileReader, module.Reader(source, wanted, self._held))
+
+    def _open(self, source: RecordSource) -> pa.RecordBatch:
+        """Makes the file the current one, and gives its header."""
+        self._reader = self._reader_of(source, self._wanted.in_file(list(source.folder_values)))
+        self._opened.append((self.count, self._reader.source))
+        own = self._reader.header.schema.names
+        keys = set(map(name_key, own)) if source.folder_values else ()
+        self._supplied = {name: text for name, text in source.folder_values.items() if name_key(name) not in keys}
+        given = {*own, *self._supplied}
+        self._absent = [name for name in self._lake_columns if name not in given and write_of(source.path)]
+        with _faults_named(source):
+            self._renamings = self._wanted.renamings([*own, *self._absent, *self._supplied])
         return self._completed(self._reader.header)
 
-    def _file(self, path: str) -> IO[bytes]:
-        if path == STANDARD_STREAM:
-            if sys.stdin is None:
-                raise DataError("it is closed")
-            return sys.stdin.buffer
-        if not is_uri(path):
-            return self._held.enter_context(open(path, "rb"))
-        location = locate(path)
-        file = location.filesystem.open_input_file(location.path)
-        return self._held.enter_context(io.BufferedReader(file, _REMOTE_READ_BYTES))
-
     def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Adds the columns that the current file's folders hold, and gives each column the name that the job uses."""
+        """Adds the columns that the current file's lake and folders give it, and names each as the job does."""
+        for name in self._absent:
+            batch = batch.append_column(name, pa.nulls(batch.num_rows, self._lake_columns[name]))
         for name, text in self._supplied.items():
             batch = batch.append_column(name, pa.repeat(pa.scalar(text, pa.string()), batch.num_rows))
         if self._renamings:
@@ -78,7 +80,6 @@ class Records:
         yield self._reader
         for source in self._sources[1:]:
             header = self._open(source)
-            self._starts.append(self.count)
             try:
                 self._check(header, source)
             except Error as error:
@@ -122,7 +123,7 @@ class Records:
     def share_read(self) -> float | None:
         """Gives a number from 0 to 1, in which the files count alike, or None if the open file's size is not known."""
         share = self._reader.share_read()
-        return None if share is None else (len(self._starts) - 1 + share) / len(self._sources)
+        return None if share is None else (len(self._opened) - 1 + share) / len(self._sources)
 
     def empty_columns(self, row: int) -> list[str]:
         block, index = self._find(row)
@@ -133,8 +134,7 @@ class Records:
 
     def located(self, error: Error, row: int) -> Error:
         """Adds to an error about a row the file and the line that the row is on."""
-        number = max(0, bisect_left(self._starts, row) - 1)
-        source, rows_before = self._sources[number], self._starts[number]
+        rows_before, source = self._opened[max(0, bisect_left(self._opened, row, key=itemgetter(0)) - 1)]
         block, index = self._find(row)
         if lines := block.lines()[index:] if block and block.lines else ():
             return error.but(file=source.at_line(lines[0]))
@@ -149,7 +149,7 @@ class Records:
 
 @contextmanager
 def open_records(
-    sources: Sequence[RecordSource], wanted: Wanted, check: HeaderCheck = lambda header, source: None
+    sources: Sequence[RecordSource], wanted: Projection, check: HeaderCheck = lambda header, source: None
 ) -> Iterator[Records]:
     """Opens the first file. `check` is given each file's header before any of its rows is read."""
     with ExitStack() as held:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from stampmill.errors import UsageError
+from stampmill.errors import DataError, UsageError
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.redaction import redacted
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 # A scheme has at least two letters, so that the Windows path C://data is not a URI.
 _URI = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(?P<authority>[^/]*)(?P<path>.*)", re.DOTALL)
 _HADOOP_SCHEMES = {"s3a": "s3", "s3n": "s3"}
+_REMOTE_READ_BYTES = 1 << 20  # each read is a request
 
 
 class Location(NamedTuple):
@@ -142,6 +146,16 @@ def locate(name: str, filesystem: Any = None) -> Location:
         return Location(None, uri["path"])
     store, top = _connect(_HADOOP_SCHEMES.get(scheme, scheme), uri["authority"], _settings())
     return Location(store, top.rstrip("/") + uri["path"])
+
+
+def open_file(name: str) -> AbstractContextManager[IO[bytes]]:
+    """Opens a path, a URI or `-` for reading."""
+    if name == STANDARD_STREAM:
+        if sys.stdin is None:
+            raise DataError("it is closed")
+        return nullcontext(sys.stdin.buffer)
+    remote, path = locate(name)
+    return open(path, "rb") if remote is None else io.BufferedReader(remote.open_input_file(path), _REMOTE_READ_BYTES)
 
 
 def _settings() -> tuple[object, ...]:

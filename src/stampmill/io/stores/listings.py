@@ -5,19 +5,16 @@ from __future__ import annotations
 import gzip
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from typing import IO, Any, NamedTuple, cast
 
 import pyarrow as pa
 
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error, UsageError, shown
-from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.read import text_blocks
-from stampmill.io.stores.filesystems import is_uri, locate, shown_path
+from stampmill.io.stores.filesystems import open_file, shown_path
 from stampmill.records.arrow import column
 from stampmill.records.encodings import decoded
 
@@ -38,7 +35,7 @@ _PATHS = LineFormat(0)
 _AWS_TIME = rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +"
 # An owner or a group may hold spaces, and an object store may give none. With -h, only a large size has a unit.
 _HDFS_LINE = re.compile(rb"[-d][-rwxtT]{9}\+? ++[-\d]++ .*?[\dKMGTPE] ++\d{4}-\d\d-\d\d \d\d:\d\d (.+)")
-_SIGNS = {
+_LINE_FORMATS = {
     re.compile(_AWS_TIME + rb"(\d+ Bytes?|\d+\.\d [KMGTPE]iB) "): LineFormat(4),
     re.compile(_AWS_TIME + rb"\d+ | +PRE "): LineFormat(3),
     re.compile(rb"[-d][-rwxtT]{9}\+? +[-\d]+ .* \d+\.?\d* [KMGTPE] +\d{4}-\d\d-\d\d "): LineFormat(
@@ -49,8 +46,11 @@ _SIGNS = {
     re.compile(rb" *\d+ +\d{4}-\d\d-\d\dT\S+  gs://"): LineFormat(2, 1, 2),
 }
 _PREFIX = re.compile(rb" +PRE (.+/)")
-_SUMMARY = re.compile(rb"\s*(Found \d+ items|Total (Objects|Size): .*|TOTAL: \d+ objects.*|)\s*")
-_LOG_LINE = re.compile(rb"[-\d/]+ [\d:,]+ (WARN|INFO) .*|(WARNING|SLF4J): .*")
+# Totals, logs, and the marker of the listed folder itself, which `aws s3 ls` shows with no name.
+_NO_ENTRY = re.compile(
+    rb"\s*(Found \d+ items|Total (Objects|Size): .*|TOTAL: \d+ objects.*|%b0( Bytes)?|)\s*" % _AWS_TIME
+    + rb"|[-\d/]+ [\d:,]+ (WARN|INFO) .*|(WARNING|SLF4J): .*"
+)
 _COMPLAINT = re.compile(rb"(g?find|ls|aws|gsutil|hdfs|(ba|z)?sh|ERROR|fatal error|[\w.]*Exception): |An error occurred")
 _NO_PATH = re.compile(rb"""[<"]|[{\[]\s*(["{\[\]}]|$)|[ \d]*[-dl][-rwxsStT]{9}\S? |total \d|PAR1|.*[\x00-\x1f]""")
 _LS_HEADING = re.compile(rb"\n\r?\n([^\n]*[^/\n]:)\r?\n")
@@ -76,8 +76,8 @@ class Listing:
                 yield (array.drop_null() if array.null_count else array).view(pa.binary())
             return
         try:
-            with ExitStack() as stack:
-                yield from self._read(_open(os.fspath(self._source), stack))
+            with open_file(name := os.fspath(self._source)) as file:
+                yield from self._read(cast(IO[bytes], gzip.GzipFile(fileobj=file)) if name.endswith(".gz") else file)
         except Error as error:
             raise error.but(file=self.name) from None
         except (OSError, EOFError, zlib.error) as error:
@@ -101,11 +101,11 @@ class Listing:
 
     def _detect_format(self, sample: bytes) -> None:
         lines = [line.removesuffix(b"\r") for line in sample.split(b"\n")]
-        lines = [line for line in lines if not (_SUMMARY.fullmatch(line) or _LOG_LINE.fullmatch(line))]
+        lines = [line for line in lines if not _NO_ENTRY.fullmatch(line)]
         # Folders look alike in several formats, so the first file tells.
         files = (line for line in lines if not _PREFIX.fullmatch(line) and not line.endswith((b"/:", b"/")))
         first = next(files, lines[0] if lines else b"")
-        self._format = next((format for sign, format in _SIGNS.items() if sign.match(first)), _PATHS)
+        self._format = next((format for start, format in _LINE_FORMATS.items() if start.match(first)), _PATHS)
         if self._format is _PATHS and _NO_PATH.match(first):
             raise DataError(f"the listing is in no known format: it has {_shown(first)}", hint=FORMATS_HINT)
         if self._format is _PATHS and (heading := _LS_HEADING.search(sample)):
@@ -117,7 +117,7 @@ class Listing:
 
     def _read_other(self, line: bytes, number: int) -> bytes:
         """The path in a line of an unusual shape. It is empty if the line names none."""
-        if _SUMMARY.fullmatch(line) or _LOG_LINE.fullmatch(line):
+        if _NO_ENTRY.fullmatch(line):
             return b""
         if prefix := _PREFIX.fullmatch(line):
             return prefix[1]
@@ -143,15 +143,6 @@ def text_arrays(values: Any, name: str) -> list[pa.Array]:
 
 def _shown(line: bytes) -> str:
     return shown(line.decode(errors="replace"))
-
-
-def _open(name: str, stack: ExitStack) -> IO[bytes]:
-    if name == STANDARD_STREAM:
-        return sys.stdin.buffer
-    if is_uri(name):
-        location = locate(name)
-        return cast(IO[bytes], stack.enter_context(location.filesystem.open_input_stream(location.path)))
-    return cast(IO[bytes], stack.enter_context((gzip.open if name.endswith(".gz") else open)(name, "rb")))
 
 
 def _cut_paths(

@@ -14,15 +14,12 @@ from pyarrow import compute
 
 from stampmill.engine import EngineName
 from stampmill.io.read.discovery import UNFINISHED_ENDS
-from stampmill.io.write.text_rows import text_bytes
 
 _PATH = re.compile(rb"(?:[A-Za-z0-9]{2,}://(?P<host>[^/:]*)[^/]*)?(?:\.?/)*(?P<key>.*)", re.DOTALL)
-_SCRATCH_FOLDER = b"/_temporary/"  # Hadoop and Spark keep a job's files here until it commits
-_LEFT_IN_EMPTY_FOLDERS = ("/.keep", "/.gitkeep", "/.DS_Store", ".crc")
-# `find` prints the scratch folder as it would a file.
-_NO_DATA_ENDS = (*map(str.encode, UNFINISHED_ENDS + _LEFT_IN_EMPTY_FOLDERS), _SCRATCH_FOLDER.rstrip(b"/"))
-_IN_SCRATCH = r"/(?:_temporary/|\.(?:hive|spark)-staging)"
-NO_DATA = f"{_IN_SCRATCH}|(?:{'|'.join(re.escape(end.decode()) for end in _NO_DATA_ENDS)})$"
+_NO_DATA_ENDS = (*UNFINISHED_ENDS, ".crc")
+_SUCCESS = "/_SUCCESS$"
+# A name that starts with `_` or `.` is unfinished work, unless it is `name=value`. `_SUCCESS` is taken out beforehand.
+_UNFINISHED = rf"/(?:_|\.[^/=])[^/=]*(?:/|$)|(?:{'|'.join(map(re.escape, _NO_DATA_ENDS))})$"
 
 
 class Found(IntFlag):
@@ -46,16 +43,15 @@ def path_set(arrays: list[pa.Array], engine: EngineName) -> PathSet:
         return _PathSet(arrays)
     from stampmill_native import listings
 
-    return listings.PathSet(arrays, _NO_DATA_ENDS, _SCRATCH_FOLDER, pa.allocate_buffer)
+    return listings.PathSet(arrays, tuple(map(str.encode, _NO_DATA_ENDS)), pa.allocate_buffer)
 
 
-def with_scratch_marked(entries: pa.Array) -> pa.Array:
-    """A set knows one scratch folder, right below an expected path. A file in any other is renamed as unfinished."""
-    data = text_bytes(entries).to_pybytes()
-    # A single byte is found many times faster than a word, and most listings lack one of these.
-    if not any(all(map(data.__contains__, word)) and word in data for word in (b"-staging", b"_temporary")):
-        return entries
-    return compute.replace_substring_regex(entries, f"{_IN_SCRATCH}.*", f"/{UNFINISHED_ENDS[0]}")
+def are_unfinished(paths: pa.Array, outline: str) -> pa.Array:
+    """Whether each path is no finished file's. What a template's `outline` spells out does not count against it."""
+    paths = compute.binary_join_element_wise("", paths, "/")
+    for part in re.findall(r"/[_.][^/\0]*", f"/{outline}") + [end for end in _NO_DATA_ENDS if outline.endswith(end)]:
+        paths = compute.replace_substring(paths, part, "/x")
+    return compute.match_substring_regex(compute.replace_substring_regex(paths, _SUCCESS, ""), _UNFINISHED)
 
 
 def _split(path: bytes) -> tuple[bytes, bytes, bool]:
@@ -77,8 +73,8 @@ class _PathSet:
             self._note(host, key, Found.FOLDER if is_folder else Found.FILE)
             folder = key
             while folder := folder.rpartition(b"/")[0]:
-                rest = key[len(folder) :]
-                is_unfinished = rest.startswith(_SCRATCH_FOLDER) or rest.endswith(_NO_DATA_ENDS)
+                rest = key[len(folder) :].decode(errors="replace")
+                is_unfinished = re.search(_UNFINISHED, re.sub(_SUCCESS, "", rest))
                 self._note(host, folder, Found.FOLDER if is_folder or is_unfinished else Found.HOLDS_FILE)
 
     def _note(self, host: bytes, key: bytes, what: Found) -> None:

@@ -11,6 +11,7 @@ from stampmill.io.stores.filesystems import Location
 
 _LOG_FOLDERS = {"_delta_log": "Delta", ".hoodie": "Hudi", "_spark_metadata": "Spark streaming"}
 _ICEBERG_FOLDERS = ("metadata", "data")
+TABLE_FOLDERS = (*_LOG_FOLDERS, "metadata")  # the root of a table has one of these
 
 
 def table_format(folder: Location, names: Container[str] | None = None) -> str | None:

@@ -82,6 +82,28 @@ def test_a_folder_with_an_unfinished_write_is_refused(expand):
     assert "a write to this folder has not finished" in expand("@{k}@", "--records", "lake").error
 
 
+@pytest.mark.parametrize(
+    ("log", "format"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark streaming"),
+    ],
+)
+@pytest.mark.parametrize("name", ["db/t", "db", "db/t/data/day=1/", "db/*/data/*/*.csv", "**/a.csv", "link"])
+def test_a_table_with_a_log_is_not_read_as_a_folder(expand, log, format, name):
+    save(f"db/t/{log}", "db/t/data/day=1/a.csv", "db/u/data/b.csv", "db/u/metadata/c.csv")
+    os.symlink("db/t/data", "link")
+    assert f"a table in the {format} format" in expand("{k}", "--records", name).error
+    assert expand("{k}", "--records", "db/**/[bc].csv", "--records", "db/t/data/day=1/a.csv").lines == list("bca")
+
+
+def test_only_a_folder_that_is_no_partition_can_be_unfinished(expand):
+    save("in/k=a.tmp/a.csv", "in/old.tmp/b.csv", "in/k=c.csv.tmp", "in/k=d_$folder$")
+    assert expand("{k}", "--records", "in").lines == ["a"]
+
+
 def test_name_value_folders_give_columns(expand):
     save("lake/site=a%2Fb/day=01/a.csv", "lake/site=__HIVE_DEFAULT_PARTITION__/day=02/b.csv")
     Path("lake/site=c/day=03").mkdir(parents=True)

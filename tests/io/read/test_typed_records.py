@@ -52,7 +52,7 @@ def test_kept_json_values_keep_their_types(expand):
     ("content", "message"),
     [
         ('{"a":1}\n\n{"a":\n', "r.jsonl, line 3: the line is not JSON"),
-        ('[{"a":1}]', "line 1: the line is not a JSON object"),
+        ('{"a":1}\n[{"a":1}]', "line 2: the line is not a JSON object"),
         ('{"a":1,"a":2}', "line 1: the field 'a' is given twice"),
         ('{"a":1}\n{"a":"\\ud800"}', "line 2, column 'a': the text is not valid Unicode"),
         ('{"a":' + "[" * 100 + "]" * 100 + "}", "nests deeper than the limit"),
@@ -64,6 +64,38 @@ def test_kept_json_values_keep_their_types(expand):
 )
 def test_bad_json_names_its_line(expand, content, message):
     assert message in expand("@{a}@", content=content, name="r.jsonl").error
+
+
+@pytest.mark.parametrize("block", [5, 1 << 20])
+@pytest.mark.parametrize("between", ["", "\r\n  "])
+def test_a_json_array_of_objects(expand, small_blocks, block, between):
+    small_blocks(block)
+    parts = "[", "{", '"a":', "1.50", "}", ",", r'{"a":"}\",{]\\"}', ",", '{"a":[{"b":{}}]}', ",", "{}", "]", ""
+    content, lines = between.join(parts).encode(), ["1.50", '}",{]\\', '[{"b":{}}]', ""]
+    arguments = "@{a}@", "--escape", "none", "--on-null", "empty"
+    assert expand(*arguments, content=content, name="r.json").lines == lines
+    assert expand(*arguments, content=gzip.compress(content), name="r.json.gz").lines == lines
+    assert expand(*arguments, "--records", "-", "--format", "jsonl", stdin=content).lines == lines
+    assert expand(*arguments, content=f"[{between}]\n", name="r.json").lines == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[{"a":1},{"a":2}', "after 1 of its objects"),
+        ('[{"a":1},', "after 1 of its objects"),
+        ('[{"a":1} {"a":2}]', "after 0 of its objects"),
+        ('[{"a":1}, 7]', "value '7]'"),
+        ('[{"a":1}]\n[{"a":2}]', "after 1 of its objects"),
+        ('[{"a":"x\ny"}]', "after 0 of its objects"),
+        ('[{"a":1},\n\n{"a":}]', "r.json, item 2: the item is not JSON"),
+        ('[{"a":1},\n\n{"a":".."}]', "r.json, item 2, row 2, column 'a'"),
+        ("[" + '{"a":' * 99 + "1" + "}" * 99 + "]", "64 levels"),
+    ],
+    ids=range(9),
+)
+def test_a_broken_json_array_is_refused(expand, content, message):
+    assert message in expand("@{a}@", content=content, name="r.json").error
 
 
 def test_json_in_another_encoding(expand):
