@@ -15,7 +15,8 @@ from stampmill.compiler.tree import postorder
 from stampmill.errors import Error, UsageError, warn_of_masking
 from stampmill.explain.text import Data, sections
 from stampmill.explain.words import describe_placeholder
-from stampmill.jobs.model import Action, Dataset, Event, JobFile, JobPart, Setting
+from stampmill.jobs.coordinator import CoordinatorPart, Dataset, Event
+from stampmill.jobs.model import Action, JobFile, JobPart, Paths, Setting
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import MASK
@@ -84,13 +85,14 @@ def _schedule_data(part: str | None, schedule: Schedule) -> Data:
 
 
 def _part_data(part: JobPart) -> Data:
+    datasets, logic = (part.datasets, part.input_logic) if isinstance(part, CoordinatorPart) else ({}, None)
     return {
         "name": part.name,
-        "controls": {name: asdict(setting) for name, setting in vars(part.controls).items() if setting},
-        "datasets": list(map(_dataset_data, part.datasets.values())),
-        "inputs": list(map(_event_data, part.inputs.values())),
-        "input_logic": part.input_logic and asdict(part.input_logic) | {"text": str(part.input_logic)},
-        "outputs": list(map(_event_data, part.outputs.values())),
+        "controls": {name: asdict(setting) for name, setting in part.settings.items()},
+        "datasets": list(map(_dataset_data, datasets.values())),
+        "inputs": [_paths_data(*named) for named in part.inputs.items()],
+        "input_logic": logic and asdict(logic) | {"text": str(logic)},
+        "outputs": [_paths_data(*named) for named in part.outputs.items()],
         "workflow": _setting_data(part.workflow),
         "actions": [_action_data(name, action) for name, action in part.walk_actions()],
     }
@@ -114,15 +116,12 @@ def _dataset_data(dataset: Dataset) -> Data:
     }
 
 
-def _event_data(event: Event) -> Data:
-    return {
-        "name": event.name,
-        "dataset": event.dataset,
-        "instances": list(event.instances),
-        "is_range": event.is_range,
-        "is_live": event.is_live,
-        "column": event.column,
-    }
+def _paths_data(name: str, paths: Paths) -> Data:
+    data = {"name": name, "column": paths.column}
+    if not isinstance(paths, Event):
+        return data | {"done_flag": _setting_data(paths.done_flag)}
+    instances = {"instances": list(paths.instances), "is_range": paths.is_range, "is_live": paths.is_live}
+    return data | {"dataset": paths.dataset} | instances
 
 
 def _action_data(name: str, action: Action) -> Data:

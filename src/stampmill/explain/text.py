@@ -117,6 +117,9 @@ def _describe_dataset(dataset: Data) -> Iterator[str]:
 
 
 def _describe_event(event: Data) -> str:
+    if "dataset" not in event:
+        flag = event["done_flag"] and _show(event["done_flag"])
+        return f"{event['name']}: the path that {event['column']!r} gives" + (f", with {flag} in it" if flag else "")
     written = event["instances"]
     instances = f"from {written[0]} to {written[1]}" if event["is_range"] else f"at {join_with_and(written)}"
     note = ", which only a live run knows" if event["is_live"] else ""

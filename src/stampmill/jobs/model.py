@@ -1,23 +1,20 @@
-"""What a dialect makes of a job file: the templates of its plan, and what they mean in the job.
+"""What a reader makes of a job file: the templates of its plan, and what they mean in the job.
 
-All of it is plain data that can be pickled. A *column* is a key of `JobPart.templates`. Secrets are masked as in the
-templates.
+Any tool's reader can fill this model, and `coordinator.py` adds what only Oozie has. All of it is plain data that can
+be pickled. A *column* is a key of `JobPart.templates`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from stampmill import limits
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.syntax import Syntax, leaves_first
 from stampmill.errors import LimitError, warn_of_masking
 from stampmill.schedules.schedule import Schedule
-from stampmill.time.moments import Moment
-from stampmill.time.zones import Zone
 
 _T = TypeVar("_T")
 
@@ -37,84 +34,18 @@ class Setting(Generic[_T]):
         return self.written if self.value is None else str(self.value)
 
 
-@dataclass(frozen=True)
-class Controls:
-    """How a scheduler starts the runs. A control that the job leaves to the server is None."""
-
-    concurrency: Setting[int] | None = None  # how many runs may be running at once
-    execution: Setting[str] | None = None  # which ready run starts first: FIFO, LIFO, LAST_ONLY or NONE
-    timeout: Setting[int] | None = None  # how many minutes a run waits for its inputs; negative for no limit
-    throttle: Setting[int] | None = None  # how many runs may be waiting at once
-
-
-@dataclass(frozen=True)
-class Secret:
-    """The place of a secret in a text. It has a `name` if it is the whole value of that property."""
-
-    name: str | None
+def text_of(setting: object) -> str | None:
+    return None if setting is None else str(setting)
 
 
 @dataclass(frozen=True, eq=False)
-class Formula:
-    """A text, for translation to another language: literal pieces, secrets, and placeholders that vary by run."""
+class Paths:
+    """What each run reads or writes."""
 
-    written: str
-    pieces: tuple[str | Secret | Syntax, ...] | None  # None if a secret in it varies by run
-    constants: dict[Syntax, bool | int | float | str | None]  # the parts of those placeholders that never vary
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        nodes = [leaves_first(piece) for piece in self.pieces or () if not isinstance(piece, str | Secret)]
-        return _restore_formula, (nodes, self.written, self.pieces, self.constants)
-
-
-def _restore_formula(_: object, *values: Any) -> Formula:
-    return Formula(*values)
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """Data that has an *instance* at `initial_instance`, and another every `frequency` of `unit` in `zone`."""
-
-    name: str
-    frequency: int
-    unit: str  # minute, day, week or month
-    initial_instance: Moment
-    zone: Zone
-    uri_template: str  # as written
-    uri: Parsed | None  # gives the URI of the instance whose time is `at`; None if it cannot be built
-    done_flag: Setting[str] | None  # the file that marks a folder as complete, or ""; None for a table's partitions
-    uri_formula: Formula | None = None  # `uri` after its first evaluation, which pastes the properties in
-
-
-@dataclass(frozen=True, eq=False)
-class Event:
-    """The instances of a dataset that each run reads or writes."""
-
-    name: str
-    dataset: str  # a key of `JobPart.datasets`
-    instances: tuple[str, ...]  # as written: a list of them, or the start and the end if `is_range`
-    is_range: bool
-    is_live: bool  # only a live run knows the instances, so the column holds expressions in place of some URIs
-    column: str  # its template gives each run's URIs, joined by commas
-    formulas: tuple[Formula, ...] = ()  # one for each of `instances`
-
-
-@dataclass(frozen=True)
-class InputLogic:
-    """Which inputs a run waits for, if it need not have all of them. A leaf names one input."""
-
-    operator: Literal["and", "or", "combine", "input"]
-    operands: tuple[InputLogic, ...] = ()
-    event: str | None = None  # a leaf's key of `JobPart.inputs`
-    name: str | None = None
-    minimum: Setting[int] | None = None  # this many instances are enough
-    wait: Setting[int] | None = None  # how many minutes a run waits for more once it has the minimum
-
-    def __str__(self) -> str:
-        """Such as `or(a[min=2], b)`."""
-        text = self.event or f"{self.operator}({', '.join(map(str, self.operands))})"
-        options = {"name": self.name, "min": self.minimum, "wait": self.wait}
-        return text + "".join(f"[{name}={value}]" for name, value in options.items() if value is not None)
+    column: str  # its template gives the path
+    done_flag: Setting[str] | None = None  # the file that marks a folder as complete; "" if the folder is enough
+    is_list: bool = False  # the template gives several paths, joined by commas
+    is_in_store: bool = True  # False if they are no files, or if only a live run knows them
 
 
 @dataclass(frozen=True)
@@ -138,19 +69,20 @@ class JobPart:
     templates: dict[str, Parsed]
     schedule: Schedule | None
     values: dict[str, str] = field(default_factory=dict)  # the column of each parameter that a run hands to its actions
-    controls: Controls = Controls()
-    datasets: dict[str, Dataset] = field(default_factory=dict)  # those that an event uses
-    inputs: dict[str, Event] = field(default_factory=dict)
-    outputs: dict[str, Event] = field(default_factory=dict)
-    input_logic: InputLogic | None = None
+    inputs: Mapping[str, Paths] = field(default_factory=dict)
+    outputs: Mapping[str, Paths] = field(default_factory=dict)
+    settings: dict[str, Setting[Any]] = field(default_factory=dict)  # what the tool needs, but no run is given
     workflow: Setting[str] | None = None  # the name of the workflow that holds the actions, if its file was found
-    actions: tuple[Action, ...] = ()
     is_workflow_missing: bool = False  # it has a workflow, whose file was not found
+    actions: tuple[Action, ...] = ()  # in the order of the file
     unplanned: dict[str, Parsed] = field(default_factory=dict)  # its workflow's values, if the plan leaves them out
-    formulas: dict[str, Formula] = field(default_factory=dict)  # one for each of `values`
-    zone: Zone | None = None  # a coordinator's own zone, which a cron schedule does not follow
-    app_path: Setting[str] | None = None  # where a coordinator says that its workflow is
-    inherited: tuple[str, ...] = ()  # the job's properties that its workflow gets besides `values`
+
+    def implied_settings(self) -> dict[str, str | None]:
+        """What else decides how a run starts. `diff` compares those that both versions have."""
+        # A flag goes by its column, so that renaming a dataset neither is a change nor hides one.
+        every = (*self.inputs.values(), *self.outputs.values())
+        flags = {f"{paths.column}.done-flag": text_of(paths.done_flag) for paths in every}
+        return flags | {"name": self.name} if self.workflow else flags  # other tools name a job after its file
 
     def walk_actions(self) -> Iterator[tuple[str, Action]]:
         """Yields each action and then those of its sub-workflow, each with its full name, such as `load.mark`."""

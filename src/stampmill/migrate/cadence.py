@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from stampmill.jobs.model import Dataset
+from stampmill.jobs.coordinator import Dataset
 from stampmill.migrate import jinja, times
 from stampmill.migrate.jinja import RUN, Code, Level, Number, Statements, floor_divide, minus, operand, plus
 from stampmill.migrate.times import ELAPSED, Clock, add

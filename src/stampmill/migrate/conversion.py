@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import UsageError, shown, within
+from stampmill.jobs.coordinator import CoordinatorPart
 from stampmill.jobs.model import JobFile
 from stampmill.migrate.coordinators import CoordinatorTranslator, name_workflow
 from stampmill.migrate.dag_file import to_key, write_file
@@ -31,18 +32,19 @@ def convert(file: JobFile | None, start: When | None, years: int, conn_id: str |
     if file and file.runs_once:
         raise UsageError("the job is a workflow with no coordinator", hint="a workflow's own actions are not converted")
     # A schedule that replaces a coordinator's own has lost the server's zone, which is its `window_zone`.
-    if file is None or not all(part.zone and part.schedule and part.schedule.window_zone for part in file.parts):
+    parts = [part for part in file.parts if isinstance(part, CoordinatorPart)] if file else []
+    if not parts or not all(part.schedule and part.schedule.window_zone for part in parts):
         raise UsageError("only an Oozie coordinator or bundle, on its own schedule, can be converted to Airflow")
-    workflow_ids = dict.fromkeys(map(name_workflow, file.parts))
+    workflow_ids = dict.fromkeys(map(name_workflow, parts))
     dag_ids, variables = Names(workflow_ids), Names()
     dags, proofs, notes = [], [], []
-    for part in file.parts:
+    for part in parts:
         assert part.schedule
         key = to_key(part.name)
         dag_id = dag_ids.take(f"{key}_coordinator" if key in workflow_ids else key)
         with within(f"the coordinator {part.name!r}"):
             proof = Proof(part.schedule.window(start), years)
-            dag = CoordinatorTranslator(part, proof, f"{dag_id}_" * (len(file.parts) > 1), variables).translate(dag_id)
+            dag = CoordinatorTranslator(part, proof, f"{dag_id}_" * (len(parts) > 1), variables).translate(dag_id)
         dags.append(dag)
         proofs.append(f"{dag_id}: {proof}")
         # This note depends on the clock, so it is not written into the file.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import TypeVar
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, TemplateError, shown, within
-from stampmill.jobs.model import Event, Formula, JobPart, Secret, Setting
+from stampmill.jobs.coordinator import CoordinatorPart, Event, Formula, Secret
+from stampmill.jobs.model import Setting
 from stampmill.migrate import jinja
 from stampmill.migrate.dag_file import Dag, Sensor, Text, to_identifier, to_key
 from stampmill.migrate.events import PARTITION_FUNCTIONS, EventTranslator, Runs, take_apart
@@ -31,7 +33,7 @@ _ORDER_NOTES = {
 }
 
 
-def name_workflow(part: JobPart) -> str:
+def name_workflow(part: CoordinatorPart) -> str:
     """The id of the DAG that a run starts. Any part of the workflow's name that varies by run is left out."""
     workflow = part.workflow
     name = workflow and (workflow.value or re.sub(r"[-_. ]*\$\{[^}]*\}", "", workflow.written).strip("-_. "))
@@ -41,7 +43,7 @@ def name_workflow(part: JobPart) -> str:
 class CoordinatorTranslator:
     """`prefix` starts the names of its Airflow variables, which it takes from `variables`."""
 
-    def __init__(self, part: JobPart, proof: Proof, prefix: str, variables: Names) -> None:
+    def __init__(self, part: CoordinatorPart, proof: Proof, prefix: str, variables: Names) -> None:
         self._part, self._proof, self._prefix, self._taken = part, proof, prefix, variables
         self._instants = proof.instants
         clocks = (Clock(zone or UTC, self._instants[0]) for zone in (part.zone, proof.runs.window_zone))
@@ -52,7 +54,7 @@ class CoordinatorTranslator:
         self._notes: list[str] = []
 
     def translate(self, dag_id: str) -> Dag:
-        part, controls = self._part, self._part.controls
+        part, controls = self._part, self._part.settings
         if part.input_logic:
             raise TemplateError("input logic has no equal in Airflow", hint="remove it, and add that choice to the DAG")
         for template in part.templates.values():
@@ -62,9 +64,9 @@ class CoordinatorTranslator:
         task_ids = Names()
         sensors = tuple(self._make_sensor(event, task_ids) for event in part.inputs.values())
         properties = tuple(self._make_property(name, formula) for name, formula in part.formulas.items())
-        order = _require(controls.execution, "execution", "FIFO")
-        concurrency = _require(controls.concurrency, "concurrency", 1)
-        timeout = _require(controls.timeout, "timeout", -1)
+        order = _require(controls.get("execution"), "execution", "FIFO")
+        concurrency = _require(controls.get("concurrency"), "concurrency", 1)
+        timeout = _require(controls.get("timeout"), "timeout", -1)
         if concurrency == 0:
             self._notes.append("With a concurrency of 0, Oozie starts no run, so the DAG is created paused.")
         if concurrency < 0:
@@ -146,7 +148,7 @@ class CoordinatorTranslator:
     def _make_property(self, name: str, formula: Formula) -> Text:
         part = self._part
 
-        def list_uris(events: dict[str, Event], event_name: Value) -> list[Piece]:
+        def list_uris(events: Mapping[str, Event], event_name: Value) -> list[Piece]:
             return [Markup(self._translate_event(events[constant(event_name, "an event's name")]).template)]
 
         def read_partition(function: str, event_name: Value, key: Value = "") -> list[Piece]:

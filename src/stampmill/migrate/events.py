@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from stampmill.errors import TemplateError
-from stampmill.jobs.model import Dataset, Event, Secret
+from stampmill.jobs.coordinator import Dataset, Event, Secret
 from stampmill.migrate import jinja
 from stampmill.migrate.cadence import Cadence
 from stampmill.migrate.expressions import Function, NoEqualError, Pick, Translator, Value, time_unit

@@ -11,7 +11,7 @@ from typing import Any
 from stampmill.compiler.syntax import Call, Chain, Choice, Name, Syntax, Unary, children, fold
 from stampmill.dialects.oozie.times import UNITS, java_zone
 from stampmill.errors import TemplateError
-from stampmill.jobs.model import Formula, Secret
+from stampmill.jobs.coordinator import Formula, Secret
 from stampmill.migrate import jinja, times
 from stampmill.migrate.jinja import RUN, Code, Level, Markup, Number, Piece, Stamp, operand
 from stampmill.migrate.times import Clock

@@ -10,7 +10,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.errors import UsageError, shown, warn
-from stampmill.jobs.model import Event, InputLogic, JobFile, JobPart
+from stampmill.jobs.coordinator import CoordinatorPart, InputLogic
+from stampmill.jobs.model import JobFile, JobPart, Paths
 from stampmill.missing.paths import Survey
 from stampmill.missing.presence import Expected, Where, find_present
 from stampmill.records.inputs import Inputs
@@ -23,14 +24,14 @@ _NO_TEXT = pa.scalar(None, pa.string())
 
 
 class _Instances(NamedTuple):
-    """The paths of an event, a list for each run."""
+    """The paths of an input or an output, a list for each run."""
 
     paths: pa.ListArray
     done_flag: str | None
 
 
 class _Seen(NamedTuple):
-    """An event's paths with, for each of them, whether it is there."""
+    """Those paths with, for each of them, whether it is there."""
 
     paths: pa.ListArray
     is_there: pa.Array
@@ -68,21 +69,21 @@ def survey_runs(
     runs: Sequence[tuple[TemplateGroup, Schedule]], file: JobFile | None, where: Where, *, with_values: bool = False
 ) -> Survey:
     """A row for each run. `with_values` adds the columns of the job's plan."""
-    parts = {part.name: part for part in file.parts} if file else {}
+    parts = [_part_of(group, file) for group, _ in runs]
     if file and not any(part.inputs or part.outputs for part in file.parts):
         hint = "give the template of the paths that it writes, in place of the job"
-        raise UsageError("the job has no datasets, so it does not say which paths its runs make", hint=hint)
+        raise UsageError("the job has no datasets or outputs, so it names no paths that its runs make", hint=hint)
     plans = [group.runner.table(Inputs(at=schedule)) for group, schedule in runs]
-    wanted = [_instances_of(plan, parts.get(group.name or "")) for plan, (group, _) in zip(plans, runs, strict=True)]
+    wanted = list(map(_instances_of, plans, parts))
     groups = [Expected(pa.chunked_array([one.paths.values]), one.done_flag) for each in wanted for one in each.values()]
     answers = iter(find_present(groups, where, runs[0][0].runner.engine))
     tables = []
-    for plan, each, (group, _) in zip(plans, wanted, runs, strict=True):
+    for plan, each, part in zip(plans, wanted, parts, strict=True):
         seen = {column: _Seen(instances.paths, next(answers)) for column, instances in each.items()}
         columns = {"at": plan["at"]}
         if file and file.part_column:
-            columns[file.part_column] = pa.repeat(group.name, len(plan))
-        states = _Judge(seen, len(plan)).states(parts.get(group.name or ""))
+            columns[file.part_column] = pa.repeat(part.name, len(plan))
+        states = _Judge(seen, len(plan)).states(part)
         columns |= zip(STATE_COLUMNS, states, strict=True)
         columns |= {name: plan[name] for name in plan.column_names if with_values and name not in columns}
         tables.append(pa.table(columns))
@@ -90,31 +91,36 @@ def survey_runs(
     return Survey(rows, compute.not_equal(rows["state"], DONE).combine_chunks())
 
 
-def _instances_of(plan: pa.Table, part: JobPart | None) -> dict[str, _Instances]:
-    """The events that can be looked for, by column. In a job that has no files, each template is an output."""
-    if part is None:
-        starts = pa.arange(0, len(plan) + 1).cast(pa.int32())
-        lists = {name: pa.ListArray.from_arrays(starts, plan[name].combine_chunks()) for name in plan.column_names[1:]}
-        return {name: _Instances(paths, None) for name, paths in lists.items()}
+def _instances_of(plan: pa.Table, part: JobPart) -> dict[str, _Instances]:
+    """The inputs and outputs that can be looked for, by column."""
     found = {}
-    for event in [*part.inputs.values(), *part.outputs.values()]:
-        flag = part.datasets[event.dataset].done_flag
+    for name, paths in [*part.inputs.items(), *part.outputs.items()]:
+        flag, texts = paths.done_flag, plan[paths.column].combine_chunks()
         if flag is not None and flag.value is None:
-            warn(f"{event.name!r} was not looked for, since its done-flag {shown(flag.written)} has no one value")
-        elif not event.is_live and flag is not None:
-            joined = plan[event.column].combine_chunks()
-            lists = compute.split_pattern(compute.if_else(compute.equal(joined, ""), _NO_TEXT, joined), ",")
-            found[event.column] = _Instances(pa.ListArray.from_arrays(lists.offsets, lists.values), flag.value)
+            warn(f"{name!r} was not looked for, since its done-flag {shown(flag.written)} has no one value")
+        elif paths.is_in_store:
+            offsets = pa.arange(0, len(plan) + 1).cast(pa.int32())
+            if paths.is_list:
+                lists = compute.split_pattern(compute.if_else(compute.equal(texts, ""), _NO_TEXT, texts), ",")
+                offsets, texts = lists.offsets, lists.values
+            found[paths.column] = _Instances(pa.ListArray.from_arrays(offsets, texts), flag.value if flag else None)
     return found
+
+
+def _part_of(group: TemplateGroup, file: JobFile | None) -> JobPart:
+    """In a job that has no files, each template is an output."""
+    if file:
+        return next(part for part in file.parts if part.name == group.name)
+    return JobPart("", {}, None, outputs={name: Paths(name) for name in group.runner.names})
 
 
 class _Judge:
     def __init__(self, seen: dict[str, _Seen], run_count: int) -> None:
         self._seen, self._count = seen, run_count
 
-    def states(self, part: JobPart | None) -> tuple[pa.Array, pa.Array, pa.Array]:
+    def states(self, part: JobPart) -> tuple[pa.Array, pa.Array, pa.Array]:
         """The values of STATE_COLUMNS."""
-        columns = [event.column for event in part.outputs.values()] if part else list(self._seen)
+        columns = [paths.column for paths in part.outputs.values()]
         outputs = self._joined([self._verdict(name, self._seen.get(name)) for name in columns], "and")
         is_done = outputs.is_met
         # A run that has no output, or comes before its dataset's first instance, leaves no sign of being done.
@@ -122,7 +128,7 @@ class _Judge:
         if len(counts) == len(columns):
             total = reduce(compute.add, counts, pa.repeat(0, self._count))
             is_done = compute.and_(is_done, compute.greater(total, 0))
-        inputs = self._of_inputs(part) if part else self._joined([], "and")
+        inputs = self._of_inputs(part)
         # If the outputs cannot be looked for, a run that has its inputs may be done or not.
         is_ready = compute.if_else(compute.and_kleene(inputs.is_met, is_done.is_null()), None, inputs.is_met)
         state = compute.if_else(is_ready, READY, WAITING).fill_null(UNKNOWN)
@@ -130,31 +136,31 @@ class _Judge:
         return compute.if_else(is_done.fill_null(False), DONE, state), names, path
 
     def _of_inputs(self, part: JobPart) -> _Verdict:
-        if part.input_logic is None:
-            return self._joined([self._of_event(event, None) for event in part.inputs.values()], "and")
-        return self._of_logic(part.input_logic, part, None)
+        if isinstance(part, CoordinatorPart) and part.input_logic:
+            return self._of_logic(part.input_logic, part, None)
+        return self._joined([self._verdict(name, self._seen_input(part, name)) for name in part.inputs], "and")
+
+    def _seen_input(self, part: JobPart, name: str | None) -> _Seen | None:
+        paths = part.inputs.get(name or "")
+        return self._seen.get(paths.column) if paths else None
 
     def _of_logic(self, logic: InputLogic, part: JobPart, minimum: int | None) -> _Verdict:
         """A minimum holds for the inputs below it, unless they have their own."""
         if logic.minimum is not None and (minimum := logic.minimum.value) is None:
             return self._verdict(logic.name or logic.event or logic.operator, None)
         if logic.operator == "input":
-            event = part.inputs.get(logic.event or "")
-            return self._of_event(event, minimum) if event else self._verdict(logic.event or "input", None)
+            return self._verdict(logic.event or "input", self._seen_input(part, logic.event), minimum)
         if logic.operator == "combine":
-            return self._combined([part.inputs.get(leaf.event or "") for leaf in logic.operands], minimum)
+            return self._combined(part, [leaf.event for leaf in logic.operands], minimum)
         return self._joined([self._of_logic(operand, part, minimum) for operand in logic.operands], logic.operator)
 
-    def _combined(self, events: list[Event | None], minimum: int | None) -> _Verdict:
+    def _combined(self, part: JobPart, inputs: list[str | None], minimum: int | None) -> _Verdict:
         """Each instance may come from any of the datasets."""
-        name = " or ".join(event.name for event in events if event)
-        seen = [self._seen[event.column] for event in events if event and event.column in self._seen]
-        if not seen or len(seen) < len(events) or any(one.paths.offsets != seen[0].paths.offsets for one in seen):
+        name = " or ".join(name for name in inputs if name and name in part.inputs)
+        seen = [one for name in inputs if (one := self._seen_input(part, name))]
+        if not seen or len(seen) < len(inputs) or any(one.paths.offsets != seen[0].paths.offsets for one in seen):
             return self._verdict(name, None)
         return self._verdict(name, _Seen(seen[0].paths, reduce(compute.or_, [one.is_there for one in seen])), minimum)
-
-    def _of_event(self, event: Event, minimum: int | None) -> _Verdict:
-        return self._verdict(event.name, self._seen.get(event.column), minimum)
 
     def _verdict(self, name: str, seen: _Seen | None, minimum: int | None = None) -> _Verdict:
         if seen is None:

@@ -4,7 +4,8 @@ import pytest
 
 from stampmill import dialects, limits
 from stampmill.dialects.common.settings import Settings
-from stampmill.jobs.model import Action, Controls, InputLogic, Setting
+from stampmill.jobs.coordinator import InputLogic
+from stampmill.jobs.model import Action, Setting
 from stampmill.template import Template
 
 CONTROLS = """<controls><timeout>${coord:days(2)}</timeout><concurrency>${width}</concurrency>
@@ -40,9 +41,11 @@ def part_of(app, **settings):
 
 def test_controls_and_values(full):
     part = part_of(full)
-    assert part.controls == Controls(
-        concurrency=Setting("${width}", 3), execution=Setting("LIFO", "LIFO"), timeout=Setting("${coord:days(2)}", 2880)
-    )
+    assert part.settings == {
+        "concurrency": Setting("${width}", 3),
+        "execution": Setting("LIFO", "LIFO"),
+        "timeout": Setting("${coord:days(2)}", 2880),
+    }
     assert part.values == {"at": "conf.at", "dir": "dir"}
 
 
@@ -86,7 +89,7 @@ def test_actions_have_columns_only_if_they_are_planned(full):
 def test_a_wrong_control_does_not_stop_the_plan(app, control, monkeypatch):
     monkeypatch.setattr(limits, "STEPS", 10_000)
     app.coordinator({"p": "x"}, f"<controls><throttle>{control}</throttle></controls>")
-    assert part_of(app).controls.throttle == Setting(control, None)
+    assert part_of(app).settings["throttle"] == Setting(control, None)
     assert app.column("p") == ["x"]
 
 

@@ -22,7 +22,7 @@ from stampmill.dialects.oozie.template import add_column, require_parameters, to
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
-from stampmill.jobs.model import Event, JobPart
+from stampmill.jobs.coordinator import CoordinatorPart, Event
 
 ConfiguredValue = tuple[Source, Text]
 
@@ -122,7 +122,7 @@ class Coordinator:
         node = hcatalog.FUNCTIONS[function](event, *arguments)
         return ElValue(build.computed_from(node, [uris.node]), uris.reads)
 
-    def to_part(self, name: str, taken: tuple[str, ...]) -> JobPart:
+    def to_part(self, name: str, taken: tuple[str, ...]) -> CoordinatorPart:
         """Its columns are the properties, then `in.NAME` and `out.NAME`. `taken` are the plan's own columns."""
         scope = self.scope
         templates: dict[str, Parsed] = {}
@@ -130,20 +130,21 @@ class Coordinator:
             key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope, written))
             for key, (written, text) in self.configuration.items()
         }
+        used = {key: model.read_dataset(reader, scope) for key, reader in self._datasets.items()}
         events: dict[str, dict[str, Event]] = {"in": {}, "out": {}}
         for prefix, readers in (("in", self.inputs), ("out", self.outputs)):
             for key, reader in readers.items():
                 column = add_column(templates, f"{prefix}.{key}", to_column(reader.uris, scope))
-                events[prefix][key] = model.read_event(reader, column, scope)
-        return JobPart(
+                events[prefix][key] = model.read_event(reader, used[reader.dataset.name], column, scope)
+        return CoordinatorPart(
             name,
             require_parameters(missing_parameters(self.root, self.properties), templates),
             self.schedule,
             values=values,
             zone=zone_in(self.root.attribute("timezone"), scope),
             formulas={key: model.read_formula(*one, self._with_events, key) for key, one in self.configuration.items()},
-            controls=model.read_controls(self.root, scope),
-            datasets={key: model.read_dataset(reader, scope) for key, reader in self._datasets.items()},
+            settings=model.read_controls(self.root, scope),
+            datasets=used,
             inputs=events["in"],
             outputs=events["out"],
             input_logic=model.read_input_logic(self.root, scope),

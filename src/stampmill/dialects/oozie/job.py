@@ -138,7 +138,7 @@ class _Loader:
     def _coordinator(self, path: Path, properties: Properties, name_in_bundle: str | None) -> JobPart:
         coordinator = Coordinator(path, properties, self._files)
         taken = ("at",) if name_in_bundle is None else ("at", _PART_COLUMN)
-        part = coordinator.to_part(name_in_bundle or coordinator.name, taken)
+        part: JobPart = coordinator.to_part(name_in_bundle or coordinator.name, taken)
         is_planned = bool(self._notes.settings.options.get("workflow"))
         if is_planned and (workflow := self._find_workflow(coordinator, must_exist=True)):
             part = self._plan_workflow(part, workflow)

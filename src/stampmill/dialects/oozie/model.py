@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from stampmill.compiler import budget, dates
 from stampmill.compiler.masking import Masker
@@ -24,7 +24,8 @@ from stampmill.dialects.oozie.template import to_column
 from stampmill.dialects.oozie.texts import MARK, without_records
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Error, Source
-from stampmill.jobs.model import Controls, Dataset, Event, Formula, InputLogic, Secret, Setting
+from stampmill.jobs.coordinator import Dataset, Event, Formula, InputLogic, Secret
+from stampmill.jobs.model import Setting
 from stampmill.redaction import MASK, is_secret, masked, redacted, secrets_in, spelt_secrets
 from stampmill.time.moments import Moment
 from stampmill.time.reading import BLANKS
@@ -66,19 +67,15 @@ def _to_order(value: ElValue) -> str | None:
     return to_text(value) if value.node.value in _ORDERS else None
 
 
-def read_controls(coordinator: Element, scope: ElScope) -> Controls:
+def read_controls(coordinator: Element, scope: ElScope) -> dict[str, Setting[Any]]:
+    """A control that the job leaves to the server is left out."""
     holder = coordinator.first("controls")
-
-    def read(name: str, convert: Callable[[ElValue], _T | None]) -> Setting[_T] | None:
-        element = holder.first(name) if holder else None
-        return read_setting(element.text, scope, convert) if element and trimmed(element.text).text else None
-
-    return Controls(
-        concurrency=read("concurrency", _to_integer),
-        execution=read("execution", _to_order),
-        timeout=read("timeout", _to_minutes),
-        throttle=read("throttle", _to_integer),
-    )
+    readers = {"concurrency": _to_integer, "execution": _to_order, "timeout": _to_minutes, "throttle": _to_integer}
+    return {
+        name: read_setting(element.text, scope, convert)
+        for name, convert in readers.items()
+        if holder and (element := holder.first(name)) and trimmed(element.text).text
+    }
 
 
 def read_app_path(workflow: Element, scope: ElScope) -> Setting[str] | None:
@@ -122,10 +119,19 @@ def _read_done_flag(dataset: Element, scope: ElScope) -> Setting[str]:
     return read_setting(flag.text, scope, to_text) if flag else Setting("_SUCCESS", "_SUCCESS")
 
 
-def read_event(reader: EventReader, column: str, scope: ElScope) -> Event:
-    instances = tuple(_quote(source, scope) for source, _ in reader.expressions)
-    found = tuple(read_formula(source, text, scope) for source, text in reader.expressions)
-    return Event(reader.name, reader.dataset.name, instances, reader.is_range, reader.is_live, column, found)
+def read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScope) -> Event:
+    return Event(
+        column,
+        dataset.done_flag,
+        is_list=True,
+        is_in_store=dataset.done_flag is not None and not reader.is_live,
+        name=reader.name,
+        dataset=dataset.name,
+        instances=tuple(_quote(source, scope) for source, _ in reader.expressions),
+        is_range=reader.is_range,
+        is_live=reader.is_live,
+        formulas=tuple(read_formula(source, text, scope) for source, text in reader.expressions),
+    )
 
 
 def read_input_logic(coordinator: Element, scope: ElScope) -> InputLogic | None:
