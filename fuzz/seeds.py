@@ -133,13 +133,13 @@ SEEDS = {
         *(
             seed(
                 _IN_NEW_YORK,
-                f"$[{name}(yyyyMMdd HH{',${n}' * (function.arguments != NO_NUMBER)})]",
+                f"$[{name}(yyyyMMdd HH{',${n}' * (arguments != NO_NUMBER)})]",
                 "2",
                 "w",
                 "-3",
                 "12",
             )
-            for name, function in FUNCTIONS.items()
+            for name, (arguments, _) in FUNCTIONS.items()
         ),
         seed(
             _IN_NEW_YORK, "/${a}/$[yyyy-MM-dd-${v}]/$[HH+${n}*2/24/60]/${system.biz.date} $[0] ${1:-x}", "2", "w", "7"

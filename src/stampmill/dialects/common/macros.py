@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Parsed, Placeholder
@@ -11,39 +12,60 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError, suggest
 from stampmill.time import civil
 
-FUNCTIONS = ("dateformat", "timestamp")
-MacroReader = Callable[[Source, int, Scope], Placeholder]
+Units = Mapping[str, tuple[int, str]]
+CALL = re.compile(r"\s*+(?P<name>\w+)\s*+\((?P<arguments>.*)\)\s*+", re.DOTALL)
 
 
-def parse_text(source: Source, settings: Settings, dialect: str, opener: str, read_macro: MacroReader) -> Parsed:
-    variables = Scope(settings)
-    parts: list[Node | str] = []
-    placeholders: list[Placeholder] = []
-    position = 0
-    while (start := source.text.find(opener, position)) >= 0:
-        placeholders.append(read_macro(source, start, variables))
-        parts += [source.text[position:start], placeholders[-1].text]
-        position = placeholders[-1].span.end
-    return variables.parsed(build.concat([*parts, source.text[position:]]), dialect, placeholders=tuple(placeholders))
+class Macros(NamedTuple):
+    """How a dialect writes its macros."""
+
+    dialect: str
+    opener: str
+    macro: re.Pattern[str]  # with the group `body`
+    name: re.Pattern[str]
+    functions: Mapping[str, Callable[[Span, Span, Scope], Node]]  # each of its arguments and the whole macro
+    if_unclosed: str
+    if_unreadable: str
+
+    def parse(self, source: Source, settings: Settings) -> Parsed:
+        variables = Scope(settings)
+        parts: list[Node | str] = []
+        position = 0
+        while (start := source.text.find(self.opener, position)) >= 0:
+            if (match := self.macro.match(source.text, start)) is None:
+                raise TemplateError("the macro is never closed", source.span(start), hint=self.if_unclosed)
+            macro = source.span(*match.span())
+            text = self._text(group_span(source, match, "body", is_stripped=True), macro, variables)
+            variables.current.placeholders.append(Placeholder(macro, text))
+            parts += [source.text[position:start], text]
+            position = macro.end
+        return variables.parsed(build.concat([*parts, source.text[position:]]), self.dialect)
+
+    def _text(self, body: Span, macro: Span, variables: Scope) -> Node:
+        if call := CALL.fullmatch(body.source.text, body.start, body.end):
+            name, arguments = (group_span(body.source, call, group) for group in ("name", "arguments"))
+            if name.text not in self.functions:
+                raise TemplateError(f"unknown function {name.text!r}", name, hint=suggest(name.text, self.functions))
+            return self.functions[name.text](arguments, macro, variables)
+        if not self.name.fullmatch(body.text):
+            raise TemplateError("the macro is neither a function call nor a name", macro, hint=self.if_unreadable)
+        return variables.read(body.text, body)
 
 
-def group_span(source: Source, match: re.Match[str], group: str) -> Span:
-    return source.span(*match.span(group))
+def group_span(source: Source, match: re.Match[str], group: str, *, is_stripped: bool = False) -> Span:
+    start = match.start(group)
+    return source.span(start, start + len(match[group].rstrip() if is_stripped else match[group]))
 
 
-def unknown_function(name: Span) -> TemplateError:
-    hint = suggest(name.text, FUNCTIONS, "the functions are dateformat and timestamp")
-    return TemplateError(f"unknown function {name.text!r}", name, hint=hint)
-
-
-def step_run_time(
-    count: Span, unit: Span, units: Mapping[str, tuple[int, str]], macro: Span, advice: Mapping[str, str]
-) -> Node:
-    """Moves the run's time by `count` of `unit`.
+def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: Mapping[str, str]) -> Node:
+    """The run's time, moved by the groups `count` and `unit` if they matched.
 
     `units` gives each unit's name as a number of the units of `dates.step`. `advice` has hints for units that the
     dialect lacks, in which `<count>` stands for the number.
     """
+    if match["count"] is None:
+        return dates.at(macro)
+    count, unit = (group_span(macro.source, match, group) for group in ("count", "unit"))
     if not re.fullmatch(r"[+-]?[0-9]+", count.text):
         raise TemplateError(f"the number of units must be a whole number, not {count.text!r}", count)
     if unit.text not in units:

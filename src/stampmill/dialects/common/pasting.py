@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from stampmill import limits
 from stampmill.compiler import budget
-from stampmill.errors import Source, Span
-from stampmill.ops.values import too_long
+from stampmill.errors import Error, Source, Span
+from stampmill.ops.values import checked_text, too_long
 
 _Value = TypeVar("_Value")
 
@@ -24,6 +24,10 @@ class Paste(NamedTuple, Generic[_Value]):
 class PastedText(Generic[_Value]):
     def __init__(self, source: Source, replacements: Iterable[tuple[Span, _Value, str]]) -> None:
         """Each replacement is a placeholder, its value, and the text to put in. They come in the source's order."""
+        try:
+            checked_text(source.text)
+        except Error as error:
+            raise error.at(source.span(0, 0)) from None
         self.source = source
         self.pastes: list[Paste[_Value]] = []
         parts: list[str] = []

@@ -8,9 +8,10 @@ from stampmill.compiler.syntax import Step, Syntax
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT, Grammar, Level
 from stampmill.dialects.dataarts import json_values, kinds, operators
-from stampmill.dialects.dataarts.methods import Site, Variables, call_method
+from stampmill.dialects.dataarts.methods import Site, call_method
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
+from stampmill.dialects.dataarts.variables import Variables
 from stampmill.errors import TemplateError, closest, shown, suggest
 from stampmill.ops.values import Type
 
@@ -126,9 +127,9 @@ def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
     if not isinstance(target, syntax.Name) or step.kind == "index" or step.name in STRING_METHODS:
         return
     dotted = f"{target.name}.{step.name}"
-    if step.kind == "member" and variables.is_defined(dotted):
+    if step.kind == "member" and variables.owner(dotted):
         raise TemplateError("a plain name cannot hold a dot", node.span, hint=f'write Job.getParam("{dotted}")')
-    if not variables.is_defined(target.name) and (closest(target.name, OBJECTS) or target.name[0].isupper()):
+    if not variables.owner(target.name) and (closest(target.name, OBJECTS) or target.name[0].isupper()):
         hint = suggest(target.name, OBJECTS, _OBJECTS_HINT)
         raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=hint)
 

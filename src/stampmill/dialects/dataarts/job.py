@@ -19,7 +19,7 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.pasting import PARAMETER, names_in
-from stampmill.dialects.dataarts.scope import VariableScope
+from stampmill.dialects.dataarts.template import VariableScope
 from stampmill.errors import Error, Source, TemplateError, shown
 from stampmill.jobs.model import Action, JobFile, JobPart
 

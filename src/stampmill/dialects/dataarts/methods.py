@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from stampmill.compiler.build import call
 from stampmill.compiler.syntax import Step
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.dataarts import kinds
+from stampmill.dialects.dataarts.variables import Variables
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.values import Type
 
@@ -25,18 +26,6 @@ _NULLABLE = {
     **dict.fromkeys(("marker", "regex"), Type.TEXT),
     "value": Type.ANY,
 }
-
-
-class Variables(Protocol):
-    """The variables that an expression can see. A name that has no value is a column."""
-
-    def is_defined(self, name: str) -> bool: ...
-
-    def read(self, name: str, span: Span, *, default: Node | None = None, hint: str | None = None) -> Node:
-        """Its text. With a `default`, its column is optional; else `hint` goes into the error for an absent one."""
-
-    def read_chosen(self, prefix: str, key: Node, span: Span, *, hint: str | None = None) -> Node:
-        """The text of the variable named `prefix` and then `key`, which may vary by row."""
 
 
 class Site(NamedTuple):

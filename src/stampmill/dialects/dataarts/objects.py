@@ -116,7 +116,7 @@ def _loop_offset(site: Site) -> Node:
 def _loop_current(site: Site) -> Node:
     variables, span = site.variables, site.span
     by_offset = None
-    if not variables.is_defined("Loop.current"):
+    if not variables.owner("Loop.current"):
         rows, offset = _live_array("Loop.dataArray", site), _loop_offset(site)
         by_offset = build.call(json_values.TO_JSON, json_values.value_of(json_values.ELEMENT, rows, offset, span=span))
     return json_values.value_of(json_values.PARSE, variables.read("Loop.current", span, default=by_offset), span=span)

@@ -11,8 +11,7 @@ from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.common.pasting import PastedText
 from stampmill.dialects.common.scope import Expansion, Scope
 from stampmill.dialects.dataarts import simple_variables
-from stampmill.errors import Error, Source, Span, TemplateError
-from stampmill.ops.values import checked_text
+from stampmill.errors import Source, Span, TemplateError
 
 PARAMETER = re.compile(r"\$\{([\w.-]++)\}")
 _UNCLOSED = re.compile(r"""\$\{[\w.-]++(?=['"]|[^{}\n]*+(?:\n|\Z))""")
@@ -37,8 +36,10 @@ class Pasted(PastedText[Expansion]):
 
     def __init__(self, source: Source, value_of: Callable[[Span], Expansion], scope: Scope) -> None:
         """`value_of` reads a parameter or a simple variable."""
-        _check(source)
-        self.source, self._scope = source, scope
+        build.check_pieces(source.text.count("#{") + source.text.count("${"), source.span(0, 0))
+        if unclosed := _UNCLOSED.search(source.text):
+            raise TemplateError("the parameter is never closed", source.span(*unclosed.span()), hint="end it with }")
+        self._scope = scope
         spans = (source.span(*match.span()) for match in _PASTED.finditer(source.text))
         values = ((span, value_of(span)) for span in spans)
         super().__init__(source, ((span, value, self._text_of(value, span)) for span, value in values))
@@ -67,16 +68,6 @@ class Pasted(PastedText[Expansion]):
             paste = self.last_paste_from(position + 1)
             position = max(position + 1, paste.end if paste else 0)
         return len(self.text)
-
-
-def _check(source: Source) -> None:
-    build.check_pieces(source.text.count("#{") + source.text.count("${"), source.span(0, 0))
-    try:
-        checked_text(source.text)
-    except Error as error:
-        raise error.at(source.span(0, 0)) from None
-    if unclosed := _UNCLOSED.search(source.text):
-        raise TemplateError("the parameter is never closed", source.span(*unclosed.span()), hint="end it with }")
 
 
 def find_false_macros(source: Source) -> Iterator[Finding]:

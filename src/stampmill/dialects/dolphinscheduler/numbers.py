@@ -10,22 +10,19 @@ from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.dolphinscheduler.quirks import Quirks
 from stampmill.dialects.dolphinscheduler.values import Stretch
 from stampmill.errors import LimitError, TemplateError, shown
-from stampmill.ops.values import Type
 
-MINUTES_IN_A_DAY = 1440
+_MINUTES_IN_A_DAY = 1440
 DIGIT = re.compile(f"[0-9{SLOT}]")
 _TOKEN = re.compile(f"{DIGIT.pattern}++|.", re.DOTALL)
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _SMALLEST, _LARGEST = -(1 << 31), (1 << 31) - 1
+_ENOUGH_DIGITS = 11  # to be past 32 bits
 _OFFERED = "a number is made of whole numbers, + - * / and brackets, with no spaces between them"
 _STEPS_OF_A_TOKEN = 5
-
-
-class Number(NamedTuple):
-    node: Node
-    wide_signs: list[Stretch]  # each sign that covers more than school arithmetic gives it, with its first operand
 
 
 class _Token(NamedTuple):
@@ -33,20 +30,21 @@ class _Token(NamedTuple):
     place: Stretch
 
 
-def read_argument(written: Stretch) -> Number:
+def read_argument(written: Stretch, quirks: Quirks) -> Int:
     """A function's N. A cell that is all of it may have a sign."""
     written = written.stripped()
     if written.text == SLOT:
-        return Number(_in_32_bits(build.parse_int(written.slots[0], written.span), written), [])
-    return _Reader(_tokens(written), written).read()
+        return _in_32_bits(build.parse_int(written.slots[0], written.span), written)
+    return _Reader(_tokens(written), written, quirks).read()
 
 
-def read_step(written: Stretch) -> Number:
-    """A step without its sign, in minutes. The vendor computes `1440*(A)B`, where B starts at the first `/`."""
-    tokens = _tokens(written)
+def read_step(written: Stretch, quirks: Quirks) -> Int:
+    """A step in minutes. After its sign, the vendor computes `1440*(A)B`, where B starts at the first `/`."""
+    tokens = _tokens(number := written.cut(1))
     cut = next((index for index, token in enumerate(tokens) if token.text == "/"), len(tokens))
-    day, times, opening, closing = (_Token(text, written) for text in (str(MINUTES_IN_A_DAY), *"*()"))
-    return _Reader([day, times, opening, *tokens[:cut], closing, *tokens[cut:]], written).read()
+    day, times, opening, closing = (_Token(text, number) for text in (str(_MINUTES_IN_A_DAY), *"*()"))
+    minutes = _Reader([day, times, opening, *tokens[:cut], closing, *tokens[cut:]], number, quirks).read()
+    return -minutes if written.text.startswith("-") else minutes
 
 
 def _tokens(written: Stretch) -> list[_Token]:
@@ -54,23 +52,14 @@ def _tokens(written: Stretch) -> list[_Token]:
     return [_Token(match[0], written.cut(*match.span())) for match in matches]
 
 
-def _in_32_bits(number: Node, written: Stretch) -> Node:
-    if number.is_const and _SMALLEST <= number.value <= _LARGEST:
-        return number
-    fits = build.both(build.compare("ge", number, const(_SMALLEST)), build.compare("le", number, const(_LARGEST)))
-    return build.select(fits, number, _overflow(written))
+def _in_32_bits(number: Node, written: Stretch) -> Int:
+    cause = "the number does not fit in 32 bits, and DolphinScheduler would get it wrong"
+    return Int(number).unless(build.negation(Int(number).is_between(_SMALLEST, _LARGEST)), cause, written.span)
 
 
-def _overflow(written: Stretch) -> Node:
-    return build.fail(
-        "the number does not fit in 32 bits, and DolphinScheduler would get it wrong", type=Type.INT, span=written.span
-    )
-
-
-def _digits(token: _Token) -> Node:
+def _digits(token: _Token) -> Int:
     if SLOT not in token.text:
-        digits = token.text.lstrip("0") or "0"
-        return _in_32_bits(const(int(digits)), token.place) if len(digits) <= 10 else _overflow(token.place)
+        return _in_32_bits(const(int(token.text.lstrip("0")[:_ENOUGH_DIGITS] or 0)), token.place)
     first, *others = token.text.split(SLOT)
     parts: list[Node | str] = [first]
     for cell, after in zip(token.place.slots, others, strict=True):
@@ -82,11 +71,11 @@ def _digits(token: _Token) -> Node:
 
 
 class _Reader:
-    def __init__(self, tokens: list[_Token], whole: Stretch) -> None:
+    def __init__(self, tokens: list[_Token], whole: Stretch, quirks: Quirks) -> None:
         self._tokens = [*tokens, _Token("", whole)]
-        self._whole, self._span = whole, whole.span
+        self._whole, self._span, self._quirks = whole, whole.span, quirks
         self._position = self._depth = 0
-        self._wide_signs: list[Stretch] = []
+        self._wide_sign: Stretch | None = None  # the first that covers more than school arithmetic gives it
 
     @property
     def _next(self) -> _Token:
@@ -96,27 +85,31 @@ class _Reader:
         self._position += 1
         return self._tokens[self._position - 1]
 
-    def read(self) -> Number:
+    def read(self) -> Int:
         number = self._sum(self._operand())
         if self._next.text:
             raise self._unexpected()
-        return Number(number, self._wide_signs)
+        if failure := build.known_failure(number.node):
+            raise failure
+        if self._wide_sign:
+            self._quirks.note_sign(self._whole, self._wide_sign)
+        return number
 
-    def _sum(self, first: Node) -> Node:
+    def _sum(self, first: Int) -> Int:
         total = self._product(first)
         while self._next.text in ("+", "-"):
             total = self._apply(self._take().text, total, self._product(self._operand()))
         return total
 
-    def _product(self, product: Node) -> Node:
+    def _product(self, product: Int) -> Int:
         while self._next.text in ("*", "/"):
             product = self._apply(self._take().text, product, self._operand())
         return product
 
-    def _apply(self, operator: str, left: Node, right: Node) -> Node:
-        return _in_32_bits(build.arith(_OPERATORS[operator], left, right, self._span), self._whole)
+    def _apply(self, operator: str, left: Int, right: Int) -> Int:
+        return _in_32_bits(build.arith(_OPERATORS[operator], left.node, right.node, self._span), self._whole)
 
-    def _operand(self) -> Node:
+    def _operand(self) -> Int:
         if DIGIT.match(self._next.text):
             return _digits(self._take())
         if self._next.text not in ("(", "+", "-"):
@@ -128,7 +121,7 @@ class _Reader:
         self._depth -= 1
         return number
 
-    def _bracketed(self) -> Node:
+    def _bracketed(self) -> Int:
         self._take()
         number = self._sum(self._operand())
         if self._next.text != ")":
@@ -136,7 +129,7 @@ class _Reader:
         self._take()
         return number
 
-    def _signed(self) -> Node:
+    def _signed(self) -> Int:
         before = self._tokens[self._position - 1].text if self._position else "("
         sign = self._take()
         if self._next.text in ("+", "-"):
@@ -149,8 +142,8 @@ class _Reader:
         changes_terms = self._position > product_end and (sign.text == "-" or before not in "(+")
         if changes_terms or (before == "/" and product_end > operand_end):
             end = self._tokens[operand_end - 1].place.end
-            self._wide_signs.append(Stretch(sign.place.value, sign.place.start, end))
-        return self._apply(sign.text, const(0), total)
+            self._wide_sign = self._wide_sign or Stretch(sign.place.value, sign.place.start, end)
+        return self._apply(sign.text, Int.of(0), total)
 
     def _unexpected(self) -> TemplateError:
         text, place = self._next

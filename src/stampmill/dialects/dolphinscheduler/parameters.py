@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -15,14 +15,14 @@ from stampmill.dialects.common.pasting import PastedText
 from stampmill.dialects.common.scope import Scope, too_deep
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.values import Value
-from stampmill.errors import Error, Source, Span, TemplateError, warn
-from stampmill.ops.values import checked_text
+from stampmill.errors import Source, Span, TemplateError, warn
 from stampmill.time.patterns.java_time import JAVA_TIME
 
 _DATETIME = "system.datetime"
 # Each system parameter's pattern, and its distance from the run in calendar days.
 _SYSTEM = {"system.biz.date": ("yyyyMMdd", -1), "system.biz.curdate": ("yyyyMMdd", 0), _DATETIME: ("yyyyMMddHHmmss", 0)}
-_NAME_CHARACTERS = re.compile(r"[\w.-]*+")
+_OPENING = re.compile(r"\$\{([\w.-]*+)")
+_PARAMETER = re.compile(r"(?:\$\{(?!\})|[\w.}-])++")  # its name is made of text and of other parameters
 _SHELL_NAME = re.compile(r"[A-Z_][A-Z0-9_]*+|[0-9]")
 # Only the start of a command assigns, so quoted text and comments are passed over.
 _ASSIGNMENT = re.compile(
@@ -55,11 +55,8 @@ class Parameters(Scope):
         return {name for one in found if one.lastgroup for name in one[one.lastgroup].split()}
 
     def paste_into(self, source: Source) -> Value:
-        try:
-            checked_text(source.text)
-        except Error as error:
-            raise error.at(source.span(0, 0)) from None
-        pasted = PastedText(source, ((span, value, value.text) for span, value in self._read_all(source)))
+        found = self._read_all(source.span(), _closing_braces(source.text))
+        pasted = PastedText(source, ((span, value, value.text) for span, value in found))
         values = [paste.value for paste in pasted.pastes]
         slot_count = sum(len(value.slots) for value in values)
         build.check_pieces(slot_count, source.span(0, 0))
@@ -71,25 +68,37 @@ class Parameters(Scope):
         value = self._pasted[name] = self.paste_into(source)
         return self._work_out(value) if name in self.settings.per_record else value.tree(0, len(value.text))
 
-    def _read_all(self, source: Source) -> Iterator[tuple[Span, Value]]:
-        scanner, position = _Scanner(source), 0
-        while (start := source.text.find("${", position)) >= 0:
-            budget.spend(_STEPS_OF_A_PARAMETER, source.span(start, start + 2))
-            if found := scanner.parameter(start):
-                yield found.span, self._read(found)
-            position = found.span.end if found else scanner.end_of_literal(start)
+    def _read_all(self, within: Span, closing: Mapping[int, int], depth: int = 1) -> Iterator[tuple[Span, Value]]:
+        """The vendor leaves other `${...}` text, such as a shell's `${1:-x}`, as it is, with any parameter inside."""
+        source, position = within.source, within.start
+        while opening := _OPENING.search(source.text, position, within.end):
+            end = closing.get(opening.start() + 1)
+            position = opening.end() if end is None else end + 1
+            span = source.span(opening.start(), position)
+            budget.spend(_STEPS_OF_A_PARAMETER, span, span.end - span.start)
+            if depth > limits.NESTING:
+                raise too_deep(span)
+            if end is None and opening[1]:
+                raise TemplateError("the parameter is never closed", span, hint="end it with }")
+            if end and _PARAMETER.fullmatch(span.text):
+                inner = self._read_all(source.span(span.start + 2, end), closing, depth + 1)
+                yield span, self._read(self._name(span, inner), span)
 
-    def _read(self, parameter: _Parameter) -> Value:
-        span = parameter.span
-        parts = [Value(part) if isinstance(part, str) else self._read(part) for part in parameter.parts]
-        if any(part.slots for part in parts):
-            hint = "give the inner name a value with vars (-D)"
-            raise TemplateError("a parameter's name cannot vary from row to row", span, hint=hint)
-        if not self.settings.show_secrets and any(part.variable and part.variable.is_secret for part in parts):
-            hint = "show_secrets (--show-secrets) allows it"
-            raise TemplateError("a parameter's name cannot be made of a secret", span, hint=hint)
-        budget.spend(0, span, sum(len(part.text) for part in parts))
-        name = "".join(part.text for part in parts)
+    def _name(self, span: Span, inner: Iterator[tuple[Span, Value]]) -> str:
+        text, position, parts = span.source.text, span.start + 2, []
+        for place, value in inner:
+            if value.slots:
+                hint = "give the inner name a value with vars (-D)"
+                raise TemplateError("a parameter's name cannot vary from row to row", span, hint=hint)
+            if not self.settings.show_secrets and value.variable and value.variable.is_secret:
+                hint = "show_secrets (--show-secrets) allows it"
+                raise TemplateError("a parameter's name cannot be made of a secret", span, hint=hint)
+            budget.spend(0, span, len(value.text))
+            parts += [text[position : place.start], value.text]
+            position = place.end
+        return "".join([*parts, text[position : span.end - 1]])
+
+    def _read(self, name: str, span: Span) -> Value:
         if name == _DATETIME or (name in _SYSTEM and not self.owner(name)):
             self.current.names.add(name)
             self.current.constants |= {name} - self.settings.per_record
@@ -120,54 +129,12 @@ class Parameters(Scope):
         return build.column(name, span, otherwise=text) if name != _DATETIME and name in settings.per_record else text
 
 
-class _Parameter:
-    """A `${name}` as it is written. Its name is made of text and of other parameters."""
-
-    def __init__(self, span: Span, parts: list[str | _Parameter]) -> None:
-        self.span, self.parts = span, parts
-
-
-class _Scanner:
-    """Tells a parameter from other `${...}` text, such as a shell's `${1:-x}`."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def parameter(self, start: int, depth: int = 1) -> _Parameter | None:
-        text, position = self._source.text, start + 2
-        if depth > limits.NESTING:
-            raise too_deep(self._source.span(start, position))
-        parts: list[str | _Parameter] = []
-        while True:
-            characters = _NAME_CHARACTERS.match(text, position)
-            assert characters is not None
-            parts.append(characters[0])
-            position = characters.end()
-            if text.startswith("}", position) and position > start + 2:
-                return _Parameter(self._source.span(start, position + 1), parts)
-            budget.spend(_STEPS_OF_A_PARAMETER, characters=len(characters[0]))
-            if not text.startswith("${", position) or (inner := self.parameter(position, depth + 1)) is None:
-                return None
-            parts.append(inner)
-            position = inner.span.end
-
-    def end_of_literal(self, start: int) -> int:
-        """The vendor leaves all up to the matching brace as it is, with any parameter inside."""
-        if start + 1 in self._closing_braces:
-            return self._closing_braces[start + 1] + 1
-        name = _NAME_CHARACTERS.match(self._source.text, start + 2)
-        if name and name[0]:
-            raise TemplateError(
-                "the parameter is never closed", self._source.span(start, name.end()), hint="end it with }"
-            )
-        return start + 2
-
-    @cached_property
-    def _closing_braces(self) -> dict[int, int]:
-        closing, unclosed = {}, []
-        for brace in budget.metered(re.finditer("[{}]", self._source.text), 1):
-            if brace[0] == "{":
-                unclosed.append(brace.start())
-            elif unclosed:
-                closing[unclosed.pop()] = brace.start()
-        return closing
+def _closing_braces(text: str) -> dict[int, int]:
+    """From the position of each opening brace to that of the one that matches it."""
+    closing, unclosed = {}, []
+    for brace in budget.metered(re.finditer("[{}]", text), 1):
+        if brace[0] == "{":
+            unclosed.append(brace.start())
+        elif unclosed:
+            closing[unclosed.pop()] = brace.start()
+    return closing

@@ -73,18 +73,16 @@ class Quirks:
         elif text[1:].isdigit() and not written.slots:
             self._day_steps.append(DayStep(pattern, int(text), span))
 
-    def note_signs(self, number: Stretch, signed_operands: list[Stretch]) -> None:
-        for operand in signed_operands[:1]:
-            start, end = operand.start - number.start, operand.end - number.start
-            fixed = f"{number.text[:start]}({operand.text}){number.text[end:]}"
-            message = "the sign covers all that follows it, so that -12+1 is -13"
-            self._findings.append(Finding(LEADING_SIGN, message, operand.span, f"write {_quoted(fixed)}"))
+    def note_sign(self, number: Stretch, operand: Stretch) -> None:
+        """`operand` starts with a sign that covers more of `number` than it seems to."""
+        start, end = operand.start - number.start, operand.end - number.start
+        fixed = f"{number.text[:start]}({operand.text}){number.text[end:]}"
+        message = "the sign covers all that follows it, so that -12+1 is -13"
+        self._findings.append(Finding(LEADING_SIGN, message, operand.span, f"write {_quoted(fixed)}"))
 
     def note_year_week(self, span: Span) -> None:
         message = "year_week gives the year of the day, so the days around New Year get a week of the wrong year"
-        fix = (
-            "name a week by its Monday, as in $[week_first_day(yyyy-MM-dd)], or write $[YYYY-ww] for weeks from Sunday"
-        )
+        fix = "name a week by its Monday, as in $[week_first_day(yyyy-MM-dd)]; $[YYYY-ww] has weeks from Sunday"
         self._findings.append(Finding(YEAR_WITH_WEEK, message, span, fix))
 
     def _note_step_as_text(self, tail: Stretch, fix: str) -> None:

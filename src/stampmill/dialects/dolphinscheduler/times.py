@@ -9,16 +9,11 @@ from itertools import groupby
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.common.expression import SLOT
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dolphinscheduler import functions, numbers
-from stampmill.dialects.dolphinscheduler.functions import (
-    FUNCTIONS,
-    MAY_HAVE_NUMBER,
-    NEEDS_NUMBER,
-    NO_NUMBER,
-    TIMESTAMP,
-    YEAR_WEEK,
-)
+from stampmill.dialects.dolphinscheduler.functions import FUNCTIONS, TIMESTAMP, YEAR_WEEK, Calendar
 from stampmill.dialects.dolphinscheduler.quirks import IF_NO_DATE, Quirks
 from stampmill.dialects.dolphinscheduler.values import Stretch
 from stampmill.errors import Span, TemplateError, suggest
@@ -37,8 +32,7 @@ _LIKE_A_CALL = re.compile(r" *+([A-Za-z_]{4,}+) *+\(")
 _LIKE_A_FIXED_DAY = re.compile(r"[-+][0-9]{2}(?:[':_]| [0-9A-Za-z])")
 _QUOTED_OR_BRACKET = re.compile(r"'[^']*+'|[()]")
 _STAMP = "yyyyMMddHHmmss"
-# Every field of a pattern has its fewest digits at the first of these times, and its most at the second.
-_NARROWEST, _WIDEST = "2024-01-01T01:01:01Z", "2024-12-20T23:59:59Z"
+_WIDEST = moment("2024-12-20T23:59:59Z").instant  # every field of a pattern has its most digits then
 
 
 class TimeReader:
@@ -52,7 +46,7 @@ class TimeReader:
         if body.text.startswith(TIMESTAMP):
             return self._timestamp(_inside_call(body, TIMESTAMP, _STAMP))
         if body.text.startswith(YEAR_WEEK):
-            pattern, first_weekday = self._arguments(body, YEAR_WEEK, MAY_HAVE_NUMBER)
+            pattern, first_weekday = self._arguments(body, YEAR_WEEK, functions.MAY_HAVE_NUMBER)
             _refuse_columns(pattern)
             self._quirks.note_year_week(self._span)
             return functions.year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
@@ -63,11 +57,11 @@ class TimeReader:
             if name[0] not in FUNCTIONS:
                 hint = "it takes a pattern, or a call of a function that takes one"
                 raise TemplateError(f"{TIMESTAMP} cannot hold {name[0]}", body.cut(*name.span()).span, hint=hint)
-            function = FUNCTIONS[name[0]]
-            written, count = self._arguments(body, name[0], function.arguments)
+            signature, move = FUNCTIONS[name[0]]
+            written, count = self._arguments(body, name[0], signature)
             pattern = _pattern(written)
             self._quirks.note_call(written, pattern)
-            return self._format(function.time(count, self._span), written, pattern)
+            return self._format(move(Calendar.of_run(self._span), count).instant, written, pattern)
         written, step = _split_step(body)
         try:
             pattern = _pattern(written)
@@ -76,43 +70,29 @@ class TimeReader:
         if step is None:
             self._quirks.note_pattern(written, pattern, self._span)
             return self._format(dates.at(self._span), written, pattern)
-        minutes = self._minutes(step)
-        self._quirks.note_step(written, pattern, step, self._span)
-        return self._format(
-            dates.step(functions.run_time(self._span), minutes, "minute", span=self._span), written, pattern
-        )
-
-    def _minutes(self, step: Stretch) -> Node:
-        """`step` starts with its sign."""
         try:
-            minutes = self._number(numbers.read_step(step.cut(1)), step)
+            minutes = numbers.read_step(step, self._quirks)
         except TemplateError as error:
             hint = "all from the last + or - is read as a step; end the $[...] before it, as in $[yyyy-MM]-01 00:00"
             raise (error.but(hint=hint) if _LIKE_A_FIXED_DAY.match(step.text) else error) from None
-        return build.arith("sub", const(0), minutes) if step.text.startswith("-") else minutes
+        self._quirks.note_step(written, pattern, step, self._span)
+        return self._format(Calendar.of_run(self._span).add(minutes, "minute").instant, written, pattern)
 
-    def _number(self, number: numbers.Number, written: Stretch) -> Node:
-        if failure := build.known_failure(number.node):
-            raise failure
-        self._quirks.note_signs(written, number.wide_signs)
-        return number.node
-
-    def _arguments(self, call: Stretch, name: str, signature: str) -> tuple[Stretch, Node]:
+    def _arguments(self, call: Stretch, name: str, signature: str) -> tuple[Stretch, Int]:
         """The pattern, and N. Arguments part at a comma even in quotes."""
         inside = _inside_call(call, name, signature)
-        pattern, *others = [inside.text] if signature == NO_NUMBER else inside.text.split(",", 2)
-        if len(others) > 1 or (not others and signature == NEEDS_NUMBER):
-            cause = f"{name} takes a pattern and {'a' if signature == NEEDS_NUMBER else 'at most one'} number"
-            raise TemplateError(cause, call.span, hint=f"write {name}({signature}), with no comma in the pattern")
-        if not others:
-            return inside, const(0)
-        count = inside.cut(len(pattern) + 1)
-        return inside.cut(0, len(pattern)), self._number(numbers.read_argument(count), count.stripped())
+        pattern, *others = [inside.text] if signature == functions.NO_NUMBER else inside.text.split(",", 2)
+        if not (expected := Signature.parse(signature)).takes(1 + len(others)):
+            hint = f"write {name}({signature}), with no comma in the pattern"
+            raise wrong_count(name, expected.least, expected.most, 1 + inside.text.count(","), call.span, hint)
+        count = numbers.read_argument(inside.cut(len(pattern) + 1), self._quirks) if others else Int.of(0)
+        return inside.cut(0, len(pattern)), count
 
     def _format(self, instant: Node, written: Stretch, pattern: Pattern) -> Node:
         """A system parameter in a pattern is digits, which stand for themselves."""
         if any(field.kind is FieldKind.MILLISECOND for field in pattern.fields):
-            instant = functions.without_fraction(instant, self._span)
+            seconds = Int(dates.epoch(instant, dates.IN_UTC)) // SECOND
+            instant = dates.from_epoch(seconds.node, (SECOND, 1), self._span)
         if not written.slots:
             return dates.format(instant, pattern, span=self._span if pattern.text in self._span.text else written.span)
         pieces = [piece for item in pattern.items for piece in _split_at_slots(item)]
@@ -130,23 +110,16 @@ class TimeReader:
         text = self._formatted(inside)
         if failure := build.known_failure(text):
             raise failure
-        narrowest, widest = (_sample(text, time) for time in (_NARROWEST, _WIDEST))
+        widest = "".join(part.pattern.format(_WIDEST, UTC) for part in (text.args if text.op is Op.CONCAT else [text]))
         hint = f"write all of {_STAMP}, with digits for the fields that are fixed, as in yyyyMMdd000000"
-        if not (widest.isascii() and widest.isdigit() and len(narrowest) <= len(_STAMP) <= len(widest)):
+        if not (widest.isascii() and widest.isdigit() and len(widest) >= len(_STAMP)):
             raise TemplateError(f"{TIMESTAMP} needs a time that is written as {_STAMP}", inside.span, hint=hint)
         # The reader of ISO 8601 would also take 24:00:00, and other numbers of digits.
-        is_stamp = build.compare("lt", build.substring(text, const(8), const(10)), const("24"))
-        if len(narrowest) < len(widest):
-            is_stamp = build.both(build.has_shape(text, "0" * len(_STAMP)), is_stamp)
+        has_hour = build.compare("lt", build.substring(text, const(8), const(10)), const("24"))
+        is_stamp = build.both(build.has_shape(text, "0" * len(_STAMP)), has_hour)
         refusal = build.fail(f"{{}} is not a time written as {_STAMP}", text, type=Type.INSTANT, span=inside.span)
         instant = build.select(is_stamp, dates.read_time(text, span=inside.span), refusal)
-        return build.number(build.arith("floor_div", dates.epoch(instant, span=self._span), const(SECOND)))
-
-
-def _sample(text: Node, time: str) -> str:
-    """What the patterns of a text give if each is applied to `time`."""
-    instant = moment(time).in_zone(UTC)
-    return "".join(part.pattern.format(instant, UTC) for part in (text.args if text.op is Op.CONCAT else [text]))
+        return build.number((Int(dates.epoch(instant, span=self._span)) // SECOND).node)
 
 
 def _split_at_slots(item: Item) -> list[Item]:
@@ -172,9 +145,8 @@ def _split_step(body: Stretch) -> tuple[Stretch, Stretch | None]:
     text = body.text
     sign = text.rfind("+" if "+" in text else "-")
     if sign >= 0 and sign == len(text) - 1:
-        raise TemplateError(
-            "the sign has no number after it", body.cut(sign).span, hint="put a literal sign after the ]"
-        )
+        hint = "put a literal sign after the ]"
+        raise TemplateError("the sign has no number after it", body.cut(sign).span, hint=hint)
     if sign < 0 or not numbers.DIGIT.match(text, sign + 1):
         return body, None
     return body.cut(0, sign), body.cut(sign)
