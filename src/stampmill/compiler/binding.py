@@ -8,9 +8,8 @@ from functools import cached_property, partial
 
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
-from stampmill.compiler.guard import EscapeMode, Guard, Syntax, guarded
+from stampmill.compiler.guard import EscapeMode, Guard, Language, guarded, spaced
 from stampmill.compiler.guard.blanks import refuse_blank_placeholders
-from stampmill.compiler.guard.spacing import spaced
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
@@ -143,7 +142,7 @@ class _Binder:
             case Op.NOW:
                 return dates.from_epoch(Node(Op.INPUT, Type.INT, (), Input("now")))
             case Op.GUARDED:
-                return build.trusted(self._guard.protect(args[0], node.attribute_as(Syntax)))
+                return build.trusted(self._guard.protect(args[0], node.attribute_as(Language)))
         return build.remake(node, args)
 
     def _input(self, name: str, kind: Kind, span: Span | None = None, *, is_record_value: bool = False) -> Node:

@@ -44,7 +44,7 @@ class Op(Enum):
     INDEX = "index", _T.UNBOUND
 
     # Marks for the guard
-    GUARDED = "guarded", _T.UNBOUND | _WRAPPER  # text; a Syntax
+    GUARDED = "guarded", _T.UNBOUND | _WRAPPER  # text; a Language
     TRUSTED = "trusted", _T.UNBOUND | _T.VOUCHED | _WRAPPER  # text
     SPACED = "spaced", _T.UNBOUND | _WRAPPER  # text; whether it shows a time
 

@@ -10,13 +10,21 @@ from typing import Literal, get_args
 from stampmill import limits
 from stampmill.compiler import build, texts
 from stampmill.compiler.guard import places, rules, runs
+from stampmill.compiler.guard.blanks import checked_for_blanks
 from stampmill.compiler.guard.demands import Demand, checked, merged
 from stampmill.compiler.guard.paths import GLOB, PARENT, PathWord, path_around, whole_path
-from stampmill.compiler.guard.places import BLOCK_COMMENT, COMMAND, COMMENTS, PATH, PLACEHOLDER, QUOTES, WORD, Place
+from stampmill.compiler.guard.places import (
+    BLOCK_COMMENT,
+    COMMAND,
+    COMMENTS,
+    PATH,
+    PLACEHOLDER,
+    QUOTES,
+    WORD,
+    Place,
+    sample_of,
+)
 from stampmill.compiler.guard.rules import ONE_WORD as ONE_WORD
-from stampmill.compiler.guard.samples import sample_of
-from stampmill.compiler.guard.spacing import origins
-from stampmill.compiler.guard.variables import checked_for_blanks
 from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span
@@ -44,7 +52,7 @@ _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
 
 
 @dataclass(frozen=True)
-class Syntax:
+class Language:
     """How a language reads the text around a placeholder, and what it takes for one word."""
 
     readings: tuple[re.Pattern[str], ...] = places.ANY_LANGUAGE
@@ -53,14 +61,21 @@ class Syntax:
     escapes: Escapes | None = None  # for a text that is itself quoted: applied to all of it last, under every mode
 
 
-_UNKNOWN_LANGUAGE = Syntax()
+_UNKNOWN_LANGUAGE = Language()
 
 
-def guarded(text: Node, syntax: Syntax = _UNKNOWN_LANGUAGE) -> Node:
+def guarded(text: Node, language: Language = _UNKNOWN_LANGUAGE) -> Node:
     """Marks a text whose placeholders are judged by their places in it, whatever surrounds it."""
     if (text.is_const and not build.has_blank(text)) or text.op in (Op.FAIL, Op.GUARDED, Op.TRUSTED):
         return text
-    return Node(Op.GUARDED, Type.TEXT, (text,), syntax, nullable=text.nullable)
+    return Node(Op.GUARDED, Type.TEXT, (text,), language, nullable=text.nullable)
+
+
+def spaced(text: Node, span: Span | None, *, is_time: bool) -> Node:
+    """Marks a value whose text may hold a space, a fill or a sign: a padded one, `%e`, or a time with no spec."""
+    if text.is_const or text.op in (Op.FAIL, Op.SPACED):
+        return text
+    return Node(Op.SPACED, Type.TEXT, (text,), is_time, span, text.nullable)
 
 
 class Guard:
@@ -69,17 +84,17 @@ class Guard:
         self._mode, self._trusted = mode, trusted
         self._has_blanks = False
         self._exposure: dict[Node, int] = {}
-        self._done: dict[tuple[Node, Place, Syntax], Node] = {}
+        self._done: dict[tuple[Node, Place, Language], Node] = {}
 
-    def protect(self, text: Node, syntax: Syntax) -> Node:
+    def protect(self, text: Node, language: Language) -> Node:
         """Wraps each placeholder of a bound tree that can show a record's text."""
         exposure = _NO_RECORD if self._mode == "none" else self._expose(text)
         if self._has_blanks:
             text = checked_for_blanks(text, self._trusted)
             exposure = self._expose(text)
         if exposure != _NO_RECORD:
-            text = self._protected(text, syntax, None, 0)
-        if escapes := syntax.escapes:
+            text = self._protected(text, language, None, 0)
+        if escapes := language.escapes:
             text = build.concat(build.escape(part, escapes, _span_of(part)) for part in _parts(text))
         return merged(text)
 
@@ -92,7 +107,7 @@ class Guard:
             if node.op is Op.INPUT:
                 exposure = _TEXT if node.attribute_as(Input).is_record_value else _NO_RECORD
             elif node.op is Op.SPACED:
-                inputs = origins(node)
+                inputs = _inputs_of(node)
                 is_time_cell = node.attribute and any(each.is_record_value for each in inputs)
                 exposure = max(known[node.args[0]], _TEXT if is_time_cell else _SPACES if inputs else _NO_RECORD)
             elif node.op.has(Trait.VOUCHED):
@@ -102,16 +117,16 @@ class Guard:
             known[node] = exposure if node.type in (Type.TEXT, Type.ANY, Type.OBJECT) else min(exposure, _NUMBERS)
         return known[root]
 
-    def _protected(self, text: Node, syntax: Syntax, outer: Place | None, depth: int) -> Node:
+    def _protected(self, text: Node, language: Language, outer: Place | None, depth: int) -> Node:
         parts = _parts(text)
         placeholders = [index for index, part in enumerate(parts) if self._exposure[part] != _NO_RECORD]
         sample = "".join(sample_of(part) if self._exposure[part] == _NO_RECORD else PLACEHOLDER for part in parts)
-        if outer is None and not syntax.has_paths:
+        if outer is None and not language.has_paths:
             outer = Place(frozenset([WORD]), "", "", "")
-        readings = _READINGS.get(self._mode, syntax.readings) if syntax == _UNKNOWN_LANGUAGE else syntax.readings
+        readings = _READINGS.get(self._mode, language.readings) if language == _UNKNOWN_LANGUAGE else language.readings
         place_of = dict(zip(placeholders, places.places(sample, readings, outer), strict=True))
         safe = [
-            self._placeholder(part, place_of[i], syntax, depth) if i in place_of else part
+            self._placeholder(part, place_of[i], language, depth) if i in place_of else part
             for i, part in enumerate(parts)
         ]
         joined = safe.copy() if self._mode == "path" else parts  # an encoded slash ends no segment
@@ -146,23 +161,25 @@ class Guard:
     def _path_around(self, place: Place) -> PathWord | None:
         return (self._mode == "path" and whole_path(place.left, place.right)) or path_around(place)
 
-    def _placeholder(self, value: Node, place: Place, syntax: Syntax, depth: int) -> Node:
+    def _placeholder(self, value: Node, place: Place, language: Language, depth: int) -> Node:
         """Looks inside a choice or a range, since the author's own text in those needs no check."""
-        key = (value, place, syntax)
+        key = (value, place, language)
         if key not in self._done:
             if value.op is Op.SELECT and depth < limits.NESTING:
                 condition, *both = value.args
                 branches = (
                     build.fail(rules.EMPTY_SEGMENT, span=_span_of(other), hint=rules.OPTIONAL_SEGMENT_HINT)
                     if self._empties_a_segment(branch, other, place)
-                    else self._protected(branch, syntax, place, depth + 1)
+                    else self._protected(branch, language, place, depth + 1)
                     for branch, other in zip(both, reversed(both), strict=True)
                 )
                 safe = build.select(condition, *branches)
             elif value.op is Op.JOIN_RANGE:
-                safe = replace(value, args=(*value.args[:3], self._protected(value.args[3], syntax, place, depth + 1)))
+                safe = replace(
+                    value, args=(*value.args[:3], self._protected(value.args[3], language, place, depth + 1))
+                )
             else:
-                safe = self._checked(value, place, syntax)
+                safe = self._checked(value, place, language)
             self._done[key] = safe
         return self._done[key]
 
@@ -174,18 +191,18 @@ class Guard:
         path = self._path_around(place)
         return path is not None and path.is_lost_without_a_value and not has_own_slash
 
-    def _checked(self, value: Node, place: Place, syntax: Syntax) -> Node:
+    def _checked(self, value: Node, place: Place, language: Language) -> Node:
         mode, span = self._mode, _span_of(value)
         contexts = place.contexts - COMMENTS or frozenset([WORD, COMMAND])
-        if PATH in contexts and mode in _READINGS and syntax == _UNKNOWN_LANGUAGE:
+        if PATH in contexts and mode in _READINGS and language == _UNKNOWN_LANGUAGE:
             contexts |= {WORD}  # to SQL or a shell, an unquoted path is a word as well
-        rule = rules.rule_for(contexts | (place.contexts & {BLOCK_COMMENT}), place, syntax.word)
+        rule = rules.rule_for(contexts | (place.contexts & {BLOCK_COMMENT}), place, language.word)
         if self._exposure[value] != _TEXT:  # only a sign or a space can do harm
             safe = checked(value, _NO_MINUS, span=span) if "-" in rule.first else value
             return self._kept_whole(safe, contexts, place, span) if self._exposure[value] == _SPACES else safe
         path = self._path_around(place)
         further = [Demand(path.rule() | path.segment_rule(), "path")] if path else []
-        if mode not in ("sql", "hive") and syntax == _UNKNOWN_LANGUAGE and rules.could_be_option(place):
+        if mode not in ("sql", "hive") and language == _UNKNOWN_LANGUAGE and rules.could_be_option(place):
             further.append(_NO_OPTION)
         around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
         if mode == "path":
@@ -201,10 +218,10 @@ class Guard:
             rule = rules.rule_before_escapes(mode, escapes, place)
             return build.escape(checked(value, Demand(rule, "quoted text"), *further, span=span), escapes, span)
         if mode == "shell" and contexts - {PATH} == {WORD} and not place.left.endswith(("\\", "$")):
-            rule = rules.rule_for(contexts - {WORD}, place, syntax.word) | Rule(rules.UNESCAPABLE, segments=PARENT)
+            rule = rules.rule_for(contexts - {WORD}, place, language.word) | Rule(rules.UNESCAPABLE, segments=PARENT)
             value = checked(value, Demand(rule, "command"), *further, span=span)
             quoted = build.concat(["'", build.escape(value, _IN_QUOTES["shell", "'"], span), "'"])
-            return build.select(build.passes(value, replace(syntax.word, pairs=frozenset())), value, quoted)
+            return build.select(build.passes(value, replace(language.word, pairs=frozenset())), value, quoted)
         judged = _less_padding(value, place, path) if value.op is Op.SPACED and contexts == {WORD} else None
         return checked(value, Demand(rule, around), *further, span=span, judged=judged)
 
@@ -233,3 +250,9 @@ def _parts(text: Node) -> tuple[Node, ...]:
 
 def _span_of(value: Node) -> Span | None:
     return value.span or next((arg.span for arg in value.args if arg.span), None)
+
+
+def _inputs_of(text: Node) -> list[Input]:
+    """The inputs of a bound tree, but for those that are trusted."""
+    nodes = postorder([text], lambda node: () if node.op is Op.TRUSTED else node.args)
+    return [node.attribute_as(Input) for node in nodes if node.op is Op.INPUT]

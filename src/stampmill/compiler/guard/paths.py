@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from stampmill.compiler.guard import commands
+from stampmill.compiler.guard import places
 from stampmill.compiler.guard.places import COMMAND, PATH, PLACEHOLDER, QUOTES, Place
 from stampmill.ops.text import CONTROLS, Nameless, Rule, is_nameless
 
@@ -116,13 +116,13 @@ def path_around(place: Place) -> PathWord | None:
         return path
     start, end = _leading(_WORD_LEFT, left[::-1])[::-1], _leading(_WORD_RIGHT, right)
     path = PathWord(_QUOTE.sub("", start), _QUOTE.sub("", end))
-    if path.right == "*" and commands.removes_files(left):  # without the value, rm /data/x* takes the whole folder
+    if path.right == "*" and places.removes_files(left):  # without the value, rm /data/x* takes the whole folder
         path = path._replace(right="")
     word = path.left + PLACEHOLDER + path.right
     if "/" in word or _WINDOWS.search(word) or _FILE_NAME.search(word):
         is_text = _SUBSTITUTION.fullmatch(word) or (is_quoted and not _ROOTED.match(word) and _is_sql_value(left))
         return None if is_text else path
-    is_operand = not word.startswith("-") and commands.removes_files(left)
+    is_operand = not word.startswith("-") and places.removes_files(left)
     return path if is_operand or (is_quoted and _LOCATION.search(left)) else None
 
 
@@ -152,4 +152,4 @@ def _is_beside_the_path(left: str, right: str) -> bool:
 
 def _is_sql_value(left: str) -> bool:
     """A string that a statement compares or stores, such as a date or a ratio, is no relative path."""
-    return commands.is_sql(left) and bool(_SQL_VALUE.search(left)) and not _NAMES_A_PATH.search(left)
+    return places.is_sql(left) and bool(_SQL_VALUE.search(left)) and not _NAMES_A_PATH.search(left)

@@ -10,9 +10,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stampmill.compiler.guard import commands
+from stampmill.compiler.tree import Node
+from stampmill.ops.table import Op
 
 PLACEHOLDER = "\uffff"  # stands for a placeholder in a sample of the text
+UNKNOWN = "0"  # stands there for any other text that varies
 PATH, WORD, COMMENT, BLOCK_COMMENT = "path", "word", "comment", "block_comment"
 COMMAND = "command"  # shell text with rules of its own, where no escape is safe: `...`, "$(...)", ${...}, $'...'
 DOCUMENT = "document"  # a shell's here-document, where quotes are text and $ is not
@@ -20,6 +22,7 @@ QUOTES = ("'", '"')
 COMMENTS = frozenset([COMMENT, BLOCK_COMMENT])
 _WINDOW = 256
 _NOT_PATH = re.compile(r"""[\s'"`]""")
+_SEPARATOR = re.compile(r"[\s,/]+")
 _APOSTROPHE = re.compile(r"(?<=\w)'[\w\s]")
 
 # A reading names each token's context by its group. `open` is a quote or a comment that is never closed.
@@ -44,6 +47,16 @@ _INNER_QUOTES = {
     "'": re.compile(r""""[^"]*+"|(?:(?<!\w)|(?=''\uffff))''[^']++''"""),
     '"': re.compile(r"(?:(?<!\w)|(?='\uffff))'[^']*+'"),
 }
+
+# What the text before a placeholder shows about the command or statement that holds it.
+_COMMAND_END = re.compile(r"(?<!\\)\n|[;|&(`]")
+_SQL_WORD = re.compile(r"\b(?:select|where|values|set|update|having|when|order by|partition)\b", re.IGNORECASE)
+_PROGRAM = r"""(?:^\s*|(?:\bsudo|\bxargs|\bthen|\bdo|\bssh \S+)\s+|["'])(?:/[\w/]*/)?"""
+_REMOVES = re.compile(rf"{_PROGRAM}rm(?:dir)?\s|\b(?:dfs|fs) +-rm(?:r|dir)?\s|\b(?:s3|gsutil) +rm\s")
+_TAKES_FILES = re.compile(
+    rf"{_PROGRAM}(?:rm|rmdir|mkdir|cp|mv|ln|ls|cat|touch|chmod|chown|tar|gzip|grep|rsync|scp|hdfs|hadoop|gsutil)\s"
+)
+_RUNS_ITS_ARGUMENT = re.compile(r"""(?:\b(?:(?:ba|da|k|z)?sh|su)\s(?:[^'"]*\s)?-[a-z]*c|\beval|\bssh\s[^'"]*)\s+\Z""")
 
 
 class Place(NamedTuple):
@@ -135,7 +148,7 @@ def _in_quotes(token: re.Match[str], is_shell: bool) -> Iterator[tuple[int, _Fou
     quote, content, offset = token[0][0], token[0][1:-1], token.start() + 1
     before = token.string[max(0, token.start() - _WINDOW) : token.start()]
     # A placeholder that is all of the quoted text is meant to hold a whole command.
-    is_run = is_shell and content != PLACEHOLDER and commands.runs_next_argument(before)
+    is_run = is_shell and content != PLACEHOLDER and runs_next_argument(before)
     yield from ((position, _Found(quote, "", COMMAND * is_run)) for position in _placeholders(content, offset))
     inner = [
         (match, _Found(quote, match[0][0], match[0][0] * is_run)) for match in _INNER_QUOTES[quote].finditer(content)
@@ -146,3 +159,44 @@ def _in_quotes(token: re.Match[str], is_shell: bool) -> Iterator[tuple[int, _Fou
         inner += [(match, _Found(COMMAND)) for match in _COMMAND_IN_QUOTES.finditer(content) if match[0][0] != "\\"]
     for match, found in inner:
         yield from ((position, found) for position in _placeholders(match[0], offset + match.start()))
+
+
+def sample_of(part: Node) -> str:
+    """What the author's part of the text looks like. White space inside a date does not make a path a statement."""
+    if part.is_const:
+        return str(part.value or "").replace(PLACEHOLDER, "x")
+    if part.op is Op.FORMAT:
+        literals = (item if isinstance(item, str) else UNKNOWN for item in part.pattern.items)
+        return re.sub(rf"[\s{PLACEHOLDER}]", UNKNOWN, "".join(literals))
+    if part.op is Op.SELECT and all(branch.is_const for branch in part.args[1:]):
+        # A separator that a loop leaves out before its first item still starts a word or a segment for the others.
+        shorter, longer = sorted((str(branch.value or "") for branch in part.args[1:]), key=len)
+        if not shorter and _SEPARATOR.fullmatch(longer):
+            return longer
+    return UNKNOWN
+
+
+def _command(before: str) -> str:
+    return _COMMAND_END.split(before)[-1]
+
+
+def is_sql(before: str) -> bool:
+    return bool(_SQL_WORD.search(before)) and not takes_files(before)
+
+
+def removes_files(before: str) -> bool:
+    return "rm" in before and bool(_REMOVES.search(_command(before)))
+
+
+def takes_files(before: str) -> bool:
+    return bool(_TAKES_FILES.search(_command(before)))
+
+
+def takes_options(before: str) -> bool:
+    """A lone `--` ends a command's options."""
+    return " -- " not in _command(before)
+
+
+def runs_next_argument(before: str) -> bool:
+    """Whether a second shell runs the next argument, as after `sh -c` or `ssh host`."""
+    return bool(_RUNS_ITS_ARGUMENT.search(_command(before)))

@@ -7,7 +7,7 @@ import string
 from functools import reduce
 from operator import or_
 
-from stampmill.compiler.guard import commands
+from stampmill.compiler.guard import places
 from stampmill.compiler.guard.paths import PARENT
 from stampmill.compiler.guard.places import BLOCK_COMMENT, COMMAND, DOCUMENT, PATH, PLACEHOLDER, QUOTES, WORD, Place
 from stampmill.ops.text import CONTROLS, Escapes, Rule
@@ -85,8 +85,8 @@ def could_be_option(place: Place) -> bool:
     """Whether the placeholder starts an argument of a command. Quotes do not keep `-r` from being an option."""
     left = place.left
     is_quoted = left.endswith(QUOTES)
-    if not (left[:-1] if is_quoted else left).endswith((" ", "\t")) or not commands.takes_options(left):
+    if not (left[:-1] if is_quoted else left).endswith((" ", "\t")) or not places.takes_options(left):
         return False
     if is_quoted or place.contexts.isdisjoint((WORD, COMMAND)):
-        return is_quoted and commands.takes_files(left)
-    return not commands.is_sql(left)
+        return is_quoted and places.takes_files(left)
+    return not places.is_sql(left)

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from stampmill.compiler import build
 from stampmill.compiler.guard.demands import Demand
 from stampmill.compiler.guard.paths import PARENT, PathWord
-from stampmill.compiler.guard.places import PATH, PLACEHOLDER, Place
+from stampmill.compiler.guard.places import PATH, PLACEHOLDER, UNKNOWN, Place, sample_of
 from stampmill.compiler.guard.rules import segment_around
-from stampmill.compiler.guard.samples import UNKNOWN, sample_of
 from stampmill.compiler.tree import Node
 from stampmill.ops.table import Op
 from stampmill.ops.text import Rule

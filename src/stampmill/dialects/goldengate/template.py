@@ -27,7 +27,7 @@ _WORD = replace(
     first=frozenset("#"),
 )
 _CUTS_TRIED = 8
-_SYNTAX = guard.Syntax((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
+_LANGUAGE = guard.Language((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
@@ -65,7 +65,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     for variable in preprocessor.in_paths:
         variables.read(variable.name, variable.span)
     return variables.parsed(
-        guard.guarded(tree, _SYNTAX),
+        guard.guarded(tree, _LANGUAGE),
         "goldengate",
         placeholders=tuple(placeholders.values()),
         trace=preprocessor.trace.lines,

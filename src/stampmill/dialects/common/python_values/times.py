@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.dates import IN_UTC, Timestamp
-from stampmill.compiler.guard.spacing import spaced
+from stampmill.compiler.guard import spaced
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.dialects.common.python_values.model import Object, Value, holds_none

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
-from stampmill.compiler.guard.spacing import spaced
+from stampmill.compiler.guard import spaced
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.model import Numeral, Object, Value, apply
