@@ -137,7 +137,7 @@ class Job(Compiled):
         It is first proved equal to the plan, until the job ends or for `years` from now. A difference is an error.
         `conn_id` is the Airflow connection with which its sensors look for the inputs.
         """
-        from stampmill.migrate.conversion import convert
+        from stampmill.migrate import convert
 
         conversion = convert(self._file, start, years, conn_id)
         for note in conversion.notes:

@@ -118,12 +118,11 @@ class Compiled:
 
         Without `at`, jobs are compared over their own schedules, from `start` and before `end`.
         """
-        from stampmill.diff.table import change_batches
         from stampmill.runtime.tables import as_table
 
         comparison = self.compare(other)
         stretches = comparison.stretches(Inputs(records, at, **options), start, end)
-        return as_table(change_batches(stretches, comparison.settings, is_held=True))
+        return as_table(comparison.list_changes(stretches, is_held=True))
 
     def stream_diff(
         self,
@@ -136,17 +135,16 @@ class Compiled:
         **options: Unpack[InputOptions],
     ) -> pa.RecordBatchReader:
         """The same rows as `diff`, a batch at a time, in bounded memory."""
-        from stampmill.diff.table import change_batches
         from stampmill.runtime.tables import as_reader
 
         comparison = self.compare(other)
         stretches = comparison.stretches(Inputs(records, at, **options), start, end)
-        return as_reader(change_batches(stretches, comparison.settings))
+        return as_reader(comparison.list_changes(stretches))
 
     def compare(self, other: Self) -> Comparison:
         """Pairs the templates of the two versions. `diff` and the command line stand on this."""
         from stampmill.diff.comparison import Comparison
-        from stampmill.diff.settings import changed_settings
+        from stampmill.diff.versions import changed_settings
 
         if not isinstance(other, Compiled) or isinstance(other, Template) != isinstance(self, Template):
             raise UsageError(

@@ -68,9 +68,10 @@ def test_a_step_is_short_where_that_is_exact(convert):
 
 
 @pytest.mark.parametrize("uri", ["/${YEAR}${MONTH}${DAY}", "/${HOUR}"])
-def test_a_dataset_at_a_skipped_time_is_counted_from_its_first_instance(convert, uri):
+def test_a_dataset_at_a_skipped_time_is_short_too(convert, uri):
     yesterday = event("coord:current(-1)", every=DAILY, since="2023-01-01T07:30Z", uri=uri)
-    assert "{% set origin = " in convert(start="2024-01-01T12:00Z", events={"a": yesterday})
+    text = convert(start="2024-01-01T12:00Z", events={"a": yesterday})
+    assert "{% set day = logical_date.at(7, 30).subtract(days=1) %}" in text
 
 
 def test_the_dags_id_has_the_properties_filled_in(convert):

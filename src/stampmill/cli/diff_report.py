@@ -3,40 +3,94 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+from typing import NamedTuple
 
+import pyarrow as pa
 from rich.text import Text
 
 from stampmill.cli.terminal import harmless
 from stampmill.compiler.diagnostics import counted
-from stampmill.diff.settings import ChangedSetting
-from stampmill.diff.summary import ChangedValue, Example, PartSummary, Runs
+from stampmill.diff.comparison import Pair, Stretch
+from stampmill.diff.versions import ChangedSetting
 from stampmill.explain.text import list_items
 from stampmill.redaction import MASK
+from stampmill.time.moments import Moment
+from stampmill.time.zones import Zone
 
 _WORD = re.compile(r"[0-9]++|[^\W\d_]++|.", re.DOTALL)
-_WORDS_MATCHED = 2000  # matching takes the square of this in time
+_EXAMPLES = 3
 _ITEMS_LISTED = 6
 _COLOURS = {"-": "red", "+": "green"}
+
+
+class _Example(NamedTuple):
+    place: str
+    old: str | None
+    new: str | None
+
+
+@dataclass
+class _Tally:
+    """Counts rows, and keeps the first few and the last."""
+
+    count: int = 0
+    first: list[_Example] = field(default_factory=list)
+    last: _Example | None = None
+
+    def add(self, rows: pa.RecordBatch, zone: Zone) -> None:
+        def example(index: int) -> _Example:
+            cells = {name: rows[name][index] for name in rows.schema.names}
+            at = [str(Moment(cells["at"].value, zone))] if "at" in cells else []
+            row = [f"row {cells['row'].as_py():,}"] if "row" in cells else []
+            old, new = (cells[side].as_py() if side in cells else None for side in ("old", "new"))
+            return _Example(", ".join(at + row), old, new)
+
+        self.count += len(rows)
+        self.first += map(example, range(min(_EXAMPLES - len(self.first), len(rows))))
+        self.last = example(-1)
+
+
+@dataclass
+class PartSummary:
+    pair: Pair
+    compared: int = 0  # the rows that both versions have
+    runs: dict[str, _Tally] = field(default_factory=lambda: defaultdict(_Tally))  # removed ("-") and added ("+")
+    changed: dict[str, _Tally] = field(default_factory=lambda: defaultdict(_Tally))
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.changed or self.runs)
+
+
+def summarise(stretches: Iterable[Stretch]) -> list[PartSummary]:
+    parts: dict[Pair, PartSummary] = {}
+    for stretch in stretches:
+        part = parts.setdefault(stretch.pair, PartSummary(stretch.pair))
+        part.compared += stretch.compared
+        for sign, runs in ("-", stretch.removed), ("+", stretch.added):
+            if runs:
+                part.runs[sign].add(runs, part.pair.zone)
+        for name, changes in stretch.changes.items():
+            part.changed[name].add(changes, part.pair.zone)
+    return list(parts.values())
 
 
 def report(parts: Sequence[PartSummary], settings: Sequence[ChangedSetting], unit: str) -> Iterator[Text]:
     """`unit` is what a row is, such as "run"."""
     for name, old, new in settings:
         yield Text(harmless(f"{name}: {'added' if old is None else 'removed' if new is None else 'changed'}"), "bold")
-        for sign, text in ("-", old), ("+", new):
-            if text is not None:
-                yield Text.assemble("  ", _signed(sign, Text(harmless(text))))
+        yield from (Text.assemble("  ", line) for line in _show_whole(old, new))
     for part in parts:
         of_part = "" if part.pair.name is None else f" of {part.pair.name}"
-        yield from _describe_runs(part.removed, f"{of_part} removed", "-")
-        yield from _describe_runs(part.added, f"{of_part} added", "+")
-        for names, value in _group_alike(part):
-            verb = _describe_presence(part, names[0])
-            title = f"{', '.join(names)}: {verb} in {value.count:,} of {counted(part.compared, unit)}"
-            yield Text(harmless(title), "bold")
-            yield from _describe_examples(value.examples)
+        for sign, verb in ("-", "removed"), ("+", "added"):
+            if runs := part.runs.get(sign):
+                yield Text(harmless(f"{counted(runs.count, 'run')}{of_part} {verb}"), "bold")
+                yield Text(f"  {sign} {_list_times(runs)}", _COLOURS[sign])
+        yield from _describe_values(part, unit)
     yield Text(_describe_totals(parts, len(settings), unit))
 
 
@@ -51,32 +105,30 @@ def _describe_totals(parts: Sequence[PartSummary], setting_count: int, unit: str
     return f"Changes in {settings}{changed:,} of {values}, over the {compared} that both versions have."
 
 
-def _describe_runs(runs: Runs, what: str, sign: str) -> Iterator[Text]:
-    if runs.count:
-        times = [*map(str, runs.first), *["..."] * (runs.count > len(runs.first) + 1)]
-        times += [str(runs.last)] * (runs.count > len(runs.first))
-        yield Text(harmless(counted(runs.count, "run") + what), "bold")
-        yield Text(f"  {sign} {', '.join(times)}", _COLOURS[sign])
+def _list_times(runs: _Tally) -> str:
+    times = [example.place for example in runs.first] + ["..."] * (runs.count > _EXAMPLES + 1)
+    return ", ".join([*times, runs.last.place] if runs.last and runs.count > _EXAMPLES else times)
 
 
-def _describe_presence(part: PartSummary, name: str) -> str:
-    return "added" if name not in part.pair.old.names else "changed" if name in part.pair.new.names else "removed"
-
-
-def _group_alike(part: PartSummary) -> Iterator[tuple[list[str], ChangedValue]]:
-    """Values that would be reported in the same words, such as an input and the property that holds it."""
-    groups: dict[object, list[str]] = {}
+def _describe_values(part: PartSummary, unit: str) -> Iterator[Text]:
+    """Values that would be reported in the same words, such as an input and its property, share an entry."""
+    groups = defaultdict(list)
     for name in part.pair.names:
         if value := part.changed.get(name):
-            groups.setdefault((_describe_presence(part, name), value.count, *value.examples), []).append(name)
-    return ((names, part.changed[names[0]]) for names in groups.values())
+            verb = (
+                "added" if name not in part.pair.old.names else "changed" if name in part.pair.new.names else "removed"
+            )
+            groups[verb, value.count, tuple(value.first)].append(name)
+    for (verb, count, examples), names in groups.items():
+        yield Text(harmless(f"{', '.join(names)}: {verb} in {count:,} of {counted(part.compared, unit)}"), "bold")
+        yield from _describe_examples(examples)
 
 
-def _describe_examples(examples: list[Example]) -> Iterator[Text]:
+def _describe_examples(examples: Iterable[_Example]) -> Iterator[Text]:
     """An example that only repeats an earlier one is left out, and a text of several lines is shown once."""
     distinct: dict[tuple[str | None, str | None], str] = {}
-    for at, row, old, new in examples:
-        distinct.setdefault((old, new), ", ".join(filter(None, [at and str(at), f"row {row:,}" if row else None])))
+    for place, old, new in examples:
+        distinct.setdefault((old, new), place)
         if "\n" in f"{old}{new}":
             break
     margin = max(map(len, distinct.values()))
@@ -88,7 +140,7 @@ def _describe_examples(examples: list[Example]) -> Iterator[Text]:
 
 def _describe_change(old: str | None, new: str | None) -> Iterator[Text]:
     if old is None or new is None:
-        yield from (_signed(sign, Text(harmless(text))) for sign, text in (("-", old), ("+", new)) if text is not None)
+        yield from _show_whole(old, new)
         return
     if old == new:
         yield Text("a secret changed" + f", in {harmless(old)}" * (old != MASK))
@@ -102,13 +154,14 @@ def _describe_change(old: str | None, new: str | None) -> Iterator[Text]:
     old_text, new_text = _mark_differences(harmless(old), harmless(new))
     lines = [_signed(sign, text) for sign, text in (("-", old_text), ("+", new_text)) if text or not is_list]
     if staying:
-        note = (
-            f"{counted(len(staying), 'item')} unchanged"
-            if went or came
-            else "the same items, in another order or number"
-        )
+        unchanged = f"{counted(len(staying), 'item')} unchanged"
+        note = unchanged if went or came else "the same items, in another order or number"
         lines[-1].append(f"  ({note})", "dim")
     yield from lines
+
+
+def _show_whole(old: str | None, new: str | None) -> list[Text]:
+    return [_signed(sign, Text(harmless(text))) for sign, text in (("-", old), ("+", new)) if text is not None]
 
 
 def _list_some(items: list[str]) -> str:
@@ -123,26 +176,11 @@ def _signed(sign: str, text: Text) -> Text:
 
 
 def _mark_differences(old: str, new: str) -> tuple[Text, Text]:
-    """Marks the words that only one text has. Of very long ones, it marks all between the first and the last."""
-    if not old or not new:
-        return Text(old), Text(new)
-    words = _WORD.findall(old), _WORD.findall(new)
-    start = _count_equal(*words)
-    end = _count_equal(*(each[start:][::-1] for each in words))
-    middles = [each[start : len(each) - end] for each in words]
-    is_short = max(map(len, middles)) <= _WORDS_MATCHED
-    blocks = SequenceMatcher(None, middles[0], middles[1]).get_matching_blocks()[:-1] if is_short else []
-
-    def mark(side: int, sign: str) -> Text:
-        text, middle, position = Text("".join(words[side][:start])), middles[side], 0
-        for first, size in [*((block[side], block.size) for block in blocks), (len(middle), 0)]:
-            text.append("".join(middle[position:first]), f"reverse {_COLOURS[sign]}")
-            text.append("".join(middle[first : (position := first + size)]))
-        return text.append("".join(words[side][start + len(middle) :]))
-
-    return mark(0, "-"), mark(1, "+")
-
-
-def _count_equal(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (one, other) in pairs if one != other), min(len(old), len(new)))
+    """Marks each text from the first word that differs to the last."""
+    texts, words = (Text(old), Text(new)), [_WORD.findall(old), _WORD.findall(new)]
+    if old and new:
+        start = commonprefix(words)  # noqa: RUF071 (these are not paths)
+        end = commonprefix([each[len(start) :][::-1] for each in words])  # noqa: RUF071
+        for text, colour in zip(texts, _COLOURS.values(), strict=True):
+            text.stylize(f"reverse {colour}", len("".join(start)), len(text) - len("".join(end)))
+    return texts

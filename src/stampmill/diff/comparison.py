@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,27 +11,20 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill.diff.alignment import align
-from stampmill.diff.settings import ChangedSetting
-from stampmill.diff.versions import Version, withholding_secrets
+from stampmill import limits
+from stampmill.diff.versions import ChangedSetting, Version, withholding_secrets
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError
 from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs, in_templates_zone
+from stampmill.records.pairing import too_many_rows
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment, When
 from stampmill.time.zones import NAIVE, Zone
 
-
-class Changes(NamedTuple):
-    """The rows in which one value differs, with secrets masked. `keys` say which rows they are."""
-
-    name: str | None  # None for the runs of a job that has no values
-    keys: pa.RecordBatch
-    old: pa.Array
-    new: pa.Array
+_TEXT_COLUMNS = ("name", "old", "new")
 
 
 class Stretch(NamedTuple):
@@ -39,9 +33,21 @@ class Stretch(NamedTuple):
     pair: Pair
     keys: pa.Schema  # `at` under a schedule, and `row` with records
     compared: int  # the rows that both versions have
-    changes: list[Changes]  # in those rows
+    changes: dict[str, pa.RecordBatch]  # for each value that differs in those rows: keys, `name`, `old` and `new`
     removed: pa.RecordBatch | None = None  # the runs that only the old version has, with its texts
     added: pa.RecordBatch | None = None
+
+    def list_rows(self) -> Iterator[pa.RecordBatch]:
+        """The changes, and a row for each value of a run that only one version has."""
+        yield from self.changes.values()
+        for version, runs in (self.pair.old, self.removed), (self.pair.new, self.added):
+            if runs:
+                keys, nulls = runs.select(["at"]), pa.nulls(runs.num_rows, pa.string())
+                for name in version.names:
+                    texts = version.shown(name, runs)
+                    yield _as_rows(keys, name, *((texts, nulls) if version is self.pair.old else (nulls, texts)))
+                if not version.names:
+                    yield _as_rows(keys, self.pair.name, nulls, nulls)
 
 
 class Pair:
@@ -54,16 +60,24 @@ class Pair:
         self.names = list(dict.fromkeys([*self.old.names, *self.new.names]))
         self.zone: Zone = NAIVE  # whose clock the runs follow
 
-    def changes(self, keys: pa.RecordBatch, old_rows: pa.RecordBatch, new_rows: pa.RecordBatch) -> list[Changes]:
-        found = []
+    def compare(self, keys: pa.RecordBatch, old_rows: pa.RecordBatch, new_rows: pa.RecordBatch) -> Stretch:
+        changes = {}
         for name in self.names:
             old, new = self.old.compared(name, old_rows), self.new.compared(name, new_rows)
             if not old.equals(new):
                 one_is_null = compute.xor(old.is_null(), new.is_null())
                 differs = compute.coalesce(compute.not_equal(old, new), one_is_null)
                 texts = self.old.shown(name, old_rows, differs), self.new.shown(name, new_rows, differs)
-                found.append(Changes(name, keys.filter(differs), *texts))
-        return found
+                changes[name] = _as_rows(keys.filter(differs), name, *texts)
+        return Stretch(self, keys.schema, old_rows.num_rows, changes)
+
+    def compare_runs(self, old: pa.RecordBatch, new: pa.RecordBatch) -> Stretch:
+        """Matches the runs of one span of time by their times."""
+        if old["at"].equals(new["at"]):
+            return self.compare(old.select(["at"]), old, new)
+        stays, stayed = compute.is_in(old["at"], new["at"]), compute.is_in(new["at"], old["at"])
+        shared = self.compare(old.select(["at"]).filter(stays), old.filter(stays), new.filter(stayed))
+        return shared._replace(removed=old.filter(compute.invert(stays)), added=new.filter(compute.invert(stayed)))
 
 
 class Comparison:
@@ -108,6 +122,20 @@ class Comparison:
             raise UsageError("start and end (--from, --to) need a schedule, and there is none to cut", hint=hint)
         return self._over_the_same_rows(inputs)
 
+    def list_changes(self, stretches: Iterator[Stretch], *, is_held: bool = False) -> Iterator[pa.RecordBatch]:
+        """Every difference as a row, in at least one batch. If the caller holds them all, the limit on rows applies."""
+        total = 0
+        for number, stretch in enumerate(stretches):
+            if not number:
+                schema = pa.schema([*stretch.keys, *((name, pa.string()) for name in _TEXT_COLUMNS)])
+                yield pa.RecordBatch.from_pylist([setting._asdict() for setting in self.settings], schema)
+            if batches := list(stretch.list_rows()):
+                rows = pa.concat_batches(batches)
+                if is_held and (total := total + rows.num_rows) > limits.ROWS_IN_MEMORY:
+                    raise too_many_rows()
+                is_in_order = len(batches) == 1 or not stretch.keys.names
+                yield rows if is_in_order else rows.sort_by([(name, "ascending") for name in stretch.keys.names])
+
     def _over_the_same_rows(self, inputs: Inputs) -> Iterator[Stretch]:
         """One program holds both versions, so the records are read once and shared work is done once."""
         record_count = rows_before = 0
@@ -122,9 +150,7 @@ class Comparison:
             if inputs.records is not None or _is_a_list_of_times(inputs.at):
                 keys = keys.append_column("row", _row_numbers(rows_before, rows.num_rows, record_count))
             rows_before += rows.num_rows
-            yield from (
-                Stretch(pair, keys.schema, rows.num_rows, pair.changes(keys, rows, rows)) for pair in self.pairs
-            )
+            yield from (pair.compare(keys, rows, rows) for pair in self.pairs)
 
     def _over_own_schedules(self, inputs: Inputs, start: When | None, end: When | None) -> Iterator[Stretch]:
         planned = []
@@ -143,9 +169,24 @@ class Comparison:
             raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
         plans = (withholding_secrets(runner.batches(replace(inputs, at=runs))) for runner, runs in planned)
         for pair in self.pairs:
-            for old, new, removed, added in align(next(plans), next(plans)):
-                keys = old.select(["at"])
-                yield Stretch(pair, keys.schema, old.num_rows, pair.changes(keys, old, new), removed, added)
+            yield from (pair.compare_runs(old, new) for old, new in _align(next(plans), next(plans)))
+
+
+def _align(*plans: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    """Cuts the plans at the same times, holding one batch of each. The first cut is empty, so there is always one."""
+    held = [next(plan) for plan in plans]
+    yield [runs[:0] for runs in held]
+    while any(held := [runs or next(filter(None, plan), runs) for runs, plan in zip(held, plans, strict=True)]):
+        # Up to the earliest end, no plan has runs that are still to come.
+        end = min(runs["at"][-1].value for runs in held if runs)
+        counts = [bisect_right(runs["at"], end, key=lambda at: at.value) for runs in held]
+        yield [runs[:count] for runs, count in zip(held, counts, strict=True)]
+        held = [runs[count:] for runs, count in zip(held, counts, strict=True)]
+
+
+def _as_rows(keys: pa.RecordBatch, name: str | None, old: pa.Array, new: pa.Array) -> pa.RecordBatch:
+    names = pa.repeat(pa.scalar(name, pa.string()), len(old))
+    return pa.record_batch([*keys.columns, names, old, new], names=[*keys.schema.names, *_TEXT_COLUMNS])
 
 
 def _is_a_list_of_times(at: object) -> bool:

@@ -1,15 +1,17 @@
-"""One side of a comparison: the templates to expand, and which of their texts may be shown."""
+"""The sides of a comparison: the templates to expand, which of their texts may be shown, and the jobs' settings."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.compiler.secrets import Secrets
 from stampmill.errors import DataError, Error, MaskingWarning, warn, warn_of_masking
+from stampmill.jobs.model import JobFile, JobPart, text_of
 from stampmill.redaction import CLUES, MASK, is_secret, redacted
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output
@@ -86,3 +88,30 @@ def withholding_secrets(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Record
             hint = "show_secrets (--show-secrets) gives the reason"
             raise DataError("a value that holds a secret fails", hint=hint, row=error.row, trail=error.trail) from None
         raise
+
+
+class ChangedSetting(NamedTuple):
+    """A text is None if its version leaves the setting out."""
+
+    name: str
+    old: str | None
+    new: str | None
+
+
+def changed_settings(old: JobFile, new: JobFile) -> Iterator[ChangedSetting]:
+    """A part or an event that only one version has is left out, since its values show it."""
+    if len(old.parts) == len(new.parts) == 1:
+        pairs = [("", old.parts[0], new.parts[0])]
+    else:
+        by_name = {part.name: part for part in new.parts}
+        pairs = [(f"{part.name}.", part, by_name[part.name]) for part in old.parts if part.name in by_name]
+    for prefix, old_part, new_part in pairs:
+        olds, news = _own_settings(old_part, new_part), _own_settings(new_part, old_part)
+        for name, text in olds.items():
+            if name in news and text != news[name]:
+                yield ChangedSetting(f"{prefix}setting.{name}", text, news[name])
+
+
+def _own_settings(part: JobPart, other: JobPart) -> dict[str, str | None]:
+    named = {name: text_of(part.settings.get(name)) for name in part.settings | other.settings}
+    return named | part.implied_settings()

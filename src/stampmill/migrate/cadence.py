@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from stampmill.jobs.coordinator import Dataset
@@ -37,18 +37,28 @@ class Cadence:
     @cached_property
     def _lag(self) -> int | None:
         """How long after its current instance each run is, if that is the same for all."""
-        lags = map(self._lag_of, self._runs)
-        first = next(lags)
-        return first if all(lag == first for lag in lags) else None
+        return _only(run - self._instance_before(run)[1] for run in self._runs)
 
-    def _lag_of(self, run: int) -> int:
+    @cached_property
+    def _days_behind(self) -> int | None:
+        """For days at a time that the clocks skip or repeat: how many dates in UTC each run is after its instance.
+
+        The instance is taken as if the clocks never changed. It is None unless the count is the same for all runs.
+        """
+        if self.is_regular or self.unit != "day":
+            return None
+        first = self.origin // civil.DAY
+        return _only(run // civil.DAY - first - self._instance_before(run)[0] * self.size for run in self._runs)
+
+    def _instance_before(self, run: int) -> tuple[int, int]:
+        """Its number and its time."""
         if self.period:
-            return (run - self.origin) % self.period
+            return (run - self.origin) // self.period, run - (run - self.origin) % self.period
         step, days = (steps.add_months, 30.436875) if self.unit == "month" else (steps.add_days, 1)
         number = int((run - self.origin) / (days * civil.DAY * self.size)) + 1
         while (instance := step(self.origin, number * self.size, self.clock.zone)) > run:
             number -= 1
-        return run - instance
+        return number, instance
 
     def step(self, before: Statements, time: str, count: Number) -> str:
         if self.period and isinstance(count, int):
@@ -61,8 +71,10 @@ class Cadence:
         origin = before.name("origin", times.fixed_time(self.origin))
         if self.is_regular or self.unit != "day":
             return self.step(before, origin, number)
-        day = add(origin, jinja.times(number, self.size), "day")
-        return self.clock.undo_changes(before, day, (self._wall - self.origin) // civil.SECOND)
+        return self._undo_changes(before, add(origin, jinja.times(number, self.size), "day"))
+
+    def _undo_changes(self, before: Statements, time: str) -> str:
+        return self.clock.undo_changes(before, time, (self._wall - self.origin) // civil.SECOND, self.time_of_day)
 
     def number(self, before: Statements, time: str) -> Number:
         """The number of the last instance at or before a time. The first instance is 0."""
@@ -92,7 +104,7 @@ class Cadence:
         """Sets what every instance needs, so that a loop does not set it on each turn."""
         if self._has_short_form:
             self.time(before, 0)
-        else:
+        elif self._days_behind is None:
             self.number(before, RUN)
 
     @property
@@ -102,6 +114,9 @@ class Cadence:
 
     def time(self, before: Statements, count: Number) -> str:
         """The time of `current(count)`."""
+        if self._days_behind is not None:
+            first, days = civil.to_datetime(self.origin), minus(jinja.times(count, self.size), self._days_behind)
+            return self._undo_changes(before, add(f"{RUN}.at({first.hour}, {first.minute})", days, "day"))
         if not self._has_short_form:
             return self._from_origin(before, plus(self.number(before, RUN), count))
         if self._lag is not None:
@@ -116,3 +131,10 @@ class Cadence:
             since = minus(Code(f"{RUN}.int_timestamp"), self.origin // civil.SECOND)
             current = f"{RUN}.subtract(seconds={operand(since, Level.PRODUCT)} % {self.period // civil.SECOND})"
         return self.step(before, before.name("current", current), count)
+
+
+def _only(values: Iterable[int]) -> int | None:
+    """The value that all are equal to, if there is one."""
+    rest = iter(values)
+    first = next(rest)
+    return first if all(value == first for value in rest) else None

@@ -54,12 +54,11 @@ class Proof:
         outputs = (Output(replace(side, shows_secrets=True), "none", "text") for side in sides)  # already masked
         old, new = ([TemplateGroup(TemplateRunner([output], "auto"), self.runs)] for output in outputs)
         for stretch in Comparison(old, new).stretches(Inputs()):
-            for changes in stretch.changes:
-                at = changes.keys["at"][0].as_py().isoformat()
-                texts = [redacted(side[0].as_py()) for side in (changes.old, changes.new)]
+            for changes in stretch.changes.values():
+                at, texts = changes["at"][0].as_py(), [redacted(changes[side][0].as_py()) for side in ("old", "new")]
                 start = max(0, len(commonprefix(texts)) - _SHOWN_BEFORE)  # noqa: RUF071 (these are not paths)
                 plan, dag = (shown(text[start:]) for text in texts)
-                raise TemplateError(f"Airflow would differ at {at}: the plan has {plan}, and the DAG {dag}")
+                raise TemplateError(f"Airflow would differ at {at.isoformat()}: the plan has {plan}, and the DAG {dag}")
         self._values += len(self.instants)
 
     def __str__(self) -> str:

@@ -100,6 +100,12 @@ class Clock:
             for change, before, after in self._changes
         )
 
+    def _keeps_date(self, time_of_day: int) -> bool:
+        """Whether that time of day is too far from midnight for a clock change to move it to another date."""
+        offsets = [self.zone.offset(self.since), *(after for _, _, after in self._changes)]
+        reach = max(offsets) - min(offsets)
+        return reach <= time_of_day < civil.DAY - reach
+
     @property
     def _is_utc(self) -> bool:
         return self.is_steady and not self.zone.offset(self.since)
@@ -125,12 +131,15 @@ class Clock:
             return add(time, count, unit)
         if unit in ("month", "year") or (time_of_day is not None and not self.skips_or_repeats(time_of_day)):
             return self.to_utc(add(self.local(time), count, unit))
-        return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)))
+        return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)), None)
 
-    def undo_changes(self, before: Statements, time: str, offset: Number) -> str:
+    def undo_changes(self, before: Statements, time: str, offset: Number, time_of_day: int | None) -> str:
         """Moves a time that is whole days of 24 hours from one with that `offset`, so that the clock reads the same."""
         time = before.name("day", time)
         change = before.number("change", minus(self.offset(time), offset))
-        moved = before.name("moved", f"{time}.subtract(seconds={change})")
+        moved = f"{time}.subtract(seconds={change})"
+        if time_of_day is not None and self._keeps_date(time_of_day):
+            return moved
+        moved = before.name("moved", moved)
         is_on_target = f"{self.local(moved)}.day == {add(time, offset, 'second')}.day"
         return before.name("stepped", f"{moved} if {is_on_target} else {time}")

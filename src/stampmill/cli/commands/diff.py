@@ -11,24 +11,14 @@ import click
 
 from stampmill import dialects
 from stampmill.cli import display, mistakes
-from stampmill.cli.diff_report import report
+from stampmill.cli.diff_report import report, summarise
 from stampmill.cli.inputs import open_inputs
-from stampmill.cli.options import (
-    REPORT,
-    Section,
-    command,
-    dialect_option,
-    dialect_options,
-    pair,
-    utf8,
-)
+from stampmill.cli.options import REPORT, Section, command, dialect_option, dialect_options, pair, utf8
 from stampmill.cli.request import ROWS, Request
 from stampmill.cli.subject import Subject, within
 from stampmill.cli.terminal import Harmless, tell
 from stampmill.compiler.parsed import Parsed
 from stampmill.diff.comparison import Comparison, Stretch
-from stampmill.diff.summary import summarise
-from stampmill.diff.table import change_batches
 from stampmill.errors import DataError
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write import writers
@@ -140,7 +130,7 @@ def _require_rows(stretches: Iterator[Stretch]) -> Iterator[Stretch]:
 
 
 def _write_every_change(stretches: Iterator[Stretch], comparison: Comparison, request: Request) -> bool:
-    batches = change_batches(stretches, comparison.settings)
+    batches = comparison.list_changes(stretches)
     first = next((batch for batch in batches if batch.num_rows), None)
     if first is not None:
         # A reader that stops early, such as `head`, must not turn the status into 0.

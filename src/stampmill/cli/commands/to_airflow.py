@@ -14,7 +14,7 @@ from stampmill.cli.terminal import tell
 from stampmill.errors import MaskingWarning
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import destination
-from stampmill.migrate.conversion import convert
+from stampmill.migrate import convert
 
 _EXAMPLE = r"""
 stampmill to-airflow examples/oozie --from 2024-04-01
