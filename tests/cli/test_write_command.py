@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
-from stampmill.cli import progress
+from stampmill.cli import terminal
 
 CSV = "id,region,ts\n007,east,2024-03-10T04:59Z\n8,a/b,2024-03-10T05:00Z\n"
 BAD = "id,k,ts\n1,a,2024-01-01\n2,..,2024-01-01\n3,,2024-01-01\n4,b,=soon\n5,c,2024-01-02\n"
@@ -34,8 +34,8 @@ def test_the_types_and_the_counts_are_told(write):
 
 
 def test_progress_is_shown_on_a_terminal_and_cleared(write, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(progress, "_REDRAW_SECONDS", 0)
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(terminal, "_REDRAW_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     shown = write("lake/{region}", "--types", "text").err

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any, cast
 
@@ -13,9 +13,8 @@ import click
 import pyarrow as pa
 
 from stampmill.cli.inputs import OpenInputs
-from stampmill.cli.progress import watched
 from stampmill.cli.request import Request
-from stampmill.cli.terminal import Harmless, is_terminal, tell
+from stampmill.cli.terminal import Harmless, is_terminal, tell, watched
 from stampmill.compiler import build
 from stampmill.compiler.diagnostics import counted
 from stampmill.compiler.guard import guarded
@@ -31,11 +30,14 @@ from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import Runner
 from stampmill.runtime.tables import reorderable, without_rows
+from stampmill.schedules.schedule import Schedule
+from stampmill.time.zones import UTC
 
 if TYPE_CHECKING:
     from stampmill.cli.display import Show
 
 _OUTCOMES = {None: "written as null", "skip": "left out", "empty": "written as empty text"}
+_MOST_RUNS_COUNTED = 1_000_000_000
 _SUFFIXES = ".csv, .tsv, .jsonl, .parquet or .arrow"
 
 
@@ -46,6 +48,15 @@ class Results:
     made: Collection[str] = ()  # the columns that templates give
     own: Collection[str] = ()  # those of them whose first character is never a record's
     take_rejected: Callable[[int, int], list[int]] | None = None  # as in `RejectingRunner`
+
+    def share_done(self, rows: int) -> float | None:
+        if isinstance(self.opened.inputs.at, Schedule):
+            return rows / max(1, self._run_count * (self.opened.records.count if self.opened.records else 1))
+        return self.opened.records.share_read() if self.opened.records else None
+
+    @cached_property
+    def _run_count(self) -> int:
+        return int(self.opened.inputs.at.in_zone(UTC).count(_MOST_RUNS_COUNTED))
 
 
 def output_format(request: Request, *, is_one_column: bool) -> Format:
@@ -80,7 +91,8 @@ def deliver(request: Request, format: Format, results: Results, files: Iterable[
     path, input_files = request.output.path or STANDARD_STREAM, request.input_files(files)
     with destination(path, input_files, is_gzipped=format.is_gzipped) as file:
         to_terminal = not format.is_gzipped and file.isatty()
-        with watched(results.batches, results.opened, is_hidden=to_terminal) as batches:
+        with watched(results.batches, results.share_done, is_hidden=to_terminal) as shown:
+            batches: Iterator[pa.RecordBatch] = shown
             if refuses_formulas(request, format) and not results.take_rejected:
                 batches = formulas.without_formulas(batches, results.own)
             batches = (batch for _, batch in nulls.applied(replace(results, batches=batches)))

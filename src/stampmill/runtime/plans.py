@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from stampmill import limits
-from stampmill.errors import Error, UsageError, warn
+from stampmill.errors import UsageError, warn, within
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -72,11 +72,9 @@ def _in_turn(
         raise UsageError("some of the job's schedules have a zone, and some have none", hint="give tz (--tz)")
     for group, schedule in runs:
         label = pa.scalar(group.name, pa.string())
-        try:
+        with within(f"the {part_column} {group.name!r}"):
             for batch in group.runner.batches(Inputs(at=schedule, threads=threads)):
                 own = dict(zip(batch.schema.names, batch.columns, strict=True))
                 nulls = pa.nulls(batch.num_rows, pa.string())
                 columns = [own["at"], pa.repeat(label, batch.num_rows), *(own.get(name, nulls) for name in names)]
                 yield pa.record_batch(columns, names=["at", part_column, *names])
-        except Error as error:
-            raise error.but(trail=(*error.trail, f"in the {part_column} {group.name!r}")) from None

@@ -13,7 +13,6 @@ import click
 
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, OptionGroup, command, dialect_options
-from stampmill.cli.progress import watched
 from stampmill.cli.rejected import REJECTS, Check, RejectingRunner, formula_rows, open_rejects
 from stampmill.cli.request import KEEP, ROWS, OutputOptions, Request
 from stampmill.cli.results import (
@@ -26,11 +25,12 @@ from stampmill.cli.results import (
     texts_alone,
     with_line_end,
 )
-from stampmill.cli.subject import FILE, NAMED_TEMPLATES, TEMPLATE_COLUMN, TEXT, Subject, within
-from stampmill.cli.terminal import tell
+from stampmill.cli.subject import FILE, NAMED_TEMPLATES, TEMPLATE_COLUMN, TEXT, Subject
+from stampmill.cli.terminal import tell, watched
 from stampmill.compiler.diagnostics import counted
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import split
+from stampmill.errors import within
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.write.formulas import may_start_with_a_record
 from stampmill.io.write.rejects import failed_rows, null_rows
@@ -96,9 +96,9 @@ def _to_one_output(request: Request, own: _Own) -> None:
     runner = _runner_of(request.subject, as_lines=as_lines)
     outputs = runner.outputs if isinstance(runner, TemplateRunner) else ()
     authored = [output.name or TEXT_COLUMN for output in outputs if not may_start_with_a_record(output.parsed.tree)]
-    checks: list[Check] = (
-        [partial(null_rows, use=runner.columns)] if null_rule(request, as_lines=as_lines) == "error" else []
-    )
+    checks: list[Check] = []
+    if null_rule(request, as_lines=as_lines) == "error":
+        checks.append(partial(null_rows, use=runner.columns))
     if refuses_formulas(request, format):
         checks.append(formula_rows(runner.names, None if request.keep == "all" else list(request.keep), authored))
     with _expanded(request, own, runner, checks, as_lines=as_lines) as results:
@@ -118,16 +118,14 @@ def _to_a_file_each(request: Request, each_to: str, own: _Own) -> None:
     runner = _runner_of(subject, *beside, as_lines=True)
     folder = os.path.dirname(outline_of(split(path.parsed.tree)).partition(PLACEHOLDER)[0])
     files = RowFiles(folder, request.input_files(runner.files), force=own.force, joins=own.group, reserved=own.rejects)
-    nulls, has_null = (
-        NullRows(null_rule(request, as_lines=True), never_empty=_EACH_TO),
-        partial(null_rows, use=runner.columns),
-    )
+    nulls = NullRows(null_rule(request, as_lines=True), never_empty=_EACH_TO)
+    has_null = partial(null_rows, use=runner.columns)
     checks: dict[str | None, list[Check]] = {
         "error": [has_null],
         "empty": [lambda chunk: has_null(chunk._replace(arrays=chunk.arrays[1:2]))],  # in the path
     }
     with _expanded(request, own, runner, checks.get(nulls.rule, []), as_lines=True) as results:
-        with watched(results.batches, results.opened) as batches:
+        with watched(results.batches, results.share_done) as batches:
             count = files.write(
                 Row(int(number), path, *map(str.encode, [text, *header]))
                 for numbers, batch in nulls.applied(replace(results, batches=batches))

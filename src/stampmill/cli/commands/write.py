@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import fields, replace
 from typing import Any, get_args
 
@@ -13,11 +12,10 @@ import click
 
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import Section, command, dialect_options
-from stampmill.cli.progress import watched, with_progress
 from stampmill.cli.rejected import REJECTS
 from stampmill.cli.request import ROWS, Request
 from stampmill.cli.subject import FILE, TEXT, Subject
-from stampmill.cli.terminal import is_terminal, tell
+from stampmill.cli.terminal import tell, watched
 from stampmill.errors import DataError
 from stampmill.io.lake.columns import SchemaMode
 from stampmill.io.lake.files import Compression, LakeFormat
@@ -103,11 +101,10 @@ def write(**given: Any) -> None:
     ):
 
         def watch(parts: Iterator[FileRows], total: int) -> Iterator[FileRows]:
-            if not is_terminal(sys.stderr):
-                return parts
-            return bars.enter_context(closing(with_progress(parts, lambda rows: rows / total)))
+            return bars.enter_context(watched(parts, lambda rows: rows / total))
 
-        inputs = replace(opened.inputs, records=bars.enter_context(watched(opened.inputs.records, opened)))
+        read = watched(opened.inputs.records, lambda _: opened.records.share_read() if opened.records else None)
+        inputs = replace(opened.inputs, records=bars.enter_context(read))
         paths = [file.path for file in request.input.files]
         source = source_of_files(request.format_of_records(path).name for path in paths)
         written = writer.write(inputs, source, paths, watch)

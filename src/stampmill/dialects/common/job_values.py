@@ -3,14 +3,12 @@
 from stampmill import dialects, limits
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Error, LimitError, Source, Span
+from stampmill.errors import LimitError, Source, Span, within
 
 
 def parse_value(name: str, source: Source, dialect: str, settings: Settings) -> Parsed:
-    try:
+    with within(repr(name)):
         return dialects.parse_in_job(source, dialect, settings, setting=name)
-    except Error as error:
-        raise error.but(trail=(*error.trail, f"in {name!r}")) from None
 
 
 def check_name(name: str, span: Span) -> str:
