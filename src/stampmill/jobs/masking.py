@@ -55,4 +55,5 @@ def _masked_part(part: JobPart, huawei: bool) -> JobPart:
     masker.learn(part.templates.items())
     templates = map_values(part.templates, masked)
     masker.learn(part.unplanned.items())
-    return replace(map_values(replace(part, templates={}), masked), templates=templates)
+    rest = map_values(replace(part, templates={}), masked)
+    return replace(rest, name=redacted(part.name, cautious=False), templates=templates)

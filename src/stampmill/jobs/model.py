@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 from stampmill import limits
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Parsed
-from stampmill.errors import LimitError, warn_of_masking
+from stampmill.errors import LimitError
 from stampmill.schedules.schedule import Schedule
 
 _T = TypeVar("_T")
@@ -113,12 +113,6 @@ class JobFile:
     files: tuple[str, ...] = ()  # every file that was read
     other_names: frozenset[str] = frozenset()  # read or declared outside the templates, as by an Oozie workflow
     runs_once: bool = False  # it is a lone workflow, which has no schedule and runs when it is submitted
-
-    def warn_of_masks(self) -> Self:
-        """Warns of the templates in which a secret was masked, and gives the job back."""
-        names = (name for part in self.parts for name, template in part.templates.items() if template.is_masked)
-        warn_of_masking("secrets are masked in", map(repr, names))
-        return self
 
     @property
     def names_read(self) -> frozenset[str]:

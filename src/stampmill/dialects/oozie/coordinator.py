@@ -8,21 +8,19 @@ from functools import partial
 from pathlib import Path
 
 from stampmill.compiler import build
-from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element, trimmed
-from stampmill.dialects.oozie import datasets, hcatalog, model
+from stampmill.dialects.oozie import hcatalog
+from stampmill.dialects.oozie.datasets import DatasetReader, find_datasets
 from stampmill.dialects.oozie.evaluator import ElScope, Text, select_value
 from stampmill.dialects.oozie.events import EventReader
-from stampmill.dialects.oozie.files import Files, descendants, missing_parameters, settings_in
+from stampmill.dialects.oozie.files import Files, descendants, settings_in
 from stampmill.dialects.oozie.frequency import schedule_of, time_in, zone_in
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
-from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
-from stampmill.jobs.coordinator import CoordinatorPart, Event
 
 ConfiguredValue = tuple[Source, Text]
 
@@ -64,8 +62,8 @@ class Coordinator:
         with suppress(TemplateError):  # the plan does not need the workflow's path
             written = trimmed(self.workflow.child("app-path").text)
             files.locator.assume_home_near(scope.path(written), written.span())
-        self.declared = datasets.find_datasets(root, scope, files)
-        self._datasets: dict[str, datasets.DatasetReader] = {}
+        self.declared = find_datasets(root, scope, files)
+        self.datasets: dict[str, DatasetReader] = {}
         self.inputs, self.outputs = self._events("input-events", "data-in"), self._events("output-events", "data-out")
         logic = root.first("input-logic")
         names = (element.attributes.get("name") for element in (descendants(logic) if logic else ()))
@@ -73,13 +71,12 @@ class Coordinator:
         of_events = {
             name: partial(self._of_event, name) for name in ("coord:dataIn", "coord:dataOut", *hcatalog.FUNCTIONS)
         }
-        self._with_events = scope.with_functions(of_events)
-        self.configuration = configuration(self.workflow, self._with_events)
+        self.configuration = configuration(self.workflow, scope.with_functions(of_events))
 
     @property
     def name(self) -> str:
         """The name with its properties filled in. The plan does not need it, so one that fails stays as written."""
-        name = model.read_setting(self.root.attribute("name"), self.scope, model.to_text)
+        name = self.scope.setting(self.root.attribute("name"))
         return name.value or name.written
 
     def _events(self, holder_name: str, element_name: str) -> dict[str, EventReader]:
@@ -92,14 +89,14 @@ class Coordinator:
                     raise TemplateError(f"a second <{element_name}> is named {event.name!r}", element.span)
         return events
 
-    def _dataset(self, written: Source) -> datasets.DatasetReader:
+    def _dataset(self, written: Source) -> DatasetReader:
         name = self.scope.string(written)
         if name not in self.declared:
             raise TemplateError(f"unknown dataset {name!r}", written.span(), hint=suggest(name, self.declared))
-        if name not in self._datasets:
+        if name not in self.datasets:
             zone = zone_in(self.root.attribute("timezone"), self.scope)
-            self._datasets[name] = datasets.DatasetReader(self.declared[name], self.scope, zone)
-        return self._datasets[name]
+            self.datasets[name] = DatasetReader(self.declared[name], self.scope, zone)
+        return self.datasets[name]
 
     def _of_event(self, function: str, name: Node, *arguments: Node | Span) -> ElValue:
         span = arguments[-1]
@@ -121,33 +118,3 @@ class Coordinator:
             return uris
         node = hcatalog.FUNCTIONS[function](event, *arguments)
         return ElValue(build.computed_from(node, [uris.node]), uris.reads)
-
-    def to_part(self, name: str, taken: tuple[str, ...]) -> CoordinatorPart:
-        """Its columns are the properties, then `in.NAME` and `out.NAME`. `taken` are the plan's own columns."""
-        scope = self.scope
-        templates: dict[str, Parsed] = {}
-        values = {
-            key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope, written))
-            for key, (written, text) in self.configuration.items()
-        }
-        used = {key: model.read_dataset(reader, scope) for key, reader in self._datasets.items()}
-        events: dict[str, dict[str, Event]] = {"in": {}, "out": {}}
-        for prefix, readers in (("in", self.inputs), ("out", self.outputs)):
-            for key, reader in readers.items():
-                column = add_column(templates, f"{prefix}.{key}", to_column(reader.uris, scope))
-                events[prefix][key] = model.read_event(reader, used[reader.dataset.name], column, scope)
-        return CoordinatorPart(
-            name,
-            require_parameters(missing_parameters(self.root, self.properties), templates),
-            self.schedule,
-            values=values,
-            zone=zone_in(self.root.attribute("timezone"), scope),
-            formulas={key: model.read_formula(*one, self._with_events, key) for key, one in self.configuration.items()},
-            settings=model.read_controls(self.root, scope),
-            datasets=used,
-            inputs=events["in"],
-            outputs=events["out"],
-            input_logic=model.read_input_logic(self.root, scope),
-            app_path=model.read_app_path(self.workflow, scope),
-            inherited=tuple(key for key in self.properties.definitions if key not in self.configuration),
-        )

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from stampmill.compiler import build, dates
+from stampmill.compiler import budget, build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
@@ -24,6 +24,7 @@ from stampmill.dialects.oozie.syntax import Expression, split, walk
 from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
 from stampmill.dialects.oozie.values import ElValue, Pick, join_values
 from stampmill.errors import Error, Source, Span, TemplateError
+from stampmill.jobs.model import Setting
 from stampmill.ops.table import Op, Trait
 from stampmill.time.reading import BLANKS
 
@@ -53,7 +54,7 @@ class ElScope:
     @cached_property
     def functions(self) -> Mapping[str, Builtin]:
         def conf(name: Node, span: Span) -> ElValue:
-            if name.is_const:
+            if name.is_const and known_text(name) == name.value:  # a job's names are pickled with it
                 self.properties.notes.used.add(name.value)
             return self.properties.conf(name, span)
 
@@ -94,6 +95,16 @@ class ElScope:
 
     def string(self, source: Source) -> str:
         return str(self.evaluate_fixed(source).node.value)
+
+    def setting(
+        self, source: Source, convert: Callable[[ElValue], Any] = lambda value: value.node.value
+    ) -> Setting[Any]:
+        """A setting that the plan does not need, so a fault in it only leaves it without a value."""
+        try:
+            with budget.aside():
+                return Setting(trimmed(source).text, convert(self.evaluate_fixed(source)))
+        except Error:
+            return Setting(trimmed(source).text, None)
 
     def path(self, source: Source) -> str:
         return known_path(self.text(source).value, source.span())

@@ -14,6 +14,7 @@ from stampmill.dialects.oozie.coordinator import Coordinator, configuration, han
 from stampmill.dialects.oozie.diagnostics import Diagnostics
 from stampmill.dialects.oozie.evaluator import ElScope, known_path
 from stampmill.dialects.oozie.files import Files, missing_parameters, read_definitions
+from stampmill.dialects.oozie.model import to_part
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition
 from stampmill.dialects.oozie.template import require_parameters
 from stampmill.dialects.oozie.times import Server
@@ -138,7 +139,7 @@ class _Loader:
     def _coordinator(self, path: Path, properties: Properties, name_in_bundle: str | None) -> JobPart:
         coordinator = Coordinator(path, properties, self._files)
         taken = ("at",) if name_in_bundle is None else ("at", _PART_COLUMN)
-        part: JobPart = coordinator.to_part(name_in_bundle or coordinator.name, taken)
+        part: JobPart = to_part(coordinator, name_in_bundle or coordinator.name, taken)
         is_planned = bool(self._notes.settings.options.get("workflow"))
         if is_planned and (workflow := self._find_workflow(coordinator, must_exist=True)):
             part = self._plan_workflow(part, workflow)

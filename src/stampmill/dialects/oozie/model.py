@@ -5,9 +5,9 @@ A fault in something that only the model needs, such as a control, never stops a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from stampmill.compiler import budget, dates
 from stampmill.compiler.masking import Masker
@@ -15,43 +15,74 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.syntax import Call, Name, Syntax
 from stampmill.compiler.tree import Node, preorder
 from stampmill.dialects.common.xml_tree import Element, trimmed
+from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.datasets import DatasetReader
 from stampmill.dialects.oozie.evaluator import ElScope, Text
 from stampmill.dialects.oozie.events import EventReader
-from stampmill.dialects.oozie.frequency import INTEGER
+from stampmill.dialects.oozie.files import missing_parameters
+from stampmill.dialects.oozie.frequency import INTEGER, zone_in
 from stampmill.dialects.oozie.syntax import Expression
-from stampmill.dialects.oozie.template import to_column
+from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.texts import MARK, without_records
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Error, Source
-from stampmill.jobs.coordinator import Dataset, Event, Formula, InputLogic, Secret
+from stampmill.jobs.coordinator import CoordinatorPart, Dataset, Event, Formula, InputLogic, Secret
 from stampmill.jobs.model import Setting
-from stampmill.redaction import MASK, is_secret, masked, redacted, secrets_in, spelt_secrets
+from stampmill.redaction import MASK, masked, redacted, secrets_in, spelt_secrets
 from stampmill.time.moments import Moment
 from stampmill.time.reading import BLANKS
 
-_T = TypeVar("_T")
 _ORDERS = ("FIFO", "LIFO", "LAST_ONLY", "NONE")
 _MINUTES = {"minute": 1, "day": 1440, "month": 30 * 1440}  # as Oozie converts a timeout
 _OPERATORS: dict[str, Literal["and", "or", "combine"]] = {"and": "and", "or": "or", "combine": "combine"}
 
 
-def read_setting(source: Source, scope: ElScope, convert: Callable[[ElValue], _T | None]) -> Setting[_T]:
-    written = trimmed(source).text
-    try:
-        with budget.aside():
-            return Setting(written, convert(scope.evaluate_fixed(source)))
-    except Error:
-        return Setting(written, None)
+def to_part(coordinator: Coordinator, name: str, taken: tuple[str, ...]) -> CoordinatorPart:
+    """Its columns are the properties, then `in.NAME` and `out.NAME`. `taken` are the plan's own columns."""
+    root, scope, configuration = coordinator.root, coordinator.scope, coordinator.configuration
+    templates: dict[str, Parsed] = {}
+    values = {
+        key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope, written))
+        for key, (written, text) in configuration.items()
+    }
+    columns = {
+        event: add_column(templates, f"{prefix}.{key}", to_column(event.uris, scope))
+        for prefix, events in (("in", coordinator.inputs), ("out", coordinator.outputs))
+        for key, event in events.items()
+    }
+    # A property that is a password in one value is one in the formulas of all.
+    masker = Masker()
+    with budget.aside():
+        masker.learn(templates.items())
+    datasets = {key: _read_dataset(reader, scope, masker) for key, reader in coordinator.datasets.items()}
+
+    def read_events(events: dict[str, EventReader]) -> dict[str, Event]:
+        return {
+            key: _read_event(one, datasets[one.dataset.name], columns[one], scope, masker)
+            for key, one in events.items()
+        }
+
+    app_path = coordinator.workflow.first("app-path")
+    return CoordinatorPart(
+        name,
+        require_parameters(missing_parameters(root, coordinator.properties), templates),
+        coordinator.schedule,
+        values=values,
+        zone=zone_in(root.attribute("timezone"), scope),
+        formulas={key: _read_formula(*value, scope, masker) for key, value in configuration.items()},
+        settings=_read_controls(root, scope),
+        datasets=datasets,
+        inputs=read_events(coordinator.inputs),
+        outputs=read_events(coordinator.outputs),
+        input_logic=_read_input_logic(root, scope),
+        app_path=scope.setting(app_path.text) if app_path else None,
+        inherited=tuple(key for key in coordinator.properties.definitions if key not in configuration),
+    )
 
 
 def _quote(source: Source, scope: ElScope) -> str:
     text = trimmed(source).text
     return text if scope.properties.notes.settings.show_secrets else redacted(text, cautious=False)
-
-
-def to_text(value: ElValue) -> str:
-    return str(value.node.value)
 
 
 def _to_integer(value: ElValue) -> int | None:
@@ -64,27 +95,24 @@ def _to_minutes(value: ElValue) -> int | None:
 
 
 def _to_order(value: ElValue) -> str | None:
-    return to_text(value) if value.node.value in _ORDERS else None
+    return str(value.node.value) if value.node.value in _ORDERS else None
 
 
-def read_controls(coordinator: Element, scope: ElScope) -> dict[str, Setting[Any]]:
+def _read_controls(coordinator: Element, scope: ElScope) -> dict[str, Setting[Any]]:
     """A control that the job leaves to the server is left out."""
     holder = coordinator.first("controls")
     readers = {"concurrency": _to_integer, "execution": _to_order, "timeout": _to_minutes, "throttle": _to_integer}
     return {
-        name: read_setting(element.text, scope, convert)
+        name: scope.setting(element.text, convert)
         for name, convert in readers.items()
         if holder and (element := holder.first(name)) and trimmed(element.text).text
     }
 
 
-def read_app_path(workflow: Element, scope: ElScope) -> Setting[str] | None:
-    element = workflow.first("app-path")
-    return read_setting(element.text, scope, to_text) if element else None
-
-
-def read_dataset(reader: DatasetReader, scope: ElScope) -> Dataset:
+def _read_dataset(reader: DatasetReader, scope: ElScope, masker: Masker) -> Dataset:
     cadence, uri = reader.cadence, _compile_uri(reader, scope)
+    flag = reader.element.first("done-flag")
+    done_flag = scope.setting(flag.text) if flag else Setting("_SUCCESS", "_SUCCESS")
     return Dataset(
         name=reader.name,
         frequency=cadence.size,
@@ -93,8 +121,8 @@ def read_dataset(reader: DatasetReader, scope: ElScope) -> Dataset:
         zone=cadence.zone,
         uri_template=_quote(reader.template, scope),
         uri=uri,
-        done_flag=None if uri and _is_table(uri) else _read_done_flag(reader.element, scope),
-        uri_formula=_read_uri_formula(reader.template, scope) if uri else None,
+        done_flag=None if uri and _is_table(uri) else done_flag,
+        uri_formula=_read_uri_formula(reader.template, scope, masker) if uri else None,
     )
 
 
@@ -114,12 +142,7 @@ def _is_table(uri: Parsed) -> bool:
     return start.is_const and str(start.value).startswith("hcat://")
 
 
-def _read_done_flag(dataset: Element, scope: ElScope) -> Setting[str]:
-    flag = dataset.first("done-flag")
-    return read_setting(flag.text, scope, to_text) if flag else Setting("_SUCCESS", "_SUCCESS")
-
-
-def read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScope) -> Event:
+def _read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScope, masker: Masker) -> Event:
     return Event(
         column,
         dataset.done_flag,
@@ -130,11 +153,11 @@ def read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScop
         instances=tuple(_quote(source, scope) for source, _ in reader.expressions),
         is_range=reader.is_range,
         is_live=reader.is_live,
-        formulas=tuple(read_formula(source, text, scope) for source, text in reader.expressions),
+        formulas=tuple(_read_formula(source, text, scope, masker) for source, text in reader.expressions),
     )
 
 
-def read_input_logic(coordinator: Element, scope: ElScope) -> InputLogic | None:
+def _read_input_logic(coordinator: Element, scope: ElScope) -> InputLogic | None:
     """Reads <input-logic>, or else the <and> and <or> that the schema allows inside <input-events>."""
     if holder := coordinator.first("input-logic"):
         event_attribute = "dataset"
@@ -152,14 +175,12 @@ def _read_operands(holder: Element, event_attribute: str, scope: ElScope) -> tup
 
 def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> InputLogic:
     def read_name(attribute: str) -> str | None:
-        if attribute not in element.attributes:
-            return None
-        name = read_setting(element.attributes[attribute], scope, to_text)
-        return name.value or name.written
+        source = element.attributes.get(attribute)
+        return str(scope.setting(source)) if source else None
 
     def read_number(attribute: str) -> Setting[int] | None:
         source = element.attributes.get(attribute)
-        return read_setting(source, scope, _to_integer) if source else None
+        return scope.setting(source, _to_integer) if source else None
 
     options = (read_name("name"), read_number("min"), read_number("wait"))
     if element.name in _OPERATORS:
@@ -167,19 +188,18 @@ def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> I
     return InputLogic("input", (), read_name(event_attribute), *options)
 
 
-def read_formula(source: Source, text: Text, scope: ElScope, name: str = "", masker: Masker | None = None) -> Formula:
-    """`name` is what the job calls the value. A formula holds no secret, even if the job's plan shows them."""
-    written = MASK if is_secret(name) else masked(source.text, secrets_in(source.text))
+def _read_formula(source: Source, text: Text, scope: ElScope, masker: Masker) -> Formula:
+    """A formula holds no secret, even if the job's plan shows them."""
+    written = MASK if source.secret else masked(source.text, secrets_in(source.text))
     try:
         with budget.aside():
-            return _to_formula(written, source, text, scope, masker or Masker(), name)
+            return _to_formula(written, source, text, scope, masker)
     except Error:
         return Formula(written, None, {})
 
 
-def _read_uri_formula(template: Source, scope: ElScope) -> Formula | None:
+def _read_uri_formula(template: Source, scope: ElScope, masker: Masker) -> Formula | None:
     """Oozie evaluates a uri-template twice, so this pastes the constants in and reads the result."""
-    masker = Masker()
 
     def paste(part: str | tuple[Expression, ElValue]) -> str:
         if isinstance(part, str):
@@ -191,7 +211,7 @@ def _read_uri_formula(template: Source, scope: ElScope) -> Formula | None:
     try:
         with budget.aside():
             source = trimmed(replace(template, text="".join(map(paste, _split(template, scope.text(template))))))
-            return read_formula(source, scope.text(source), scope, masker=masker)
+            return _read_formula(source, scope.text(source), scope, masker)
     except Error:
         return None
 
@@ -211,7 +231,7 @@ def _settle(syntax: Syntax, node: Node) -> Node:
     return without_records(node) if is_property and not node.is_const else node
 
 
-def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker: Masker, name: str) -> Formula:
+def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker: Masker) -> Formula:
     varying: list[tuple[Expression, ElValue]] = []
     real_parts, shown_parts = [], []
     for part in _split(source, text):
@@ -229,7 +249,7 @@ def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker
         real_parts.append(real)
         shown_parts.append(shown)
     real, shown = ("".join(parts).strip(BLANKS) for parts in (real_parts, shown_parts))
-    shown = MASK if real and is_secret(name) else masked(shown, secrets_in(shown))
+    shown = MASK if real and source.secret else masked(shown, secrets_in(shown))
     spells_a_secret = any(spelt_secrets(span.text, cautious=False) for (_, span), _ in varying)
     if len(MARK.findall(shown)) < len(varying) or spells_a_secret:
         return Formula(written, None, {})

@@ -106,7 +106,8 @@ class Properties:
         definitions = {name: self.definitions[name] for name in self._names()}
         for default in defaults:
             if not (default.stage or default.is_optional):
-                self.notes.declared.update([default.name], _REFERENCE.findall(default.span.text))
+                referred = () if default.span.source.secret else _REFERENCE.findall(default.span.text)
+                self.notes.declared.update([default.name], referred)
             stronger = definitions.setdefault(default.name, default)
             if stronger is not default and not default.is_optional:
                 definitions[default.name] = replace(stronger, overrode=(*stronger.overrode, default))

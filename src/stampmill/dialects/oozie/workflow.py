@@ -23,7 +23,6 @@ from stampmill.dialects.oozie.coordinator import ConfiguredValue, application_na
 from stampmill.dialects.oozie.evaluator import ElScope
 from stampmill.dialects.oozie.files import Files, missing_parameters, settings_in
 from stampmill.dialects.oozie.flow import Reach, find_reach
-from stampmill.dialects.oozie.model import read_setting, to_text
 from stampmill.dialects.oozie.properties import Properties
 from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.times import Server
@@ -58,7 +57,7 @@ class Workflow:
     @property
     def name(self) -> Setting[str] | None:
         name = self.root.attributes.get("name")
-        return read_setting(name, self.scope, to_text) if name else None
+        return self.scope.setting(name) if name else None
 
     @cached_property
     def reach(self) -> dict[Element, Reach]:
