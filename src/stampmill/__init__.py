@@ -5,6 +5,7 @@ from stampmill.compiler.guard import EscapeMode
 from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error, LimitError, MaskingWarning, Span, TemplateError, UsageError
+from stampmill.folder_check import check
 from stampmill.job import Job, LoadedJob, load_job
 from stampmill.records.inputs import EpochUnit, Instants, Records
 from stampmill.runtime.runner import ColumnUse
@@ -37,6 +38,7 @@ __all__ = [
     "UsageError",
     "When",
     "Zone",
+    "check",
     "compile",
     "compile_file",
     "expand_column",

@@ -186,6 +186,10 @@ class TemplateError(Error):
     """A template, script or job file is wrong."""
 
 
+class UndefinedNameError(TemplateError):
+    """A name that is needed has no value."""
+
+
 class DataError(Error):
     """A record, an instant or a file of records is wrong."""
 

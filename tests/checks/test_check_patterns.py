@@ -200,7 +200,7 @@ def test_the_rules_on_runs_speak_that_syntax_too(engine):
 def test_pattern_mistakes_are_those_of_check_and_need_no_pyarrow():
     program = """
 import sys
-from stampmill.checks.patterns import pattern_mistakes
+from stampmill.checks.rules import pattern_mistakes
 from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Parsed
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stampmill
-from stampmill.checks import horizon, rows
-from stampmill.checks.repeats import repeats
+from stampmill.checks import rows
+from stampmill.checks.collisions import repeats
 
 NEW_YORK = "America/New_York"
 AUTUMN, SPRING, YEAR = ("2024-10-30", "2024-11-07"), ("2024-03-06", "2024-03-14"), ("2024-01-01", "2025-01-01")
@@ -214,7 +214,7 @@ def test_what_is_left_unchecked_is_noted(compile, monkeypatch):
     )
     assert "the runs from 2030-01-01T00:00:00 on were not checked" in job.check().notes[0]
     assert job.check(end="2040-01-01").notes == []
-    monkeypatch.setattr(horizon, "OWN_RUNS", 12)
+    monkeypatch.setattr(rows, "OWN_RUNS", 12)
     assert "the runs from 2021-01-01T00:00:00 on" in job.check().notes[0]
     monkeypatch.setattr(rows, "BYTES_HELD", 1000)
     found = compile(YESTERDAY, tz=NEW_YORK).check(at=stampmill.schedule(*YEAR, every="1d"))

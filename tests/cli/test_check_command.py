@@ -81,7 +81,7 @@ def test_one_pass_goes_over_every_file_broken_or_not(findings):
     Path("a.sql").write_text(f"select 1;\n{WEEK_YEAR}\n")
     Path("b.prm").write_text("#nothing ()\n")
     Path("c.tpt").write_text("SET Db = 'x';\nAPPLY ('DROP @Db' || @Tab || @Owner);\n")
-    Path("d.json").write_text("{")
+    Path("d.json").write_text('{"jobs": ')
     found = findings("a.sql", "b.prm", "absent.prm", "c.tpt", "d.json")
     assert [(each["file"], each["line"], each["rule"]) for each in found] == [
         ("a.sql", 2, "week-year"),

@@ -7,8 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from stampmill import limits
+import stampmill
+from stampmill import dialects, limits
 from stampmill.cli import run
+from stampmill.dialects.common.dialect import Dialect, FilePattern, JobFormat
+from stampmill.dialects.common.sources import read_source
+from stampmill.jobs.model import JobFile, JobPart
 
 ROOT = Path(__file__).parents[2]
 HOOK = dict(re.findall(r"(\w+): (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text()))
@@ -92,11 +96,49 @@ def test_an_application_that_no_job_runs_is_checked_as_far_as_it_can_be(check):
     assert last_line(check("a")) == (1, "1 finding in 1 of 2 jobs: 1 invalid-job")
 
 
-def test_a_table_beside_a_script_excuses_only_its_own_columns(check):
-    write("gg/map.prm", "MAP ?owner.?tabel, TARGET c.d;\n")
-    write("gg/tables.csv", "owner,table\na,b\n")
+def test_a_table_beside_a_script_excuses_its_names_only_if_it_has_them_all(check):
+    write("gg/map.prm", "MAP ?owner.?table_name, TARGET c.d;\n")
+    write("gg/people.csv", "owner,age\na,1\n")
     status, output = check("gg")
-    assert (status, "'tabel'" in output, "'owner'" in output) == (1, True, False)
+    assert (status, "'table_name'" in output, "'owner'" in output) == (1, True, True)
+    write("gg/other.csv", "table_name\nb\n")
+    assert check("gg")[0] == 1
+    write("tables.CSV", "Our tables\n\nOwner;Table Name\na;b\n")
+    assert check("gg") == (
+        0,
+        "note: gg/map.prm: its undefined names are columns of tables.CSV\nno findings in 1 script\n",
+    )
+
+
+def test_python_finds_what_the_command_does(check):
+    copy_job("etl/a", ("coordinator.xml", "yyyy-MM-dd", "YYYY-MM-dd"))
+    write("etl/gg/map.prm", "MAP ?owner.b, TARGET c.d;\n")
+    write("etl/broken.tpt", "DEFINE JOB j ('")
+    found = stampmill.check(Path("etl"))
+    assert [finding.rule for finding in found] == ["week-year", "invalid-template", "undefined-name"]
+    assert check("etl") == (1, f"{found}\n")
+    found = stampmill.check("etl", end="2024-03-30", ignore="invalid-template", vars={"owner": "a"})
+    assert check("etl", "--to", "2024-03-30", "--ignore", "invalid-template", "-D", "owner=a") == (1, f"{found}\n")
+    assert stampmill.check("etl", dialect="goldengate").summary == "1 finding in 1 script: 1 undefined-name"
+    with pytest.raises(stampmill.UsageError, match="is not a folder"):
+        stampmill.check("etl/broken.tpt")
+
+
+def test_a_new_job_format_is_found_by_its_files(check, monkeypatch):
+    def load(path, settings):
+        query = dialects.parse_in_job(read_source(path.with_name(read_source(path).text)), "python", settings)
+        return JobFile((JobPart(path.stem, {"query": query}, None),))
+
+    toy = Dialect("toy", dialects.named("python").parse, JobFormat(load, "a toy", (FilePattern("*.toy"),)))
+    monkeypatch.setitem(dialects.registry(), "toy", toy)
+    write("etl/a.toy", "a.sql")
+    write("etl/a.sql", "select '{at:%Y-%M-%d}'")
+    write("etl/package.json", '{"name": "x"}')
+    summary = (1, "1 finding in 1 job: 1 minute-for-month")
+    assert last_line(check("etl")) == last_line(check("--changed", "etl/a.sql")) == summary
+    assert list(stampmill.load_job("etl/a.toy").templates) == ["query"]
+    with pytest.raises(stampmill.TemplateError, match="not a job of a known kind"):
+        stampmill.load_job("etl/package.json")
 
 
 def test_a_folder_with_nothing_to_check_or_too_much_is_refused(check, monkeypatch):

@@ -204,8 +204,7 @@ def test_a_fault_in_a_plan_names_its_part(load):
         (loader_xml("<a.b/>\n<a.b/>"), r"has <a\.b> twice\n  at .*line 5"),
         (loader_xml("<a.b>x<y/></a.b>"), "text that belongs to no setting"),
         (loader_xml(""), "has no settings"),
-        ("<root/>", "has no <sqoop.job>"),
-        ("<html/>", "<html> is not the root of a job file"),
+        ("<html/>", "not a job of a known kind"),
         ("select 1", "not a job of a known kind"),
         ([cdm_job(x="a\nb\n${oops")], r"never closed\n  at .*job, line 12"),
         ([cdm_job(x="\ud800")], "not valid Unicode"),
@@ -213,7 +212,7 @@ def test_a_fault_in_a_plan_names_its_part(load):
         ([cdm_job()], "has no inputs"),
         ([], "list of jobs is empty"),
         ([5], "expected an object"),
-        ('{"job": []}', r"has no 'jobs'(.|\n)*is 'job' a misspelling"),
+        ('{"job": []}', "not a job of a known kind"),
         ([cdm_job() | {"to-config-value": {"configs": []}}], "did you mean 'to-config-values'"),
         ('{"jobs": [], "jobs": []}', "has 'jobs' twice"),
         ('{\n"jobs": [1,]}', r"JSON is broken(.|\n)*line 2"),
@@ -241,7 +240,7 @@ def test_json_past_a_limit(load, inner, monkeypatch):
 def test_wrong_paths_and_settings(tmp_path):
     with pytest.raises(stampmill.TemplateError, match="cannot read the file"):
         stampmill.load_job(tmp_path / "absent")
-    with pytest.raises(stampmill.TemplateError, match="the folder has neither"):
+    with pytest.raises(stampmill.TemplateError, match="not a job of a known kind"):
         stampmill.load_job(tmp_path)
     with pytest.raises(stampmill.UsageError, match="is for the dialect oozie, not loader"):
         stampmill.load_job(EXAMPLES / "orders.xml", workflow=True)

@@ -1,4 +1,4 @@
-"""Runs the table of rules over the templates of a job, and gathers what they find."""
+"""Applies the rules to the templates of a job, and gathers what they find."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from stampmill import dialects
+from stampmill.checks import failures
+from stampmill.checks.clock_changes import find_clock_faults
+from stampmill.checks.collisions import COLLISION, find_collisions
 from stampmill.checks.examples import illustrate_wrong_field
-from stampmill.checks.horizon import bounded
-from stampmill.checks.leftovers import is_left_to_a_finder
-from stampmill.checks.names import diagnostics_that_apply, with_stand_ins
+from stampmill.checks.literal_text import is_left_to_a_finder
 from stampmill.checks.outline import SAMPLE_TIME, share_lone_kinds
-from stampmill.checks.rows import ExpandedTemplate, Rows, StandIn
-from stampmill.checks.rules import Scope, checked_rules, distinct_findings, find
-from stampmill.compiler.diagnostics import Finding, Findings
+from stampmill.checks.rows import ExpandedTemplate, Rows, bounded
+from stampmill.checks.rules import checked_rules, distinct_findings, find_pattern_faults
+from stampmill.checks.skipped_dates import SKIPPED_DATE, find_skipped_dates
+from stampmill.checks.windows import find_window_faults
+from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import UsageError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart
@@ -28,7 +32,7 @@ from stampmill.time.moments import Moment, When, moment
 from stampmill.time.zones import UTC
 
 Window = tuple[str, str]
-_ECHOED = ("collision", "skipped-date", "undefined-name")
+_ECHOED = (COLLISION, SKIPPED_DATE, UNDEFINED_NAME)
 
 
 def check(
@@ -57,13 +61,13 @@ def check(
     for number, part in enumerate(parts if len(parts) > 1 else [parts[0]._replace(name=None)]):
         checker = _Checker(part, inputs, start, end, ignored, file.parts[number] if file else None)
         findings += checker.findings(pairs)
-        notes += [f"{part.name}: {note}" if part.name else note for note in checker.notes]
+        notes += [type(note)(f"{part.name}: {note}") if part.name else note for note in checker.notes]
     # Among several jobs, it is no fault that a monthly one has no run in a week.
-    if len(idle := [finding for finding in findings if finding.rule == "no-runs"]) < len(parts):
+    if len(idle := [finding for finding in findings if finding.rule == failures.NO_RUNS]) < len(parts):
         notes += [f"{finding.name}: {finding.message}" for finding in idle]
-        ignored |= {"no-runs"}
+        ignored |= {failures.NO_RUNS}
     kept = (replace(finding, file=finding.file or path) for finding in findings if finding.rule not in ignored)
-    return Findings(distinct_findings(kept), dict.fromkeys(notes))
+    return Findings(distinct_findings(kept), notes)
 
 
 def _checked_windows(windows: Any, parts: Sequence[TemplateGroup]) -> list[Window]:
@@ -104,8 +108,8 @@ class _Checker:
         if inputs.records is not None:
             inputs = replace(inputs, records=[with_absent_keys(batch, runner.null_names) for batch in inputs.records])
         escape = runner.outputs[0].escape if runner.outputs else "guard"
-        self._unplanned = [Output(parsed, escape, name) for name, parsed in model.unplanned.items()] if model else []
-        self._in_workflow = {output.name for output in self._unplanned}
+        self._unplanned = {name: Output(one, escape, name) for name, one in model.unplanned.items()} if model else {}
+        self._in_workflow = set(self._unplanned)
         if model and model.workflow:
             self._in_workflow.update(name for _, action in model.walk_actions() for name in action.columns)
         at = part.schedule if inputs.at is None else inputs.at
@@ -125,22 +129,23 @@ class _Checker:
         next(paired(self._rows.afresh(), runner.zones), None)
 
     def findings(self, windows: list[Window]) -> Iterator[Finding]:
-        outputs, rows = [*self._part.runner.outputs, *self._unplanned], self._rows
-        templates: list[ExpandedTemplate] = []
-        for output in outputs:
-            parsed, stand_ins = with_stand_ins(output.parsed, self._schema, is_job=self._is_job)
-            if len(templates) >= len(self._part.runner.outputs):  # the job's diagnostics have these names already
-                stand_ins = [StandIn(name, None) for name, _ in stand_ins]
-            templates.append(ExpandedTemplate(parsed, output.escape, rows, stand_ins))
+        outputs, rows = [*self._part.runner.outputs, *self._unplanned.values()], self._rows
+        undefined = [failures.undefined_names(output.parsed, self._schema) for output in outputs]
+        templates = [
+            ExpandedTemplate(failures.with_stand_ins(output.parsed, set(names)), output.escape, rows)
+            for output, names in zip(outputs, undefined, strict=True)
+        ]
         share_lone_kinds(templates)
         ends: dict[str | None, ExpandedTemplate] = {}
         seen: set[tuple[str, str]] = set()
-        for output, template in zip(outputs, templates, strict=True):
+        for output, template, names in zip(outputs, templates, undefined, strict=True):
             is_an_end = any(output.name in window for window in windows)
             if rows.schedule is not None and not template.segments.uses_time and not is_an_end:
                 template.rows = rows.at(None)
             name, file = self._named(output.name), next(iter(output.parsed.files), None)
-            for each in self._of_template(template):
+            # The job's own diagnostics have the undefined names of the values that its plan leaves out.
+            is_planned = output.name not in self._unplanned
+            for each in (*self._of_names(template, names if is_planned else {}), *self._of_text(template, bool(names))):
                 # A workflow pastes one value into many arguments, and its fault shows in them all.
                 if not (
                     output.name in self._in_workflow and each.rule in _ECHOED and (each.rule, each.message) in seen
@@ -155,21 +160,33 @@ class _Checker:
             if first in ends and last in ends:
                 if not rows.has_times and rows.inputs.records is None:
                     raise UsageError("a window needs runs to compare", hint="give a schedule, or records")
-                found = find(Scope.WINDOW, self._ignored, ends[first], ends[last], f"{first},{last}")
+                found = find_window_faults(ends[first], ends[last], f"{first},{last}")
                 yield from (replace(each, name=self._named(first)) for each in found)
-        yield from (replace(each, name=self._part.name) for each in find(Scope.ROWS, self._ignored, rows))
+        for each in (*find_clock_faults(rows), *failures.find_empty_input(rows)):
+            yield replace(each, name=self._part.name)
 
-    def _of_template(self, template: ExpandedTemplate) -> Iterator[Finding]:
-        for name, fault in template.stand_ins:
-            if fault is None and not self._unplanned:
+    def _of_names(self, template: ExpandedTemplate, undefined: dict[str, Finding]) -> Iterator[Finding]:
+        """A name with no value is no fault if a column or a live run may yet give it one."""
+        dialect = dialects.named(template.parsed.dialect)
+        needs_values = self._is_job or dialect.is_script or self._schema.columns is not None
+        diagnostics = failures.diagnostics_that_apply(template.parsed, self._schema)
+        yield from (each for each in diagnostics if not is_left_to_a_finder(each, dialect.name))
+        for name, finding in undefined.items():
+            if needs_values and not name.startswith(dialect.live_names):
+                yield finding
+            elif not self._unplanned:
                 self.notes.append(f"{name!r} has no value, and was taken to be the same in all runs")
-        if template.failure and template.stand_ins and template.rows.has_times and template.segments.uses_time:
+
+    def _of_text(self, template: ExpandedTemplate, has_stand_ins: bool) -> Iterator[Finding]:
+        yield from find_pattern_faults(template, partial(illustrate_wrong_field, template))
+        has_times, uses_time = template.rows.has_times, template.segments.uses_time
+        if template.failure is None:
+            yield from () if COLLISION in self._ignored else find_collisions(template)
+            yield from () if SKIPPED_DATE in self._ignored else find_skipped_dates(template)
+        elif not has_stand_ins and (has_times or not uses_time):  # else a stand-in or the sample time may be the cause
+            yield failures.failed_runs(template, template.failure)
+        elif has_times and uses_time:
             self.notes.append("the runs of a template that needs a name with no value were not compared")
-        template.illustrate = partial(illustrate_wrong_field, template)
-        diagnostics = diagnostics_that_apply(template.parsed, self._schema)
-        yield from (each for each in diagnostics if not is_left_to_a_finder(each, template.parsed.dialect))
-        for scope in Scope.NAMES, Scope.PATTERNS, Scope.FAILURE if template.failure else Scope.RUNS:
-            yield from find(scope, self._ignored, template)
 
     def _named(self, name: str | None) -> str | None:
         return f"{self._part.name}.{name}" if self._part.name else name

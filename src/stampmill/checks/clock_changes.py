@@ -11,7 +11,7 @@ from pyarrow import compute
 
 from stampmill.checks.rows import Rows
 from stampmill.compiler import build
-from stampmill.compiler.diagnostics import EXAMPLES, Finding, counted
+from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import Error
 from stampmill.records.inputs import Inputs
@@ -23,10 +23,11 @@ from stampmill.time.reading import BLANKS
 from stampmill.time.transitions import transitions
 from stampmill.time.zones import NAIVE, Zone, zone_named
 
+SKIPPED_RUN, MOVED_RUN, DOUBLED_RUN = Rule("skipped-run"), Rule("moved-run"), Rule("doubled-run")
 _MESSAGES = {
-    "skipped-run": "a change of the clocks drops {} from the schedule",
-    "moved-run": "a change of the clocks moves {} to another time of day",
-    "doubled-run": "a change of the clocks makes the schedule repeat {}",
+    SKIPPED_RUN: "a change of the clocks drops {} from the schedule",
+    MOVED_RUN: "a change of the clocks moves {} to another time of day",
+    DOUBLED_RUN: "a change of the clocks makes the schedule repeat {}",
 }
 _LONGEST_WAIT = 400 * DAY  # after the last run, for a run that a clock change drops
 
@@ -39,7 +40,7 @@ def find_clock_faults(rows: Rows) -> Iterator[Finding]:
     end = min(end, (rows.scheduled[-1].as_py() if len(rows.scheduled) else start) + _LONGEST_WAIT)
     clock = schedule.zone or NAIVE
     walls = range(start + clock.offset(start), end + clock.offset(end))
-    found: dict[str, list[tuple[Zone, str]]] = {}
+    found: dict[Rule, list[tuple[Zone, str]]] = {}
     for zone in _zones_of_records(rows) if is_per_record else [clock]:
         for change in transitions(zone).between(start - DAY, end + DAY):
             for rule, example in _at_change(schedule, zone, *change, walls):
@@ -75,7 +76,7 @@ def _between(schedule: Schedule, start: int, end: int) -> list[int]:
 
 def _at_change(
     schedule: Schedule, zone: Zone, change: int, before: int, after: int, checked: range
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[Rule, str]]:
     """Compares the runs with those that the rule names on a clock that never changes, at the `checked` wall times."""
     length, low, high = abs(after - before), change + min(before, after), change + max(before, after)
     on_steady_clock = replace(schedule, clock=NAIVE, end=None, windows=())
@@ -95,21 +96,21 @@ def _at_change(
     if named[0] < low and named[-1] >= high and pace <= length:
         for earlier, later in pairwise(runs):
             for _ in range((later - earlier) // pace - 1):
-                yield "skipped-run", f"nothing runs between {Moment(earlier, zone)} and {Moment(later, zone)}"
+                yield SKIPPED_RUN, f"nothing runs between {Moment(earlier, zone)} and {Moment(later, zone)}"
         return
     if after < before:
         happen = set(runs)
         for wall in touched:
             if wall - before in happen and wall - after in happen:
-                yield "doubled-run", f"it runs at {Moment(wall - before, zone)} and {Moment(wall - after, zone)}"
+                yield DOUBLED_RUN, f"it runs at {Moment(wall - before, zone)} and {Moment(wall - after, zone)}"
         return
     walls = set(named)
     strays = [run for run in runs if low - length <= zone.wall(run) < high + length and zone.wall(run) not in walls]
     for wall, stray in zip(touched, strays, strict=False):
         yield _moved(wall, stray, zone)
     for wall in touched[len(strays) :]:
-        yield "skipped-run", f"{Moment(wall, NAIVE)} does not exist, and no run takes its place"
+        yield SKIPPED_RUN, f"{Moment(wall, NAIVE)} does not exist, and no run takes its place"
 
 
-def _moved(wall: int, run: int, zone: Zone) -> tuple[str, str]:
-    return "moved-run", f"{Moment(wall, NAIVE)} does not exist, so it runs at {Moment(run, zone)}"
+def _moved(wall: int, run: int, zone: Zone) -> tuple[Rule, str]:
+    return MOVED_RUN, f"{Moment(wall, NAIVE)} does not exist, so it runs at {Moment(run, zone)}"

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import secrets
+from array import array
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.checks.granularity import Granularity, cycle_of, drops_seconds, granularity_of, has_finer, is_steady
-from stampmill.checks.repeats import Repeats, repeats
 from stampmill.checks.rows import ExpandedTemplate, scalar, steps, where
 from stampmill.checks.skipped_dates import DAY_STEP_FIX, MONTH_STEP_FIX
 from stampmill.compiler import build, dates
-from stampmill.compiler.diagnostics import EXAMPLES, Finding, counted
+from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
+from stampmill.engine import EngineName
 from stampmill.ops.table import Op
+from stampmill.ops.values import INT_MAX
 from stampmill.time.civil import DAY, HOUR, MINUTE
 from stampmill.time.patterns import Field, FieldKind, Offset
 
+COLLISION = Rule("collision", is_per_template=True)
 _RARE = 20  # sharing is the exception if at most one row in this many does it
 _FIRST_FEW = 1000
 
@@ -91,9 +96,6 @@ def _least_apart(granularity: Granularity, times: pa.Int64Array) -> int:
     """Runs closer than the granularity share texts by design, but no text should outlast it. Other runs share none."""
     if granularity.shortest == granularity.longest:
         return granularity.longest
-    first_steps = [step for step in steps(times[:_FIRST_FEW]).to_pylist() if step]
-    if min(first_steps, default=granularity.shortest) < granularity.shortest:
-        return granularity.longest
     gaps = steps(times)
     is_close = compute.and_(compute.greater(gaps, scalar(0)), compute.less(gaps, scalar(granularity.shortest)))
     return granularity.longest if compute.any(is_close).as_py() else 1
@@ -147,4 +149,51 @@ def _finding(template: ExpandedTemplate, found: Repeats, message: str, fix: str)
         + template.shown(template.texts[later].as_py())
         for earlier, later in list(pairs.items())[:EXAMPLES]
     )
-    return Finding("collision", message, template.span, fix, examples, len(found.later))
+    return Finding(COLLISION, message, template.span, fix, examples, len(found.later))
+
+
+class Repeats(NamedTuple):
+    total: int  # rows that repeat a text, however soon
+    later: pa.Int32Array  # those of them that come late enough, in order
+    earlier: pa.Int32Array  # for each of these, the first row with its text
+
+
+def repeats(
+    texts: pa.ChunkedArray, engine: EngineName, times: pa.Int64Array | None = None, least: int = 0, cycle: int = INT_MAX
+) -> Repeats:
+    """A repeat is listed if it comes `least` or more after the first row with its text, by the rising `times`.
+
+    A text that comes back after `cycle` or more counts as new. A null or empty text repeats nothing.
+    """
+    assert texts.type == pa.string()
+    if engine == "native":
+        from stampmill_native.distinct import find_repeats
+
+        # A fresh seed, so that no file of records can be made to crowd one part of the table.
+        seed = secrets.randbits(64)
+        chunks = [chunk for chunk in texts.chunks if len(chunk)]
+        total, count, *buffers = find_repeats(chunks, times, least, cycle, seed, pa.allocate_buffer)
+    else:
+        total, later, earlier = _in_python(texts, times, least, cycle)
+        count, buffers = len(later), [pa.py_buffer(later), pa.py_buffer(earlier)]
+    return Repeats(total, *(pa.Array.from_buffers(pa.int32(), count, [None, buffer]) for buffer in buffers))
+
+
+def _in_python(
+    texts: pa.ChunkedArray, times: pa.Int64Array | None, least: int, cycle: int
+) -> tuple[int, array[int], array[int]]:
+    instants = [0] * len(texts) if times is None else times.to_pylist()
+    firsts: dict[str, int] = {}
+    total, later, earlier = 0, array("i"), array("i")
+    for row, text in enumerate(texts.to_pylist()):
+        if not text or (first := firsts.setdefault(text, row)) == row:
+            continue
+        apart = instants[row] - instants[first]
+        if apart >= cycle:
+            firsts[text] = row
+            continue
+        total += 1
+        if apart >= least:
+            later.append(row)
+            earlier.append(first)
+    return total, later, earlier

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from stampmill.checks.outline import SAMPLE_END, SAMPLE_TIME, Outline, render_samples
+from stampmill.checks.outline import SAMPLE_END, SAMPLE_TIME, Outline
 from stampmill.compiler import build, dates
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import DateSegment, TextSegment
 from stampmill.errors import Error
+from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.arguments import schedule
 from stampmill.time.moments import moment
 from stampmill.time.patterns import FieldKind
 from stampmill.time.zones import UTC
 
+MIXED_DATE = Rule("mixed-date")
 _NEXT_FINER = {FieldKind.YEAR: FieldKind.MONTH, FieldKind.MONTH: FieldKind.DAY}
 _PATTERNS = {FieldKind.YEAR: "yyyy", FieldKind.MONTH: "yyyy-MM", FieldKind.DAY: "yyyy-MM-dd"}
 _LONGEST_JOINT = len("/month=")
@@ -25,7 +27,7 @@ def find_mixed_dates(template: Outline) -> Iterator[Finding]:
     for coarse, fine in list(dict.fromkeys(_pairs(template)))[:_MOST_PAIRS]:
         if example := _example(template, coarse, fine):
             message = f"the {coarse.kind} is of another instant than the {fine.kind} after it"
-            yield Finding("mixed-date", message, coarse.span, "give both the same step, or use one pattern", example)
+            yield Finding(MIXED_DATE, message, coarse.span, "give both the same step, or use one pattern", example)
             return
 
 
@@ -50,7 +52,8 @@ def _example(template: Outline, coarse: DateSegment, fine: DateSegment) -> tuple
     parsed = Parsed(build.concat([ours, " ", meant]), template.parsed.dialect, template.parsed.zone)
     days = list(schedule(SAMPLE_TIME, SAMPLE_END, every="1d").in_zone(parsed.zone or UTC))
     try:
-        pairs = [text.split() for text in render_samples(parsed, days) if text]
+        runner = TemplateRunner([Output(parsed, "none")], "python")
+        pairs = [text.split() for day in days if (text := runner.render(None, day)[0])]
     except Error:  # a step that comes from a record
         return ()
     wrong = [row for row, (given, right) in enumerate(pairs) if not right.startswith(given)]

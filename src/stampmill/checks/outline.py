@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from stampmill import dialects
@@ -12,17 +12,11 @@ from stampmill.compiler.segments import Segments
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
 from stampmill.ops.table import Op
-from stampmill.runtime.template_runner import Output, TemplateRunner
-from stampmill.time.moments import When
 from stampmill.time.patterns import FieldKind, Pattern, PatternSyntax
 
 # No two of this time's fields are alike, and the year of days after it holds a New Year.
 SAMPLE_TIME, SAMPLE_END = "2024-03-05T15:47:09.123", "2025-03-05"
 _SHOWN = 120
-
-# Given a format op, its pattern with one field fixed, and its pattern with all of them fixed, it gives the number of
-# the caller's runs that the field makes wrong, and the lines of an example.
-Illustrator = Callable[[Node, Pattern, Pattern], tuple[int | None, tuple[str, ...]]]
 
 
 class Outline:
@@ -32,7 +26,6 @@ class Outline:
         self.parsed, self.note = parsed, note
         self.segments = Segments(parsed.tree)
         self.lone_kinds: frozenset[FieldKind] = frozenset()  # see `share_lone_kinds`
-        self.illustrate: Illustrator | None = None
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -80,9 +73,3 @@ def share_lone_kinds(templates: Sequence[Outline]) -> None:
     kinds = frozenset(each.segments.dates[0].kind for each in templates if len(each.segments.dates) == 1)
     for template in templates:
         template.lone_kinds = kinds
-
-
-def render_samples(parsed: Parsed, times: Iterable[When]) -> list[str | None]:
-    """The template's text at each time, with no record."""
-    runner = TemplateRunner([Output(parsed, "none")], "python")
-    return [runner.render(None, time)[0] for time in times]

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
 
 import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.checks.outline import Outline
 from stampmill.compiler import build, dates
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import RunsLeftOut
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
@@ -24,10 +24,16 @@ from stampmill.records.inputs import Inputs
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.pieces import int64_array
 from stampmill.schedules.schedule import Schedule
-from stampmill.time.moments import Moment
-from stampmill.time.zones import NAIVE, Zone
+from stampmill.time import civil
+from stampmill.time.moments import Moment, moment
+from stampmill.time.zones import NAIVE
 
 BYTES_HELD = 1 << 30  # the most of one template's texts that is compared
+MOST_ROWS = 20_000_000
+# Of a job's own schedule, when no end is asked for.
+OWN_YEARS = 10
+OWN_RUNS = 600_000  # more than a year of minutes, and so both changes of the clocks and a New Year
+_BATCH = 1 << 16
 
 
 def scalar(number: int) -> pa.Int64Scalar:
@@ -44,11 +50,27 @@ def where(mask: pa.Array) -> pa.Array:
     return compute.indices_nonzero(mask)
 
 
-class StandIn(NamedTuple):
-    """A name that has no value. `fault` is its finding, or None if a column or a live run may yet give it one."""
+def _years_after(instant: int) -> int:
+    is_room = instant + (OWN_YEARS + 1) * 366 * civil.DAY < civil.LAST_WALL
+    return civil.add_months(max(instant, civil.FIRST_WALL), 12 * OWN_YEARS) if is_room else civil.LAST_WALL - civil.DAY
 
-    name: str
-    fault: Finding | None
+
+def bounded(schedule: Schedule, records: int, note: Callable[[str], None], *, is_own: bool) -> Schedule:
+    """The schedule, which has a zone, or as much of its start as is checked. A job may run for ever."""
+    zone = schedule.zone or NAIVE
+    most_runs = max(1, (OWN_RUNS if is_own else MOST_ROWS) // max(1, records))
+    kept, end = schedule, None
+    if is_own:
+        first = schedule.first
+        horizon = schedule.start if first is None else Moment(_years_after(moment(first).instant), zone)
+        kept, end = schedule.window(None, horizon), horizon if schedule.window(horizon).first else None
+    if kept.count(most_runs) > most_runs:
+        batch = next(islice(kept.batches(_BATCH), most_runs // _BATCH, None))
+        end = Moment(batch[most_runs % _BATCH].as_py(), zone)
+        kept = kept.window(None, end)
+    if end:
+        note(RunsLeftOut(f"the runs from {end} on {RunsLeftOut.ADVICE}"))
+    return kept
 
 
 class Rows:
@@ -66,21 +88,6 @@ class Rows:
     def at(self, at: object) -> Rows:
         """The same records at other instants."""
         return Rows(replace(self.inputs, at=at), self.engine, self.note, self.has_times)
-
-    def only(self, row: int) -> Rows:
-        """One of the rows, counted from 0."""
-        at, records = self.inputs.at, self.inputs.records
-        if self.schedule is not None:
-            run, row = divmod(row, self.record_count or 1)
-            at = self.run_time(run)
-        elif self.listed_times is not None:
-            at = self.listed_times[row : row + 1]
-        for batch in records or ():
-            if row < batch.num_rows:
-                records = [batch[row : row + 1]]
-                break
-            row -= batch.num_rows
-        return Rows(replace(self.inputs, at=at, records=records), self.engine, self.note)
 
     def record_number(self, record: int) -> int:
         """The row that a user knows the record by. `record` counts from 0."""
@@ -118,20 +125,13 @@ class Rows:
                 break
         return pa.chunked_array(held, pa.string())
 
-    def find_failure(self, parsed: Parsed, escape: EscapeMode) -> Error | None:
-        try:
-            self.expand(parsed, escape)
-        except Error as error:
-            return error
-        return None
-
 
 class ExpandedTemplate(Outline):
-    """One template with its texts for the rows. `stand_ins` are the names with no value, which read as `<name>`."""
+    """One template with its texts for the rows."""
 
-    def __init__(self, parsed: Parsed, escape: EscapeMode, rows: Rows, stand_ins: Sequence[StandIn] = ()) -> None:
+    def __init__(self, parsed: Parsed, escape: EscapeMode, rows: Rows) -> None:
         super().__init__(parsed, rows.note)
-        self.escape, self.rows, self.stand_ins = escape, rows, stand_ins
+        self.escape, self.rows = escape, rows
 
     @cached_property
     def texts(self) -> pa.ChunkedArray:
@@ -145,11 +145,6 @@ class ExpandedTemplate(Outline):
         except Error as error:
             return error
         return None
-
-    @property
-    def is_given_all_it_needs(self) -> bool:
-        """Whether no stand-in or sample time is in use, so that a failure is sure to be a real one."""
-        return not self.stand_ins and (self.rows.has_times or not self.segments.uses_time)
 
     def forget_texts(self) -> None:
         """Frees the texts, so that a job holds those of one template at a time."""
@@ -209,13 +204,10 @@ class ExpandedTemplate(Outline):
             run, record = divmod(row, rows.record_count or 1)
             time = str(rows.run_time(run))
             return f"{time} (row {rows.record_number(record)})" if has_records else time
-        if self.segments.uses_time and (zone := self._zone) and (instant := self.instants[row].as_py()) is not None:
+        zone = None if rows.inputs.tz_column else self.parsed.zone
+        if self.segments.uses_time and zone and (instant := self.instants[row].as_py()) is not None:
             return f"{Moment(instant, zone)} (row {rows.record_number(row)})"
         return f"row {rows.record_number(row)}"
-
-    @property
-    def _zone(self) -> Zone | None:
-        return None if self.rows.inputs.tz_column else self.parsed.zone
 
 
 class Series:

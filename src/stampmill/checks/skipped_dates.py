@@ -11,13 +11,14 @@ from stampmill.checks.granularity import granularity_of, is_steady
 from stampmill.checks.rows import ExpandedTemplate, Series, scalar, steps, where
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
-from stampmill.compiler.diagnostics import EXAMPLES, Finding, counted
+from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.ops.table import Op
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR
 
+SKIPPED_DATE = Rule("skipped-date")
 DAY_STEP_FIX = "step by calendar days and not by 24 hours, or run further from midnight"
 MONTH_STEP_FIX = "months differ in length, so step by days, or write the month alone"
 _MOST_CLOCKS = 50
@@ -52,7 +53,7 @@ def find_skipped_dates(template: ExpandedTemplate) -> Iterator[Finding]:
                 fix = MONTH_STEP_FIX
         if count:
             message = f"no run gives {counted(count, 'date')} that the template should reach"
-            yield Finding("skipped-date", message, fields[0].node.span, fix, tuple(examples), count)
+            yield Finding(SKIPPED_DATE, message, fields[0].node.span, fix, tuple(examples), count)
             return
 
 

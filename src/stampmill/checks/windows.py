@@ -13,21 +13,18 @@ from stampmill.checks.granularity import MONDAY_WEEKS, granularity_of
 from stampmill.checks.rows import ExpandedTemplate, Series, scalar, where
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
-from stampmill.compiler.diagnostics import EXAMPLES, Finding, counted
+from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, TextSegment
 from stampmill.errors import Error, UsageError
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.patterns.fields import ZONE_KINDS
 
-_TIME_OF_DAY = re.compile(r"[ T_-]?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:\.(\d{3}))?)?)?(?!\d)")
-_REST_OF_HOUR = re.compile(r":?(\d\d)(?::?(\d\d)(?:\.(\d{3}))?)?(?!\d)")
-_REST_OF_MINUTE = re.compile(r":?(\d\d)(?:\.(\d{3}))?(?!\d)")
-_WRITTEN_OUT = {
-    "day": (_TIME_OF_DAY, (HOUR, MINUTE, SECOND, 1)),
-    "hour": (_REST_OF_HOUR, (MINUTE, SECOND, 1)),
-    "minute": (_REST_OF_MINUTE, (SECOND, 1)),
-    "second": (re.compile(r"\.(\d{3})"), (1,)),
-}
+WINDOW_GAP = Rule("window-gap", is_per_template=True)
+WINDOW_OVERLAP = Rule("window-overlap", is_per_template=True)
+
+# Literal text may go on from the finest field with the smaller units, as in `yyyy-MM-dd 23:59:59`.
+_REST_OF_TIME = re.compile(r"(?:[ T_:-]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?)?(?:\.(\d{3}))?(?!\d)")
+_SMALLER_UNITS = {"day": (HOUR, MINUTE, SECOND), "hour": (MINUTE, SECOND), "minute": (SECOND,), "second": ()}
 _LENGTHS = {"millisecond": 1, "second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
 _TICKS = {unit: (length, length) for unit, length in _LENGTHS.items()}
 _TICKS |= {"month": (28 * DAY, 31 * DAY), "year": (365 * DAY, 366 * DAY)}
@@ -73,8 +70,8 @@ def find_window_faults(start: ExpandedTemplate, end: ExpandedTemplate, label: st
     elif last.tick[0] >= HOUR and not _is_usual(compute.equal(lengths, scalar(0))):
         start.note(f"the window {label} was taken to include its end: if it does not, it leaves gaps")
     for rule, verb, is_fault in (
-        ("window-gap", "leaves a gap", compute.greater(between, most)),
-        ("window-overlap", "overlaps the one before", compute.less(between, least)),
+        (WINDOW_GAP, "leaves a gap", compute.greater(between, most)),
+        (WINDOW_OVERLAP, "overlaps the one before", compute.less(between, least)),
     ):
         if len(found := where(compute.and_(is_pair, is_fault))):
             rows = [(series.row(position), series.row(position + 1)) for position in found[:EXAMPLES].to_pylist()]
@@ -137,18 +134,19 @@ def _end(template: ExpandedTemplate, label: str, *, is_absolute: bool) -> _End:
 
 
 def _written_out(template: ExpandedTemplate, unit: str) -> tuple[int, tuple[int, int]]:
-    """The time that literal text adds after the last field, as in `yyyy-MM-dd 23:59:59`, and its finest unit."""
+    """The time that literal text adds after the last field, and its finest unit."""
     tail = ""
     for segment in template.segments.items:
         if isinstance(segment, TextSegment):
             tail += segment.text
         elif isinstance(segment, DateSegment) and segment.kind not in ZONE_KINDS:
             tail = ""
-    pattern, units = _WRITTEN_OUT.get(unit, (None, ()))
-    if pattern is None or not (match := pattern.match(tail)):
+    if unit not in _SMALLER_UNITS or not (match := _REST_OF_TIME.match(tail)) or not match[0]:
         return 0, _TICKS[unit]
-    given = [(int(digits), size) for digits, size in zip(match.groups(), units, strict=True) if digits]
-    return sum(count * size for count, size in given), (given[-1][1], given[-1][1])
+    parts = [*zip(match.groups(), _SMALLER_UNITS[unit], strict=False), (match[4], 1)]
+    given = {size: int(digits) for digits, size in parts if digits}
+    tick = min(given, default=_LENGTHS[unit])
+    return sum(count * size for size, count in given.items()), (tick, tick)
 
 
 def _read(template: ExpandedTemplate, label: str) -> _End:

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from stampmill.checks.outline import Outline
-from stampmill.compiler.diagnostics import Finding, counted
+from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, Segments, TextSegment
 from stampmill.compiler.tree import Node
 from stampmill.time.patterns import Digits, Field, FieldKind, Pattern
@@ -18,9 +18,14 @@ MOST_IN_A_TEMPLATE = 20
 _FIX_LENGTH = 120
 _K = FieldKind
 _DAYS = frozenset([_K.DAY, _K.DAY_OF_YEAR])
+_TWELVE_HOURS = (_K.HOUR_1_12, _K.HOUR_0_11)
 _DATE = _DAYS | {_K.MONTH}
 _WEEK_OF = {_K.WEEK_YEAR: _K.WEEK, _K.ISO_WEEK_YEAR: _K.ISO_WEEK}
 _WEEKS_OF_THE_CALENDAR_YEAR = frozenset([_K.SUNDAY_WEEK, _K.MONDAY_WEEK])
+
+# Given a format op, its pattern with one field fixed, and its pattern with all of them fixed, it gives the number of
+# the caller's runs that the field makes wrong, and the lines of an example.
+Illustrator = Callable[[Node, Pattern, Pattern], tuple[int | None, tuple[str, ...]]]
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,30 @@ class _Place:
         return {other.kind for other in (self.before, self.after) if other and other.node is self.date.node}
 
 
-# Each of these gives the field that was meant, or None if the field is right where it stands.
+_Judge = Callable[[_Place], Field | None]
 
 
+class _Mistake(NamedTuple):
+    rule: Rule
+    message: str  # it follows the field's spelling
+    meant: _Judge
+
+
+_MISTAKES: dict[FieldKind, list[_Mistake]] = {}
+
+
+def _finds(rule: Rule, message: str, *kinds: FieldKind) -> Callable[[_Judge], _Judge]:
+    """Declares a judge of these kinds of field. It gives the field that was meant, or None if this one is right."""
+
+    def declare(judge: _Judge) -> _Judge:
+        for kind in kinds:
+            _MISTAKES.setdefault(kind, []).append(_Mistake(rule, message, judge))
+        return judge
+
+    return declare
+
+
+@_finds(Rule("week-year"), "is the year of the week, which late in December is next year", *_WEEK_OF)
 def _week_year(place: _Place) -> Field | None:
     week, others = _WEEK_OF[place.field.kind], _DATE | _WEEKS_OF_THE_CALENDAR_YEAR
     is_wrong = week not in place.neighbours and (
@@ -68,6 +94,7 @@ def _week_year(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.YEAR) if is_wrong else None
 
 
+@_finds(YEAR_WITH_WEEK, "is the year of the day, but week 1 starts in the December before", _K.YEAR)
 def _year_with_week(place: _Place) -> Field | None:
     for year, week in _WEEK_OF.items():
         if place.neighbours & _DATE or year in place.clock:
@@ -77,10 +104,12 @@ def _year_with_week(place: _Place) -> Field | None:
     return None
 
 
+@_finds(Rule("weekday-for-year"), "is the weekday here, and the year only in java.time", _K.WEEKDAY)
 def _weekday_for_year(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.YEAR) if place.field.is_number and place.field.width == 4 else None
 
 
+@_finds(Rule("weekday-for-day"), "is the day of the week, but stands beside a month", _K.WEEKDAY_FROM_SUNDAY)
 def _weekday_for_day(place: _Place) -> Field | None:
     """Other syntaxes spell the two so differently that a weekday after a month is meant there."""
     pattern = place.date.pattern
@@ -88,11 +117,13 @@ def _weekday_for_day(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.DAY, width=2) if is_wrong and not place.stamp & _DAYS else None
 
 
+@_finds(Rule("twelve-hour"), "has no AM or PM beside it, so the afternoon repeats the morning", *_TWELVE_HOURS)
 def _twelve_hour(place: _Place) -> Field | None:
     kinds = place.clock | place.template if len(place.clock) == 1 else place.clock
     return None if kinds & {_K.HALF_DAY, _K.HOUR, _K.HOUR_1_24} else replace(place.field, kind=_K.HOUR)
 
 
+@_finds(Rule("day-of-year"), "is the day of the year, but stands beside a month", _K.DAY_OF_YEAR)
 def _day_of_year(place: _Place) -> Field | None:
     is_by_a_month = _K.MONTH in place.neighbours or (place.previous is _K.MINUTE and place.stamp & YEAR_KINDS)
     # Three digits show that the day of the year is meant, as in yyyy/MM/DDD, unless they end an ISO date.
@@ -101,6 +132,7 @@ def _day_of_year(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.DAY, width=min(place.field.width, 2)) if is_wrong else None
 
 
+@_finds(Rule("minute-for-month"), "is the minute, but stands where the month belongs", _K.MINUTE)
 def _minute_for_month(place: _Place) -> Field | None:
     if place.previous in HOUR_KINDS or place.next in (_K.SECOND, _K.MILLISECOND):
         return None
@@ -120,6 +152,7 @@ def _is_inside_a_date(place: _Place) -> bool:
     return bool(beside & YEAR_KINDS and (beside & _DAYS or lacks_month))
 
 
+@_finds(Rule("month-for-minute"), "is the month, but stands where the minute belongs", _K.MONTH)
 def _month_for_minute(place: _Place) -> Field | None:
     if place.previous not in HOUR_KINDS:
         is_wrong = place.next is _K.SECOND and not place.before
@@ -134,6 +167,7 @@ def _month_for_minute(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.MINUTE) if is_wrong and place.field.is_number else None
 
 
+@_finds(Rule("millisecond-for-second"), "is milliseconds, but stands where the seconds belong", _K.MILLISECOND)
 def _millisecond_for_second(place: _Place) -> Field | None:
     follows_minute = place.previous is _K.MINUTE or (place.previous is _K.MONTH and place.stamp & HOUR_KINDS)
     if not follows_minute or _K.SECOND in place.stamp:
@@ -141,111 +175,40 @@ def _millisecond_for_second(place: _Place) -> Field | None:
     return replace(place.field, kind=_K.SECOND, width=min(place.field.width, 2), style=Digits.ALL)
 
 
+@_finds(Rule("epoch-for-second"), "is the seconds since 1970, but follows a minute", _K.EPOCH_SECOND)
 def _epoch_for_second(place: _Place) -> Field | None:
     """A name such as `%H%M_%s` means the epoch, so only a colon or nothing may stand before the field."""
     meant = _millisecond_for_second(place) if place.joint in (":", "") else None
     return meant and replace(meant, width=2)
 
 
+@_finds(Rule("millisecond-for-fraction"), "counts milliseconds, so as a fraction it needs three digits", _K.MILLISECOND)
 def _millisecond_for_fraction(place: _Place) -> Field | None:
     is_wrong = place.previous is _K.SECOND and place.joint in (".", ",") and place.field.width != 3
     return replace(place.field, width=3) if is_wrong and place.field.style is Digits.ALL else None
 
 
-class _Mistake(NamedTuple):
-    rule: str
-    kinds: tuple[FieldKind, ...]
-    meant: Callable[[_Place], Field | None]
-    message: str  # it follows the field's spelling
-
-
-_MISTAKES = (
-    _Mistake("week-year", tuple(_WEEK_OF), _week_year, "is the year of the week, which late in December is next year"),
-    _Mistake(
-        "year-with-week",
-        (_K.YEAR,),
-        _year_with_week,
-        "is the year of the day, but week 1 starts in the December before",
-    ),
-    _Mistake(
-        "weekday-for-year", (_K.WEEKDAY,), _weekday_for_year, "is the weekday here, and the year only in java.time"
-    ),
-    _Mistake(
-        "weekday-for-day",
-        (_K.WEEKDAY_FROM_SUNDAY,),
-        _weekday_for_day,
-        "is the day of the week, but stands beside a month",
-    ),
-    _Mistake(
-        "twelve-hour",
-        (_K.HOUR_1_12, _K.HOUR_0_11),
-        _twelve_hour,
-        "counts 12 hours and no field says AM or PM, so the afternoon repeats the morning",
-    ),
-    _Mistake("day-of-year", (_K.DAY_OF_YEAR,), _day_of_year, "is the day of the year, but stands beside a month"),
-    _Mistake("minute-for-month", (_K.MINUTE,), _minute_for_month, "is the minute, but stands where the month belongs"),
-    _Mistake("month-for-minute", (_K.MONTH,), _month_for_minute, "is the month, but stands where the minute belongs"),
-    _Mistake(
-        "millisecond-for-second",
-        (_K.MILLISECOND,),
-        _millisecond_for_second,
-        "is milliseconds, but stands where the seconds belong",
-    ),
-    _Mistake(
-        "epoch-for-second",
-        (_K.EPOCH_SECOND,),
-        _epoch_for_second,
-        "is the seconds since 1970, but stands where the seconds of the minute belong",
-    ),
-    _Mistake(
-        "millisecond-for-fraction",
-        (_K.MILLISECOND,),
-        _millisecond_for_fraction,
-        "counts milliseconds, so it is a fraction of the second only with three digits",
-    ),
-)
-
-
-class _WrongField(NamedTuple):
-    date: DateSegment
-    mistake: _Mistake
-    meant: Field
-
-
-def find_wrong_fields(template: Outline) -> Iterator[Finding]:
-    by_place = {(each.date.node.span, each.date.field.start, each.date.kind): each for each in _judge(template)}
-    found = list(by_place.values())
+def find_wrong_fields(template: Outline, illustrate: Illustrator | None) -> Iterator[Finding]:
+    found = {
+        (place.date.node.span, place.field.start, place.field.kind): (place.date, mistake, meant)
+        for place in _places(template.segments, template.lone_kinds)
+        for mistake in _MISTAKES.get(place.field.kind, ())
+        if (meant := mistake.meant(place)) and _can_respell(place.date, meant)
+    }
     if len(found) > MOST_IN_A_TEMPLATE:
         template.note(f"only the first {MOST_IN_A_TEMPLATE} of a template's {len(found):,} wrong fields are shown")
     changes: dict[Node, dict[int, Field]] = {}
-    for date, _, meant in found:
+    for date, _, meant in found.values():
         changes.setdefault(date.node, {})[date.field.start] = meant
-    for date, mistake, meant in islice(found, MOST_IN_A_TEMPLATE):
+    for date, mistake, meant in islice(found.values(), MOST_IN_A_TEMPLATE):
         pattern = date.node.pattern
-        fixed = pattern.with_fields(changes[date.node])
-        count, example = None, tuple[str, ...]()
-        if template.illustrate:
-            count, example = template.illustrate(date.node, pattern.with_fields({date.field.start: meant}), fixed)
+        this_fixed, fixed = pattern.with_fields({date.field.start: meant}), pattern.with_fields(changes[date.node])
+        is_quotable = len(fixed.text) <= _FIX_LENGTH and not template.quotes_a_secret(fixed)
+        count, example = illustrate(date.node, this_fixed, fixed) if illustrate else (None, ())
         message = f"{pattern.spelling(date.field)} {mistake.message}"
         message += f" (wrong in {counted(count, 'run')})" if count else ""
-        yield Finding(mistake.rule, message, date.span, _word_fix(template, fixed, meant), example, count)
-
-
-def _word_fix(template: Outline, fixed: Pattern, meant: Field) -> str:
-    if template.quotes_a_secret(fixed):
-        return f"write {fixed.syntax.spell_field(meant)} in its place"
-    return f"write {fixed.text[:_FIX_LENGTH]}{'...' * (len(fixed.text) > _FIX_LENGTH)}"
-
-
-def _judge(template: Outline) -> Iterator[_WrongField]:
-    for place in _places(template.segments, template.lone_kinds):
-        for mistake in _MISTAKES:
-            if (
-                place.field.kind in mistake.kinds
-                and (meant := mistake.meant(place))
-                and _can_respell(place.date, meant)
-            ):
-                yield _WrongField(place.date, mistake, meant)
+        fix = f"write {fixed.text}" if is_quotable else f"write {fixed.syntax.spell_field(meant)} in its place"
+        yield Finding(mistake.rule, message, date.span, fix, example, count)
 
 
 def _can_respell(date: DateSegment, meant: Field) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from stampmill import dialects
-from stampmill.checks.patterns import pattern_mistakes
+from stampmill.checks.rules import pattern_mistakes
 from stampmill.cli import mistakes
 from stampmill.cli.options import (
     SAFETY,

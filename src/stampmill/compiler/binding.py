@@ -15,7 +15,7 @@ from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.compiler.typed import ByTypes, Cell
-from stampmill.errors import DataError, Span, TemplateError, UsageError, closest, suggest
+from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil
@@ -274,7 +274,7 @@ class _Binder:
 def undefined(name: str, schema: Schema, span: Span | None, hint: str | None) -> TemplateError:
     names = [column for column, _ in schema.columns or ()]
     cause = f"{name!r} is not defined" + (", and the records have no such column" if names else "")
-    return TemplateError(
+    return UndefinedNameError(
         cause, span, hint=hint_for_undefined(name, names, hint, span) or _supply(name) + _listed(names)
     )
 

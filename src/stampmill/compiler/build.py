@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,7 +13,7 @@ from stampmill.compiler import budget
 from stampmill.compiler.program import Joining
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, needed_columns, variables_in
-from stampmill.errors import Error, LimitError, Span, TemplateError
+from stampmill.errors import DataError, Error, LimitError, Span, TemplateError, UndefinedNameError
 from stampmill.ops import numbers, semantics
 from stampmill.ops.semantics import Complaint
 from stampmill.ops.shortcuts import PlainNumber
@@ -187,9 +188,10 @@ def fail(
     type: Type = Type.TEXT,
     span: Span | None = None,
     hint: str | None = None,
+    kind: builtins.type[Error] = DataError,
 ) -> Node:
     """Fails each row that chooses it. Each `{}` in `cause` shows one of `values`."""
-    return _refail(_node(Op.FAIL, type, (), Complaint(cause, hint), span), values)
+    return _refail(_node(Op.FAIL, type, (), Complaint(cause, hint, kind), span), values)
 
 
 def _refail(node: Node, values: tuple[Node, ...]) -> Node:
@@ -212,7 +214,8 @@ def known_failure(node: Node) -> Error | None:
     if node.op is not Op.FAIL or node.args:
         return None
     error = node.attribute_as(Complaint).about()
-    return (error if isinstance(error, LimitError) else TemplateError(error.cause, hint=error.hint)).at(node.span)
+    keeps_its_class = isinstance(error, LimitError | UndefinedNameError)
+    return (error if keeps_its_class else TemplateError(error.cause, hint=error.hint)).at(node.span)
 
 
 def unless_failing(node: Node) -> Node:

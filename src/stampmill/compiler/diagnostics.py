@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from stampmill.errors import Error, Span
+from stampmill.errors import Error, Span, UndefinedNameError
 
 EXAMPLES = 3  # the most that a finding shows
 
@@ -40,7 +40,7 @@ YEAR_WITH_WEEK = Rule("year-with-week", is_warned_of=True)
 class Finding:
     """One fault. `count` is how many runs or dates it touches, if runs were checked, and `name` the job's template."""
 
-    rule: str
+    rule: Rule
     message: str
     span: Span | None = field(default=None, repr=False)
     mend: str | None = None
@@ -48,11 +48,13 @@ class Finding:
     count: int | None = None
     name: str | None = None
     file: str | None = None
+    lacks_a_value: bool = field(default=False, repr=False)  # a name with no value is the cause, whatever the rule
 
     @classmethod
-    def of_error(cls, rule: str, error: Error) -> Finding:
+    def of_error(cls, rule: Rule, error: Error) -> Finding:
         message = str(error.but(span=None, hint=None, file=None, trail=()))
-        return cls(rule, message, error.span, error.hint, error.trail, file=error.file)
+        lacks_a_value = isinstance(error, UndefinedNameError)
+        return cls(rule, message, error.span, error.hint, error.trail, file=error.file, lacks_a_value=lacks_a_value)
 
     def as_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
@@ -81,18 +83,21 @@ class Finding:
         return "\n  ".join([f"{self.rule}: {self.message}", *lines])
 
 
-class Findings(list[Finding]):
-    """A list, which is empty when all is well. `notes` say what was left unchecked."""
+class RunsLeftOut(str):
+    """The note that the end of a schedule was not checked."""
 
-    def __init__(self, findings: Iterable[Finding] = (), notes: Iterable[str] = ()) -> None:
+    ADVICE = "were not checked: give start (--from) and end (--to) for others"
+
+
+class Findings(list[Finding]):
+    """A list, which is empty when all is well. `notes` say what was left unchecked, and a folder has a `summary`."""
+
+    def __init__(self, findings: Iterable[Finding] = (), notes: Iterable[str] = (), summary: str | None = None) -> None:
         super().__init__(findings)
-        self.notes = list(notes)
+        self.notes, self.summary = list(dict.fromkeys(notes)), summary
 
     def __str__(self) -> str:
-        return self.ending_in(counted(len(self), "finding") if self else "no findings")
-
-    def ending_in(self, total: str) -> str:
-        """The report, with this last line."""
+        total = self.summary or (counted(len(self), "finding") if self else "no findings")
         return "\n\n".join([*map(str, self), "\n".join([*(f"note: {note}" for note in self.notes), total])])
 
 

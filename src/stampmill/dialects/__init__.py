@@ -14,10 +14,10 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common import scope
 from stampmill.dialects.common.detection import Detector, OtherSyntaxWarning
 from stampmill.dialects.common.dialect import Dialect, DialectOption
-from stampmill.dialects.common.job_probe import JobProbe
+from stampmill.dialects.common.discovery import dialect_of_job
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
-from stampmill.errors import Error, Source, TemplateError, UsageError, either_of, suggest, warn
+from stampmill.errors import Error, Source, TemplateError, UsageError, suggest, warn
 from stampmill.jobs.masking import map_values, masked_job
 from stampmill.jobs.model import JobFile
 from stampmill.ops.values import checked_text
@@ -29,14 +29,14 @@ NAMES: tuple[DialectName, ...] = get_args(DialectName)
 
 
 def named(name: str) -> Dialect:
-    if name not in NAMES:
+    if name not in tuple(registry()):
         hint = suggest(str(name), NAMES, f"the dialects are {', '.join(NAMES)}")
         raise UsageError(f"unknown dialect {name!r}", hint=hint)
-    return _registry()[name]
+    return registry()[name]
 
 
 def every() -> Iterator[Dialect]:
-    return iter(_registry().values())
+    return iter(registry().values())
 
 
 @cache
@@ -51,7 +51,7 @@ def of_suffix(path: str | Path) -> Dialect | None:
 
 
 @cache
-def _registry() -> dict[str, Dialect]:
+def registry() -> dict[str, Dialect]:
     return {name: import_module(f"{__name__}.{name}").DIALECT for name in NAMES}
 
 
@@ -109,7 +109,7 @@ def _read(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
 
 def load(path: Path, name: str | None, settings: Settings) -> JobFile:
     """Reads a job. With no `name`, its path or its content tells the dialect."""
-    dialect = _of_job(path) if name is None else named(name)
+    dialect = dialect_of_job(path, list(every())) if name is None else named(name)
     if dialect.jobs is None:
         raise UsageError(f"the dialect {dialect.name} has no job files", hint="use compile_file, or render -f")
     if not settings.shares_options:
@@ -146,20 +146,3 @@ def _of_options(settings: Settings) -> Dialect | None:
     """The dialect of a template's options. They never overrule the marks of another dialect in its text."""
     given = ((dialect, option) for dialect, option in options() if settings.options.get(option.name))
     return next((dialect for dialect, option in given if option.applies_to != ("job",)), None)
-
-
-def _of_job(path: Path) -> Dialect:
-    probe = JobProbe(path)
-    formats = [(dialect, dialect.jobs) for dialect in every() if dialect.jobs]
-    for dialect, jobs in formats:
-        if probe.entries is None and path.suffix.lower() in jobs.suffixes:
-            return dialect
-    for dialect, jobs in formats:
-        if jobs.recognises(probe):
-            return dialect
-    hint = f"a job is {either_of([jobs.description for _, jobs in formats])}"
-    if probe.entries is not None:
-        raise TemplateError("the folder has neither job.properties nor jobs/", file=probe.name, hint=hint)
-    if root := probe.xml_root:
-        raise TemplateError(f"<{root.name}> is not the root of a job file", root.span, hint=hint)
-    raise TemplateError("the file is not a job of a known kind", file=probe.name, hint=hint)

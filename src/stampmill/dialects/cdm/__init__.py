@@ -1,6 +1,6 @@
 """Huawei Cloud Data Migration."""
 
-from stampmill.dialects.common.dialect import Dialect, JobFormat, Sign, deferred
+from stampmill.dialects.common.dialect import Dialect, FilePattern, JobFormat, deferred
 from stampmill.dialects.common.marks import DOLLAR_BRACE, Evidence, Mark
 
 DIALECT = Dialect(
@@ -9,8 +9,10 @@ DIALECT = Dialect(
     JobFormat(
         deferred(__name__, "job", "load"),
         "CDM's JSON",
-        lambda probe: probe.is_json and not probe.has_nodes,
-        signs=(Sign(".json", rb'"(?:from|to)-config-values"'),),
+        files=(
+            FilePattern("*.json", rb'"(?:from|to|driver)-config-values"'),
+            FilePattern("*.json", rb'\A\W*+jobs"\s*+:', "piece"),
+        ),
         is_huawei=True,
     ),
     marks=(Mark(r"\$\{ *+dateformat\(", Evidence.SHARED), DOLLAR_BRACE),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stampmill.compiler import budget
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.cdm.schedule import schedule_of
 from stampmill.dialects.common.job_values import check_name, parse_value
@@ -17,6 +17,7 @@ from stampmill.dialects.common.sources import read_source
 from stampmill.errors import Source, TemplateError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart, check_parts
 
+NO_SCHEDULE = Rule("no-schedule")
 _SECTIONS = ("from-config-values", "to-config-values", "driver-config-values")
 
 
@@ -35,7 +36,7 @@ def load(path: Path, settings: Settings) -> JobFile:
             parts[name.text().text] = _part(job, settings)
     is_any_scheduled = any(part.schedule is not None for part in parts.values())
     diagnostics = tuple(
-        Finding("no-schedule", f"the job {shown(part.name)} has no schedule, so the plan has no run of it", job.span)
+        Finding(NO_SCHEDULE, f"the job {shown(part.name)} has no schedule, so the plan has no run of it", job.span)
         for job, part in zip(jobs, parts.values(), strict=True)
         if is_any_scheduled and part.schedule is None
     )

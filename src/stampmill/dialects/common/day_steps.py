@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.errors import Span
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.fields import YEAR_KINDS
@@ -19,7 +19,7 @@ class DayStep(NamedTuple):
     span: Span
 
 
-def find_steps_meant_as_months(rule: str, steps: Sequence[DayStep]) -> Iterator[Finding]:
+def find_steps_meant_as_months(rule: Rule, steps: Sequence[DayStep]) -> Iterator[Finding]:
     """In `$[yyyy-1]/$[MM-1]/$[dd-1]` the step is meant as a day, since one of its uses shows the day."""
     meant_as_days = {step.days for step in steps if any(field.kind not in _MONTHS_IN for field in step.pattern.fields)}
     for pattern, days, span in steps:

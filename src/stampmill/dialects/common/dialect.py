@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.common.job_probe import JobProbe
 from stampmill.dialects.common.marks import Mark
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, UsageError, shown
@@ -19,17 +18,17 @@ from stampmill.schedules.arguments import CronRules
 from stampmill.time.patterns import JAVA, PatternSyntax
 from stampmill.time.patterns.pattern import Item
 
-# An application is a file that a job runs, and that can also be checked alone. A piece can only be read by a job.
+# An application is a file that a job runs, and that can also be checked alone. A piece is read only if it is named.
 Role = Literal["job", "script", "application", "piece"]
 
 Reading = Literal["template", "script", "job"]
 
 
-class Sign(NamedTuple):
-    """What shows that a file in a folder belongs to a dialect's jobs, among files of any other kind."""
+class FilePattern(NamedTuple):
+    """What shows that a file belongs to a dialect, among files of any other kind."""
 
-    suffix: str
-    pattern: bytes  # a regex, which is searched for in the file's first part
+    name: str  # a glob, in lower case
+    content: bytes = b""  # a regex, which is searched for in the file's first part
     role: Role = "job"
 
 
@@ -67,9 +66,9 @@ class JobFormat:
 
     load: Callable[[Path, Settings], JobFile]
     description: str  # for the message about a file of no known kind
-    recognises: Callable[[JobProbe], bool]
-    suffixes: tuple[str, ...] = ()  # these decide without a look at the content
-    signs: tuple[Sign, ...] = ()  # for the search of a folder; the first that a file has decides
+    files: tuple[FilePattern, ...]  # the first that fits a file decides
+    suffixes: tuple[str, ...] = ()  # a file that is named as a job and ends so is one of these, whatever it holds
+    in_folder: tuple[str, ...] = ()  # globs; a folder that has such a file can be named as the job
     is_huawei: bool = False  # see `Settings.is_huawei_job`
     flags: str | None = None  # those by which the tool's own command names a job, which our commands take too
 

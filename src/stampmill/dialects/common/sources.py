@@ -1,11 +1,27 @@
 """Reads a template, a script or a job file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import webencodings
 
 from stampmill import limits
 from stampmill.errors import LimitError, Source, Span, TemplateError
+
+_READ: ContextVar[list[Path]] = ContextVar("files read")
+
+
+@contextmanager
+def files_read() -> Iterator[list[Path]]:
+    """Gives a list that gathers the files which are read inside, so that they are known even if a job then fails."""
+    paths: list[Path] = []
+    token = _READ.set(paths)
+    try:
+        yield paths
+    finally:
+        _READ.reset(token)
 
 
 def too_large(name: str | None, span: Span | None = None) -> LimitError:
@@ -14,6 +30,7 @@ def too_large(name: str | None, span: Span | None = None) -> LimitError:
 
 def read_bytes(path: Path, span: Span | None = None) -> bytes:
     """Reads a file within the size limit. `span` is the place that names the file."""
+    _READ.get([]).append(path)
     try:
         with path.open("rb") as file:
             data = file.read(limits.SOURCE_BYTES + 1)

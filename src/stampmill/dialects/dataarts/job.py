@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from stampmill.compiler import budget, build
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import UNUSED_NAME, Finding, Rule
 from stampmill.compiler.guard import guarded
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
@@ -23,6 +23,7 @@ from stampmill.dialects.dataarts.template import VariableScope
 from stampmill.errors import Error, Source, TemplateError, shown
 from stampmill.jobs.model import Action, JobFile, JobPart
 
+OVERRIDDEN_ARGUMENT = Rule("overridden-argument")
 _STEPS_OF_A_TEXT = 20  # each text in the file is searched for names, whether or not it is planned
 _FROM_WORKSPACE = re.compile(r"""Env\.get\(\s*+["']([\w.-]++)["']\s*+\)""")
 _STATEMENTS = ("statement", "sql")
@@ -166,7 +167,7 @@ class _JobReader:
         if name in self._parameters and not _agrees(argument, self._parameters[name]):
             message = f"the job parameter {shown(name)} overrides this script argument, whose value is never used"
             fix = "rename or remove one of the two"
-            self.diagnostics.append(Finding("overridden-argument", message, span, fix))
+            self.diagnostics.append(Finding(OVERRIDDEN_ARGUMENT, message, span, fix))
         scope.note_read(names_in(argument.source.text))
         return replace(self._scope.value(name, span), diagnostics=[])
 
@@ -204,7 +205,7 @@ class _JobReader:
         for name, source, *_ in definitions:
             if name not in used:
                 message = f"nothing uses the {what} {shown(name)}"
-                self.diagnostics.append(Finding("unused-name", message, source.span(), "use it, or remove it"))
+                self.diagnostics.append(Finding(UNUSED_NAME, message, source.span(), "use it, or remove it"))
 
 
 def _agrees(argument: Definition, parameter: Definition) -> bool:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
 from stampmill.compiler import build
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.common.pasting import PastedText
@@ -13,6 +13,7 @@ from stampmill.dialects.common.scope import Expansion, Scope
 from stampmill.dialects.dataarts import simple_variables
 from stampmill.errors import Source, Span, TemplateError
 
+SPACED_PARAMETER = Rule("spaced-parameter")
 PARAMETER = re.compile(r"\$\{([\w.-]++)\}")
 _UNCLOSED = re.compile(r"""\$\{[\w.-]++(?=['"]|[^{}\n]*+(?:\n|\Z))""")
 _PASTED = re.compile(f"{PARAMETER.pattern}|{simple_variables.OPENING_REGEX}")
@@ -75,4 +76,4 @@ def find_false_macros(source: Source) -> Iterator[Finding]:
     yield from simple_variables.find_dataworks_names(source)
     if found := _SPACED_PARAMETER.search(source.text):
         message = "with a space inside its braces this is no parameter, and is left as it is"
-        yield Finding("spaced-parameter", message, source.span(*found.span()), "remove the spaces")
+        yield Finding(SPACED_PARAMETER, message, source.span(*found.span()), "remove the spaces")

@@ -9,7 +9,7 @@ from itertools import chain
 
 from stampmill import limits
 from stampmill.compiler import budget, build, dates
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import UNUSED_NAME, Finding
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.pasting import PastedText
 from stampmill.dialects.common.scope import Scope, too_deep
@@ -121,7 +121,7 @@ class Parameters(Scope):
         if name == _DATETIME and (name in settings.vars or name in settings.per_record):
             message = f"{_DATETIME} is always the run's time, so the value given for it is not used"
             fix = "give the time with at (--at), or give your own parameter another name"
-            self.current.diagnostics.append(Finding("unused-name", message, span, fix))
+            self.current.diagnostics.append(Finding(UNUSED_NAME, message, span, fix))
             warn(f"{message}; {fix}")
         pattern, days = _SYSTEM[name]
         instant = dates.step(dates.at(span), build.const(days), "day", span=span)

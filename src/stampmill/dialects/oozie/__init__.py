@@ -1,21 +1,10 @@
 """Apache Oozie."""
 
-import re
-
-from stampmill.dialects.common.dialect import Dialect, DialectOption, JobFormat, Sign, deferred
-from stampmill.dialects.common.job_probe import JobProbe
+from stampmill.dialects.common.dialect import Dialect, DialectOption, FilePattern, JobFormat, deferred
 from stampmill.dialects.common.marks import DOLLAR_BRACE
 from stampmill.jobs.model import JobFile
 
 FOLDER_JOBS = ("job.properties", "bundle.properties", "coordinator.properties", "workflow.properties")
-
-
-def _is_job(probe: JobProbe) -> bool:
-    if probe.entries is not None:
-        return not probe.entries.isdisjoint(FOLDER_JOBS)
-    if probe.xml_root:
-        return probe.xml_root.name in ("configuration", "coordinator-app", "bundle-app", "workflow-app")
-    return not probe.is_json and bool(re.search(r"^[ \t]*+oozie\.", probe.text, re.MULTILINE))
 
 
 def _workflow_values(job: JobFile) -> str | None:
@@ -23,11 +12,11 @@ def _workflow_values(job: JobFile) -> str | None:
 
 
 _ROOT = rb"(?s)\A[^<]*+(?:<\?.*?\?>[^<]*+|<!--.*?-->[^<]*+)*+<(?:\w++:)?"
-_SIGNS = (
-    Sign(".properties", rb"(?m)^(?:\xef\xbb\xbf|\xff\xfe)?[ \t]*+oozie\.\w++\.application\.path"),
-    Sign(".xml", _ROOT + rb"(?:bundle|coordinator|workflow)-app[\s>]", "application"),
-    Sign(".xml", _ROOT + rb"configuration[\s>].*<name>\s*+oozie\.\w++\.application\.path"),
-    Sign(".xml", _ROOT + rb"(?:datasets|configuration)[\s>]", "piece"),
+_FILES = (
+    FilePattern("*.properties", rb"(?m)^(?:\xef\xbb\xbf|\xff\xfe)?[ \t]*+oozie\.\w++\.application\.path"),
+    FilePattern("*.xml", _ROOT + rb"(?:bundle|coordinator|workflow)-app[\s>]", "application"),
+    FilePattern("*.xml", _ROOT + rb"configuration[\s>].*<name>\s*+oozie\.\w++\.application\.path"),
+    FilePattern("*.xml", _ROOT + rb"configuration[\s>]", "piece"),
 )
 
 DIALECT = Dialect(
@@ -36,9 +25,9 @@ DIALECT = Dialect(
     JobFormat(
         deferred(__name__, "job", "load"),
         "Oozie's job.properties or XML",
-        _is_job,
-        (".properties",),
-        _SIGNS,
+        _FILES,
+        suffixes=(".properties",),
+        in_folder=FOLDER_JOBS,
         flags="-config --config",
     ),
     marks=(DOLLAR_BRACE,),

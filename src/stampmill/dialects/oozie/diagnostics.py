@@ -9,7 +9,7 @@ from itertools import islice
 
 from stampmill.compiler import build
 from stampmill.compiler.build import const
-from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.diagnostics import INVALID_JOB, UNDEFINED_NAME, UNUSED_NAME, Finding, Rule
 from stampmill.compiler.syntax import Call, Literal, Name
 from stampmill.compiler.tree import Node, needed_columns, rewrite
 from stampmill.dialects.common.scope import named, read_discreetly
@@ -24,10 +24,14 @@ from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, Propert
 from stampmill.dialects.oozie.syntax import Expression, expressions_in, walk
 from stampmill.dialects.oozie.values import Notes
 from stampmill.dialects.oozie.workflow import ActionReader
-from stampmill.errors import Error, Source, Span, suggest
+from stampmill.errors import Error, Source, Span, UndefinedNameError, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time import civil
+
+UNSATISFIABLE_INPUT = Rule("unsatisfiable-input")
+UNKNOWN_INPUT = Rule("unknown-input")
+FUNCTION_IN_PROPERTY = Rule("function-in-property")
 
 _READ_BY_THE_CLUSTER = (
     *("oozie.", "user.name", "group.name", "hadoop.", "mapred.", "mapreduce."),
@@ -55,19 +59,18 @@ class Diagnostics:
 
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
-        self._found: dict[tuple[str, str | Span | None], Finding] = {}
+        self._found: dict[tuple[Rule, str | Span | None], Finding] = {}
         self.sees_every_use = True
         self._with_calls: dict[Span, str] = {}  # the values that call an EL function, and their properties' names
 
     def _add(self, diagnostic: Finding) -> None:
-        """Keeps one diagnostic for each undefined name, and one of any other rule for each place."""
-        is_placed = diagnostic.span and diagnostic.rule != "undefined-name"
-        self._found.setdefault((diagnostic.rule, diagnostic.span if is_placed else diagnostic.message), diagnostic)
+        """Keeps one diagnostic of a rule for each place."""
+        self._found.setdefault((diagnostic.rule, diagnostic.span or diagnostic.message), diagnostic)
 
     def report_unreadable(self, error: Error) -> None:
         """Reports a fault in a part of the job that the plan does not need."""
         self.sees_every_use = False
-        self._add(Finding("invalid-job", error.cause, error.span, error.hint))
+        self._add(Finding.of_error(INVALID_JOB, error.but(trail=())))
 
     def read_coordinator(self, coordinator: Coordinator) -> None:
         self.read_names([coordinator.root, *coordinator.declared.values()], coordinator.properties)
@@ -85,7 +88,7 @@ class Diagnostics:
             ruled_out = {node for node, reach in workflow.reach.items() if reach.is_ruled_out}
             self.read_names([workflow.root], workflow.properties, ruled_out)
             for error in islice(find_dead_ends(workflow.root), _MOST_DEAD_ENDS):
-                self._add(Finding.of_error("invalid-job", error))
+                self._add(Finding.of_error(INVALID_JOB, error))
 
     def read_names(self, roots: Iterable[Element], properties: Properties, ruled_out: Container[Element] = ()) -> None:
         """Notes the names that an application uses. Those that nothing defines are reported, unless `ruled_out`."""
@@ -133,24 +136,25 @@ class Diagnostics:
         )
         calls = (node for node, _ in walk(expression.syntax) if isinstance(node, Call))
         if call := next((call for call in calls if call.name.startswith(prefix)), None):
-            self._add(Finding("invalid-job", f"Oozie has no function {call.name} {place}", expression.span, fix))
+            self._add(Finding(INVALID_JOB, f"Oozie has no function {call.name} {place}", expression.span, fix))
 
     def _report_undefined(self, columns: Iterable[Node]) -> None:
         for column in columns:
             name, hint = column.column.name, column.column.hint
-            self._add(Finding("undefined-name", _undefined_message(name), column.span, hint))
+            error = UndefinedNameError(f"{name!r} is not defined", column.span, hint=hint)
+            self._found.setdefault((UNDEFINED_NAME, name), Finding.of_error(UNDEFINED_NAME, error))
 
     def _read_inputs(self, coordinator: Coordinator) -> None:
         for event in coordinator.inputs.values():
             if reason := _why_never_satisfied(event, coordinator):
                 fix = "compare the event's instances with the dataset's initial-instance and frequency"
-                self._add(Finding("unsatisfiable-input", f"the input {event.name!r} {reason}", event.span, fix))
+                self._add(Finding(UNSATISFIABLE_INPUT, f"the input {event.name!r} {reason}", event.span, fix))
             if field := _find_time_field(event.dataset.element.first("done-flag")):
                 message = (
                     f"Oozie does not fill in {field.name} in a done-flag, so it waits for a name with ${{...}} in it"
                 )
                 fix = "move the file's name into <uri-template>, and leave <done-flag> empty"
-                self._add(Finding("unsatisfiable-input", message, field.span, fix))
+                self._add(Finding(UNSATISFIABLE_INPUT, message, field.span, fix))
 
     def _read_input_logic(self, coordinator: Coordinator) -> None:
         logic = coordinator.root.first("input-logic")
@@ -159,7 +163,7 @@ class Diagnostics:
             if written and (name := coordinator.scope.string(written)) not in coordinator.inputs:
                 message = f"<input-logic> waits for {name!r}, but no <data-in> of <input-events> has that name"
                 fix = suggest(name, coordinator.inputs, "write the name of the <data-in>, and not of its dataset")
-                self._add(Finding("unknown-input", message, written.span(), fix))
+                self._add(Finding(UNKNOWN_INPUT, message, written.span(), fix))
 
     def finish(self, given: Iterable[PropertyDefinition], columns: Iterable[str]) -> tuple[Finding, ...]:
         """Gives the diagnostics. `columns` are the plan's own undefined names, which planning reports instead."""
@@ -168,19 +172,15 @@ class Diagnostics:
             if (name in used or name.startswith(_READ_BY_THE_CLUSTER)) and name not in evaluated_again:
                 message = f"the property {name!r} calls an EL function, which Oozie never runs in a property"
                 fix = "move the call into the XML of the coordinator or the workflow; here it stays as text"
-                self._add(Finding("function-in-property", message, span, fix))
+                self._add(Finding(FUNCTION_IN_PROPERTY, message, span, fix))
         for name in columns:
-            self._found.pop(("undefined-name", _undefined_message(name)), None)
+            self._found.pop((UNDEFINED_NAME, name), None)
         for definition in given if self.sees_every_use else ():
             name = definition.name
             if name not in used and not name.startswith((*_READ_BY_THE_CLUSTER, *_WRITTEN_BY_HUE)):
                 fix = "remove it, or correct the spelling of its name"
-                self._add(Finding("unused-name", f"nothing uses the property {name!r}", definition.span, fix))
+                self._add(Finding(UNUSED_NAME, f"nothing uses the property {name!r}", definition.span, fix))
         return tuple(self._found.values())
-
-
-def _undefined_message(name: str) -> str:
-    return f"{name!r} is not defined"
 
 
 def _find_time_field(element: Element | None) -> Name | None:

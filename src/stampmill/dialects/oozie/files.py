@@ -16,7 +16,6 @@ from stampmill.dialects.common.xml_tree import Element, read_xml, trimmed
 from stampmill.dialects.oozie.locations import Locator
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
 from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
-from stampmill.jobs.reading import note_file
 from stampmill.time.reading import BLANKS
 
 _STEPS_OF_A_FILE, _STEPS_OF_A_LINE = 300, 10
@@ -68,7 +67,6 @@ class Files:
 
     def xml(self, path: Path, root_name: str | None = None, span: Span | None = None) -> Element:
         if path not in self._documents:
-            note_file(str(path))
             root = read_xml(path, span)
             _check_structure(root)
             self._documents[path] = root

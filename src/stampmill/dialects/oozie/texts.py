@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from stampmill.compiler import budget, build
 from stampmill.compiler.masking import is_secret_whole
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.errors import DataError, Error, Span, TemplateError
+from stampmill.errors import DataError, Error, Span, TemplateError, UndefinedNameError
 from stampmill.ops.table import Op
 from stampmill.time.reading import BLANKS
 
@@ -100,7 +100,7 @@ def trim(text: Node) -> Node:
 def fail_as_undefined(column: Node) -> Node:
     name = column.column.name
     hint = column.column.hint or f"give it a value with vars (-D {name}=...)"
-    return build.fail(f"{name!r} is not defined", span=column.span, hint=hint)
+    return build.fail(f"{name!r} is not defined", span=column.span, hint=hint, kind=UndefinedNameError)
 
 
 def without_records(text: Node) -> Node:

@@ -1,0 +1,212 @@
+"""Checks all the jobs and scripts beneath a folder, whether or not they compile, and sums up the findings."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from glob import escape, glob
+from typing import NamedTuple, Unpack
+
+from stampmill import dialects
+from stampmill.compiler.diagnostics import INVALID_JOB, Finding, Findings, Rule, RunsLeftOut, counted
+from stampmill.compiler.parsed import Parsed
+from stampmill.dialects import DialectName
+from stampmill.dialects.common.detection import OtherSyntaxWarning
+from stampmill.dialects.common.dialect import Dialect, Role
+from stampmill.dialects.common.discovery import files_beneath, recognise
+from stampmill.dialects.common.sources import files_read
+from stampmill.errors import Error, MaskingWarning, UsageError, shown
+from stampmill.job import Job, LoadedJob
+from stampmill.jobs.model import JobFile, UnopenedWarning
+from stampmill.runtime.options import CompileOptions, FilePath, Options
+from stampmill.template import Template
+from stampmill.time.moments import When
+
+INVALID_TEMPLATE = Rule("invalid-template")
+_MOST_NAMED = 10  # of the files in one list
+
+
+def check(
+    folder: FilePath,
+    *,
+    start: When | None = None,
+    end: When | None = None,
+    ignore: str | Iterable[str] = (),
+    dialect: DialectName | None = None,
+    **options: Unpack[CompileOptions],
+) -> Findings:
+    """What `stampmill check` finds in the jobs and scripts beneath a folder, or in those of one `dialect`.
+
+    Each job is checked over its own schedule, from `start` and before `end`. `ignore` names rules to leave out.
+    """
+    from stampmill.checks.rules import checked_rules
+
+    if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
+        raise UsageError(f"{shown(folder)} is not a folder", hint="for one file, use load_job or compile_file")
+    ignored, shared = checked_rules(ignore), Options(dialect, **options)
+    shared.settings = replace(shared.settings, shares_options=True)
+
+    def check_one(loaded: Loaded, subject: Template | Job) -> Findings:
+        first, last = (start, end) if loaded.has_schedule else (None, None)
+        return subject.check(start=first, end=last, ignore=ignored)
+
+    search = Search(shared)
+    search.add_folder(os.fspath(folder))
+    return search.report(lambda loaded: loaded.findings(check_one, ignored), Findings())
+
+
+class Loaded(NamedTuple):
+    """A template or a job to check, or the finding that it does not compile."""
+
+    subject: Template | Job | Finding
+    sources: tuple[Parsed | JobFile, ...] = ()
+    file: str | None = None
+    name: str | None = None
+    files_read: frozenset[str] = frozenset()  # their real paths, even if it then failed
+
+    @property
+    def has_schedule(self) -> bool:
+        return isinstance(self.subject, LoadedJob) and any(part.schedule for part in self.subject.parts.values())
+
+    def findings(self, check: Callable[[Loaded, Template | Job], Findings], ignored: frozenset[str]) -> Findings:
+        found = Findings([self.subject]) if isinstance(self.subject, Finding) else check(self, self.subject)
+        placed = (replace(each, name=each.name or self.name, file=each.file or self.file) for each in found)
+        return Findings((each for each in placed if each.rule not in ignored), found.notes)
+
+
+def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | None, *, is_job: bool = False) -> Loaded:
+    with warnings.catch_warnings(), files_read() as paths:
+        for category in MaskingWarning, UnopenedWarning, OtherSyntaxWarning:  # the report says what matters of these
+            warnings.simplefilter("ignore", category)
+        try:
+            source, settings = read(), (options.escape, options.engine)
+            subject = LoadedJob(source, *settings) if isinstance(source, JobFile) else Template(source, *settings)
+            loaded = Loaded(subject, (source,), file)
+        except UsageError:  # of an option, which is as wrong for the next file
+            raise
+        except Error as error:
+            loaded = Loaded(Finding.of_error(INVALID_JOB if is_job else INVALID_TEMPLATE, error), file=file)
+    return loaded._replace(files_read=frozenset(map(os.path.realpath, paths)))
+
+
+class Search:
+    """The jobs and scripts that were found in folders, and not named."""
+
+    def __init__(self, options: Options) -> None:
+        self.loaded: dict[str, Loaded] = {}
+        self._options = options
+        self._roles: dict[str, Role] = {}
+        self._notes: list[str] = []
+        self._own_jobs: set[str] = set()  # of the folders that were named
+        self._is_used = False
+
+    def add_folder(self, folder: str) -> None:
+        paths = files_beneath(folder, self._notes)
+        # The file that makes a folder a job is one whatever it holds, since -D may give it what it lacks.
+        entries = (name for each in self._dialects if each.jobs for name in each.jobs.in_folder)
+        own = (os.path.join(folder, name).removeprefix(f".{os.sep}") for name in entries)
+        self._roles |= dict.fromkeys(own_job := [path for path in own if path in paths][:1], "job")
+        self._own_jobs.update(own_job)
+        self._add(paths)
+        if self._roles.keys().isdisjoint(paths):
+            raise UsageError(f"there is no job or script beneath {folder}")
+
+    def add_changed(self, paths: Iterable[str]) -> None:
+        """Keeps the jobs and scripts that are one of these files or read one."""
+        changed = {os.path.realpath(path): path for path in paths}
+        others = (path for path in files_beneath(os.curdir, self._notes) if os.path.realpath(path) not in changed)
+        self._add([*changed.values(), *others])
+        self.loaded = {path: each for path, each in self.loaded.items() if not each.files_read.isdisjoint(changed)}
+
+    @property
+    def _dialects(self) -> list[Dialect]:
+        return [each for each in dialects.every() if self._options.dialect in (None, each.name)]
+
+    def _add(self, paths: list[str]) -> None:
+        """A script or an application that another file reads is checked there, with the values that it gets."""
+        self._is_used, known, options = True, self._dialects, self._options
+        for path in paths:
+            if path not in self._roles and (found := recognise(path, known)) and found.role != "piece":
+                self._roles[path] = found.role
+            if path in self._roles:
+                is_job = self._roles[path] != "script"
+                read = options.load if is_job else partial(options.parse_file, keeps_last_line_end=False)
+                self.loaded[path] = load(partial(read, path), options, path, is_job=is_job)
+        parts = {other for path, each in self.loaded.items() for other in each.files_read - {os.path.realpath(path)}}
+        for path in [path for path in self.loaded if self._roles[path] != "job" and os.path.realpath(path) in parts]:
+            del self.loaded[path]
+
+    def report(self, check: Callable[[Loaded], Findings], named: Findings, *, has_records: bool = False) -> Findings:
+        """The findings of what was `named` and of what was found, with a summary."""
+        if not self._is_used:
+            return named
+        reports = {path: self._excused(path, check(each), has_records) for path, each in self.loaded.items()}
+        if len(reports) == 1 and reports.keys() == self._own_jobs and not (named or named.notes):
+            [only] = reports.values()
+            return Findings(only, [*only.notes, *self._notes])
+        findings = [*named, *_merged(reports)]
+        kinds = Counter("script" if self._roles[path] == "script" else "job" for path in reports)
+        checked = " and ".join(counted(kinds[kind], kind) for kind in ("job", "script") if kinds[kind])
+        summary = f"no findings in {checked}" if checked else "no job or script reads these files"
+        if rules := Counter(each.rule for each in findings).most_common():
+            faulty = f"{sum(map(bool, reports.values())):,} of " * (len(reports) > 1)
+            where = "" if named else f" in {faulty}{checked}"
+            summary = f"{counted(len(findings), 'finding')}{where}: {', '.join(f'{n:,} {rule}' for rule, n in rules)}"
+        return Findings(findings, [*named.notes, *self._notes, *_merged_notes(reports)], summary)
+
+    def _excused(self, path: str, findings: Findings, has_records: bool) -> Findings:
+        """Leaves out the undefined names that are so on purpose."""
+        kept, subject = [each for each in findings if not each.lacks_a_value], self.loaded[path].subject
+        if len(kept) == len(findings):
+            return findings
+        if self._roles[path] == "application":
+            return Findings(kept, ["no job here gives its names their values, so it was checked only in part"])
+        if isinstance(subject, Template) and not has_records and (table := _table_with(subject.variables, path)):
+            return Findings(kept, [f"its undefined names are columns of {table}"])
+        return findings
+
+
+def _merged(reports: Mapping[str, Findings]) -> Iterator[Finding]:
+    """Yields each finding once, though several jobs may share the file at fault, and names those jobs."""
+    shared: dict[object, tuple[Finding, dict[str, None]]] = {}
+    for path, report in reports.items():
+        for finding in report:
+            key = finding.rule, finding.message, finding.span or (path, finding.name)
+            shared.setdefault(key, (finding, {}))[1][path] = None
+    for finding, paths in shared.values():
+        is_elsewhere = finding.span and finding.span.source.name not in paths
+        yield replace(finding, examples=(*finding.examples, f"for {_listed(list(paths))}")) if is_elsewhere else finding
+
+
+def _merged_notes(reports: Mapping[str, Findings]) -> Iterator[str]:
+    """Most real jobs run for ever, so one note serves for all whose later runs were left out."""
+    notes = [(path, note) for path, report in reports.items() for note in report.notes]
+    cut = {path for path, note in notes if isinstance(note, RunsLeftOut)}
+    yield from (f"{path}: {note}" for path, note in notes if len(cut) < 2 or not isinstance(note, RunsLeftOut))
+    if len(cut) > 1:
+        yield f"the later runs of {counted(len(cut), 'job')} {RunsLeftOut.ADVICE}"
+
+
+def _listed(paths: list[str]) -> str:
+    return ", ".join(paths[:_MOST_NAMED]) + f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
+
+
+def _table_with(names: tuple[str, ...], script: str) -> str | None:
+    """A file in the script's folder or the one above that has a column for each name, as `expand` would read it."""
+    from stampmill.io.formats import format_of
+    from stampmill.io.read.names import Projection, name_key
+    from stampmill.io.read.reader import RecordSource
+    from stampmill.io.read.records import open_records
+
+    for folder in os.path.dirname(script), os.path.normpath(os.path.join(script, os.pardir, os.pardir)):
+        for table in filter(os.path.isfile, sorted(glob(os.path.join(escape(folder), "*.[cCtT][sS][vV]")))):
+            source = RecordSource(table, format_of(table, table[-3:].lower()))
+            with suppress(Error), open_records([source], Projection(names), lambda *_: None) as records:
+                if names and set(map(name_key, names)) <= set(map(name_key, records.header.schema.names)):
+                    return os.path.normpath(table)
+    return None
