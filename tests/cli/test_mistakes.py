@@ -216,3 +216,19 @@ def test_the_error_gives_the_fix(command, arguments, fix):
 )
 def test_a_date_that_is_partly_wrong_is_warned_of(command, text, warning):
     assert warning in command("render", text, "--at", "2024-03-05").err
+
+
+@pytest.mark.parametrize("option", [("-v", "vars.txt"), ("--global-vars", "vars.txt"), ("-u", "bucket = 'a'")])
+@pytest.mark.parametrize("arguments", [("render",), ("expand", *DAYS), ("explain",)])
+def test_an_option_of_tpt_does_not_turn_an_f_string_into_text(command, arguments, option):
+    Path("vars.txt").write_text("bucket = 'a'\n")
+    assert "is for the dialect tpt, not python" in command(*arguments, "/{bucket}/{at:%F}", *option).error
+
+
+@pytest.mark.parametrize("name", ["q.sql", "query", "absent.sql"])
+def test_a_files_name_is_not_a_template_to_emit(command, name):
+    for each in "q.sql", "query", "listing":
+        Path(each).write_text("o/2024-01-01/a\n")
+    outcome = command("missing", "o/{at:%F}", *DAYS, "--listing", "listing", "--emit", name)
+    assert (outcome.status, outcome.data) == (1, b"")
+    assert f'--emit "$(cat {name})"' in outcome.err

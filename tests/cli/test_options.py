@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -64,3 +65,21 @@ def test_records_takes_the_files_that_a_shell_lists(command):
         Path(f"{name}.csv").write_text(f"x\n{name}\n")
     assert command("expand", "/{x}", "--records", "a.csv", "b.csv", "c.csv").lines == ["/a", "/b", "/c"]
     assert command("expand", "--records", "a.csv", "b.csv", "/{x}.csv").lines == ["/a.csv", "/b.csv"]
+
+
+OOZIE, TPT = ["--config", "--app", "--workflow"], ["--global-vars", "--local-vars", "--command-line"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("render", {"airflow": ["--interval"], "tpt": TPT}),
+        ("write", {"airflow": ["--interval"]}),
+        ("plan", {"oozie": OOZIE}),
+        ("explain", {"airflow": ["--interval"], "oozie": OOZIE, "tpt": TPT}),
+    ],
+)
+def test_help_lists_the_options_of_each_dialect_that_the_command_reads(command, name, expected):
+    sections = re.findall(r"^For the dialect (\w+):\n(.*?)\n\n", command(name, "--help").out, re.MULTILINE | re.DOTALL)
+    flags = {dialect: re.findall(r"^  (?:-\w+, )?(--[\w-]+)", text, re.MULTILINE) for dialect, text in sections}
+    assert flags == expected
