@@ -157,16 +157,10 @@ class Columns:
             type, known = nested.joined(type, values.type), type
             if not self._merges and (extra := nested.leaves(type, name).keys() - nested.leaves(known, name).keys()):
                 raise self._odd_column(min(extra))
-        file, hint = None, None
-        cause = f"the value is not of the type {name_of(type)}"
-        if self.lake and not converter.is_named:
-            file, hint = self.lake.file, _TYPE_HINT
-            cause = f"the column has the type {name_of(type)} in the lake, which cannot hold this value exactly"
-        try:
-            values, unfit = converter.converted(values, type)
-        except pa.ArrowException:
-            cause = f"the column has the type {name_of(values.type)}, which cannot be made {name_of(type)}"
-            raise DataError(cause + " as in the lake" * bool(file), file=file, column=name, hint=hint) from None
+        cause, hint = f"the value is not of the type {name_of(type)}", None
+        if not converter.is_named:
+            cause, hint = f"the column has the type {name_of(type)} in the lake, and this value does not fit it", _TYPE_HINT
+        values, unfit = converter.converted(values, type)
         if given.type in TEXTS and not kinds.is_nested(type):
             self._nulled[name] += compute.and_(values.is_null(), compute.not_equal(given, "")).true_count
             self._nulled[name] -= sum(not values[index].is_valid for index in unfit)
@@ -204,9 +198,8 @@ class Columns:
         """Gives rows that were noted earlier in the present schema."""
         own, absent, columns = dict(zip(rows.schema.names, rows.columns, strict=True)), pa.nulls(len(rows)), {}
         for name, type in self._types.items():
-            values, unfit = own.get(name, absent), [0]
-            with suppress(pa.ArrowException):
-                columns[name], unfit = Converter(name, self._engine, type in TEXTS).converted(values, type)
+            values = own.get(name, absent)
+            columns[name], unfit = Converter(name, self._engine, type in TEXTS).converted(values, type)
             if unfit:
                 cause = f"the column has the type {name_of(type)} in some records, but {name_of(values.type)} in others"
                 raise DataError(cause, column=name, hint="name one type for the column in types (--types)")

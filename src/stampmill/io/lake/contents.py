@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from stampmill import limits
@@ -26,6 +27,18 @@ _HIVE_FILE = re.compile(r"\d+_\d|part-")
 _LAYOUT_HINT = "write with the template that the lake was written with, or to a new folder"
 
 
+class _Listing(NamedTuple):
+    """A partition may have thousands of files, so they are set apart once and then seldom gone through."""
+
+    files: list[str]  # those that readers see
+    others: dict[str, bool]  # each with whether it is a folder
+
+    @classmethod
+    def of(cls, entries: dict[str, bool]) -> _Listing:
+        files = [name for name, is_folder in entries.items() if not is_folder and name[0] not in HIDDEN_STARTS]
+        return cls(files, {name: entries[name] for name in entries.keys() - files})
+
+
 class Contents:
     """`old_files` has the names that each partition will lose. `kept` are files that must not lie in a partition."""
 
@@ -41,7 +54,7 @@ class Contents:
         self.old_files: dict[str, list[str]] = {}
         self._store, self._transaction, self._inputs = store, transaction, inputs
         self._if_exists, self._format = if_exists, format
-        self._listings: dict[str, dict[str, bool]] = {}
+        self._listings: dict[str, _Listing] = {}
         self._passed: set[str] = set()  # the folders on the way to partitions
         self._holders: dict[str, str] = {}  # every folder that has one of `kept` in or below it
         self._not_data: set[str] = set()
@@ -52,24 +65,23 @@ class Contents:
                 self._holders.setdefault(path := parent, description)
         stopped = transaction.stopped.partitions if transaction.stopped else ()
         self._finished = {change.folder for change in stopped}  # whose data may be this run's own
-        self._widest = [name for name in self.entries("") if name.startswith(_WIDEST)]
+        self._widest = [name for name in self.listing("").others if name.startswith(_WIDEST)]
 
-    def entries(self, folder: str) -> dict[str, bool]:
+    def listing(self, folder: str) -> _Listing:
         """Each folder is listed once, when no writer is at work in it."""
         if folder not in self._listings:
-            entries = self._store.entries(folder)
-            if folder and self._transaction.waited_for_others(folder, entries):
-                entries = self._store.entries(folder)
-            self._listings[folder] = entries
+            listing = _Listing.of(self._store.entries(folder))
+            if folder and self._transaction.waited_for_others(folder, listing.others):
+                listing = _Listing.of(self._store.entries(folder))
+            self._listings[folder] = listing
         return self._listings[folder]
 
     def _files(self, folder: str) -> list[str]:
-        entries = self.entries(folder).items()
-        return [name for name, is_folder in entries if not is_folder and not name.startswith(HIDDEN_STARTS)]
+        return self.listing(folder).files
 
     def _folders(self, folder: str) -> list[str]:
         """Spark takes `_name=value` for a partition."""
-        names = (name for name, is_folder in self.entries(folder).items() if is_folder)
+        names = (name for name, is_folder in self.listing(folder).others.items() if is_folder)
         return [name for name in names if not name.startswith(HIDDEN_STARTS) or re.match("_(?!stampmill).*=", name)]
 
     def schema(self, folders: Sequence[str]) -> FileSchema | None:
@@ -106,8 +118,10 @@ class Contents:
     def _newest(self, folder: str) -> str | None:
         """Raises if the partition is in another format."""
         files, suffix = self._files(folder), f".{self._format}"
+        if (last := max(files, default="")).endswith(suffix) and is_own_file(last):
+            return posixpath.join(folder, last)
         if same := [name for name in files if name.endswith(suffix)]:
-            return posixpath.join(folder, next(filter(is_own_file, sorted(same, reverse=True)), max(same)))
+            return posixpath.join(folder, max(same, key=_age))
         for name in filter(_is_data, files):
             cause = f"readers would miss or refuse {suffix} files beside this one"
             hint = f"give format (--format) as {other}" if (other := format_of_file(name)) else "write to a new folder"
@@ -157,14 +171,12 @@ class Contents:
     def _look_at(self, folder: str) -> list[str]:
         store = self._store
         store.check_folder(folder)
-        entries = self.entries(folder)
-        may_exist = bool(entries) or isinstance(store, Disk)  # a file of rejects is not there yet
+        files, others = self.listing(folder)
+        may_exist = bool(files or others) or isinstance(store, Disk)  # a file of rejects is not there yet
         if may_exist and self._holders and (held := self._holders.get(store.identity(folder))):
             raise UsageError(f"{held} lies in this partition", file=store.shown(folder), hint="move it elsewhere")
-        if not entries:
-            return []
         self._refuse_table(folder)
-        if entries.get(SUCCESS):
+        if others.get(SUCCESS):
             raise DataError(f"{SUCCESS} is a folder here, but must be a file", file=store.shown(folder))
         if path := next(self._files_below(folder, self._folders(folder)), None):
             cause = (
@@ -196,7 +208,7 @@ class Contents:
         return names
 
     def _refuse_table(self, folder: str) -> None:
-        if format := table_format(self._store.location / folder, self.entries(folder)):
+        if format := table_format(self._store.location / folder, self.listing(folder).others):
             raise not_plain(format, self._store.shown(folder))
 
     def _files_below(self, folder: str, inner: Collection[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -83,56 +84,60 @@ class Converter:
         return first[0].endswith("Z") if first else None
 
     def converted(self, values: pa.Array, type: pa.DataType) -> Converted:
-        """Raises ArrowNotImplementedError if no such value could fit. `type` has every field that the values have."""
+        """`type` has every field that the values have."""
         if values.type == type:
             return values, []
         if values.null_count == len(values):
             return pa.nulls(len(values), type), []
         if type == nested.JSON:
             return pa.ExtensionArray.from_storage(type, text_rows.json_texts(values, self.column, self.engine)), []
-        if types.is_nested(type):
-            return self._nested(values, type)
+        if types.is_struct(type) and types.is_struct(values.type):
+            return self._struct(values, type)
+        if nested.is_list(type) and nested.is_list(values.type):
+            return self._list(values, type)
         if self.takes_any_zone and types.is_timestamp(type):
             times, unfit = self._simple(values, pa.timestamp(type.unit, "UTC" if self.has_zone(values) else None))
             return times.view(type), unfit
         return self._simple(values, type)
 
-    def _nested(self, values: pa.Array, type: pa.DataType) -> Converted:
-        inner, unfit = nested.children(type), list[int]()
-        if types.is_struct(type) and types.is_struct(values.type):
-            own, absent = dict(zip(values.type.names, values.flatten(), strict=True)), pa.nulls(len(values))
-            fields = [self.converted(own.get(name, absent), each) for name, each in inner.items()]
-            unfit = sorted({index for _, indices in fields for index in indices})
-            return pa.StructArray.from_arrays([each for each, _ in fields], list(inner), mask=values.is_null()), unfit
-        if not (nested.is_list(type) and nested.is_list(values.type)):
-            raise pa.ArrowNotImplementedError
+    def _struct(self, values: pa.Array, type: pa.DataType) -> Converted:
+        own, absent = dict(zip(values.type.names, values.flatten(), strict=True)), pa.nulls(len(values))
+        fields = [self.converted(own.get(field.name, absent), field.type) for field in type]
+        unfit = sorted({index for _, indices in fields for index in indices})
+        return pa.StructArray.from_arrays([each for each, _ in fields], type.names, mask=values.is_null()), unfit
+
+    def _list(self, values: pa.Array, type: pa.DataType) -> Converted:
         offsets, items = nested.list_parts(values)
-        items, places = self.converted(items, inner["[]"])
-        if places:
-            unfit = sorted({bisect_right(ends, place) - 1 for ends in [offsets.to_pylist()] for place in places})
+        items, places = self.converted(items, nested.children(type)["[]"])
+        ends = offsets.to_pylist() if places else []
+        unfit = sorted({bisect_right(ends, place) - 1 for place in places})
         if types.is_map(type):
             return pa.MapArray.from_arrays(offsets, *items.flatten(), mask=values.is_null()), unfit
         return pa.LargeListArray.from_arrays(offsets, items, mask=values.is_null()).cast(type), unfit
 
     def _simple(self, given: pa.Array, type: pa.DataType) -> Converted:
-        is_json_to_text = given.type == nested.JSON and type in TEXTS and not self.is_named
-        if is_json_to_text and not compute.starts_with(given.storage, '"').true_count:
-            raise pa.ArrowNotImplementedError
         values = self._prepared(_unquoted(given) if given.type == nested.JSON else given, type)
-        if not (self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)):
-            raise pa.ArrowNotImplementedError
-        try:
-            result = values.cast(type)
-        except pa.ArrowInvalid:
-            spelt = _respelt(values.cast(pa.string()), type, self.engine) if values.type in TEXTS else values
-            result = pa.concat_arrays(list(_parts(spelt, type)))
+        result = pa.nulls(len(values), type)
+        with suppress(pa.ArrowNotImplementedError, pa.ArrowTypeError):
+            if not types.is_nested(type) and (self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)):
+                result = self._cast(values, type)
         fits = result.is_valid()
-        if types.is_timestamp(values.type) and types.is_date(type):
-            fits = compute.equal(result.cast(values.type), values).fill_null(False)
+        if given.type == nested.JSON and type in TEXTS and not self.is_named:
+            fits = compute.starts_with(given.storage, '"')
+        elif types.is_timestamp(values.type) and types.is_date(type):
+            fits = compute.equal(result.cast(values.type), values)
         elif values.type in TEXTS and _kind(type) == "number" and not self.is_named:
             fits = compute.and_not(fits, compute.match_substring_regex(values, _LOSES_ITS_START))
             fits = compute.and_kleene(fits, survive(values, result)) if types.is_floating(type) else fits
         return result, compute.indices_nonzero(compute.and_not(values.is_valid(), fits.fill_null(False))).to_pylist()
+
+    def _cast(self, values: pa.Array, type: pa.DataType) -> pa.Array:
+        """Gives null for each value that does not fit."""
+        try:
+            return values.cast(type)
+        except pa.ArrowInvalid:
+            spelt = _respelt(values.cast(pa.string()), type, self.engine) if values.type in TEXTS else values
+            return pa.concat_arrays(list(_parts(spelt, type)))
 
     def _prepared(self, values: pa.Array, type: pa.DataType) -> pa.Array:
         if isinstance(values.type, pa.BaseExtensionType) or (types.is_nested(values.type) and self.is_named):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import io
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +28,7 @@ Encoder = Callable[[pa.RecordBatch], pa.Buffer]
 OVERWRITE_HINT = "to change the lake, replace all its partitions with schema_mode='overwrite' (--schema-mode overwrite)"
 _ROWS_SAMPLED = 4096
 _ROWS_IN_A_GROUP = 1 << 20
-_GZIP_LEVEL = 6
+GZIP_LEVEL = 6
 _READ_BYTES = 1 << 16
 
 
@@ -167,7 +168,7 @@ def encoder(
     """The function serves several threads, and every batch that has the columns of `sample`."""
     if format == "parquet":
         return _parquet_encoder(sample, compression or "snappy", like or FileSchema("", sample.schema))
-    names, is_csv = sample.schema.names, format.startswith("csv")
+    names, is_csv, is_gzipped = sample.schema.names, format.startswith("csv"), format.endswith(".gz")
     header = text_rows.delimited_header(names, ",") if is_csv else b""
     line = text_rows.delimited_line(names, ",") if is_csv else text_rows.json_line(sample.schema)
     runner = text_rows.runner_of([line], engine)
@@ -177,7 +178,7 @@ def encoder(
         sink.write(header)
         for [texts] in text_rows.expanded_by(runner, [rows], 1):
             sink.write(text_rows.text_bytes(texts))
-        return pa.Codec("gzip", _GZIP_LEVEL).compress(sink.getvalue()) if format.endswith(".gz") else sink.getvalue()
+        return pa.py_buffer(gzip.compress(sink.getvalue(), GZIP_LEVEL, mtime=0)) if is_gzipped else sink.getvalue()
 
     return encode
 

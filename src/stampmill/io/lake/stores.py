@@ -201,7 +201,7 @@ class Disk(Store):
         existing = self.full(folder)
         while not os.access(existing, os.F_OK) and not os.path.islink(existing):
             existing = os.path.dirname(existing)
-        if existing == self.root:  # the lock was made there
+        if len(existing) <= len(self.root):  # the lock was made there, unless this is a dry run
             return
         if not os.path.join(os.path.realpath(existing), "").startswith(os.path.join(self.root, "")):
             cause = f"the path leaves the folder {self.name!r} by a symbolic link"

@@ -151,7 +151,7 @@ class Writer:
         self._is_scheduled = isinstance(inputs.at, Schedule) and inputs.records is not None
         if options.if_exists == "append":
             id = None if options.batch_id is None else str(options.batch_id)
-            self._batch = Batch(store, self._contents.entries(""), id)
+            self._batch = Batch(store, self._contents.listing("").others, id)
         with Rejects(options.rejects, input_files, self._runner.engine) as rejects:
             router = Router(self._runner, self._layout, self._columns, rejects, self._format.startswith("csv"))
             with closing(sorting.Sorter(self._runner.engine, self._columns.widened)) as sorter:

@@ -189,7 +189,7 @@ def _read(file: IO[bytes], format: str) -> pa.Table:
     data = pa.BufferReader(file.read())
     if format in formats.DELIMITERS:
         nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
-        parsing = csv.ParseOptions(formats.DELIMITERS[format], newlines_in_values=True)
+        parsing = csv.ParseOptions(delimiter=formats.DELIMITERS[format], newlines_in_values=True)
         return csv.read_csv(data, None, parsing, csv.ConvertOptions(default_column_type=pa.string(), **nulls))
     if format == "parquet":
         return parquet.ParquetFile(data).read()
