@@ -80,7 +80,14 @@ def test_the_markers_of_version_1_never_change(monkeypatch, has_kernel):
     if not has_kernel:
         monkeypatch.setattr(retries, "has_extension", lambda: False)
     times = [datetime(2024, 3, 1, tzinfo=UTC), None]
-    columns = {"part": ["a", "é"], "n": [1, -2], "x": [0.5, None], "t": times, "b": [True, False], "raw": [b"\xff", b""]}
+    columns = {
+        "part": ["a", "é"],
+        "n": [1, -2],
+        "x": [0.5, None],
+        "t": times,
+        "b": [True, False],
+        "raw": [b"\xff", b""],
+    }
     append(pa.table(columns | {"user": [{"id": 1, "tags": ["p", None]}, None]}), batch_id="topic-0-17")
     append([{"part": "a", "n": 3, "user": {"id": 2}}])
     assert sorted(path.name for path in Path("lake/_stampmill.batches-1").iterdir()) == [

@@ -95,7 +95,19 @@ def test_a_value_that_the_lakes_type_would_change_is_refused(old, given):
         write(rows(given))
 
 
-@pytest.mark.parametrize(("old", "bad"), [(1, "x"), (1, {"a": 1}), ({"a": 1}, "x"), ({"a": 1}, 7), ({"a": "x"}, {"a": 7}), ({"a": 1}, {"a": True}), ({"a": 1}, {"a": "x"}), ([1], [[1]])])
+@pytest.mark.parametrize(
+    ("old", "bad"),
+    [
+        (1, "x"),
+        (1, {"a": 1}),
+        ({"a": 1}, "x"),
+        ({"a": 1}, 7),
+        ({"a": "x"}, {"a": 7}),
+        ({"a": 1}, {"a": True}),
+        ({"a": 1}, {"a": "x"}),
+        ([1], [[1]]),
+    ],
+)
 def test_one_bad_event_is_rejected_and_the_others_land(old, bad):
     write(rows(old))
     with pytest.warns(UserWarning, match="rejected 1 row"):

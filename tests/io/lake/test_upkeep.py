@@ -62,7 +62,8 @@ def test_the_command_compacts_a_lake_that_has_gained_columns(command, format):
         records = [batch | {"k": k} for k in ("a", "x/y", None)]
         template.write(records, format=format, if_exists="append", schema_mode="merge")
     options = ", allow_quoted_nulls = false" * ("csv" in format)
-    reader = f"read_{format.removesuffix('.gz').replace('jsonl', 'json')}('lake/*/*.{format}', union_by_name = true{options})"
+    function = "read_" + format.removesuffix(".gz").replace("jsonl", "json")
+    reader = f"{function}('lake/*/*.{format}', union_by_name = true{options})"
     before = duckdb.sql(f"FROM {reader} ORDER BY k, n").fetchall()
     outcome = command(*COMPACT, "--format", format)
     assert outcome.err == "wrote 12 rows to 3 files in 3 partitions\ndeleted 12 files with 12 rows\n"

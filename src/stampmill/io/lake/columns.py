@@ -32,7 +32,6 @@ SchemaMode = Literal["merge", "overwrite"]
 # The records are the cells of CSV files, dicts or JSON Lines, columns of Python's values, or typed Arrow data.
 Source = Literal["cells", "objects", "values", "arrow"]
 _MERGE_HINT = "give schema_mode='merge' (--schema-mode merge) to {}"
-_TYPE_HINT = f"convert the column with types (--types); {OVERWRITE_HINT}"
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
@@ -159,7 +158,8 @@ class Columns:
                 raise self._odd_column(min(extra))
         cause, hint = f"the value is not of the type {name_of(type)}", None
         if not converter.is_named:
-            cause, hint = f"the column has the type {name_of(type)} in the lake, and this value does not fit it", _TYPE_HINT
+            cause = f"the column has the type {name_of(type)} in the lake, and this value does not fit it"
+            hint = f"convert the column with types (--types); {OVERWRITE_HINT}"
         values, unfit = converter.converted(values, type)
         if given.type in TEXTS and not kinds.is_nested(type):
             self._nulled[name] += compute.and_(values.is_null(), compute.not_equal(given, "")).true_count

@@ -6,7 +6,6 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -117,10 +116,8 @@ class Converter:
 
     def _simple(self, given: pa.Array, type: pa.DataType) -> Converted:
         values = self._prepared(_unquoted(given) if given.type == nested.JSON else given, type)
-        result = pa.nulls(len(values), type)
-        with suppress(pa.ArrowNotImplementedError, pa.ArrowTypeError):
-            if not types.is_nested(type) and (self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)):
-                result = self._cast(values, type)
+        may_fit = self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)
+        result = self._cast(values, type) if may_fit and not types.is_nested(type) else pa.nulls(len(values), type)
         fits = result.is_valid()
         if given.type == nested.JSON and type in TEXTS and not self.is_named:
             fits = compute.starts_with(given.storage, '"')
@@ -135,6 +132,8 @@ class Converter:
         """Gives null for each value that does not fit."""
         try:
             return values.cast(type)
+        except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
+            return pa.nulls(len(values), type)
         except pa.ArrowInvalid:
             spelt = _respelt(values.cast(pa.string()), type, self.engine) if values.type in TEXTS else values
             return pa.concat_arrays(list(_parts(spelt, type)))
