@@ -64,7 +64,11 @@ lint: build
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: build
+.venv/bench: .venv/installed
+	$(call install_extra,bench)
+	touch $@
+
+bench: build .venv/bench
 	$(BIN)/python -m pytest benchmarks --quiet --benchmark-columns=median,min,max,rounds --benchmark-time-unit=ms
 
 sanitize: build

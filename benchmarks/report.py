@@ -82,6 +82,8 @@ RATIOS = [
     ),
     Ratio("partitions, `write`: speed over `write_dataset`", "writing", ("write_dataset",), at_least=1.5),
     Ratio("partitions, `write`: speed over DuckDB's `COPY`", "writing", ("DuckDB",), at_least=1.5),
+    Ratio("1,000 appends: cost over `deltalake`", "appends", ("stampmill",), "deltalake", at_most=1),
+    Ratio("1,000 appends: the last hundred over the first", "appends", ("last hundred",), "first hundred", at_most=1.5),
     Ratio("`match` on the texts of `record`: speed over the best peer", "match", PEERS[:2], at_least=3),
     *(
         Ratio(

@@ -1,6 +1,7 @@
 import os
 import sys
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from pyspark.sql import SparkSession, functions
 
 import stampmill
 from integration_records import AT_TS, AT_WALL, IN_OWN_ZONE, IN_SESSION_ZONE, RECORDS, SESSION_ZONE, TEXT, ZONE
+from stampmill.cli import run
 from stampmill.integrations import spark
 from stampmill.schedules import schedule as runs
 
@@ -103,3 +105,23 @@ def test_a_window_of_a_job_files_own_schedule(session):
     job = stampmill.load_job(Path(__file__).parents[3] / "examples/loader_jobs/payments.json", tz="Asia/Shanghai")
     assert as_planned(spark.plan(session, job, start="2024-03-01")).equals(job.plan("2024-03-01"))
     assert spark.plan(session, job, start="2030-01-01").count() == 0
+
+
+def test_spark_reads_a_lake_that_both_have_written_to(session, tmp_path):
+    root, at = str(tmp_path / "lake"), "2024-03-01T09:30:00.000007Z"
+    columns = f"timestamp'{at}' ts, 1.50::decimal(6,2) amount, named_struct('id', 7, 'tags', array('x')) user"
+    session.sql(f"SELECT 1 id, {columns}, 'a:b' k").write.partitionBy("k").parquet(root)
+    template, event = stampmill.compile(root + "/k={k}"), {"ts": at, "amount": 1.5, "user": {"id": 7, "tags": ["x"]}}
+    for _ in range(2):
+        events = [event | {"id": 2, "k": "a:b"}, event | {"id": 3, "k": None}]
+        template.write(events, if_exists="append", batch_id="1")
+    session.sql(f"SELECT 4 id, {columns}, 'c' k").write.mode("append").partitionBy("k").parquet(root)
+
+    def read():
+        lake = session.read.option("mergeSchema", True).parquet(root).orderBy("id")
+        return list(map(tuple, lake.selectExpr("id", "k", f"ts = timestamp'{at}'", "amount", "user.tags[0]").collect()))
+
+    expected = [(id, k, True, Decimal("1.5"), "x") for id, k in enumerate(["a:b", "a:b", None, "c"], 1)]
+    assert read() == expected
+    assert run(["write", root + "/k={k}", "--records", root, "--if-exists", "replace"]) == 0
+    assert (read(), len(list(Path(root).rglob("*.parquet")))) == (expected, 3)
