@@ -61,9 +61,5 @@ class Substitution:
     parts: tuple[str | int, ...]
     only_first: bool = False  # as `replaceFirst`
 
-    @classmethod
-    def removing(cls, characters: Ranges) -> Substitution:
-        return cls((Step(Action.POSSESSIVE_RUN, 1, UNBOUNDED, characters),), ())
-
 
 Shortcut = PlainNumber | ScalarText | JsonPath | Substitution

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from stampmill.compiler import build, dates, syntax
+from stampmill.compiler import build, dates, syntax, texts
 from stampmill.compiler.syntax import Step, Syntax
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT, Grammar, Level
@@ -92,14 +92,10 @@ def _splice(node: syntax.Spliced, values: Sequence[Node]) -> Node:
     number = build.parse_int(text, node.span)
     if dates.spells_integer(text):
         return number
-    refusal = build.fail(
-        "outside a string, a value that varies must be an integer, not {}",
-        text,
-        type=Type.INT,
-        span=node.span,
-        hint='to read it as text, put it in quotes: "${name}"',
-    )
-    has_no_plus = build.compare("ne", build.find(text, build.const("+")), build.const(0))
+    cause = "outside a string, a value that varies must be an integer, not {}"
+    hint = 'to read it as text, put it in quotes: "${name}"'
+    refusal = build.fail(cause, text, type=Type.INT, span=node.span, hint=hint)
+    has_no_plus = build.negation(texts.starts_with(text, "+"))
     return build.select(build.both(build.succeeds(number), has_no_plus), number, refusal)
 
 
@@ -141,6 +137,8 @@ def _apply_step(target: Node, site: Site, arguments: list[Node]) -> Node:
         text = kinds.require_type(kinds.not_null(target, what, step.span), Type.TEXT, what, step.span)
         return call_method("String", STRING_METHODS, site, arguments, receiver=[text])
     key = kinds.not_null(arguments[0], "the index", step.span) if arguments else build.const(step.name)
+    if part := json_values.part_of_split(target, key, step.span):
+        return build.box(kinds.not_null(part, what, step.span))
 
     def look_up(container: Node) -> Node:
         operands = [kinds.not_null(container, what, step.span), key]
@@ -155,8 +153,7 @@ def _quote_step(step: Step) -> str:
 
 def _element(step: Step, container: Node, key: Node) -> Node:
     if container.type is not Type.OBJECT:
-        hint = "read JSON text with JSONUtil.parse first" if container.type is Type.TEXT else None
-        raise kinds.Mismatch(f"{_quote_step(step)} needs a list or map, not {kinds.NAMES[container.type]}", hint)
+        raise kinds.wrong_type(f"{_quote_step(step)} needs a list or map", container, Type.OBJECT)
     if key.type not in (Type.INT, Type.TEXT):
-        raise kinds.Mismatch(f"an index must be an integer or a String, not {kinds.NAMES[key.type]}")
+        raise kinds.wrong_type("an index must be an integer or a String", key, Type.ANY)
     return json_values.value_of(json_values.ELEMENT, container, key, span=step.span)

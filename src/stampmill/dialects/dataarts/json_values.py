@@ -140,8 +140,6 @@ TO_TEXT = replace(Function.of(to_text), shortcut=ScalarText())
 
 def value_of(function: Function, *arguments: Node, span: Span | None) -> Node:
     """A call that gives a JSON value, which is never a Date."""
-    if function is ELEMENT and (part := _part_of_split(arguments[0], arguments[1], span)):
-        return build.box(part)
     if function is FOLLOW and arguments[1].is_const and arguments[1].value is not None:
         steps = path_steps(arguments[1].value)
         if all(isinstance(step, str) or step >= 0 for step in steps):
@@ -178,13 +176,8 @@ def _path_function(steps: tuple[int | str, ...]) -> Function:
     return replace(FOLLOW, run=partial(_follow_steps, steps), shortcut=JsonPath(steps))
 
 
-def _part_of_split(container: Node, index: Node, span: Span | None) -> Node | None:
+def part_of_split(container: Node, index: Node, span: Span) -> Node | None:
     """An element of a split text, found without making the list. None if the container is anything else."""
-    refusal = None
-    if container.op is Op.SELECT and container.args[0].op is Op.IS_NULL and container.args[1].op is Op.FAIL:
-        test, refusal, container = container.args
-        if test.args[0] is not container:
-            return None
     splitting = _splitting(container)
     if splitting is None or index.type is not Type.INT:
         return None
@@ -195,9 +188,7 @@ def _part_of_split(container: Node, index: Node, span: Span | None) -> Node | No
     before_first = build.fail("the index {} is out of range for a list of {}", index, count, span=span)
     is_before_first = build.both(build.compare("ge", count, _ZERO), build.compare("lt", index, _ZERO))
     part = build.select(has_no_parts, before_first, texts.split_part(text, separator, index, span, splitting=splitting))
-    if not index.is_const or index.value < 0:
-        part = build.select(is_before_first, before_first, part)
-    return build.select(build.is_null(text, cells_too=False), refusal, part) if refusal else part
+    return part if index.is_const and index.value >= 0 else build.select(is_before_first, before_first, part)
 
 
 def _splitting(container: Node) -> Splitting | None:

@@ -23,16 +23,14 @@ HINTS = {
     (Type.TEXT, Type.INT): "a plain name is a String; write ${name} to read it as a number",
     (Type.INT, Type.TEXT): 'write ""+n to make a number a String',
     (Type.TEXT, Type.INSTANT): "read it with DateUtil.parseDate(text, pattern)",
+    (Type.TEXT, Type.OBJECT): "read JSON text with JSONUtil.parse first",
     (Type.INSTANT, Type.TEXT): "write it with DateUtil.format(date, pattern)",
 }
 _DATE_PATTERN = const("EEE MMM dd HH:mm:ss zzz yyyy")
 
 
-class Mismatch(Exception):
-    """An operation was given a type that it does not take."""
-
-    def __init__(self, cause: str, hint: str | None = None) -> None:
-        self.cause, self.hint = cause, hint
+def wrong_type(rule: str, value: Node, wanted: Type) -> TemplateError:
+    return TemplateError(f"{rule}, not {NAMES[value.type]}", hint=HINTS.get((value.type, wanted)))
 
 
 def is_null_literal(node: Node) -> bool:
@@ -42,7 +40,8 @@ def is_null_literal(node: Node) -> bool:
 def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type, span: Span) -> Node:
     """`case` of the operands, each with a definite type. `result` is the type to give when there is no value.
 
-    A Mismatch is an error now if the types are known, and otherwise fails the rows that have those types.
+    `case` refuses types with an error that has no place. It is raised now if the types are known, and otherwise fails
+    the rows that have those types.
     """
     if failing := next((operand for operand in operands if operand.op is Op.FAIL), None):
         return replace(failing, type=result)
@@ -53,10 +52,10 @@ def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type,
             return build.by_type(operands[len(done)], lambda operand: settle_types(*done, operand))
         try:
             return case(*done)
-        except Mismatch as mismatch:
-            if is_known:
-                raise TemplateError(mismatch.cause, span, hint=mismatch.hint) from None
-            return build.fail(mismatch.cause, type=result, span=span)
+        except TemplateError as error:
+            if is_known or error.span:
+                raise error.at(span) from None
+            return build.fail(error.cause, type=result, span=span)
 
     return build.null(result) if any(map(is_null_literal, operands)) else settle_types()
 
@@ -64,7 +63,7 @@ def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type,
 def require_type(node: Node, wanted: Type, what: str, span: Span) -> Node:
     def checked(value: Node) -> Node:
         if value.type is not wanted:
-            raise Mismatch(f"{what} must be {NAMES[wanted]}, not {NAMES[value.type]}", HINTS.get((value.type, wanted)))
+            raise wrong_type(f"{what} must be {NAMES[wanted]}", value, wanted)
         return value
 
     return for_types(checked, [node], wanted, span)
@@ -87,7 +86,7 @@ def as_condition(node: Node, span: Span) -> Node:
         if value.type is Type.BOOL:
             return value
         if value.type is not Type.TEXT:
-            raise Mismatch(f"a condition must be a boolean, not {NAMES[value.type]}")
+            raise wrong_type("a condition must be a boolean", value, Type.BOOL)
         neither = build.fail('a condition must be "true" or "false", not {}', value, type=Type.BOOL, span=span)
         is_true, is_false = (build.compare("eq", value, const(word)) for word in ("true", "false"))
         return build.either(is_true, build.select(is_false, build.FALSE, neither))

@@ -1,6 +1,7 @@
 """The objects that an expression can name. What only a live run knows is read from variables."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache, partial
@@ -9,7 +10,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import json_values, kinds
-from stampmill.dialects.dataarts.methods import Method, Methods, Site
+from stampmill.dialects.dataarts.methods import Method, Methods, Site, plain
 from stampmill.dialects.dataarts.string_util import STRING_UTIL
 from stampmill.errors import DataError, TemplateError, shown
 from stampmill.ops.table import Op
@@ -17,28 +18,16 @@ from stampmill.ops.values import Type
 from stampmill.time import civil
 
 
-def _format(site: Site, date: Node, pattern: Node) -> Node:
-    return dates.format(date, pattern, span=site.last_argument)
+def _by_pattern(convert: Callable[..., Node], site: Site, value: Node, pattern: Node) -> Node:
+    return convert(value, pattern, span=site.last_argument)
 
 
-def _parse_date(site: Site, text: Node, pattern: Node) -> Node:
-    return dates.parse(text, pattern, span=site.last_argument)
-
-
-def _step(unit: str, site: Site, date: Node, count: Node) -> Node:
-    return dates.step(date, count, unit, span=site.span)
-
-
-def _field(name: str, site: Site, date: Node) -> Node:
-    return dates.field(name, date, span=site.span)
+def _plan_time_moved(count: Node, unit: str, site: Site, pattern: Node) -> Node:
+    return _by_pattern(dates.format, site, dates.step(_plan_time(site), count, unit, span=site.span), pattern)
 
 
 def _plan_time(site: Site) -> Node:
     return dates.at(site.span)
-
-
-def _one_before(unit: str, site: Site, pattern: Node) -> Node:
-    return _format(site, _step(unit, site, _plan_time(site), const(-1)), pattern)
 
 
 def _start_time(site: Site) -> Node:
@@ -106,7 +95,7 @@ def _nth_day(direction: int, is_workday: bool, site: Site, *arguments: Node) -> 
     calendar = _live("Job.workdays", site, *calendar_name)
     today = build.arith("floor_div", dates.wall(_plan_time(site), span=site.span), const(civil.DAY))
     days = build.call(_days_to_nth, calendar, today, count, const(direction), const(is_workday), span=site.span)
-    return _format(site, _step("day", site, _plan_time(site), days), pattern)
+    return _plan_time_moved(days, "day", site, pattern)
 
 
 def _loop_offset(site: Site) -> Node:
@@ -143,12 +132,13 @@ def _json_text(site: Site, value: Node) -> Node:
     return build.or_else(kinds.as_text(value, site.span), const("null"), cells_too=False)
 
 
+_STEP_UNITS = ("month", "day", "hour", "minute")
 _DATE_UTIL = {
-    "format": Method("date, pattern", _format),
-    "parseDate": Method("text, pattern", _parse_date),
-    **{f"add{unit.title()}s": Method("date, n", partial(_step, unit)) for unit in ("month", "day", "hour", "minute")},
-    **{f"get{name.title()}": Method("date", partial(_field, name)) for name in ("year", "quarter", "month", "day")},
-    "getTime": Method("date", lambda site, date: dates.epoch(date, span=site.span)),
+    "format": Method("date, pattern", partial(_by_pattern, dates.format)),
+    "parseDate": Method("text, pattern", partial(_by_pattern, dates.parse)),
+    **{f"add{unit.title()}s": plain("date, n", partial(dates.step, unit=unit)) for unit in _STEP_UNITS},
+    **{f"get{name.title()}": plain("date", partial(dates.field, name)) for name in ("year", "quarter", "month", "day")},
+    "getTime": plain("date", dates.epoch),
     "now": Method("", _start_time),
 }
 _JOB = {
@@ -156,9 +146,9 @@ _JOB = {
     "startTime": Method(None, _start_time),
     **{name: Method(None, partial(_live, f"Job.{name}")) for name in ("name", "projectId", "eventData")},
     "trigger.obsNewFiles": Method(None, partial(_live, "Job.trigger.obsNewFiles")),
-    "getPlanTime": Method("pattern", lambda site, pattern: _format(site, _plan_time(site), pattern)),
-    "getYesterday": Method("pattern", partial(_one_before, "day")),
-    "getLastHour": Method("pattern", partial(_one_before, "hour")),
+    "getPlanTime": Method("pattern", partial(_plan_time_moved, const(0), "day")),
+    "getYesterday": Method("pattern", partial(_plan_time_moved, const(-1), "day")),
+    "getLastHour": Method("pattern", partial(_plan_time_moved, const(-1), "hour")),
     "getParam": Method("name", _parameter),
     "getNodeStatus": Method("node", partial(_live, "Job.status")),
     "getNodeOutput": Method("node", partial(_live, "Job.output")),

@@ -1,15 +1,15 @@
 """What the operators mean for each pair of types."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.syntax import Chain, Operator
 from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import json_values, kinds
-from stampmill.dialects.dataarts.kinds import NAMES, Mismatch, as_condition, as_text, for_types, not_null
-from stampmill.errors import Span
+from stampmill.dialects.dataarts.kinds import NAMES, as_condition, as_text, for_types, not_null
+from stampmill.errors import Span, TemplateError
 from stampmill.ops.numbers import COMPARISONS
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -25,7 +25,7 @@ def unary(name: str, operand: Node, span: Span) -> Node:
 
     def negated(value: Node) -> Node:
         if value.type not in _NUMBERS:
-            raise Mismatch(f"'-' needs a number, not {NAMES[value.type]}", kinds.HINTS.get((value.type, Type.INT)))
+            raise kinds.wrong_type("'-' needs a number", value, Type.INT)
         return build.arith("mul", value, const(-1 if value.type is Type.INT else -1.0), span)
 
     return for_types(negated, [not_null(operand, "the operand of '-'", span)], Type.INT, span)
@@ -35,43 +35,32 @@ def chain(syntax: Chain, operands: Sequence[Node]) -> Node:
     first = syntax.operators[0].name
     if first in ("and", "or"):
         join = build.both if first == "and" else build.either
-        result, *rest = (as_condition(node, part.span) for node, part in zip(operands, syntax.operands, strict=True))
-        for condition in rest:
-            result = join(result, condition)
-        return result
+        return reduce(join, map(as_condition, operands, (part.span for part in syntax.operands)))
     if first in COMPARISONS:
         return _comparison(syntax.operators[0], *operands)
     result = operands[0]
+    only_sums_from = max((index for index, each in enumerate(syntax.operators, 1) if each.name != "add"), default=0)
     for index, operator in enumerate(syntax.operators):
         right = operands[index + 1]
-        is_text = Type.TEXT in (result.type, right.type)
-        if is_text and operator.name == "add":
-            return _concatenation([result, *operands[index + 1 :]], syntax.operators[index:], syntax.span)
+        # From the first String on, all of a sum is text, and is joined at once.
+        if Type.TEXT in (result.type, right.type) and index >= only_sums_from:
+            return build.concat([as_text(each, syntax.span) for each in (result, *operands[index + 1 :])], syntax.span)
         result = for_types(partial(_arithmetic, operator), _present(operator, result, right), Type.INT, operator.span)
     return result
-
-
-def _concatenation(operands: Sequence[Node], operators: Sequence[Operator], span: Span) -> Node:
-    """From the first String on, all of a sum is text, and is joined at once."""
-    texts = [as_text(operand, span) for operand in operands]
-    for operator, right in zip(operators, operands[1:], strict=True):
-        if operator.name != "add":
-            return for_types(partial(_arithmetic, operator), [texts[0], right], Type.INT, operator.span)
-    return build.concat(texts, span)
 
 
 def _present(operator: Operator, left: Node, right: Node) -> list[Node]:
     return [not_null(operand, f"an operand of {operator.span.text!r}", operator.span) for operand in (left, right)]
 
 
-def _mismatch(operator: Operator, left: Node, right: Node) -> Mismatch:
+def _mismatch(operator: Operator, left: Node, right: Node) -> TemplateError:
     types = {left.type, right.type}
     hint = None
     if Type.TEXT in types and types <= {Type.TEXT, *_NUMBERS}:
         hint = kinds.HINTS[Type.TEXT, Type.INT]
     elif Type.INSTANT in types and operator.name in ("add", "sub"):
         hint = "step a Date with DateUtil.addDays and its kin, or take its milliseconds with DateUtil.getTime"
-    return Mismatch(f"{operator.span.text!r} cannot take {NAMES[left.type]} and {NAMES[right.type]}", hint)
+    return TemplateError(f"{operator.span.text!r} cannot take {NAMES[left.type]} and {NAMES[right.type]}", hint=hint)
 
 
 def _arithmetic(operator: Operator, left: Node, right: Node) -> Node:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.day_steps import DayStep
+from stampmill.dialects.common.macros import group_span
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.oracle import FIELD_REGEX, ORACLE, SEPARATOR_REGEX
@@ -43,7 +43,7 @@ def service_date(span: Span) -> Node | None:
     match = _SERVICE_DATE.fullmatch(span.source.text, span.start + 2, span.end - 1)
     if match is None or not span.text.endswith("}"):
         return None
-    pattern = _pattern(_group(span, match, "format"))
+    pattern = _pattern(group_span(span.source, match, "format"))
     instant = dates.step(dates.at(span), build.const(-1), "day", span=span)
     if match["count"]:
         kinds = {field.kind for field in pattern.fields}
@@ -54,9 +54,8 @@ def service_date(span: Span) -> Node | None:
 
 def bad_service_date(span: Span) -> TemplateError:
     if not span.text.endswith("}"):
-        return TemplateError(
-            "the simple variable is never closed", span, hint="end it with }; it cannot hold a ${name}"
-        )
+        hint = "end it with }; it cannot hold a ${name}"
+        return TemplateError("the simple variable is never closed", span, hint=hint)
     return TemplateError("this is neither a parameter nor a service date", span, hint=hint_for_name(span.text[2:-1]))
 
 
@@ -73,13 +72,8 @@ def hint_for_name(name: str) -> str | None:
     )
 
 
-class PlanTime(NamedTuple):
-    text: Node
-    day_step: DayStep | None  # set if it steps by whole days alone
-
-
-def plan_time(span: Span) -> PlanTime:
-    """What a `$[...]` gives: the run's time, after its steps."""
+def plan_time(span: Span, day_steps: list[DayStep]) -> Node:
+    """What a `$[...]` gives: the run's time, after its steps. If those are whole days, it joins `day_steps`."""
     source, text = span.source, span.source.text
     if not span.text.endswith("]"):
         raise TemplateError("the simple variable is never closed", span, hint="end it with ]")
@@ -87,7 +81,7 @@ def plan_time(span: Span) -> PlanTime:
         hint = 'write an expression, as in #{DateUtil.format(DateUtil.addDays(Job.planTime, -${n}), "yyyyMMdd")}'
         raise TemplateError("a simple variable cannot hold a parameter", span, hint=hint)
     if span.text.lower().startswith("$[add_months("):
-        return PlanTime(_add_months(span), None)
+        return _add_months(span)
     written = _UP_TO_TERMS.match(text, span.start + 2, span.end)
     assert written is not None
     pattern = _pattern(source.span(*written.span()))
@@ -99,8 +93,8 @@ def plan_time(span: Span) -> PlanTime:
         count, unit = _count(span, term), _TERM_UNITS[term["divisor"]]
         instant = dates.step(instant, build.const(count), unit, span=span)
         position, days, units = term.end(), days + count, units | {unit}
-    day_step = DayStep(pattern, days, span) if units == {"day"} else None
-    return PlanTime(dates.format(instant, pattern, span=span), day_step)
+    day_steps += [DayStep(pattern, days, span)] if units == {"day"} else []
+    return dates.format(instant, pattern, span=span)
 
 
 def _add_months(span: Span) -> Node:
@@ -109,7 +103,7 @@ def _add_months(span: Span) -> Node:
         cause = "add_months takes a format and a whole number, and nothing may follow it"
         raise TemplateError(cause, span, hint="write $[add_months(yyyymmdd,-1)] or $[add_months(yyyymmdd,12*2)]")
     instant = dates.step(dates.at(span), build.const(_count(span, match)), "month", span=span)
-    return dates.format(instant, _pattern(_group(span, match, "format")), span=span)
+    return dates.format(instant, _pattern(group_span(span.source, match, "format")), span=span)
 
 
 def _bad_term(rest: Span, pattern: Pattern) -> TemplateError:
@@ -118,10 +112,6 @@ def _bad_term(rest: Span, pattern: Pattern) -> TemplateError:
         return TemplateError("a step cannot have a leading zero", rest, hint=hint)
     hint = "write -N or -7*N for days, -N/24 for hours and -N/24/60 for minutes, with a whole N and no leading zero"
     return TemplateError("the step of the simple variable is not supported", rest, hint=hint)
-
-
-def _group(span: Span, match: re.Match[str], name: str) -> Span:
-    return span.source.span(*match.span(name))
 
 
 def _pattern(written: Span) -> Pattern:
@@ -136,7 +126,7 @@ def _pattern(written: Span) -> Pattern:
 def _count(span: Span, match: re.Match[str]) -> int:
     first, _, second = match["count"].partition("*")
     if max(len(first.lstrip("+-")), len(second)) > _MOST_DIGITS:
-        raise TemplateError("the step is longer than the years 1 to 9999", _group(span, match, "count"))
+        raise TemplateError("the step is longer than the years 1 to 9999", group_span(span.source, match, "count"))
     return int(first) * int(second or 1)
 
 

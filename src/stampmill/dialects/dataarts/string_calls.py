@@ -4,27 +4,22 @@ One whose annotations allow None is given the language's null. The others give n
 """
 
 import re
-import sys
 import unicodedata
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable
 from itertools import groupby, takewhile
 from typing import Any
 
 from stampmill import limits
 from stampmill.errors import DataError
 from stampmill.ops import strings
-from stampmill.ops.shortcuts import UNBOUNDED, Action, Ranges, Step, Substitution
-from stampmill.ops.values import Function, Type, too_long
+from stampmill.ops.values import too_long
 
 # Character.isWhitespace, which leaves out the no-break spaces.
 WHITESPACE = (
     "".join(map(chr, [*range(9, 14), *range(0x1C, 0x21), 0x1680, *range(0x2000, 0x2007), *range(0x2008, 0x200B)]))
     + "\u2028\u2029\u205f\u3000"
 )
-_PAST_DIGITS = 0x20000  # the planes from here on have no digits and no cases
-_caseless = strings.CASES["caseless"]
+caseless = strings.CASES["caseless"]
 _ACCENTS = {**dict.fromkeys(range(0x300, 0x370)), ord("Ł"): "L", ord("ł"): "l"}
 
 
@@ -70,56 +65,6 @@ def sublist(items: list[Any] | dict[str, Any], start: int, end: int) -> list[Any
 
 def reverse(text: str) -> str:
     return text[::-1]
-
-
-def _digits(text: str) -> str:
-    return "".join(filter(str.isdecimal, text))
-
-
-def _ranges(codes: Iterable[int]) -> Ranges:
-    runs = ([code for _, code in run] for _, run in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]))
-    return tuple((run[0], run[-1]) for run in runs)
-
-
-@cache
-def digits_function() -> Function:
-    """Finding the digits of every script takes some milliseconds, so it waits for the first use."""
-    digits = _ranges(found.start() for found in re.finditer(r"\d", "".join(map(chr, range(_PAST_DIGITS)))))
-    lows, highs = [0, *(high + 1 for _, high in digits)], [*(low - 1 for low, _ in digits), sys.maxunicode]
-    return Function("digits", _digits, Type.TEXT, shortcut=Substitution.removing(tuple(zip(lows, highs, strict=True))))
-
-
-def _squeeze(text: str) -> str:
-    return re.sub(f"[{WHITESPACE}]+", " ", text)
-
-
-@cache
-def squeezing_function() -> Function:
-    """Puts one space for each stretch of white space."""
-    stretch = Step(Action.POSSESSIVE_RUN, 1, UNBOUNDED, _ranges(sorted(map(ord, WHITESPACE))))
-    return Function("squeeze", _squeeze, Type.TEXT, shortcut=Substitution((stretch,), (" ",)))
-
-
-@cache
-def _other_cases() -> dict[str, list[int]]:
-    """For each character that `equalsIgnoreCase` reduces others to, the codes of those others."""
-    found: dict[str, list[int]] = {}
-    for character in map(chr, range(_PAST_DIGITS)):
-        if character.lower() != character.upper():
-            found.setdefault(_caseless(character), []).append(ord(character))
-    return found
-
-
-def substitution_in_any_case(old: str, new: str, *, only_first: bool) -> Substitution:
-    cases = (sorted({ord(one), *_other_cases().get(one, ())}) for one in _caseless(old))
-    return Substitution(tuple(Step(Action.RUN, 1, 1, _ranges(codes)) for codes in cases), (new,), only_first)
-
-
-def removing_function(characters: str) -> Function:
-    """`replaceChars` with nothing to put for these characters."""
-    return replace(
-        Function.of(replace_chars), shortcut=Substitution.removing(_ranges(sorted(set(map(ord, characters)))))
-    )
 
 
 def abbreviate(text: str | None, marker: str | None, offset: int, width: int) -> str | None:
@@ -190,7 +135,7 @@ def ordinal_index(text: str | None, part: str | None, ordinal: int, is_from_the_
 def replace_some(text: str | None, old: str | None, new: str | None, most: int, ignores_case: bool) -> str | None:
     if not text or not old or new is None or not most:
         return text
-    pieces = (_caseless(text) if ignores_case else text).split(_caseless(old) if ignores_case else old, most)
+    pieces = (caseless(text) if ignores_case else text).split(caseless(old) if ignores_case else old, most)
     check_length(len(text) + (len(pieces) - 1) * (len(new) - len(old)))
     kept, start = [], 0
     for piece in pieces:

@@ -1,8 +1,8 @@
 """`StringUtil`, which is commons-lang's `StringUtils`: the table of its methods, and the rarer ones that make text."""
 
-import dataclasses
+from collections import defaultdict
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import EMPTY, FALSE, TRUE, call, concat, const, length, select, substring
@@ -13,10 +13,11 @@ from stampmill.dialects.dataarts import string_calls as calls
 from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, in_python, overloaded, plain
 from stampmill.dialects.dataarts.string_tests import TESTS, Test, any_of, by_text_or_code, ignoring_case
 from stampmill.dialects.dataarts.strings import END, WHITESPACE, ZERO, add, is_empty_text, left, or_default, sub
-from stampmill.ops.values import Function, Type
+from stampmill.errors import TemplateError
+from stampmill.ops.values import Type
 
 _ONE, _ALL, _ELLIPSIS = const(1), const(-1), const("...")
-_LONGEST_NATIVE_SEARCH = 100  # characters, each of which is a step of the matcher
+_PAST_CASES = 0x20000  # the planes from here on have no cases
 _NULL = build.null(Type.TEXT)
 _starts_in_any_case, _ends_in_any_case = ignoring_case(texts.starts_with), ignoring_case(texts.ends_with)
 
@@ -93,7 +94,8 @@ def _uncapitalize(text: Node) -> Node:
 
 
 def _normalize_space(text: Node) -> Node:
-    return build.trim(texts.replace(call(calls.squeezing_function(), text), "\xa0", " "))
+    squeezed = replacing.replace_all(text, const(f"{strings.one_of(calls.WHITESPACE)}++"), const(" "), None)
+    return build.trim(texts.replace(squeezed, "\xa0", " "))
 
 
 def _or_empty(text: Node, other: Node = EMPTY) -> Node:
@@ -136,7 +138,7 @@ def _join(site: Site, *values: Node) -> Node:
         pairs = list(zip(values[1:], (Type.TEXT, Type.INT, Type.INT), strict=False))
         if len(values) not in (1, 2, 4) or any(value.type not in (type, Type.ANY) for value, type in pairs):
             hint = "write StringUtil.join(list[, sep[, from, to]])"
-            raise kinds.Mismatch("join of a list takes a String, and then perhaps two integers", hint)
+            raise TemplateError("join of a list takes a String, and then perhaps two integers", hint=hint)
         return _join_list(first, *(kinds.require_type(*pair, "an argument of join", site.span) for pair in pairs))
 
     if not values or (kinds.is_null_literal(values[0]) and len(values) > 2):
@@ -162,16 +164,23 @@ def _by_regex(signature: str, flags: str = "", *, only_first: bool = False) -> M
     return Method(signature, replace)
 
 
-def _replace_some(most: Node, ignores_case: Node) -> Callable[..., Node]:
-    def replace(text: Node, old: Node, new: Node = EMPTY, count: Node = most) -> Node:
-        function = Function.of(calls.replace_some)
-        is_usual = ignores_case is TRUE and strings.are_known(old, new, count) and count.value in (-1, 1)
-        if is_usual and 0 < len(old.value) <= _LONGEST_NATIVE_SEARCH and not text.is_const:
-            shortcut = calls.substitution_in_any_case(old.value, new.value, only_first=count.value == 1)
-            function = dataclasses.replace(function, shortcut=shortcut)
-        return call(function, text, old, new, count, ignores_case)
+@cache
+def _cases() -> dict[str, str]:
+    """For each character that `equalsIgnoreCase` reduces others to, those others."""
+    found: dict[str, str] = defaultdict(str)
+    for character in map(chr, range(_PAST_CASES)):
+        if character.lower() != character.upper():
+            found[calls.caseless(character)] += character
+    return found
 
-    return replace
+
+def _replace_in_any_case(text: Node, old: Node, new: Node = EMPTY, most: Node = _ALL) -> Node:
+    is_usual = strings.are_known(old, new, most) and most.value in (-1, 1) and not text.is_const
+    if not (is_usual and 0 < len(old.value) <= strings.LONGEST_NATIVE_SEARCH):
+        return call(calls.replace_some, text, old, new, most, TRUE)
+    regex = "".join(strings.one_of(one + _cases().get(one, "")) for one in calls.caseless(old.value))
+    change = replacing.replace_first if most.value == 1 else replacing.replace_all
+    return change(text, const(regex), texts.replace(texts.replace(new, "\\", "\\\\"), "$", "\\$"), None)
 
 
 STRING_UTIL: Methods = {
@@ -200,7 +209,7 @@ STRING_UTIL: Methods = {
     "chomp": overloaded(plain("s", _chomp), plain("s, part", partial(_remove_end, texts.ends_with))),
     "difference": in_python("s, other", calls.difference),
     "getCommonPrefix": in_python("s...", calls.common_prefix),
-    "getDigits": plain("s", lambda text: call(calls.digits_function(), text)),
+    "getDigits": plain("s", lambda text: replacing.replace_all(text, const(r"\P{Nd}++"), EMPTY, None)),
     "split": plain("s[, chars[, max]]", _split()),
     "splitPreserveAllTokens": plain("s[, chars[, max]]", _split(keeps_empty=True)),
     "splitByWholeSeparator": plain("s, sep[, max]", _split(is_whole=True)),
@@ -210,17 +219,19 @@ STRING_UTIL: Methods = {
     "toCodePoints": in_python("s", calls.code_points),
     "join": Method("value...", _join),
     "joinWith": Method("sep, value...", _join_with),
-    "replace": overloaded(plain("s, old, new", strings.replace), plain("s, old, new, max", _replace_some(_ALL, FALSE))),
-    "replaceIgnoreCase": plain("s, old, new[, max]", _replace_some(_ALL, TRUE)),
+    "replace": overloaded(
+        plain("s, old, new", strings.replace), in_python("s, old, new, max", calls.replace_some, FALSE)
+    ),
+    "replaceIgnoreCase": plain("s, old, new[, max]", _replace_in_any_case),
     "replaceOnce": plain("s, old, new", strings.replace_once),
-    "replaceOnceIgnoreCase": plain("s, old, new", _replace_some(_ONE, TRUE)),
+    "replaceOnceIgnoreCase": plain("s, old, new", partial(_replace_in_any_case, most=_ONE)),
     "replaceChars": plain("s, old, new", strings.replace_chars),
     "replaceAll": _by_regex("s, regex, new"),
     "replaceFirst": _by_regex("s, regex, new", only_first=True),
     "replacePattern": _by_regex("s, regex, new", "(?s)"),
     "overlay": eager("s, new, from, to", _overlay),
     "remove": plain("s, part", lambda text, part: strings.replace(text, part, EMPTY)),
-    "removeIgnoreCase": plain("s, part", _replace_some(_ALL, TRUE)),
+    "removeIgnoreCase": plain("s, part", _replace_in_any_case),
     "removeAll": _by_regex("s, regex"),
     "removeFirst": _by_regex("s, regex", only_first=True),
     "removePattern": _by_regex("s, regex", "(?s)"),

@@ -3,12 +3,13 @@
 An op gives null for a null argument, so each method says only where commons-lang gives something else.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import partial
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import EMPTY, FALSE, call, const, find, length, select, substring
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dataarts import kinds
 from stampmill.dialects.dataarts import string_calls as calls
@@ -18,7 +19,7 @@ from stampmill.ops.text import Escapes
 from stampmill.ops.values import INT_MAX, Type
 
 ZERO, END, _SPACE, WHITESPACE = const(0), const(INT_MAX), const(" "), const(calls.WHITESPACE)
-_SHORT_REPLACEMENT = 4  # about what the engine's escapes are sized for
+LONGEST_NATIVE_SEARCH = 100  # characters, each of which goes into a regex
 
 add, sub, least, greatest = (partial(build.arith, name) for name in ("add", "sub", "min", "max"))
 
@@ -64,18 +65,6 @@ def between(text: Node, opener: Node, closer: Node | None = None) -> Node:
     return select(is_negative(least(find(text, opener), end)), build.null(Type.TEXT), left(rest, end))
 
 
-def _escape_natively(text: Node, replacements: Mapping[str, str]) -> Node | None:
-    """Single ASCII characters are replaced natively."""
-    for old, new in replacements.items():
-        if len(old) != 1 or len(new) > _SHORT_REPLACEMENT or not (old + new).isascii():
-            return None
-    return build.escape(text, Escapes.of("replace", replacements))
-
-
-def are_known(*nodes: Node) -> bool:
-    return all(node.is_const and node.value is not None for node in nodes)
-
-
 def replace(text: Node, old: Node, new: Node) -> Node:
     return or_default(select(is_empty_text(old), kinds.evaluate_before(new, text), texts.replace(text, old, new)), text)
 
@@ -86,11 +75,22 @@ def replace_once(text: Node, old: Node, new: Node) -> Node:
     return or_default(select(is_found, changed, kinds.evaluate_before(new, text)), text)
 
 
+def are_known(*nodes: Node) -> bool:
+    return all(node.is_const and node.value is not None for node in nodes)
+
+
+def one_of(characters: Iterable[str]) -> str:
+    """A class of characters, as a regex of Java's."""
+    return "[" + "".join(f"\\x{{{ord(character):x}}}" for character in characters) + "]"
+
+
 def replace_chars(text: Node, old: Node, new: Node) -> Node:
     old, new = or_default(old, EMPTY), or_default(new, EMPTY)
-    native = _escape_natively(text, calls.partners(old.value, new.value)) if are_known(old, new) else None
-    only_removes = are_known(old, new) and not new.value
-    return native or call(calls.removing_function(old.value) if only_removes else calls.replace_chars, text, old, new)
+    if are_known(old, new) and (old.value + new.value).isascii():
+        return build.escape(text, Escapes.of("replace", calls.partners(old.value, new.value)))
+    if are_known(old, new) and not new.value and len(old.value) <= LONGEST_NATIVE_SEARCH:
+        return replacing.replace_all(text, const(f"{one_of(old.value)}++"), EMPTY, None)
+    return call(calls.replace_chars, text, old, new)
 
 
 def pad(text: Node, width: Node, fill: Node = _SPACE, *, on_left: bool) -> Node:

@@ -71,9 +71,7 @@ class _Expander:
                 self._ids_without_value.setdefault(name, span)
             return self._scope.pasted(name, span, build.const(span.text))
         if span.text.startswith("$["):
-            text, day_step = simple_variables.plan_time(span)
-            self._day_steps += filter(None, [day_step])
-            return Expansion(text)
+            return Expansion(simple_variables.plan_time(span, self._day_steps))
         name = span.text[2:-1]
         owner = self._scope.owner(name) if span.text.endswith("}") else None
         if owner and owner.open[-1:] != [name]:

@@ -78,7 +78,7 @@ def _substitution(regex: str, replacement: str, only_first: bool) -> Substitutio
         return None
 
 
-def replace_all(text: Node, regex: Node, replacement: Node, span: Span) -> Node:
+def replace_all(text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
     """Single ASCII characters, the usual case, need no matcher."""
     if regex.is_const:
         ranges = _read_now(regex.value, span).characters
@@ -89,20 +89,20 @@ def replace_all(text: Node, regex: Node, replacement: Node, span: Span) -> Node:
     return _replacing(_REPLACE_ALL, text, regex, replacement, span)
 
 
-def replace_first(text: Node, regex: Node, replacement: Node, span: Span) -> Node:
+def replace_first(text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
     if regex.is_const:
         _read_now(regex.value, span)
     return _replacing(_REPLACE_FIRST, text, regex, replacement, span)
 
 
-def _replacing(function: Function, text: Node, regex: Node, replacement: Node, span: Span) -> Node:
+def _replacing(function: Function, text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
     if regex.is_const and replacement.is_const and not text.is_const:
         shortcut = _substitution(regex.value, replacement.value, function is _REPLACE_FIRST)
         function = replace(function, shortcut=shortcut)
     return build.call(function, text, regex, replacement, span=span)
 
 
-def _read_now(regex: str, span: Span) -> Regex:
+def _read_now(regex: str, span: Span | None) -> Regex:
     """A constant regex that is wrong is refused while compiling."""
     budget.spend(_STEPS_OF_A_REGEX_CHARACTER * len(regex), span)
     return translate(regex)
