@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
 
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
@@ -71,22 +69,26 @@ class Detector:
         """
         if dialect.is_script:
             return None
-        own = _Stretches([(span.start, span.end) for span, _ in parsed.placeholders if span.source is source])
+        own = [(span.start, span.end) for span, _ in parsed.placeholders if span.source is source]
+        rest = _blanked(source.text, own)
         for mark in self._foreign_marks(dialect):
             if parsed.placeholders and mark.is_also_shell and not is_named:
                 continue
-            strays = (stretch for stretch in mark.find_all(source.text) if not own.holds(*stretch))
+            strays = ((start, end) for start, end in mark.find_all(source.text) if not rest[start:end].isspace())
             if (stray := next(strays, None)) is None:
                 continue
-            if is_named and parsed.placeholders and not own.all_start_in([stray, *strays]):
-                continue
+            if is_named and parsed.placeholders:
+                # `{x}` starts inside `@{x}@` and `${`, so it may be a placeholder only by accident.
+                beside = _blanked(source.text, [stray, *strays])
+                if not own or any(beside[start] != " " for start, _ in own):
+                    continue
             if mark.evidence is Evidence.WEAK and not is_named:
                 raise self._mixed(source.span(*stray), mark, dialect)
             whose = "no dialect" if mark.fix else f"the dialect {self._names(mark)}"
             message = f"the text has a placeholder of {whose}, but is read as {dialect.name}"
             fix = mark.fix or f"write it in the syntax of {dialect.name}, or give the dialect (-d) that is meant"
             return Finding(OTHER_SYNTAX, message, source.span(*stray), fix)
-        run = None if is_named else find_directives(own.blanked_in(source.text))
+        run = None if is_named else find_directives(rest)
         # After a quote or a plus it is likelier to be meant for SQL's date_format or the shell's date.
         if run and source.text.endswith(tuple("=/_-"), 0, run.start):
             message = "the text has a strftime pattern outside any placeholder, where it stays as it is"
@@ -111,25 +113,10 @@ class Detector:
         return list(dict.fromkeys(filter(None, (dialect.date_example(run.items) for dialect in told))))
 
 
-class _Stretches:
-    """Stretches of one text, which may overlap."""
-
-    def __init__(self, stretches: list[tuple[int, int]]) -> None:
-        self._stretches = sorted(stretches)
-        self._starts = [start for start, _ in self._stretches]
-        self._furthest_ends = [0, *accumulate((end for _, end in self._stretches), max)]
-
-    def holds(self, start: int, end: int) -> bool:
-        return end <= self._furthest_ends[bisect_right(self._starts, start)]
-
-    def blanked_in(self, text: str) -> str:
-        """The text with spaces over the stretches."""
-        characters = list(text)
-        for (start, end), covered in zip(self._stretches, self._furthest_ends, strict=False):
-            characters[max(start, covered) : end] = " " * (end - max(start, covered))
-        return "".join(characters)
-
-    def all_start_in(self, stretches: list[tuple[int, int]]) -> bool:
-        """`{x}` starts in `@{x}@` and in `${`, so it may be a placeholder only by accident."""
-        others = _Stretches(stretches)
-        return bool(self._stretches) and all(others.holds(start, start + 1) for start in self._starts)
+def _blanked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
+    """The text with spaces over the stretches, which may overlap."""
+    parts, position = [], 0
+    for start, end in sorted(stretches):
+        parts += [text[position:start], " " * (end - max(start, position))]
+        position = max(position, end)
+    return "".join([*parts, text[position:]])

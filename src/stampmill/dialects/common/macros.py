@@ -45,7 +45,8 @@ class Macros(NamedTuple):
         if call := CALL.fullmatch(body.source.text, body.start, body.end):
             name, arguments = (group_span(body.source, call, group) for group in ("name", "arguments"))
             if name.text not in self.functions:
-                raise TemplateError(f"unknown function {name.text!r}", name, hint=suggest(name.text, self.functions))
+                hint = suggest(name.text, self.functions, "the functions are dateformat and timestamp")
+                raise TemplateError(f"unknown function {name.text!r}", name, hint=hint)
             return self.functions[name.text](arguments, macro, variables)
         if not self.name.fullmatch(body.text):
             raise TemplateError("the macro is neither a function call nor a name", macro, hint=self.if_unreadable)

@@ -18,7 +18,7 @@ from stampmill.dialects.common.scope import Definition, Expansion, given, known_
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
-from stampmill.dialects.dataarts.pasting import PARAMETER, names_in
+from stampmill.dialects.dataarts.pasting import PARAMETER
 from stampmill.dialects.dataarts.template import VariableScope
 from stampmill.errors import Error, Source, TemplateError, shown
 from stampmill.jobs.model import Action, JobFile, JobPart
@@ -26,6 +26,7 @@ from stampmill.jobs.model import Action, JobFile, JobPart
 OVERRIDDEN_ARGUMENT = Rule("overridden-argument")
 _STEPS_OF_A_TEXT = 20  # each text in the file is searched for names, whether or not it is planned
 _FROM_WORKSPACE = re.compile(r"""Env\.get\(\s*+["']([\w.-]++)["']\s*+\)""")
+_WORD = re.compile(r"[\w.-]+")
 _STATEMENTS = ("statement", "sql")
 _POSITIONAL_ARGUMENTS = re.compile("shell|python", re.IGNORECASE)  # node types whose scripts read $1 or sys.argv
 _RUNS_ANOTHER_JOB = re.compile("sub_?job|for_?each", re.IGNORECASE)  # node types that hand the parameters on
@@ -45,15 +46,8 @@ def load(path: Path, settings: Settings) -> JobFile:
         diagnostics += reader.diagnostics
         names |= reader.names
         left_as_written |= reader.left_as_written
-    part_column = "job" if len(parts) > 1 else None
-    return JobFile(
-        tuple(parts),
-        part_column,
-        tuple(left_as_written),
-        tuple(diagnostics),
-        tuple(export.files_read),
-        frozenset(names),
-    )
+    part_column, files = "job" if len(parts) > 1 else None, tuple(export.files_read)
+    return JobFile(tuple(parts), part_column, tuple(left_as_written), tuple(diagnostics), files, frozenset(names))
 
 
 class _JobReader:
@@ -65,13 +59,12 @@ class _JobReader:
         self._name = job.word("name") or Path(job.file).stem
         self._schedule, zone = job_parts.read_schedule(job)
         self._settings = replace(settings, zone=settings.zone or zone)
-        self.names = {name for _, source in job.texts() for name in names_in(source.text)}  # read or declared
         self._parameters = {
             name: Definition(name, named(name, source, settings), "job parameter")
             for name, source in job_parts.parameters(job).items()
         }
         self._scope = self._make_scope()
-        self.names.update(self._parameters)
+        self.names = {*self._parameters, *_parameters_named_in(job)}  # even in a value that vars override
         self.left_as_written = self._scope.left_as_written
         self._templates: dict[str, Parsed] = {}
         self.diagnostics: list[Finding] = []
@@ -168,7 +161,7 @@ class _JobReader:
             message = f"the job parameter {shown(name)} overrides this script argument, whose value is never used"
             fix = "rename or remove one of the two"
             self.diagnostics.append(Finding(OVERRIDDEN_ARGUMENT, message, span, fix))
-        scope.note_read(names_in(argument.source.text))
+        scope.note_read(_WORD.findall(argument.source.text))  # it is not expanded, so any word may be a name
         return replace(self._scope.value(name, span), diagnostics=[])
 
     def _all_arguments(self, written: Source, values: dict[str, Expansion]) -> Expansion:
@@ -198,7 +191,6 @@ class _JobReader:
             raise TemplateError("the name of a script cannot vary from run to run", span)
         script = self._export.script(name.strip(), span)
         scope.note_read(_parameters_named_in(script))
-        self.names |= names_in(script.source("content").text)
         return scope.expand(script.source("content"))
 
     def _report_unused(self, what: str, definitions: Iterable[Definition], used: set[str]) -> None:

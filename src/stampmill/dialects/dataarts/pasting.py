@@ -18,18 +18,8 @@ PARAMETER = re.compile(r"\$\{([\w.-]++)\}")
 _UNCLOSED = re.compile(r"""\$\{[\w.-]++(?=['"]|[^{}\n]*+(?:\n|\Z))""")
 _PASTED = re.compile(f"{PARAMETER.pattern}|{simple_variables.OPENING_REGEX}")
 _SPACED_PARAMETER = re.compile(r"\$\{(?=[ \t]|[\w.-]++[ \t])[ \t]*+([\w.-]++)[ \t]*+\}")
-_EXPRESSION = re.compile(r"#\{((?:[^{}$]++|\$\{[\w.-]++\}|\$)*+)")
-_NAME_IN_EXPRESSION = re.compile(
-    r"""\.(?:getParam|get)\(\s*+["']([\w.-]++)["']|"[^"]*+"|'[^']*+'|(?<![\w.])([^\W\d]\w*+)(?![.(])"""
-)
 _IN_A_STRING = re.compile(r"""#\{(?:\$\{[\w.-]++\}|[^'"}]|"[^"]*+"|'[^']*+')*+(?:"[^"]*+|'[^']*+)""")
 _LONGEST_LEAD = 1000
-
-
-def names_in(text: str) -> set[str]:
-    """The names that a text would read, found without expanding it."""
-    uses = (use for body in _EXPRESSION.findall(text) for use in _NAME_IN_EXPRESSION.findall(body))
-    return {*PARAMETER.findall(text), *(name for use in uses for name in use)} - {"", "true", "false", "null"}
 
 
 class Pasted(PastedText[Expansion]):

@@ -93,7 +93,8 @@ def plan_time(span: Span, day_steps: list[DayStep]) -> Node:
         count, unit = _count(span, term), _TERM_UNITS[term["divisor"]]
         instant = dates.step(instant, build.const(count), unit, span=span)
         position, days, units = term.end(), days + count, units | {unit}
-    day_steps += [DayStep(pattern, days, span)] if units == {"day"} else []
+    if units == {"day"}:
+        day_steps.append(DayStep(pattern, days, span))
     return dates.format(instant, pattern, span=span)
 
 

@@ -17,6 +17,7 @@ _NOT_A_COLUMN = r"(?!\s*+[=,)])"
 _DDL_CLAUSE = r"(?:(?:UN)?MAPPED|OTHER|ALL|OPTYPE|OBJTYPE|OBJNAME|INSTR[A-Z]*+)(?:[\s,;&'\"()]|--|\Z)"
 _INCLUDE = rf"(?P<include>(?i:INCLUDE(?![\s&]*+{_DDL_CLAUSE})|OBEY)){_PATH_START}{_NOT_A_COLUMN}"
 COMMENT_LINE = r"^[ \t]*+(?i:COMMENT)(?![\w$#]|[ \t]*+=)"
+VARIABLE = r"(?<![^\W_])(?<![$*?])\?[A-Za-z_][A-Za-z0-9_]*+"
 QUOTED = r"""'[^']*+'|"[^"]*+\""""
 
 
@@ -104,7 +105,7 @@ def patterns(macro_character: str) -> Patterns:
             rf"(?:^|(?<=;))[ \t]*+{definition}",
             rf"(?P<end>(?<![\w.$#?*/\\@:{mark}-])(?i:END)\s*+;)",
             rf"(?P<mark>{mark})",
-            r"(?P<variable>(?<![^\W_])(?<![$*?])\?[A-Za-z_][A-Za-z0-9_]*+)",
+            rf"(?P<variable>{VARIABLE})",
             r"(?P<punctuation>[();])",
         ]
     )

@@ -14,7 +14,7 @@ _TEXT_SHOWN = 160
 _ARGUMENTS_SHOWN = 20
 
 
-class _Step(NamedTuple):
+class _Entry(NamedTuple):
     depth: int
     heading: str
     values: list[tuple[str, str]]
@@ -24,21 +24,21 @@ class Trace:
     def __init__(self, readable: Callable[[str], str], show_secrets: bool) -> None:
         self._show_marks = readable
         self._show_secrets = show_secrets
-        self._steps: list[_Step] = []
+        self._steps: list[_Entry] = []
         self._left_out = 0
 
     def __len__(self) -> int:
         return len(self._steps)
 
-    def add(self, depth: int, heading: Callable[[], str]) -> _Step | None:
+    def add(self, depth: int, heading: Callable[[], str]) -> _Entry | None:
         """Adds a step. `heading` is called only if the step is kept, since counting lines takes time."""
         if len(self._steps) >= _STEPS_KEPT:
             self._left_out += 1
             return None
-        self._steps.append(_Step(depth, heading(), []))
+        self._steps.append(_Entry(depth, heading(), []))
         return self._steps[-1]
 
-    def complete(self, step: _Step | None, call: MacroCall, arguments: Sequence[str], result: str) -> None:
+    def complete(self, step: _Entry | None, call: MacroCall, arguments: Sequence[str], result: str) -> None:
         if step:
             named = zip(call.macro.parameter_names[:_ARGUMENTS_SHOWN], arguments, strict=False)
             step.values.extend((f"{name} =", self._short(value)) for name, value in named)

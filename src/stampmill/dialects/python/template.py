@@ -1,36 +1,86 @@
 """Reads a whole template: `s3://lake/{region}/dt={at:%Y-%m-%d}`."""
 
+import re
 from functools import partial
 
-from stampmill.compiler import build
+from stampmill.compiler import budget, build
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import writing
 from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.python.expressions import translate
-from stampmill.dialects.python.scanning import Braces, scan
-from stampmill.errors import Source
+from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, end_of_expression, too_deep
+from stampmill.errors import Error, Source, Span, TemplateError
+
+_LITERAL = re.compile(r"(?:[^{}]++|\{\{|\}\})*+")
+_JSON_VALUE = re.compile(r""" *+["'[](?![<>^])| [0-9tfn-]""")
+_STEPS_OF_A_PLACEHOLDER = 10
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
     variables = Variables(settings, reads_text=True)
     parts: list[Node | str] = []
-    placeholders: list[Placeholder] = []
-    for piece in scan(source):
-        if isinstance(piece, str):
-            parts.append(piece)
-        else:
-            text = variables.scope.compute(partial(_text, piece, variables), piece.whole)
-            placeholders.append(Placeholder(piece.whole, text))
-            parts.append(text)
-    return variables.scope.parsed(
-        build.concat(parts), "python", placeholders=tuple(placeholders), has_own_defaults=True
-    )
+    position = 0
+    while literal := _LITERAL.match(source.text, position):
+        parts.append(literal[0].replace("{{", "{").replace("}}", "}"))
+        if (start := literal.end()) == len(source.text):
+            break
+        if source.text[start] == "}":
+            raise TemplateError("this } closes no placeholder", source.span(start, start + 1), hint=LITERAL_BRACE)
+        whole, expression, spec = _braces_at(source, start)
+        parts.append(text := variables.scope.compute(partial(_text, expression, spec, variables), whole))
+        variables.scope.current.placeholders.append(Placeholder(whole, text))
+        position = whole.end
+    return variables.scope.parsed(build.concat(parts), "python", has_own_defaults=True)
 
 
-def _text(braces: Braces, variables: Variables) -> Node:
-    value = translate(braces.expression, variables)
-    if braces.spec.text:
-        return writing.formatted(value, braces.spec.text, braces.spec)
-    return writing.text_of(value, braces.expression)
+def _text(expression: Span, spec: Span, variables: Variables) -> Node:
+    return writing.formatted(translate(expression, variables), spec.text, spec if spec.text else expression)
+
+
+def _braces_at(source: Source, start: int) -> tuple[Span, Span, Span]:
+    """The places of a placeholder, of its expression, and of its spec, which may be empty."""
+    text = source.text
+    end = end_of_expression(text, start + 1)
+    if end == len(text) or text[end] not in ":!}":
+        raise _broken(source, start, end)
+    written, place = text[start + 1 : end], source.span(start, end)
+    code = STRING.sub("'", written)
+    build.check_pieces(len(code), place)
+    budget.spend(_STEPS_OF_A_PLACEHOLDER + len(code), place, len(written))
+    if "#" in code:
+        raise TemplateError("a placeholder cannot hold a comment", source.span(start + 1, end), hint=LITERAL_BRACE)
+    first = end - len(written.lstrip())
+    expression = source.span(first, first + len(written.strip()))
+    if text[end] == "!":
+        hint = "a value is written as str() gives it; for quotes, write them around the placeholder"
+        raise TemplateError("a conversion such as !r is not supported", source.span(end, end + 2), hint=hint)
+    after_colon = SPEC.match(text, end + 1) if text[end] == ":" else None
+    spec = source.span(*after_colon.span()) if after_colon else source.span(end, end)
+    if spec.end == len(text):
+        raise _broken(source, start, spec.end)
+    if text[spec.end] == "{":
+        hint = "write the spec out, as in {id:05d}; for a width that varies, use zfill(width)"
+        if spec.text.isspace() or expression.text.startswith(('"', "'")):
+            hint = LITERAL_BRACE
+        raise TemplateError("a spec cannot hold a placeholder", source.span(spec.end, spec.end + 1), hint=hint)
+    whole = source.span(start, spec.end + 1)
+    if not expression.text:
+        raise TemplateError("the placeholder is empty", whole, hint=f"write a name in it; {LITERAL_BRACE}")
+    if expression.text.startswith(('"', "'")) and _JSON_VALUE.match(spec.text):
+        raise TemplateError("this looks like JSON, but is read as a placeholder", whole, hint=LITERAL_BRACE)
+    if expression.text.endswith("="):
+        hint = "write the name as text before the placeholder, as in id={id}"
+        raise TemplateError("the form {name=} is not supported", whole, hint=hint)
+    return whole, expression, spec
+
+
+def _broken(source: Source, start: int, fault: int) -> Error:
+    if fault == len(source.text):
+        hint = f"end it with }}, and close any bracket in it; {LITERAL_BRACE}"
+        return TemplateError("the placeholder is never closed", source.span(start), hint=hint)
+    mark = source.span(fault, fault + 1)
+    if mark.text in "'\"":
+        return TemplateError("the quote is never closed", mark, hint=LITERAL_BRACE)
+    return too_deep(mark) if mark.text in "([{" else TemplateError(f"this {mark.text} closes no bracket", mark)

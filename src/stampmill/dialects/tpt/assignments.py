@@ -1,9 +1,10 @@
-"""Job variables as their sources give them: `name = value` in a SET, a file or -u, and `vars`."""
+"""Job variables as their sources give them: `name = value` in a SET, a file or -u, and `vars`. Some are secrets."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from stampmill.dialects.tpt.tokens import NAME, Cursor, Token, tokens_of
 from stampmill.dialects.tpt.values import TptValue
 from stampmill.errors import Source, Span, UsageError
 from stampmill.ops.values import checked_text
-from stampmill.redaction import is_secret
+from stampmill.redaction import Stretch, is_secret, spelt_secrets, stands_for_a_secret, starred
 
 SCRIPT, GLOBAL, LOCAL, COMMAND_LINE = "SET", "the global file", "the local file (-v)", "the command line (-u)"
 _INTEGER_OR_WORD_MARKS = frozenset("-+./:\\")
@@ -56,9 +57,11 @@ class Assignments:
         self.show_secrets = settings.show_secrets
         self.names: set[str] = set()  # that a script or a list of variables sets, or reads in a value
         self.secrets: set[str] = set()  # folded names; they are known once the whole script has been read
+        self.files: list[str] = []
         self._twins: dict[str, str] = {}
         for source, option in (GLOBAL, "global_vars"), (LOCAL, "local_vars"):
             if path := settings.options.get(option):
+                self.files.append(str(path))
                 self._read_list(_file_text(path), str(path), source)
         if (listed := settings.options.get("command_line")) is not None:
             if not isinstance(listed, str):
@@ -176,3 +179,50 @@ def _array(cursor: Cursor) -> Array:
             parts.append(comma)
         parts.append(chain(cursor))
     return Array((*parts, closing))
+
+
+def secret_variables(tokens: Sequence[Token], assignments: Assignments) -> set[str]:
+    """The folded names of the variables that set a secret, spell one out or have a secret's name."""
+    pending = list(_in_secret_places(tokens))
+    for assignment in assignments:
+        pending += _in_secret_places(list(tokens_in(assignment.value)))
+    named = [*assignments.names, *(token.text[1:] for token in tokens if token.kind == "reference")]
+    pending += [name for name in (*named, *(one.name for one in assignments)) if is_secret(name)]
+    secrets: set[str] = set()
+    for name in pending:
+        if (key := name.casefold()) not in secrets:
+            secrets.add(key)
+            values = (source[key].value for source in assignments.by_source.values() if key in source)
+            pending += [token.text[1:] for value in values for token in tokens_in(value) if token.kind == "reference"]
+    return secrets | {one.name.casefold() for one in assignments if _spells_a_secret(one)}
+
+
+def _in_secret_places(tokens: Sequence[Token]) -> Iterator[str]:
+    """The names in `UserPassword = @a || @b` and in `'pwd=' || @c`."""
+    sets_a_secret = False
+    for index, token in enumerate(tokens):
+        if token.text == "=":
+            sets_a_secret = is_secret(tokens[index - 1].text)
+        elif token.kind == "reference":
+            lead = tokens[index - 2] if index > 1 and tokens[index - 1].text == "||" else None
+            text = lead.content if lead and lead.kind == "string" else ""
+            if sets_a_secret or (text and stands_for_a_secret(text, len(text), len(text))):
+                yield token.text[1:]
+        elif token.kind != "string" and token.text != "||":
+            sets_a_secret = False
+
+
+def _spells_a_secret(assignment: Assignment) -> bool:
+    value = assignment.value
+    if isinstance(value, TptValue):
+        return bool(spelt_secrets(value.content.value, cautious=False))
+    return any(spelt_secrets(token.content, cautious=False) for token in tokens_in(value))
+
+
+def with_values_starred(tokens: list[Token], withheld: Sequence[Assignment]) -> list[Token]:
+    """The tokens, with sources that no longer show what the script's own SETs gave to secret variables."""
+    stretches: dict[Source, list[Stretch]] = {}
+    for token in (token for assignment in withheld for token in tokens_in(assignment.value)):
+        stretches.setdefault(token.source, []).append((token.start, token.span.end))
+    clean = {source: replace(source, text=starred(source.text, sorted(own))) for source, own in stretches.items()}
+    return [token._replace(source=clean.get(token.source, token.source)) for token in tokens] if clean else tokens

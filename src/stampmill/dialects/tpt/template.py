@@ -1,27 +1,30 @@
 """Teradata Parallel Transporter's job scripts: `@name`, `||`, SET and INCLUDE, and the sources of job variables."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
 from stampmill.compiler import build
+from stampmill.compiler.diagnostics import UNUSED_NAME, VARIABLE_IN_STRING, Finding, Rule
 from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import Includes, Script
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.tpt.assignments import Assignments
-from stampmill.dialects.tpt.attributes import is_attribute
-from stampmill.dialects.tpt.diagnostics import diagnostics
+from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_variables, tokens_in, with_values_starred
 from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
-from stampmill.dialects.tpt.secrets import secret_variables, with_values_starred
-from stampmill.dialects.tpt.writer import JobScript, Writer
+from stampmill.dialects.tpt.tokens import NAME, Token
+from stampmill.dialects.tpt.writer import ATTRIBUTE, JobScript, Writer
 from stampmill.errors import Error, Source, warn_of_masking
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK, without_passwords
 
 _ORIGINS_KEPT = 2000  # each counts the lines before it
 _VALUE_SHOWN = 1000
+ATTRIBUTE_TYPE = Rule("attribute-type")
+_NAME_IN_STRING = re.compile(rf"(?<=\w)@[\w-]++\.[A-Za-z]|@({NAME.pattern})")  # the first is a mail address
+_WRONG_KINDS = {"INTEGER": ("string", "array"), "VARCHAR": ("integer",)}
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
@@ -38,7 +41,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     fixed = [name for key, name in used.items() if key not in assignments.per_record and assignments.of(name)]
     names = {*assignments.names, *used.values()}
     carried = {} if job.settings_go_after() is None else {one.name.casefold(): one.name for one in withheld}
-    names.update(name for name in settings.vars if job.uses_templates and is_attribute(name))
+    names.update(name for name in settings.vars if job.uses_templates and ATTRIBUTE.fullmatch(name))
     hidden = [f"@{name}" for name in (carried | used).values() if assignments.is_hidden(name)]
     warn_of_masking("secrets are left for tbuild -v to supply:", hidden)
     folded = set(map(str.casefold, names))
@@ -54,11 +57,8 @@ def parse(source: Source, settings: Settings) -> Parsed:
         placeholders=tuple(writer.placeholders),
         origins=tuple(_origins(used, assignments, writer.resolver, settings)),
         trace=tuple(directives.trace),
-        diagnostics=tuple(diagnostics(job, writer.attributes, used)),
-        files=(
-            *(str(path) for path in map(settings.options.get, ("global_vars", "local_vars")) if path),
-            *includes.files,
-        ),
+        diagnostics=tuple(_findings(job, writer.attributes, used)),
+        files=(*assignments.files, *includes.files),
         names_read=frozenset([*names, *(name for name in settings.vars if name.casefold() in folded)]),
     )
 
@@ -98,3 +98,30 @@ def _describe(value: Node) -> str:
         return f"<{value.column.name}>"
     text = value.value if value.is_const else "".join(map(_describe, value.args[:_VALUE_SHOWN]))
     return text[:_VALUE_SHOWN] + "..." * (len(text) > _VALUE_SHOWN)
+
+
+def _findings(
+    job: JobScript, attributes: Iterable[tuple[Token, Token, str]], used: Collection[str]
+) -> Iterator[Finding]:
+    """Reports what is doubtful in a script. `used` holds the case-folded names that it reads."""
+    known = {assignment.name.casefold() for assignment in job.assignments} | set(used)
+    quoted: set[str] = set()
+    for token in (*job.tokens, *(token for assignment in job.assignments for token in tokens_in(assignment.value))):
+        for use in _NAME_IN_STRING.finditer(token.text) if token.kind == "string" else ():
+            if use[1] and use[1].casefold() in known:
+                quoted.add(use[1].casefold())
+                span = token.source.span(token.start + use.start(), token.start + use.end())
+                message = f"{use[0]} is inside a string, where it is not replaced"
+                fix = f"end the string around it: '...' || {use[0]} || '...'"
+                yield Finding(VARIABLE_IN_STRING, message, span, fix)
+    for declared, name, kind in attributes:
+        if kind in _WRONG_KINDS.get(declared.text.upper(), ()):
+            article = "a" if kind == "string" else "an"
+            message = f"{name.text} is declared {declared.text.upper()}, but its value is {article} {kind}"
+            fix = "put the value in single quotes" if kind == "integer" else "give it an integer, with no quotes"
+            yield Finding(ATTRIBUTE_TYPE, message, name.span, fix)
+    # The global file serves other jobs too.
+    for assignment in () if job.uses_templates else job.assignments:
+        key = assignment.name.casefold()
+        if assignment.source != GLOBAL and key not in used and key not in quoted:
+            yield Finding(UNUSED_NAME, f"{assignment.name!r}, from {assignment.source}, is never used", assignment.span)

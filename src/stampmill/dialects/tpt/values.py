@@ -16,7 +16,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.settings import as_text
 from stampmill.errors import DataError, LimitError, Span, UsageError
 from stampmill.ops.text import Escapes
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import Type
 
 INTEGER = re.compile(r"[-+]?[0-9]+")
 # Doubling protects the TPT string and not the SQL inside it, which the guard judges first.
@@ -92,10 +92,10 @@ def _array(cell: Node) -> Node:
     """A range over the elements, so that each is guarded and escaped as a string of its own would be."""
 
     def element(index: Node) -> Node:
-        text = build.call(_ELEMENT, cell, index, span=cell.span)
-        return build.select(build.call(_IS_INTEGER, cell, index, span=cell.span), text, string(text).written)
+        text = build.call(_element, cell, index, span=cell.span)
+        return build.select(build.call(_is_integer, cell, index, span=cell.span), text, string(text).written)
 
-    last = build.call(_LAST_INDEX, cell, span=cell.span)
+    last = build.call(_last_index, cell, span=cell.span)
     return build.concat(["[", build.join_range(build.const(0), last, element, ", ", span=cell.span), "]"])
 
 
@@ -126,8 +126,3 @@ def _element(cell: str, index: int) -> str:
 
 def _is_integer(cell: str, index: int) -> bool:
     return type(_elements(cell)[index]) is int
-
-
-_LAST_INDEX = Function("last_index", _last_index, Type.INT)
-_ELEMENT = Function("element", _element, Type.TEXT)
-_IS_INTEGER = Function("is_integer", _is_integer, Type.BOOL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,7 +14,6 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import remove_dropped
 from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.assignments import Assignments, Concatenation
-from stampmill.dialects.tpt.attributes import is_attribute, takes_an_integer
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import COMMENT, NAME, Token
 from stampmill.dialects.tpt.values import TptValue
@@ -21,6 +21,40 @@ from stampmill.errors import Error, warn, warn_of_masking
 
 _OPERANDS = ("string", "reference")
 _NOT_TEMPLATES = ("$JOBID", "$$JOBID")
+# The job variables that the vendor's operator templates read: an attribute's name, perhaps with a prefix.
+_PREFIX = (
+    "Source|Target|DDL|Export|Load|Update|Stream|Selector|Inserter|Deleter|ODBC|SchemaMap(?:per)?|OSCommand"
+    "|FileReader|FileWriter|DCP|DCC|DataConnector(?:Producer|Consumer)?"
+    "|(?:Fast|Multi)Load(?:Inmod)?|FastExport(?:Outmod)?"
+)
+_INTEGERS = """
+    BlockSize BufferMaxSize BufferSize Buffers ErrorLimit IOBufferSize MaxDecimalDigits MaxSessions MinSessions OutLimit
+    Pack Periodicity Rate RecordsPerBuffer RowsPerInstance SkipRows TenacityHours TenacitySleep Timeout VigilElapsedTime
+    VigilMaxFiles VigilWaitTime DataBlockSize HadoopBlockSize HadoopNumMappers NamedPipeTimeOut RecordCount
+"""
+_OTHERS = """
+    AcceptExcessColumns AcceptMissingColumns AccessModuleInitStr AccessModuleName AccountId AmpCheck AppendDelimiter
+    AppendErrorTable ArchiveDirectoryPath ArchiveFatal ArraySupport CheckpointRowCount CloseQuoteMark ConnectString
+    DataEncryption DateForm DeleteLobDataFiles DeleteTask DirectoryPath DropErrorTable DropLogTable DropMacro
+    DropWorkTable DSNName DumpFlag EnableScan ErrorList ErrorTable ErrorTable1 ErrorTable2 EscapeQuoteDelimiter
+    EscapeTextDelimiter FileList FileName FileSizeMax Format HadoopDatabase HadoopFileFormat HadoopHost HadoopJobType
+    HadoopProperties HadoopSeparator HadoopSourceDatabase HadoopSourceFieldNames HadoopSourcePaths HadoopSourceTable
+    HadoopSourceTableSchema HadoopTargetDatabase HadoopTargetFieldNames HadoopTargetPaths HadoopTargetTable
+    HadoopTargetTableSchema HadoopUser IgnoreError IgnoreMaxDecimalDigits IndicatorMode InmodName LobDirectoryPath
+    LobFileBaseName LobFileExtension LogonMech LogonMechData LogSQL LogTable MacroCharSet MacroDatabase MultipleReaders
+    NotifyExit NotifyExitIsDLL NotifyLevel NotifyMethod NotifyString NullColumns OpenMode OpenQuoteMark
+    OsCmd OutmodName PackMaximum PassThroughData PauseAcq PrivateLogName QueryBandSessInfo QueueErrorTable QuotedData
+    RecordErrorFileName RecordErrorVerbosity ReplicationOverride ReportModeOn Robust RoleName RowErrFileName SelectStmt
+    SkipRowsEveryFile SpoolMode SourceTable SQLCmdFileName TargetTable TASMFASTFAIL TdpId TextDelimiter
+    TextDelimiterHex TimeZoneSessInfo TraceLevel TransformGroup TreatDBSRestartAsFatal TrimChar TrimColumns
+    TruncateColumnData TruncateData UnicodePassThrough UserName UserPassword ValidUTF8 ValidUTF8ReplacementChar
+    VigilNoticeFileName VigilSortField VigilStartTime VigilStopTime WildcardInsert WorkingDatabase WorkTable
+    Instances OperatorCommandID
+"""
+_INTEGER_ATTRIBUTE, ATTRIBUTE = (
+    re.compile(f"(?:{_PREFIX})?(?:{'|'.join(names.split())})", re.IGNORECASE)
+    for names in (_INTEGERS, f"{_INTEGERS} {_OTHERS}")
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +99,8 @@ class Writer:
         for index, (is_text, run) in enumerate(runs):
             if is_text:  # a letter stands for the value on each side, whose line is not empty
                 before, after = "x" * (index > 0), "x" * (index < len(runs) - 1)
-                parts.append(
-                    remove_dropped(before + "".join(map(str, run)) + after).removeprefix(before).removesuffix(after)
-                )
+                text = remove_dropped(before + "".join(map(str, run)) + after)
+                parts.append(text.removeprefix(before).removesuffix(after))
             else:
                 parts += run
         end = self._tokens[-1]
@@ -147,7 +180,8 @@ class Writer:
         shown = [(name, span) for name, span in names if not assignments.is_hidden(name)]
         for name, span in shown:
             value = self.resolver.variable(name, span)
-            written = values.integer_if_digits(value) if takes_an_integer(name) and span is None else value.written
+            takes_integer = span is None and _INTEGER_ATTRIBUTE.fullmatch(name)
+            written = values.integer_if_digits(value) if takes_integer else value.written
             line = build.concat([f"\n{indent}SET {name} = ", written, ";"])
             if name.casefold() not in defined and name.casefold() not in self._job.required:
                 is_null = build.is_null(build.column(name), cells_too=True)
@@ -164,7 +198,7 @@ class Writer:
         columns = [name for name, _ in schema.columns or () if name not in (schema.at_column, schema.tz_column)]
         columns = [name for name in columns if name.casefold() not in defined]
         read = dict.fromkeys(
-            name for name in columns if (name.casefold() in named and NAME.fullmatch(name)) or is_attribute(name)
+            name for name in columns if (name.casefold() in named and NAME.fullmatch(name)) or ATTRIBUTE.fullmatch(name)
         )
         if unread := [repr(name) for name in columns if name not in read]:
             message = f"no operator template reads these columns, so they get no SET: {', '.join(unread)}"
