@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -36,7 +36,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
 from stampmill.engine import NAMES as ENGINES
 from stampmill.engine import EngineName
-from stampmill.errors import Error, TemplateError, either_of
+from stampmill.errors import Error, TemplateError, either_of, within
 from stampmill.jobs.model import JobFile
 from stampmill.runtime.options import Options
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -203,12 +203,3 @@ def instant(at: str | None) -> Moment | None:
     except Error as error:
         hint = "write --at as 2024-03-01, 2024-03-01T09:30:00+05:30 or now; a column is named with --at-column"
         raise error.but(hint=hint) from None
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    """Adds to an error which of the command's templates it is about."""
-    try:
-        yield
-    except Error as error:
-        raise error.but(trail=(*error.trail, f"in {place}")) from None

@@ -15,11 +15,11 @@ from stampmill.cli.diff_report import report, summarise
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import REPORT, Section, command, dialect_option, dialect_options, pair, utf8
 from stampmill.cli.request import ROWS, Request
-from stampmill.cli.subject import Subject, within
+from stampmill.cli.subject import Subject
 from stampmill.cli.terminal import Harmless, tell
 from stampmill.compiler.parsed import Parsed
 from stampmill.diff.comparison import Comparison, Stretch
-from stampmill.errors import DataError
+from stampmill.errors import DataError, within
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write import writers
 from stampmill.io.write.destinations import InputFiles, destination

@@ -20,7 +20,7 @@ from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.pasting import PARAMETER
 from stampmill.dialects.dataarts.template import VariableScope
-from stampmill.errors import Error, Source, TemplateError, shown
+from stampmill.errors import Source, TemplateError, shown, within
 from stampmill.jobs.model import Action, JobFile, JobPart
 
 OVERRIDDEN_ARGUMENT = Rule("overridden-argument")
@@ -87,10 +87,8 @@ class _JobReader:
         named_nodes = job_parts.by_name(self._job.children("nodes"))
         actions = []
         for name, node in named_nodes.items():
-            try:
+            with within(f"the node {shown(name)}"):
                 actions.append(Action(name, node.word("type"), self._read_node(name, node)))
-            except Error as error:
-                raise error.but(trail=(*error.trail, f"in the node {shown(name)}")) from None
         if not any(_RUNS_ANOTHER_JOB.search(node.word("type")) for node in named_nodes.values()):
             self._report_unused(
                 "job parameter", self._parameters.values(), scope.names_read | _parameters_named_in(self._job)
