@@ -12,6 +12,8 @@ from functools import partial
 from glob import escape, glob
 from typing import NamedTuple, Unpack
 
+import webencodings
+
 from stampmill import dialects
 from stampmill.compiler.diagnostics import INVALID_JOB, Finding, Findings, Rule, RunsLeftOut, counted
 from stampmill.compiler.parsed import Parsed
@@ -28,6 +30,7 @@ from stampmill.template import Template
 from stampmill.time.moments import When
 
 INVALID_TEMPLATE = Rule("invalid-template")
+_BYTES_SEARCHED = 1 << 16  # of a file that is no job, for a placeholder
 _MOST_NAMED = 10  # of the files in one list
 
 
@@ -99,9 +102,11 @@ class Search:
 
     def __init__(self, options: Options) -> None:
         self.loaded: dict[str, Loaded] = {}
+        self.named_files: set[str] = set()  # the real paths of the files that are checked besides
         self._options = options
         self._roles: dict[str, Role] = {}
         self._notes: list[str] = []
+        self._paths: list[str] = []  # of all the files in the folders
         self._own_jobs: set[str] = set()  # of the folders that were named
         self._is_used = False
 
@@ -113,8 +118,9 @@ class Search:
         self._roles |= dict.fromkeys(own_job := [path for path in own if path in paths][:1], "job")
         self._own_jobs.update(own_job)
         self._add(paths)
+        self._paths += paths
         if self._roles.keys().isdisjoint(paths):
-            raise UsageError(f"there is no job or script beneath {folder}")
+            raise UsageError(f"there is no job or script beneath {folder}", hint="; ".join(self._passed_over()) or None)
 
     def add_changed(self, paths: Iterable[str]) -> None:
         """Keeps the jobs and scripts that are one of these files or read one."""
@@ -141,10 +147,23 @@ class Search:
         for path in [path for path in self.loaded if self._roles[path] != "job" and os.path.realpath(path) in parts]:
             del self.loaded[path]
 
+    def _passed_over(self) -> list[str]:
+        """A note for each suffix on the files that have placeholders, though no job or script reads them."""
+        read = self.named_files.union(*(each.files_read for each in self.loaded.values()))
+        by_suffix: dict[str, list[str]] = {}
+        for path in dict.fromkeys(self._paths):
+            if os.path.realpath(path) not in read and _has_placeholders(path):
+                by_suffix.setdefault(os.path.splitext(path)[1].lower(), []).append(path)
+        return [
+            f"passed over {counted(len(files), 'file')} with placeholders that no job or script reads: {_listed(files)}"
+            for files in by_suffix.values()
+        ]
+
     def report(self, check: Callable[[Loaded], Findings], named: Findings, *, has_records: bool = False) -> Findings:
         """The findings of what was `named` and of what was found, with a summary."""
         if not self._is_used:
             return named
+        self._notes += self._passed_over()
         reports = {path: self._excused(path, check(each), has_records) for path, each in self.loaded.items()}
         if len(reports) == 1 and reports.keys() == self._own_jobs and not (named or named.notes):
             [only] = reports.values()
@@ -169,6 +188,15 @@ class Search:
         if isinstance(subject, Template) and not has_records and (table := _table_with(subject.variables, path)):
             return Findings(kept, [f"its undefined names are columns of {table}"])
         return findings
+
+
+def _has_placeholders(path: str) -> bool:
+    if os.path.isfile(path) and not os.path.basename(path).startswith("."):
+        with suppress(OSError), open(path, "rb") as file:
+            text, _ = webencodings.decode(file.read(_BYTES_SEARCHED), "utf-8")
+            is_python = path.endswith(".py") and "{{" not in text  # its single braces are the program's own
+            return "\0" not in text and not is_python and dialects.has_marks(text)
+    return False
 
 
 def _merged(reports: Mapping[str, Findings]) -> Iterator[Finding]:
@@ -206,7 +234,8 @@ def _table_with(names: tuple[str, ...], script: str) -> str | None:
     for folder in os.path.dirname(script), os.path.normpath(os.path.join(script, os.pardir, os.pardir)):
         for table in filter(os.path.isfile, sorted(glob(os.path.join(escape(folder), "*.[cCtT][sS][vV]")))):
             source = RecordSource(table, format_of(table, table[-3:].lower()))
-            with suppress(Error), open_records([source], Projection(names), lambda *_: None) as records:
+            opened = open_records([source], Projection(names), lambda *_: None)
+            with suppress(Error), warnings.catch_warnings(action="ignore"), opened as records:
                 if names and set(map(name_key, names)) <= set(map(name_key, records.header.schema.names)):
                     return os.path.normpath(table)
     return None

@@ -165,3 +165,21 @@ def test_a_changed_file_is_checked_through_the_jobs_that_read_it(check, change, 
     assert last_line(check("--changed", f"a/{change[0]}")) == (1, f"1 finding in 1 job: 1 {rule}")
     assert last_line(check("--changed", f"b/{change[0]}", "conf/hive-site.xml")) == (0, "no findings in 1 job")
     assert check("--changed", "conf/hive-site.xml") == (0, "no job or script reads these files\n")
+
+
+def test_the_files_with_placeholders_that_nothing_reads_are_named(check):
+    write("repo/r.prm", "INCLUDE ./part.inc\n")
+    write("repo/part.inc", "-- ${read}\n")
+    write("repo/sql/bad.sql", "select {{ macros.ds_ad(ds, 1) }}\n")
+    write("repo/sql/plain.sql", "select 1\n")
+    write("repo/paths.yaml", "out: /d/{at:%F}\n")
+    write("repo/tool.py", "print(f'{name}')")
+    write("repo/data.json", '{"a": {"b": 1}}')
+    Path("repo/sql/wide.SQL").write_text("select '${day}'", encoding="utf-16")
+    Path("repo/a.bin").write_bytes(b"\0${x}")
+    notes = stampmill.check("repo").notes
+    assert [note.partition(": ")[2] for note in notes] == ["repo/paths.yaml", "repo/sql/bad.sql, repo/sql/wide.SQL"]
+    assert check("repo") == (0, "".join(f"note: {note}\n" for note in notes) + "no findings in 1 script\n")
+    status, output = check("repo/sql")
+    assert (status, "bad.sql" in output) == (2, True)
+    assert "bad.sql" not in check("repo", "repo/sql/bad.sql", "--format", "json")[1].partition('"notes"')[2]

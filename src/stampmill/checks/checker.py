@@ -17,7 +17,7 @@ from stampmill.checks.outline import SAMPLE_TIME, share_lone_kinds
 from stampmill.checks.rows import ExpandedTemplate, Rows, bounded
 from stampmill.checks.rules import checked_rules, distinct_findings, find_pattern_faults
 from stampmill.checks.skipped_dates import SKIPPED_DATE, find_skipped_dates
-from stampmill.checks.windows import find_window_faults
+from stampmill.checks.windows import find_empty_window, find_window_faults
 from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import UsageError, shown, suggest
@@ -183,6 +183,7 @@ class _Checker:
         if template.failure is None:
             yield from () if COLLISION in self._ignored else find_collisions(template)
             yield from () if SKIPPED_DATE in self._ignored else find_skipped_dates(template)
+            yield from find_empty_window(template)
         elif not has_stand_ins and (has_times or not uses_time):  # else a stand-in or the sample time may be the cause
             yield failures.failed_runs(template, template.failure)
         elif has_times and uses_time:

@@ -12,13 +12,13 @@ from pyarrow import compute
 
 from stampmill.checks.granularity import Granularity, cycle_of, drops_seconds, granularity_of, has_finer, is_steady
 from stampmill.checks.rows import ExpandedTemplate, scalar, steps, where
-from stampmill.checks.skipped_dates import DAY_STEP_FIX, MONTH_STEP_FIX
+from stampmill.checks.skipped_dates import fix_for_a_shifting_date, zone_that_is_not_shown
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.engine import EngineName
 from stampmill.ops.table import Op
 from stampmill.ops.values import INT_MAX
-from stampmill.time.civil import DAY, HOUR, MINUTE
+from stampmill.time.civil import HOUR, MINUTE
 from stampmill.time.patterns import Field, FieldKind, Offset
 
 COLLISION = Rule("collision", is_per_template=True)
@@ -106,10 +106,11 @@ def _fix_for(template: ExpandedTemplate, granularity: Granularity, apart: int) -
         offset = template.pattern_syntax.spell_field(Field(FieldKind.OFFSET, style=Offset(zero="Z")))
         other_way = f"add the offset ({offset}) to the pattern, or " if offset else ""
         return f"if a clock change is the cause, {other_way}use UTC"
-    if granularity.unit == "day" and any(node.op is Op.ADD_MONTHS for node in template.segments.nodes):
-        return MONTH_STEP_FIX
-    if granularity.unit == "day" and apart <= DAY + HOUR:
-        return DAY_STEP_FIX
+    fields = template.segments.dates
+    # The text lasts little longer than it should, so no field is missing.
+    is_shifting = apart <= granularity.longest or any(node.op is Op.ADD_MONTHS for node in template.segments.nodes)
+    if is_shifting and (granularity.unit == "day" or zone_that_is_not_shown(template, fields)):
+        return fix_for_a_shifting_date(template, fields)
     return "add or correct the field that tells these runs apart"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill import dialects
 from stampmill.checks.granularity import granularity_of, is_steady
 from stampmill.checks.rows import ExpandedTemplate, Series, scalar, steps, where
 from stampmill.compiler import build, dates
@@ -17,10 +18,9 @@ from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.ops.table import Op
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR
+from stampmill.time.zones import UTC
 
 SKIPPED_DATE = Rule("skipped-date")
-DAY_STEP_FIX = "step by calendar days and not by 24 hours, or run further from midnight"
-MONTH_STEP_FIX = "months differ in length, so step by days, or write the month alone"
 _MOST_CLOCKS = 50
 _MOST_RUNS_A_DAY = 3  # runs that come more often reach every date, whatever the clocks do
 _RARE = 20
@@ -45,16 +45,31 @@ def find_skipped_dates(template: ExpandedTemplate) -> Iterator[Finding]:
         if any(node.op is Op.INDEX for node in nodes) or not any(node.op is Op.AT for node in nodes):
             continue
         days = series.ordered(template.numbers_or_nulls(_day(fields[0].instant, fields[0].zone)))
-        fix = DAY_STEP_FIX
         count, examples = _missed_by_24_hours(template, fields[0], series, days) if is_steady(nodes) else (0, [])
         if not count:
             count, examples = _leapt_over(template, series, days, steadily=is_steady(nodes))
-            if any(node.op is Op.ADD_MONTHS for node in nodes):
-                fix = MONTH_STEP_FIX
         if count:
             message = f"no run gives {counted(count, 'date')} that the template should reach"
+            fix = fix_for_a_shifting_date(template, fields)
             yield Finding(SKIPPED_DATE, message, fields[0].node.span, fix, tuple(examples), count)
             return
+
+
+def fix_for_a_shifting_date(template: ExpandedTemplate, fields: list[DateSegment]) -> str:
+    """For a date that some runs repeat or leap over."""
+    if any(node.op is Op.ADD_MONTHS for node in postorder([field.instant for field in fields])):
+        return "months differ in length, so step by days, or write the month alone"
+    if zone := zone_that_is_not_shown(template, fields):
+        form = dialects.named(template.parsed.dialect).local_date_form
+        return f"the date is UTC's, but the runs follow the clocks of {zone}, so write {form.replace('ZONE', zone)}"
+    return "step by calendar days and not by 24 hours, or run further from midnight"
+
+
+def zone_that_is_not_shown(template: ExpandedTemplate, fields: list[DateSegment]) -> str | None:
+    """The zone of the runs, if it is not UTC and yet the fields are written in UTC, as Airflow's `ds` is."""
+    schedule = template.rows.schedule
+    zone = template.parsed.zone if schedule is None else schedule.zone
+    return str(zone) if zone and zone != UTC and all(field.zone.attribute == UTC for field in fields) else None
 
 
 def _is_dense(template: ExpandedTemplate) -> bool:

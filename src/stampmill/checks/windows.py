@@ -1,4 +1,4 @@
-"""Windows of consecutive runs, given by two templates, that leave a gap or overlap."""
+"""Windows of data that are empty, or that leave a gap or overlap from one run to the next."""
 
 from __future__ import annotations
 
@@ -15,13 +15,26 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, TextSegment
+from stampmill.compiler.tree import Node, Numbering, postorder
 from stampmill.errors import Error, UsageError
+from stampmill.ops.table import Op
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.patterns.fields import ZONE_KINDS
 
+EMPTY_WINDOW = Rule("empty-window", is_per_template=True)
 WINDOW_GAP = Rule("window-gap", is_per_template=True)
 WINDOW_OVERLAP = Rule("window-overlap", is_per_template=True)
 
+_INTERVAL_START, _INTERVAL_END = "data_interval_start", "data_interval_end"
+_INTERVAL_FIX = (
+    "in Airflow 3 a plain schedule gives both ends the run's time, so use CronDataIntervalTimetable,"
+    f" or step back for the start, as in {_INTERVAL_END}.subtract(days=1)"
+)
+# `ts >= X and ts < X`, in either order, where nothing is added to the second X.
+_EMPTY_RANGE = re.compile(
+    r"""(?isx) (?<![\w."`])([\w."`]++)\s*+ (?:(>=?+)|<(?![=>])) \s*+(\S.{0,200}?) \s++and\s++
+    \1\s*+ (?(2)<|>=?+) \s*+\3 (?![\w:.]|\s*+[-+|])"""
+)
 # Literal text may go on from the finest field with the smaller units, as in `yyyy-MM-dd 23:59:59`.
 _REST_OF_TIME = re.compile(r"(?:[ T_:-]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?)?(?:\.(\d{3}))?(?!\d)")
 _SMALLER_UNITS = {"day": (HOUR, MINUTE, SECOND), "hour": (MINUTE, SECOND), "minute": (SECOND,), "second": ()}
@@ -35,8 +48,52 @@ class _End(NamedTuple):
     tick: tuple[int, int]  # the least and the most by which the next value that it can show is greater
 
 
+def find_empty_window(template: ExpandedTemplate) -> Iterator[Finding]:
+    """A window whose two ends are both in one template."""
+    if not (template.segments.uses_time and len(texts := template.texts)):
+        return
+    instants = [date.instant for date in template.segments.dates if date.is_shown]
+    if _are_both_ends(instants) or _are_both_ends([each.text for each in template.parsed.placeholders]):
+        yield _empty(template, "the data interval", template)
+    elif all(_EMPTY_RANGE.search(texts[row].as_py() or "") for row in (0, -1)):
+        yield _empty(template, "the range in the query", template)
+
+
+def _names_of_time(value: Node) -> set[str]:
+    """The names by which the author read the run's time for this value."""
+    return {node.span.text.rpartition(".")[2] for node in postorder([value]) if node.op is Op.AT and node.span}
+
+
+def _are_both_ends(values: list[Node]) -> bool:
+    """Whether those that come from the start of Airflow's data interval are the same as those from its end."""
+    numbers, named = Numbering(values), [(value, _names_of_time(value)) for value in dict.fromkeys(values)]
+    starts, ends = (
+        {numbers[one] for one, names in named if names == {end}} for end in (_INTERVAL_START, _INTERVAL_END)
+    )
+    return bool(starts) and starts == ends
+
+
+def _is_a_point(end: ExpandedTemplate) -> bool:
+    """Whether the end of a window names an instant. A date or an hour may stand for all of that period."""
+    fields = end.segments.dates
+    if any(field.instant.op is Op.AT and _INTERVAL_END in _names_of_time(field.instant) for field in fields):
+        return True
+    granularity = granularity_of(fields)
+    is_fine = granularity.longest <= SECOND if granularity else end.segments.uses_time
+    return is_fine or bool(re.search(r"\d:\d\d:\d\d", end.texts[0].as_py() or ""))
+
+
+def _empty(start: ExpandedTemplate, what: str, end: ExpandedTemplate) -> Finding:
+    fix = _INTERVAL_FIX if _INTERVAL_END in _names_of_time(end.parsed.tree) else "step back for the window's start"
+    example = f"{start.label(0)} gives {start.shown(start.texts[0].as_py())}"
+    return Finding(EMPTY_WINDOW, f"{what} ends where it starts, in every run", start.span, fix, (example,))
+
+
 def find_window_faults(start: ExpandedTemplate, end: ExpandedTemplate, label: str) -> Iterator[Finding]:
     length = min(len(start.texts), len(end.texts))
+    if length and start.texts[:length].equals(end.texts[:length]) and _is_a_point(end):
+        yield _empty(start, f"the window {label}", end)
+        return
     if start.segments.uses_time or end.segments.uses_time:
         series = (start if start.segments.uses_time else end).series(length, start.columns + end.columns)
     else:
@@ -61,6 +118,9 @@ def find_window_faults(start: ExpandedTemplate, end: ExpandedTemplate, label: st
     fix = "step back by the schedule's own step: calendar days for a daily run, not 24 hours"
     is_inclusive = ticking > meeting  # the end belongs to the window, as 23:59:59 does
     lengths = compute.subtract(last.values[:length], first.values[:length])
+    if not len(where(lengths)) and _is_a_point(end):  # they are one instant, though spelt in two ways
+        yield _empty(start, f"the window {label}", end)
+        return
     if is_inclusive and start.segments.uses_time and _is_usual(_is_one_tick(lengths, last)):
         # From yesterday to today is one day, and nearly always meant so. Read as two, it would hide a gap.
         is_inclusive = False

@@ -89,6 +89,7 @@ def _checked(given: dict[str, Any]) -> Findings:
     if given["changed"]:
         search.add_changed(arguments)
     named = [each for subject in subjects for each in _loaded(subject)]
+    search.named_files.update(*(each.files_read for each in named))
     everything = [*named, *search.loaded.values()]
     if windows and all(isinstance(each.subject, Template) for each in everything):
         raise click.UsageError("--window needs named templates: give -t, or a job")

@@ -36,4 +36,5 @@ DIALECT = Dialect(
     cron_rules="airflow",
     pattern_syntax=STRFTIME,
     date_form="{{ logical_date.strftime('PATTERN') }}",
+    local_date_form="{{ logical_date.in_timezone('ZONE') | ds }}",
 )

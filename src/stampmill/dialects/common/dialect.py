@@ -88,6 +88,7 @@ class Dialect:
     is_script: bool = False  # a file is a whole program, so `check` wants a value for each of its names
     pattern_syntax: PatternSyntax = JAVA  # of its date patterns; `check` words its advice in it
     date_form: str | None = None  # a placeholder that writes the run's time, with PATTERN where the pattern goes
+    local_date_form: str = "the date in ZONE"  # what to write for a date that would be UTC's, with ZONE for the zone
 
     def date_example(self, items: Sequence[Item] = ()) -> str | None:
         """A placeholder that writes these items of a pattern, or else the date."""
