@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from stampmill import dialects
+from stampmill.compiler.masking import Secrets
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.secrets import Secrets
 from stampmill.compiler.segments import Segments
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill.compiler.secrets import Secrets
+from stampmill.compiler.masking import Secrets
 from stampmill.errors import DataError, Error, MaskingWarning, warn, warn_of_masking
 from stampmill.jobs.model import JobFile, JobPart, text_of
 from stampmill.redaction import CLUES, MASK, is_secret, redacted

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Any, cast
 
+from stampmill.compiler.masking import Secrets
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
 from stampmill.compiler.program import Program
 from stampmill.compiler.schema import TEXT, Kind, Schema
-from stampmill.compiler.secrets import Secrets
 from stampmill.compiler.tree import postorder
 from stampmill.errors import Error, UsageError, warn_of_masking
 from stampmill.explain.text import Data, sections

@@ -12,10 +12,10 @@ from stampmill import engine, limits
 from stampmill.compiler import build
 from stampmill.compiler.binding import bind
 from stampmill.compiler.guard import EscapeMode
+from stampmill.compiler.masking import secret_names
 from stampmill.compiler.nulls import allows_null
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
-from stampmill.compiler.secrets import secret_names
 from stampmill.compiler.tree import postorder
 from stampmill.engine import EngineName
 from stampmill.engine.python import PythonExecutor
