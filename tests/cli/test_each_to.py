@@ -87,7 +87,7 @@ def test_a_disk_that_fills_leaves_nothing(expand, monkeypatch):
 
 def test_a_path_in_another_dialect_is_refused(expand):
     error = expand("${a}", "-d", "cdm", "--each-to", "out/${a}.sql", content="a\nx\n").error
-    assert "out/@{table}@.sql" in error
+    assert "out/{table}.sql" in error
     assert not Path("out").exists()
 
 
@@ -127,3 +127,10 @@ def test_a_wrong_path_names_its_row_after_a_skipped_one(expand, small_blocks, te
     arguments = [*template, "--each-to", "out/{n}", "--on-null", "skip"]
     assert "row 3, value 'out/p': row 1 has" in expand(*arguments, content="t,n,a\n{a},p,1\n{a},q,\n{a},p,3\n").error
     assert "row 3, column 'n'" in expand(*arguments, content="t,n,a\n{a},p,1\n{a},q,\n{a},..,3\n").error
+
+
+def test_a_faulty_header_is_not_taken_for_the_text_of_the_named_dialect(expand):
+    arguments = ["MAP ?t;", "-d", "goldengate", "--each-to", "out", "--group", "--header"]
+    assert "in '--header'" in expand(*arguments, "REPLICAT {t.nope()}", content="t\na\n").error
+    assert expand(*arguments, "-- ${HOME}", content="t\na\n").status == 0
+    assert tree() == {"out": "-- ${HOME}\nMAP a;\n"}

@@ -232,3 +232,11 @@ def test_a_files_name_is_not_a_template_to_emit(command, name):
     outcome = command("missing", "o/{at:%F}", *DAYS, "--listing", "listing", "--emit", name)
     assert (outcome.status, outcome.data) == (1, b"")
     assert f'--emit "$(cat {name})"' in outcome.err
+
+
+@pytest.mark.parametrize("text", ["load {at:%Q}", "load {{ ds | nope }}", "load @{nope()}@"])
+def test_a_faulty_template_to_emit_is_not_echoed_as_text_of_the_named_dialect(command, text):
+    Path("listing").write_text("o/01/a\n")
+    outcome = command("missing", "-d", "oozie", "o/${DAY}", *DAYS, "--listing", "listing", "--emit", text)
+    assert (outcome.status, outcome.data) == (1, b"")
+    assert "in '--emit'" in outcome.err

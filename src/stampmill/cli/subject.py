@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -165,10 +164,14 @@ class Subject(OptionGroup):
     def second_template(self, flag: str, text: str) -> Parsed:
         """The template of an option such as --emit. Its own syntax tells its dialect, or else the settings do."""
         with within(repr(flag)):
-            with suppress(Error):
-                if (parsed := Subject(self.for_own_syntax(text)).options.parse(text)).placeholders:
-                    return parsed
-            parsed = Subject({**self._given, "shares_options": True}).options.parse(text)
+            named = Subject({**self._given, "shares_options": True}).options
+            try:
+                parsed = Subject(self.for_own_syntax(text)).options.parse(text)
+            except Error:
+                # A faulty f-string must not come back as the plain text of another dialect.
+                if not (parsed := named.parse(text)).placeholders and dialects.tells_its_dialect(text):
+                    raise
+            parsed = parsed if parsed.placeholders else named.parse(text)
             mistakes.refuse_a_file_name(text, parsed, has_dialect=bool(self.dialect), instead=f'{flag} "$(cat {text})"')
             return parsed
 
@@ -182,7 +185,7 @@ class Subject(OptionGroup):
         """What was given, with the path of --each-to as the template. It is never escaped as SQL or a command."""
         if "@{" not in text and (opener := next((each for each in ("${", "#{", "$[") if each in text), None)):
             cause = f"the path has {opener}, but -d does not apply to --each-to, whose syntax must tell its dialect"
-            raise TemplateError(cause, hint="write a column as in out/{table}.sql, or out/@{table}@.sql")
+            raise TemplateError(cause, hint="write a column as in out/{table}.sql")
         return self.for_own_syntax(text) | {"escape": self.escape if self.escape in ("path", "none") else "guard"}
 
     def refuse_misspelt_variables(self, readers: Iterable[Parsed | JobFile]) -> None:

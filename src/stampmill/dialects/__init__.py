@@ -15,6 +15,7 @@ from stampmill.dialects.common import scope
 from stampmill.dialects.common.detection import Detector, OtherSyntaxWarning
 from stampmill.dialects.common.dialect import Dialect, DialectOption
 from stampmill.dialects.common.discovery import dialect_of_job
+from stampmill.dialects.common.marks import Evidence
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
 from stampmill.errors import Error, Source, TemplateError, UsageError, suggest, warn
@@ -63,6 +64,12 @@ def _detector() -> Detector:
 def has_marks(text: str) -> bool:
     """Whether the text has anything like a placeholder of any dialect."""
     return _detector().first_mark(text) is not None
+
+
+def tells_its_dialect(text: str) -> bool:
+    """Whether the text has a placeholder that only one dialect reads."""
+    found = _detector().first_mark(text)
+    return found is not None and found[0].evidence not in (Evidence.SHARED, Evidence.LOOKALIKE)
 
 
 def parse(source: Source, name: str | None, settings: Settings) -> Parsed:
