@@ -9,6 +9,7 @@ from typing import Literal
 
 from stampmill import dialects
 from stampmill.compiler.parsed import Parsed
+from stampmill.dialects.common.discovery import recognise
 from stampmill.errors import TemplateError, meant_by_typo, shown
 from stampmill.jobs.model import JobFile
 
@@ -19,7 +20,8 @@ def kind_of(argument: str, dialect: str | None) -> Literal["text", "file", "job"
     """The field of `Subject` that takes the argument. A misspelt file must not pass for a sound template."""
     if not os.path.exists(argument) and not _looks_like_a_file(argument):
         return "text"
-    is_job = os.path.isdir(argument) or _is_job_name(argument)
+    found = recognise(argument, list(dialects.every()))
+    is_job = os.path.isdir(argument) or _is_job_name(argument) or (found and found.role != "script")
     return "job" if is_job and (dialect is None or dialects.named(dialect).jobs) else "file"
 
 
