@@ -162,6 +162,12 @@ def test_a_secret_becomes_a_variable(convert, name, value, template):
     assert "Set the Airflow variable" in text
 
 
+def test_a_property_that_is_a_password_in_one_value_is_a_variable_in_all(convert):
+    text = convert(values={"command": "mysql -p${word}", "again": "${word}"}, properties="word=hunter2")
+    assert "hunter2" not in text
+    assert "var.value" in ast.literal_eval(keyword(text, "conf"))["again"]
+
+
 def test_a_secret_in_a_uri_becomes_a_variable(convert):
     text = convert(events={"a": event("coord:current(0)", uri="s3a://key:hunter2@lake/${YEAR}")})
     assert "hunter2" not in text

@@ -13,9 +13,8 @@ from stampmill.compiler import budget, build
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common import scope
 from stampmill.dialects.common.detection import Detector, OtherSyntaxWarning
-from stampmill.dialects.common.dialect import Dialect, DialectOption
+from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence
 from stampmill.dialects.common.discovery import dialect_of_job
-from stampmill.dialects.common.marks import Evidence
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
 from stampmill.errors import Error, Source, TemplateError, UsageError, suggest, warn

@@ -236,3 +236,12 @@ def test_faults_outside_the_plan_are_only_diagnostics(app):
 def test_unsatisfiable_inputs(app, instance, count):
     app.with_input([instance], end="2024-03-02T00:00Z")
     assert [rule for rule, _ in diagnostics(app)] == ["unsatisfiable-input"] * count
+
+
+@pytest.mark.filterwarnings("ignore::stampmill.MaskingWarning")
+@pytest.mark.parametrize(
+    ("value", "password"), [("${coord:conf(db_password)}", "hunter2"), ("${db_password}", "a${f(hunter2)}")]
+)
+def test_a_pickled_job_lists_no_password_among_its_names(app, value, password):
+    job = app.coordinator({"x": value}, properties=f"db_password={password}").load()
+    assert b"hunter2" not in pickle.dumps(job)

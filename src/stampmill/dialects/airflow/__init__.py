@@ -3,8 +3,7 @@
 from datetime import timedelta
 from typing import TypedDict
 
-from stampmill.dialects.common.dialect import Dialect, DialectOption, deferred
-from stampmill.dialects.common.marks import Evidence, Mark
+from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence, Mark, deferred
 from stampmill.time.patterns import STRFTIME
 
 _FIRST_TOKEN = r"""[^\W\d]\w*+|\d++(?!\}\})|"[^"{}\n]*+"|'[^'{}\n]*+'"""

@@ -165,7 +165,7 @@ class Context:
 
     @cached_property
     def timetable(self) -> Timetable | None:
-        interval = self._settings.assumed_interval if self._settings.interval is None else self._settings.interval
+        interval = self._settings.options.get("interval", self._settings.schedule_rule)
         return None if interval is None else parse_timetable(interval)
 
     def _timetable_for(self, span: Span) -> Timetable:
@@ -200,8 +200,8 @@ class Context:
     @property
     def origins(self) -> tuple[Origin, ...]:
         settings = self._settings
-        source = "the command line's schedule" if settings.interval is None else "interval (--interval)"
-        interval = Origin("interval", str(settings.interval or settings.assumed_interval), source)
+        source = "interval (--interval)" if "interval" in settings.options else "the command line's schedule"
+        interval = Origin("interval", str(settings.options.get("interval", settings.schedule_rule)), source)
         return (interval,) * self.uses_timetable
 
 

@@ -1,7 +1,6 @@
 """Huawei Cloud Data Migration."""
 
-from stampmill.dialects.common.dialect import Dialect, FilePattern, JobFormat, deferred
-from stampmill.dialects.common.marks import DOLLAR_BRACE, Evidence, Mark
+from stampmill.dialects.common.dialect import DOLLAR_BRACE, Dialect, Evidence, FilePattern, JobFormat, Mark, deferred
 
 DIALECT = Dialect(
     "cdm",

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.common.dialect import Dialect
-from stampmill.dialects.common.marks import Evidence, Mark
+from stampmill.dialects.common.dialect import Dialect, Evidence, Mark
 from stampmill.errors import Source, Span, TemplateError, either_of
 from stampmill.time.patterns.strftime import DirectiveRun, find_directives
 

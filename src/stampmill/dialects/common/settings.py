@@ -32,14 +32,6 @@ class Settings:
     has_untyped_columns: bool = False  # the same for the cells of CSV
 
     @property
-    def interval(self) -> Any:
-        return self.options.get("interval")
-
-    @property
-    def assumed_interval(self) -> str | None:
-        return self.schedule_rule
-
-    @property
     def has_opaque_secrets(self) -> bool:
         """Whether a secret that cannot be read or computed with is no fault, since it may be a stand-in."""
         return self.is_huawei_job and not self.show_secrets

@@ -1,7 +1,16 @@
 """Huawei DataArts Factory."""
 
-from stampmill.dialects.common.dialect import Dialect, FilePattern, JobFormat, deferred
-from stampmill.dialects.common.marks import BRACE, DOLLAR_BRACE, DOLLAR_BRACKET, Evidence, Mark
+from stampmill.dialects.common.dialect import (
+    BRACE,
+    DOLLAR_BRACE,
+    DOLLAR_BRACKET,
+    Dialect,
+    Evidence,
+    FilePattern,
+    JobFormat,
+    Mark,
+    deferred,
+)
 
 DIALECT = Dialect(
     "dataarts",

@@ -1,7 +1,6 @@
 """Apache DolphinScheduler."""
 
-from stampmill.dialects.common.dialect import Dialect, deferred
-from stampmill.dialects.common.marks import DOLLAR_BRACE, DOLLAR_BRACKET
+from stampmill.dialects.common.dialect import DOLLAR_BRACE, DOLLAR_BRACKET, Dialect, deferred
 from stampmill.time.patterns.java_time import JAVA_TIME
 
 DIALECT = Dialect(

@@ -1,7 +1,6 @@
 """Huawei MRS Loader."""
 
-from stampmill.dialects.common.dialect import Dialect, FilePattern, JobFormat, deferred
-from stampmill.dialects.common.marks import BRACE, Evidence, Mark
+from stampmill.dialects.common.dialect import BRACE, Dialect, Evidence, FilePattern, JobFormat, Mark, deferred
 
 DIALECT = Dialect(
     "loader",

@@ -1,7 +1,6 @@
 """Apache Oozie."""
 
-from stampmill.dialects.common.dialect import Dialect, DialectOption, FilePattern, JobFormat, deferred
-from stampmill.dialects.common.marks import DOLLAR_BRACE
+from stampmill.dialects.common.dialect import DOLLAR_BRACE, Dialect, DialectOption, FilePattern, JobFormat, deferred
 from stampmill.jobs.model import JobFile
 
 FOLDER_JOBS = ("job.properties", "bundle.properties", "coordinator.properties", "workflow.properties")

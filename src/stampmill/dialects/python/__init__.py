@@ -1,7 +1,6 @@
 """The body of a Python f-string."""
 
-from stampmill.dialects.common.dialect import Dialect, deferred
-from stampmill.dialects.common.marks import Evidence, Mark
+from stampmill.dialects.common.dialect import Dialect, Evidence, Mark, deferred
 from stampmill.time.patterns import STRFTIME
 
 _NAME = r"[^\W\d]\w*+"
