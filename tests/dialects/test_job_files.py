@@ -219,7 +219,7 @@ def test_a_fault_in_a_plan_names_its_part(load):
         ([cdm_job(schedule=DAILY | {"cycleType": "days"})], "did you mean 'day'"),
         ([cdm_job(schedule=DAILY | {"cycle": "0"})], "cycle takes a whole number above 0"),
         ([cdm_job(schedule=DAILY | {"cycleType": "hour", "runAt": "60"})], "runAt takes a list of minutes"),
-        ([cdm_job(schedule=DAILY | {"startDate": ""})], "has no schedulerConfig.startDate"),
+        ([cdm_job(schedule=DAILY | {"startDate": ""})], "startDate is missing"),
         ([cdm_job(schedule=DAILY | {"stopDate": "soon"})], "stopDate takes a time"),
         ([cdm_job(schedule=DAILY | {"stopDate": "2023-01-01"})], r"is after the end.*\n  at .*line"),
     ],

@@ -10,10 +10,11 @@ from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model, operators
 from stampmill.dialects.common.python_values.calls import Call
+from stampmill.dialects.common.python_values.members import constant_text
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.dialects.common.python_values.writing import formatted, text_of
-from stampmill.errors import Span, TemplateError, shown
+from stampmill.errors import LimitError, Span, TemplateError, shown
 from stampmill.ops.values import Type
 
 _PERCENT_FIELD = re.compile(r"(%[^A-Za-z%]*+.?)", re.DOTALL)
@@ -22,12 +23,10 @@ _BRACE_SPEC = re.compile(r"(?:0[0-9]++)?d?|s")
 
 
 def _constant(template: Node, span: Span) -> str:
-    if not template.is_const:
-        raise TemplateError("the text to format must be the same in every row", span, hint="join the pieces with ~")
-    if len(template.value) > limits.PATTERN_LENGTH:
-        cause = f"the text to format is longer than the limit of {limits.PATTERN_LENGTH:,} characters"
-        raise TemplateError(cause, span)
-    return str(template.value)
+    written = constant_text(template, "the text to format", span, "join the pieces with ~")
+    if len(written) > limits.PATTERN_LENGTH:
+        raise LimitError(f"the text to format is longer than the limit of {limits.PATTERN_LENGTH:,} characters", span)
+    return written
 
 
 def percent(template: Node, operand: Value, span: Span) -> Node:

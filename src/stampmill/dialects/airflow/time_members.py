@@ -15,7 +15,7 @@ from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.members import field
 from stampmill.dialects.common.python_values.model import NOTHING, Value
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration, months_of, number, parameters
-from stampmill.dialects.common.python_values.times import NO_ZONE, TimeZone, zone_by_name
+from stampmill.dialects.common.python_values.times import NO_ZONE, TimeZone, iana_zone
 from stampmill.errors import Span, TemplateError, either_of
 from stampmill.ops.values import Type
 from stampmill.time.civil import SECOND
@@ -34,7 +34,7 @@ def _zone(value: Value, span: Span) -> Node:
     if not (isinstance(value, Node) and value.type is Type.TEXT):
         raise model.wrong_type("a zone must be a name or dag.timezone", value, span)
     is_utc = build.compare("eq", texts.lower(value), const("utc"))
-    return build.select(is_utc, dates.IN_UTC, zone_by_name(value, span))
+    return build.select(is_utc, dates.IN_UTC, build.call(iana_zone, value, span=span))
 
 
 def _offset(time: Moment, span: Span) -> Value:

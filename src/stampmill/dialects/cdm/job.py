@@ -56,7 +56,7 @@ def _part(job: JsonValue, settings: Settings) -> JobPart:
             templates[name] = parse_value(name, replace(source, secret=is_marked), "cdm", settings)
     if not templates:
         raise TemplateError(f"the job has no inputs under {', '.join(_SECTIONS)}", job.span)
-    return JobPart(job.member("name").text().text, templates, schedule_of(sources, settings.zone))
+    return JobPart(job.member("name").text().text, templates, schedule_of(job, sources, settings.zone))
 
 
 def _inputs(job: JsonValue) -> Iterator[JsonValue]:

@@ -12,6 +12,8 @@ from stampmill import limits
 from stampmill.dialects.common.job_values import check_name
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
 from stampmill.ops.values import checked_text
+from stampmill.time import civil
+from stampmill.time.moments import Moment, moment
 
 _NAMES_COMPARED = 100
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++')
@@ -81,6 +83,18 @@ class JsonValue:
         if not self.word(name):
             raise self.error(name, "is missing")
         return self.word(name)
+
+    def time(self, name: str) -> Moment:
+        written = self.required_word(name)
+        try:
+            return moment(written)
+        except Error:
+            raise self.error(name, f"takes a time such as 2024-01-24T19:56:00+08, not {shown(written)}") from None
+
+    def end_after(self, name: str) -> Moment | None:
+        """The end of a schedule whose last run may be at this member's time."""
+        last = self.time(name) if self.word(name) else None
+        return last and Moment(min(last.instant + 1, civil.LAST_WALL), last.zone)
 
     def error(self, name: str, fault: str, hint: str | None = None) -> TemplateError:
         return TemplateError(f"{name} {fault}", self.child(name).span, hint=hint)

@@ -111,9 +111,17 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables) -> N
     else:
         _refuse_unknown_object(node, variables)
         result = next(values)
+    source, stepwise, keys = result, result, []
     for step in steps:
         arguments = [next(values) for _ in step.arguments]
-        result = _apply_step(result, Site(variables, step), arguments)
+        if step.kind == "method" or (result.type is Type.TEXT and step.name in STRING_METHODS):
+            text = kinds.require_value(result, Type.TEXT, _before(step), step.span)
+            result = call_method("String", STRING_METHODS, Site(variables, step), arguments, receiver=[text])
+            source, stepwise, keys = result, result, []
+        else:
+            keys.append(kinds.not_null(arguments[0], "the index", step.span) if arguments else build.const(step.name))
+            stepwise = _indexed(stepwise, keys[-1], step)
+            result = json_values.by_path(source, keys, stepwise)
     return result
 
 
@@ -130,30 +138,20 @@ def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
         raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=hint)
 
 
-def _apply_step(target: Node, site: Site, arguments: list[Node]) -> Node:
-    step = site.step
-    what = f"the value before {_quote_step(step)}"
-    if step.kind == "method" or (step.kind == "member" and target.type is Type.TEXT and step.name in STRING_METHODS):
-        text = kinds.require_type(kinds.not_null(target, what, step.span), Type.TEXT, what, step.span)
-        return call_method("String", STRING_METHODS, site, arguments, receiver=[text])
-    key = kinds.not_null(arguments[0], "the index", step.span) if arguments else build.const(step.name)
+def _indexed(target: Node, key: Node, step: Step) -> Node:
     if part := json_values.part_of_split(target, key, step.span):
-        return build.box(kinds.not_null(part, what, step.span))
-
-    def look_up(container: Node) -> Node:
-        operands = [kinds.not_null(container, what, step.span), key]
-        return kinds.for_types(partial(_element, step), operands, Type.ANY, step.span)
-
-    return json_values.index_into(target, key, look_up)
+        return build.box(kinds.not_null(part, _before(step), step.span))
+    operands = [kinds.not_null(target, _before(step), step.span), key]
+    return kinds.for_types(partial(_element, step), operands, Type.ANY, step.span)
 
 
-def _quote_step(step: Step) -> str:
-    return "[...]" if step.kind == "index" else shown(f".{step.name}")
+def _before(step: Step) -> str:
+    return f"the value before {'[...]' if step.kind == 'index' else shown(f'.{step.name}')}"
 
 
 def _element(step: Step, container: Node, key: Node) -> Node:
     if container.type is not Type.OBJECT:
-        raise kinds.wrong_type(f"{_quote_step(step)} needs a list or map", container, Type.OBJECT)
+        raise kinds.wrong_type(f"{_before(step)} must be a list or map", container, Type.OBJECT)
     if key.type not in (Type.INT, Type.TEXT):
         raise kinds.wrong_type("an index must be an integer or a String", key, Type.ANY)
-    return json_values.value_of(json_values.ELEMENT, container, key, span=step.span)
+    return json_values.value_of(json_values.element, container, key, span=step.span)

@@ -10,8 +10,6 @@ from stampmill.errors import Error, Source, shown, suggest
 from stampmill.redaction import is_secret
 from stampmill.schedules.cron import cron_schedule, parse_cron
 from stampmill.schedules.schedule import Schedule
-from stampmill.time import civil
-from stampmill.time.moments import Moment, moment
 from stampmill.time.zones import NAIVE, Zone, zone_named
 
 _KEY = re.compile(r"\s*+([\w.-]++)\s*+=")
@@ -75,13 +73,9 @@ def read_schedule(job: JsonValue) -> tuple[Schedule | None, Zone | None]:
     if kind != "CRON" or not cron.word("expression"):
         return None, zone
     place = cron.source("expression").span()
-    start = _time(cron, "startTime")
-    end = None
-    if cron.word("endTime"):
-        last = _time(cron, "endTime")
-        if last.in_zone(zone or NAIVE) < start.in_zone(zone or NAIVE):
-            raise cron.error("endTime", "is before startTime")
-        end = last._replace(instant=min(last.instant + 1, civil.LAST_WALL) if last.zone is NAIVE else last.instant + 1)
+    start, end = cron.time("startTime"), cron.end_after("endTime")
+    if end and end.in_zone(zone or NAIVE) <= start.in_zone(zone or NAIVE):
+        raise cron.error("endTime", "is before startTime")
     return cron_schedule(parse_cron(place.text, "quartz", place), start, end, zone), zone
 
 
@@ -91,13 +85,5 @@ def _zone(cron: JsonValue) -> Zone | None:
             return zone_named(name)
         except Error as error:
             raise cron.error("expressionTimeZone", f"is wrong: {error.cause}", error.hint) from None
-    own = _time(cron, "startTime").zone if cron.word("startTime") else NAIVE
+    own = cron.time("startTime").zone if cron.word("startTime") else NAIVE
     return None if own is NAIVE else own
-
-
-def _time(cron: JsonValue, key: str) -> Moment:
-    written = cron.required_word(key)
-    try:
-        return moment(written)
-    except Error:
-        raise cron.error(key, f"is not a time: {shown(written)}", "write it as 2018-10-22T23:59:59+08") from None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NoReturn
@@ -73,7 +73,7 @@ def join(items: list[Any] | dict[str, Any], separator: str) -> str:
     return separator.join("" if item is None else to_text(item) for item in items)
 
 
-def _element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
+def element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
     if isinstance(container, dict):
         if not isinstance(key, str):
             raise DataError(f"a map is indexed by a String, not by the number {key}")
@@ -86,7 +86,7 @@ def _element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def path_steps(path: str) -> tuple[int | str, ...]:
+def _path_steps(path: str) -> tuple[int | str, ...]:
     if path == "$" or path.startswith(("$.", "$[")):
         text = path[2:] if path.startswith("$.[") else path[1:]
     else:
@@ -104,7 +104,7 @@ def path_steps(path: str) -> tuple[int | str, ...]:
 
 
 def _json_path(text: str, path: str) -> Any:
-    return _follow_steps(path_steps(path), text)
+    return _follow_steps(_path_steps(path), text)
 
 
 def _follow_steps(steps: tuple[int | str, ...], text: str) -> Any:
@@ -133,47 +133,45 @@ def parse_array(text: str, what: str) -> list[Any]:
     return value
 
 
-PARSE, FOLLOW, ELEMENT = map(Function.of, (parse, _json_path, _element))
 TO_JSON = replace(Function.of(to_json), takes_null=True)
 TO_TEXT = replace(Function.of(to_text), shortcut=ScalarText())
 
 
-def value_of(function: Function, *arguments: Node, span: Span | None) -> Node:
+def value_of(function: Function | Callable[..., Any], *arguments: Node, span: Span | None) -> Node:
     """A call that gives a JSON value, which is never a Date."""
-    if function is FOLLOW and arguments[1].is_const and arguments[1].value is not None:
-        steps = path_steps(arguments[1].value)
-        if all(isinstance(step, str) or step >= 0 for step in steps):
-            function = replace(function, shortcut=JsonPath(steps))
     node = build.call(function, *arguments, span=span)
     return replace(node, held=_JSON_TYPES) if node.op is Op.CALL else node
 
 
-def index_into(target: Node, key: Node, look_up: Callable[[Node], Node]) -> Node:
-    """Gives `look_up(target)`, which indexes it by `key`. Constant keys into parsed JSON are first tried as one path.
+def at_path(text: Node, path: Node, span: Span) -> Node:
+    """A constant path that is wrong raises at once."""
+    if path.is_const and _is_native(steps := _path_steps(path.value)):
+        return value_of(_path_function(steps), text, span=span)
+    return value_of(_json_path, text, path, span=span)
+
+
+def by_path(source: Node, keys: Sequence[Node], stepwise: Node) -> Node:
+    """Gives `stepwise`, which is `source` indexed by each of `keys`, but first tries constant keys as one JSON path.
 
     A path gives null wherever the steps could fail, so only those rows take the steps one by one.
     """
-    stepwise = source = target
-    if target.op is Op.SELECT and target.args[0].op is Op.IS_NULL and target.args[0].args[0] is target.args[2]:
-        _, stepwise, source = target.args
     function = source.attribute_as(Function) if source.op is Op.CALL else None
-    steps: tuple[int | str, ...]
-    if function is PARSE and source is target:
-        steps = ()
-    elif function and isinstance(function.shortcut, JsonPath) and (source is target or function.run is not _json_path):
-        steps = function.shortcut.steps
-    else:
-        return look_up(target)
-    is_step = key.is_const and (type(key.value) is str or (type(key.value) is int and key.value >= 0))
-    if not is_step or len(steps) >= limits.NESTING:
-        return look_up(target)
-    direct = value_of(_path_function((*steps, key.value)), source.args[0], span=source.span)
-    return build.select(build.is_null(direct, cells_too=False), look_up(stepwise), direct)
+    start = JsonPath(()) if function is Function.of(parse) else function and function.shortcut
+    if not isinstance(start, JsonPath) or len(keys) > limits.NESTING or not all(key.is_const for key in keys):
+        return stepwise
+    if not _is_native(steps := (*start.steps, *(key.value for key in keys))):
+        return stepwise
+    direct = value_of(_path_function(steps), source.args[0], span=source.span)
+    return build.select(build.is_null(direct, cells_too=False), stepwise, direct)
+
+
+def _is_native(steps: tuple[int | str, ...]) -> bool:
+    return all(type(step) is str or (type(step) is int and step >= 0) for step in steps)
 
 
 @lru_cache(maxsize=256)
 def _path_function(steps: tuple[int | str, ...]) -> Function:
-    return replace(FOLLOW, run=partial(_follow_steps, steps), shortcut=JsonPath(steps))
+    return Function("json_path", partial(_follow_steps, steps), Type.ANY, gives_null=True, shortcut=JsonPath(steps))
 
 
 def part_of_split(container: Node, index: Node, span: Span) -> Node | None:

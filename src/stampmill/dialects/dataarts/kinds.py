@@ -69,6 +69,10 @@ def require_type(node: Node, wanted: Type, what: str, span: Span) -> Node:
     return for_types(checked, [node], wanted, span)
 
 
+def require_value(node: Node, wanted: Type, what: str, span: Span) -> Node:
+    return require_type(not_null(node, what, span), wanted, what, span)
+
+
 def not_null(node: Node, what: str, span: Span) -> Node:
     """Fails where the language made a null. A null cell passes, and makes its row null."""
     return build.or_else(node, build.fail(f"{what} is null", type=node.type, span=span), cells_too=False)

@@ -128,5 +128,5 @@ def _may_suit(name: str, node: Node) -> bool:
 
 def _argument(name: str, node: Node, what: str, span: Span) -> Node:
     if name in _STRICT:
-        return kinds.require_type(kinds.not_null(node, what, span), _STRICT[name], what, span)
+        return kinds.require_value(node, _STRICT[name], what, span)
     return node if _NULLABLE[name] is Type.ANY else kinds.require_type(node, _NULLABLE[name], what, span)

@@ -107,8 +107,8 @@ def _loop_current(site: Site) -> Node:
     by_offset = None
     if not variables.owner("Loop.current"):
         rows, offset = _live_array("Loop.dataArray", site), _loop_offset(site)
-        by_offset = build.call(json_values.TO_JSON, json_values.value_of(json_values.ELEMENT, rows, offset, span=span))
-    return json_values.value_of(json_values.PARSE, variables.read("Loop.current", span, default=by_offset), span=span)
+        by_offset = build.call(json_values.TO_JSON, json_values.value_of(json_values.element, rows, offset, span=span))
+    return json_values.value_of(json_values.parse, variables.read("Loop.current", span, default=by_offset), span=span)
 
 
 def _holds(paths: list[object], path: str) -> bool:
@@ -120,12 +120,10 @@ def _obs_path_exists(site: Site, path: Node) -> Node:
 
 
 def _json_path(site: Site, text: Node, path: Node) -> Node:
-    if path.is_const:
-        try:
-            json_values.path_steps(path.value)
-        except TemplateError as error:
-            raise error.at(site.last_argument) from None
-    return json_values.value_of(json_values.FOLLOW, text, path, span=site.span)
+    try:
+        return json_values.at_path(text, path, site.span)
+    except TemplateError as error:
+        raise error.at(site.last_argument) from None
 
 
 def _json_text(site: Site, value: Node) -> Node:
@@ -166,7 +164,7 @@ OBJECTS: dict[str, Methods] = {
     "Job": _JOB,
     "StringUtil": STRING_UTIL,
     "JSONUtil": {
-        "parse": Method("text", lambda site, text: json_values.value_of(json_values.PARSE, text, span=site.span)),
+        "parse": Method("text", lambda site, text: json_values.value_of(json_values.parse, text, span=site.span)),
         "path": Method("text, path", _json_path),
         "toString": Method("value", _json_text),
     },

@@ -11,8 +11,21 @@ from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.dataarts import json_values, kinds, strings
 from stampmill.dialects.dataarts import string_calls as calls
 from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, in_python, overloaded, plain
-from stampmill.dialects.dataarts.string_tests import TESTS, Test, any_of, by_text_or_code, ignoring_case
-from stampmill.dialects.dataarts.strings import END, WHITESPACE, ZERO, add, is_empty_text, left, or_default, sub
+from stampmill.dialects.dataarts.strings import (
+    END,
+    TESTS,
+    WHITESPACE,
+    ZERO,
+    Test,
+    add,
+    any_of,
+    by_text_or_code,
+    ignoring_case,
+    is_empty_text,
+    left,
+    or_default,
+    sub,
+)
 from stampmill.errors import TemplateError
 from stampmill.ops.values import Type
 

@@ -1,7 +1,6 @@
 """Splits the arguments of a call."""
 
 import re
-from typing import NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.dialects.goldengate.syntax import QUOTED, Fragment
@@ -13,14 +12,8 @@ _BLANK = re.compile(r"(?:\s++|--[^\n]*+|&(?=[ \t\r]*+(?:\n|--)))*+")
 COMMENT = re.compile(r"--[^\r\n]*+")
 
 
-class Arguments(NamedTuple):
-    fragments: tuple[Fragment, ...]
-    comments: str  # those that belong to no argument, and would split a word if they went with one
-    end: int
-
-
-def split(caller: Fragment, opening: int) -> Arguments:
-    """The arguments after the parenthesis at `opening`."""
+def split(caller: Fragment, opening: int) -> tuple[tuple[Fragment, ...], str, int]:
+    """The arguments after the parenthesis at `opening`, the comments that belong to none of them, and the end."""
     text, source = caller.script
     fragments: list[Fragment] = []
     comments: list[str] = []
@@ -48,7 +41,7 @@ def split(caller: Fragment, opening: int) -> Arguments:
             elif first < position or fragments or mark == ",":
                 fragments.append(caller.part(first, _before_continuation(text, first, position), "argument"))
             if mark == ")":
-                return Arguments(tuple(fragments), "".join(comment + "\n" for comment in comments), token.end())
+                return tuple(fragments), "".join(comment + "\n" for comment in comments), token.end()
             start = token.end()
     if braces:
         raise TemplateError("the brace is never closed", source.span(braces[0], braces[0] + 1))

@@ -13,12 +13,12 @@ from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.members import MEMBERS, constant_text
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.steps import FIELDS, parameters
-from stampmill.dialects.common.python_values.times import NO_ZONE, Time, TimeZone, read_time, zone_by_name
+from stampmill.dialects.common.python_values.times import NO_ZONE, Time, TimeZone, iana_zone, read_time
 from stampmill.errors import Span, TemplateError
 
 
 def _zone_info(span: Span, key: Node) -> Value:
-    zone = zone_by_name(key, span)
+    zone = build.call(iana_zone, key, span=span)
     if model.is_null(zone):
         raise TemplateError("ZoneInfo needs a zone's name, not None", span)
     return zone if model.is_failure(zone) else TimeZone(zone)

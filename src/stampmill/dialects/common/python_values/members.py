@@ -20,9 +20,9 @@ from stampmill.ops.strings import Sides
 from stampmill.ops.values import Type
 
 
-def constant_text(text: Node, what: str, span: Span) -> str:
+def constant_text(text: Node, what: str, span: Span, hint: str = "write it in quotes") -> str:
     if not text.is_const or text.value is None:
-        raise TemplateError(f"{what} must be the same in every row", span, hint="write it in quotes")
+        raise TemplateError(f"{what} must be the same in every row", span, hint=hint)
     return str(text.value)
 
 

@@ -265,15 +265,11 @@ class TimeZone(Object):
         return build.call(Function("zone_name", str, Type.TEXT), self.zone, span=span)
 
 
-def _iana_zone(name: str) -> Zone:
+def iana_zone(name: str) -> Zone:
     if name not in zone_names():
         hint = suggest(name, zone_names(), "write an IANA name, such as Europe/Berlin")
         raise DataError(f"unknown time zone {shown(name)}", hint=hint)
     return zone_named(name)
-
-
-def zone_by_name(name: Node, span: Span) -> Node:
-    return build.call(_iana_zone, name, span=span)
 
 
 def read_time(text: Node, span: Span) -> Time:
