@@ -161,7 +161,7 @@ def test_usual_rows_need_no_python(asked, dialect, placeholder, cell, text):
 @pytest.mark.parametrize(
     ("steps", "cell", "words"),
     [
-        (".u.v", '{"u": 1}', "needs a list or map, not an integer"),
+        (".u.v", '{"u": 1}', "must be a list or map, not an integer"),
         (".u.v", '{"w": 1}', "the value before '.v' is null"),
         (".u[1]", '{"u": [1]}', "the index 1 is out of range for a list of 1"),
         (".u", '{"u": 1', "not valid JSON"),

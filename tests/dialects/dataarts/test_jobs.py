@@ -243,7 +243,7 @@ def test_no_false_alarm(export, user):
         (job(cron=CRON | {"expression": "0 0 2 5C * ?"}), "cron expression"),
         (job(cron=CRON | {"expressionTimeZone": "Asia/Shangai"}), "did you mean 'Asia/Shanghai'"),
         (job(cron=CRON | {"startTime": None}), "startTime is missing"),
-        (job(cron=CRON | {"endTime": "soon"}), "endTime is not a time"),
+        (job(cron=CRON | {"endTime": "soon"}), "endTime takes a time"),
         (job(cron=CRON | {"endTime": "2024-01-01T00:00:00+08"}), "endTime is before startTime"),
     ],
 )

@@ -106,7 +106,12 @@ def test_failure(value_of, expression, message):
             "or StringUtil.repeat(s, sep, n)",
         ),
         ("n.getClass()", "the method 'getClass' of String is not supported", "getClass()", ""),
-        ("n.__class__", "'.__class__' needs a list or map, not a String", "__class__", "JSONUtil.parse"),
+        (
+            "n.__class__",
+            "the value before '.__class__' must be a list or map, not a String",
+            "__class__",
+            "JSONUtil.parse",
+        ),
         ("StringUtil.split()", "StringUtil.split takes 1 to 3 arguments, not 0", "split()", "s[, chars[, max]]"),
         ("DateUtil.getDay(n)", "the argument 'date' of getDay must be a Date, not a String", "n", "parseDate"),
         ("Job.getPlanTime('yyyy-qq')", "'q' is not a letter of Java's date patterns", "qq", "quotes"),

@@ -85,36 +85,30 @@ def source_of(text: Node, pattern: str) -> Moment | None:
     return Moment(text.args[0], text.args[1]).naive(text.span)
 
 
-def _strptime(text: str, pattern: str) -> datetime:
-    _STRPTIME.parse(pattern)
+def _parsed(text: str, pattern: str | None = None) -> datetime:
+    """What `strptime` gives, or with no pattern, `fromisoformat`."""
+    _STRPTIME.parse(pattern or "")  # it refuses the directives that depend on the machine
     try:
-        return datetime.strptime(text, pattern)
+        return datetime.fromisoformat(text) if pattern is None else datetime.strptime(text, pattern)
     except (ValueError, re.error):
         hint = "macros.ds_format converts another form, such as that of ds_nodash" if pattern == DATE else None
-        raise DataError(f"the text is not a time in the form {shown(pattern)}", hint=hint) from None
+        form = "ISO 8601" if pattern is None else f"the form {shown(pattern)}"
+        raise DataError(f"the text is not a time in {form}", hint=hint) from None
 
 
-def _fromisoformat(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise DataError("the text is not a date or a time in ISO 8601") from None
-
-
-def _microseconds(reader: Callable[..., datetime], *texts: str) -> int:
-    moment = reader(*texts)
+def _read_microseconds(*texts: str) -> int:
+    moment = _parsed(*texts)
     in_utc = moment.replace(tzinfo=None) - civil.EPOCH - (moment.utcoffset() or timedelta())
     return in_utc // timedelta(microseconds=1)
 
 
-def _zone(reader: Callable[..., datetime], *texts: str) -> Zone:
-    return zone_of(reader(*texts))
+def _read_zone(*texts: str) -> Zone:
+    return zone_of(_parsed(*texts))
 
 
-def _read_by_python(reader: Callable[..., datetime], span: Span, *texts: Node) -> Moment:
-    name = reader.__name__.lstrip("_")
-    micros = Int(build.call(Function(name, partial(_microseconds, reader), Type.INT), *texts, span=span))
-    zone = build.call(Function(name, partial(_zone, reader), Type.ZONE), *texts, span=span)
+def _read_by_python(span: Span, *texts: Node) -> Moment:
+    micros = Int(build.call(_read_microseconds, *texts, span=span))
+    zone = build.call(_read_zone, *texts, span=span)
     return Moment(dates.from_epoch((micros // 1000).node, span=span), zone, (micros % 1000).node, is_pendulum=False)
 
 
@@ -125,7 +119,7 @@ def _reads_back(text: Node, *rewritten: Node) -> Node:
 
 
 def strptime(text: Node, pattern: Node, span: Span) -> Moment:
-    slow = _read_by_python(_strptime, span, text, pattern)
+    slow = _read_by_python(span, text, pattern)
     if not pattern.is_const:
         return slow
     parsed = _STRPTIME.parse(pattern.value, span)
@@ -145,12 +139,11 @@ def strptime(text: Node, pattern: Node, span: Span) -> Moment:
 def fromisoformat(text: Node, span: Span) -> Moment:
     if source := source_of(text, DATE):
         return replace(source.edge_of("day", False, span), is_pendulum=False)
-    slow = _read_by_python(_fromisoformat, span, text)
+    slow = _read_by_python(span, text)
     if text.is_const:
         return slow
     zone = build.or_else(build.make(Op.READ_ZONE, Type.ZONE, [text], None, span), NO_ZONE, cells_too=False)
-    fast = Moment(
-        dates.read_time(text, IN_UTC, span=span), zone, dates.read_remainder(text, span=span), is_pendulum=False
-    )
+    instant, remainder = dates.read_time(text, IN_UTC, span=span), dates.read_remainder(text, span=span)
+    fast = Moment(instant, zone, remainder, is_pendulum=False)
     forms = (fast.isoformat("T", "auto", span), fast.text(span), written(fast, DATE, span))
     return merge(_reads_back(text, *forms), fast, slow)

@@ -111,7 +111,7 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables) -> N
     else:
         _refuse_unknown_object(node, variables)
         result = next(values)
-    source, stepwise, keys = result, result, []
+    source, stepwise, keys = result, result, list[Node]()
     for step in steps:
         arguments = [next(values) for _ in step.arguments]
         if step.kind == "method" or (result.type is Type.TEXT and step.name in STRING_METHODS):

@@ -14,7 +14,7 @@ from stampmill.compiler.guard import places
 from stampmill.compiler.schema import Kind
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.settings import as_text
-from stampmill.errors import DataError, LimitError, Span, UsageError
+from stampmill.errors import DataError, LimitError, UsageError
 from stampmill.ops.text import Escapes
 from stampmill.ops.values import Type
 
@@ -72,13 +72,6 @@ def of_column(cell: Node, kind: Kind) -> TptValue:
     is_list = build.compare("eq", build.substring(cell, build.const(0), build.const(1)), build.const("["))
     content = build.select(is_list, build.fail("an array cannot be part of a || chain", cell, span=cell.span), cell)
     return TptValue("nested", build.trusted(build.select(is_list, _array(cell), string(cell).written)), content)
-
-
-def as_integer(value: TptValue, span: Span, cause: str) -> Node:
-    """A value that records fill, where only an integer may stand. No escape mode lifts this check."""
-    text = value.written if value.kind == "nested" else value.content
-    is_integer = build.succeeds(build.parse_int(text))
-    return build.trusted(build.select(is_integer, text, build.fail(cause, text, span=span)))
 
 
 def integer_if_digits(value: TptValue) -> Node:

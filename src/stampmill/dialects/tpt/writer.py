@@ -163,7 +163,10 @@ class Writer:
             return value
         cause = f"{reference.text} must be an integer here"
         if not value.content.is_const:
-            return TptValue("integer", values.as_integer(value, reference.span, cause))
+            text = value.written if value.kind == "nested" else value.content  # no escape mode lifts this check
+            refusal = build.fail(cause, text, span=reference.span)
+            checked = build.select(build.succeeds(build.parse_int(text)), text, refusal)
+            return TptValue("integer", build.trusted(checked))
         if not values.INTEGER.fullmatch(value.content.value):
             given_by = self._job.assignments.of(reference.text[1:])[0]
             raise reference.error(f"{cause}, but it is a string", f"its value comes from {given_by}")

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Context, Decimal, DecimalException, localcontext
-from functools import partial
-from typing import Any
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
@@ -21,6 +19,8 @@ from stampmill.records.cells import cell_text
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floor_div", "%": "floor_mod"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_ON_DECIMALS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_EXACT_DIVISION = Function("exact_division", operator.truediv, Type.DOUBLE)
 _STEPS_ONLY = "to move a time, add or subtract a step such as timedelta(days=1)"
 _CONVERT_ONE = "convert one with int(), float() or str(), or in Jinja with the filter int or string"
 _LARGEST_FRACTION = float(1 << 52)  # from here on, every float is whole
@@ -29,10 +29,10 @@ _EXACT_IN_A_FLOAT = 1 << 53
 _PAST_INTEGERS = float(1 << 63)
 
 
-def _decimal_arithmetic(operation: Callable[[Decimal, Decimal], Decimal], left: str | int, right: str | int) -> Any:
+def _decimal_arithmetic(symbol: str, left: str | int, right: str | int) -> str:
     try:
         with localcontext(Context(prec=28)):
-            return cell_text(operation(Decimal(left), Decimal(right)))
+            return cell_text(_ON_DECIMALS[symbol](Decimal(left), Decimal(right)))
     except DecimalException:
         raise DataError("division by zero" if not Decimal(right) else "the decimal is out of range") from None
 
@@ -41,16 +41,6 @@ def _exact_comparison(name: str, left: str | float, right: str | float) -> bool:
     if left != left or right != right:
         return name == "ne"
     return COMPARISONS[name](Decimal(left), Decimal(right))
-
-
-_DECIMAL_ARITHMETIC = {
-    symbol: Function("decimal_arithmetic", partial(_decimal_arithmetic, operation), Type.TEXT)
-    for symbol, operation in {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}.items()
-}
-_EXACT_COMPARISON = {
-    name: Function("exact_comparison", partial(_exact_comparison, name), Type.BOOL) for name in COMPARISONS
-}
-_EXACT_DIVISION = Function("exact_division", operator.truediv, Type.DOUBLE)
 
 
 @model.once_typed
@@ -127,8 +117,8 @@ def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
             return _float_divmod(build.to_double(one), build.to_double(other), span)[symbol == "%"]
         if types.issubset(_NUMBERS):
             return build.arith(_ARITHMETIC[symbol], build.to_double(one), build.to_double(other), span)
-    elif symbol in _DECIMAL_ARITHMETIC and (exact := _exact_operands(one, other, Type.INT)):
-        return Numeral(build.call(_DECIMAL_ARITHMETIC[symbol], *exact, span=span), is_integer=False)
+    elif symbol in _ON_DECIMALS and (exact := _exact_operands(one, other, Type.INT)):
+        return Numeral(build.call(_decimal_arithmetic, const(symbol), *exact, span=span), is_integer=False)
     is_convertible = all(isinstance(each, Node | Numeral) for each in (left, right))
     cause = f"{symbol} cannot be used on {describe(left)} and {describe(right)}"
     raise TemplateError(cause, span, hint=_CONVERT_ONE if is_convertible else _STEPS_ONLY)
@@ -194,7 +184,7 @@ def compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
             answer = const(name == "ne")
             return build.select(build.compare("eq", *are_there), answer, answer)
     elif exact := _exact_operands(one, other, *_NUMBERS):
-        return build.call(_EXACT_COMPARISON[name], *exact, span=span)
+        return build.call(_exact_comparison, const(name), *exact, span=span)
     is_convertible = all(isinstance(each, Node | Numeral) for each in (left, right))
     hint = _CONVERT_ONE if is_convertible else "only numbers and texts can be compared"
     raise TemplateError(f"{symbol} cannot compare {describe(left)} with {describe(right)}", span, hint=hint)
