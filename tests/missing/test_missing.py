@@ -16,7 +16,7 @@ from stampmill.cli import gaps
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.path_sets import path_set
 from stampmill.io.stores.walking import Stores
-from stampmill.missing.paths import Survey
+from stampmill.missing.paths import Coverage
 from stampmill.time.zones import NAIVE
 from twins import agreed
 
@@ -228,7 +228,7 @@ def test_the_states_of_an_oozie_job(command, engine):
         ("waiting", "hours", plan[2]["input"].split(",")[0]),
     ]
     table = job.missing(root="copy")
-    lines = gaps.report(Survey(table, pa.array([False, True, True, True])), NAIVE, [], engine, is_job=True)
+    lines = gaps.report(Coverage(table, pa.array([False, True, True, True])), NAIVE, [], engine, is_job=True)
     assert [line.plain for line in lines][1:3] == [
         "  2024-03-30 23:00, 1 run: ready to run",
         f"  2024-03-31 22:00 to 2024-04-01 22:00, 2 runs: waiting for hours\n    not there: {runs[2]['path']}",
@@ -288,7 +288,7 @@ def test_a_done_flag_with_no_value_is_named(command):
 def test_ranges_and_the_calendar():
     instants = [datetime(2024, 2, day) for day in range(1, 7) for _ in "ew"]
     rows = pa.table({"at": pa.array(instants, pa.timestamp("ms")), "region": list("ew" * 6)})
-    survey = Survey(rows, pa.array([index in (2, 3, 4, 10) for index in range(12)]))
+    survey = Coverage(rows, pa.array([index in (2, 3, 4, 10) for index in range(12)]))
     assert "\n".join(line.plain for line in gaps.report(survey, NAIVE, ["region"], "native", is_job=False)) == (
         "4 of 12 runs are missing.\n\n"
         "  region=e: 2024-02-02 to 2024-02-03, 2 runs\n"

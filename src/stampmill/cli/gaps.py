@@ -15,7 +15,7 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
 from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.write.text_rows import cell_texts, expanded, json_line, runner_of
-from stampmill.missing.paths import Survey
+from stampmill.missing.paths import Coverage
 from stampmill.missing.runs import READY, STATE_COLUMNS, WAITING
 from stampmill.records.inputs import Inputs
 from stampmill.time import civil
@@ -27,19 +27,19 @@ _MOST_MONTHS_SHOWN = 60
 _ALL, _SOME, _NONE = ("█", "bold red"), ("▄", "bold yellow"), ("·", "green")
 
 
-def report(survey: Survey, zone: Zone, series: Sequence[str], engine: EngineName, *, is_job: bool) -> Iterator[Text]:
+def report(found: Coverage, zone: Zone, series: Sequence[str], engine: EngineName, *, is_job: bool) -> Iterator[Text]:
     """`series` names the columns that tell apart the rows of one instant. Each series has its own ranges."""
-    total, count = len(survey.rows), survey.is_missing.true_count
+    total, count = len(found.rows), found.is_missing.true_count
     if not count:
         yield Text(f"Nothing is missing: {counted(total, 'run')} checked.", "green")
         return
     where = "" if zone is NAIVE else f" Times are in {zone}."
     verb = ("is" if count == 1 else "are") + (" not done" if is_job else " missing")
     yield Text.assemble((f"{count:,} of {counted(total, 'run')} {verb}.", "bold"), where, "\n")
-    walls = _wall_times(survey.rows["at"], zone, engine)
-    yield from _ranges(survey, walls, series, engine, is_job)
+    walls = _wall_times(found.rows["at"], zone, engine)
+    yield from _ranges(found, walls, series, engine, is_job)
     yield Text()
-    yield from _calendar(walls.cast(pa.date32(), safe=False), survey.is_missing)
+    yield from _calendar(walls.cast(pa.date32(), safe=False), found.is_missing)
 
 
 def _wall_times(instants: pa.ChunkedArray, zone: Zone, engine: EngineName) -> pa.Array:
@@ -48,14 +48,16 @@ def _wall_times(instants: pa.ChunkedArray, zone: Zone, engine: EngineName) -> pa
     return texts.cast(pa.int64()).combine_chunks().view(pa.timestamp("ms"))
 
 
-def _ranges(survey: Survey, walls: pa.Array, series: Sequence[str], engine: EngineName, is_job: bool) -> Iterator[Text]:
-    rows, order = survey.rows, pa.arange(0, len(survey.rows))
+def _ranges(
+    found: Coverage, walls: pa.Array, series: Sequence[str], engine: EngineName, is_job: bool
+) -> Iterator[Text]:
+    rows, order = found.rows, pa.arange(0, len(found.rows))
     if series:  # the sort is stable, so each series stays in the order of time
         order = compute.sort_indices(_numbered([rows[name] for name in series], engine))
-    alike = [survey.is_missing, *(rows[name] for name in [*series, *["state", "waiting_for"] * is_job])]
+    alike = [found.is_missing, *(rows[name] for name in [*series, *["state", "waiting_for"] * is_job])]
     ends = compute.run_end_encode(_numbered(alike, engine).take(order), pa.int64()).run_ends
     starts = pa.concat_arrays([pa.arange(0, 1), ends[:-1]])
-    gaps = pa.table({"start": starts, "end": ends}).filter(survey.is_missing.take(order.take(starts)))
+    gaps = pa.table({"start": starts, "end": ends}).filter(found.is_missing.take(order.take(starts)))
     length = _time_length(walls)
     for gap in gaps[:_MOST_RANGES].to_pylist():
         first, last = gap["start"], gap["end"] - 1

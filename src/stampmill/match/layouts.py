@@ -11,7 +11,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import DateSegment, OpaqueSegment, Segment, TextSegment, VariableSegment, split
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import LimitError, Span, TemplateError
-from stampmill.ops.matching import DATE_SLOTS, Layout, Step, is_choice
+from stampmill.ops.matching import DATE_SLOTS, Layout, MatchStep, is_choice
 from stampmill.ops.table import Op
 from stampmill.time.patterns import Digits, FieldKind, Names, Offset, Pad
 
@@ -113,7 +113,7 @@ class LayoutMaker:
         self._with_slash = with_slash
 
     def layout(self) -> Layout:
-        steps: list[Step] = []
+        steps: list[MatchStep] = []
         for segment in self._shape.segments:
             step = self._step(segment)
             if steps and step.kind == steps[-1].kind == "literal":
@@ -133,51 +133,52 @@ class LayoutMaker:
             self.slots[key], self._slot_count = self._slot_count, self._slot_count + 1
         return self.slots[key]
 
-    def _step(self, segment: Segment) -> Step:
+    def _step(self, segment: Segment) -> MatchStep:
         if isinstance(segment, TextSegment):
-            return Step("literal", text=segment.text.encode())
+            return MatchStep("literal", text=segment.text.encode())
         if isinstance(segment, DateSegment):
             return self._date_step(segment)
         if variable := _variable_in(segment):
             return self._variable_step(spelling(self._parsed, variable[0]), variable[1])
         assert isinstance(segment, OpaqueSegment)
         if (key := _decimals_key(segment)) == MICROSECONDS:
-            return Step("number", self._slot(key), least=3, most=3, high=999)
-        return Step("run", self._slot(key), _DIGITS, 0, head=b".") if key else Step("run", text=_ANY, least=0)
+            return MatchStep("number", self._slot(key), least=3, most=3, high=999)
+        return MatchStep("run", self._slot(key), _DIGITS, 0, head=b".") if key else MatchStep("run", text=_ANY, least=0)
 
-    def _variable_step(self, name: str, width: int | None) -> Step:
+    def _variable_step(self, name: str, width: int | None) -> MatchStep:
         if width is None:
-            return Step("run", self._slot(self.key_of(name)), _ANY if name in self._with_slash else _IN_A_NAME)
+            return MatchStep("run", self._slot(self.key_of(name)), _ANY if name in self._with_slash else _IN_A_NAME)
         is_first = self._shape.variables[name] and self.key_of(name) not in self.slots
-        return Step(
+        return MatchStep(
             "run", self._slot(self.key_of(name)) if is_first else -1, _DIGITS, max(1, width), head=_DIGITS + b"-"
         )
 
-    def _date_step(self, date: DateSegment) -> Step:
+    def _date_step(self, date: DateSegment) -> MatchStep:
         field, key = date.field, (date.clock, date.kind)
         if isinstance(field.style, Names):
-            return Step("word", self._slot(key), words=tuple(word.encode() for word in field.style.words))
+            return MatchStep("word", self._slot(key), words=tuple(word.encode() for word in field.style.words))
         if date.kind is _K.ZONE_NAME:
-            return Step("run", text=_ZONE_NAME)
+            return MatchStep("run", text=_ZONE_NAME)
         if isinstance(field.style, Offset) or date.is_epoch:  # these may be spelt in several ways, so one is read
             slot = -1 if key in self.slots else self._slot(key)
             if not isinstance(field.style, Offset):
-                return Step("run", slot, _DIGITS, head=_DIGITS + b"-")
+                return MatchStep("run", slot, _DIGITS, head=_DIGITS + b"-")
             letters = (field.style.prefix + field.style.zero).encode()
             inside = _DIGITS + b":" * field.style.has_colons + letters[1:] + b"+-" * bool(field.style.prefix)
-            return Step("run", slot, inside, head=letters + b"+-")
+            return MatchStep("run", slot, inside, head=letters + b"+-")
         if field.width > _MOST_DIGITS:
             raise unreadable(f"a date field has more than {_MOST_DIGITS} digits", date.span)
         if field.style is not Digits.ALL:
             slot = self._slot(key) if field.style is Digits.FRACTION and key not in self.slots else -1
-            return Step("number", slot, least=field.width, most=field.width, high=10**field.width - 1)
+            return MatchStep("number", slot, least=field.width, most=field.width, high=10**field.width - 1)
         low, high = _RANGES.get(date.kind, _ONE_DIGIT)
         # A year is taken to have four digits even if it is not padded, as in Oozie's ${YEAR}${MONTH}.
         least, most = max(field.width, 4 if high == 9999 else 1), max(field.width, len(str(high)))
         slot = -1 if date.kind is _K.MILLISECOND and key in self.slots else self._slot(key)
-        return Step("number" if field.pad is Pad.ZERO else "spaced", slot, least=least, most=most, low=low, high=high)
+        has_zeros = field.pad is Pad.ZERO
+        return MatchStep("number" if has_zeros else "spaced", slot, least=least, most=most, low=low, high=high)
 
-    def _refuse_if_run_together(self, steps: list[Step], step: Step, segment: Segment) -> None:
+    def _refuse_if_run_together(self, steps: list[MatchStep], step: MatchStep, segment: Segment) -> None:
         if isinstance(segment, TextSegment):
             return
         span = segment.span if isinstance(segment, DateSegment) else segment.node.span

@@ -24,7 +24,7 @@ from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment
 
 
-class Survey(NamedTuple):
+class Coverage(NamedTuple):
     """Every row that was looked for, and which of them are missing."""
 
     rows: pa.Table
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
         return self.rows.filter(self.is_missing)
 
 
-def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str | None) -> Survey:
+def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str | None) -> Coverage:
     if done_flag is not None and not isinstance(done_flag, str):
         raise UsageError(f"done_flag must be a file's name, not {done_flag!r}")
     rows = _rows(runner, inputs)
@@ -45,7 +45,7 @@ def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str 
     [(parsed, escape, _)] = runner.outputs
     outline = outline_of(split(parsed.tree)) if escape == "path" and runner.columns.required else None
     [is_there] = find_present([Expected(paths, done_flag, outline)], where, runner.engine)
-    return Survey(rows, compute.invert(is_there))
+    return Coverage(rows, compute.invert(is_there))
 
 
 def _rows(runner: TemplateRunner, inputs: Inputs) -> pa.Table:

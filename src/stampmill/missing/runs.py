@@ -12,7 +12,7 @@ from pyarrow import compute
 from stampmill.errors import UsageError, shown, warn
 from stampmill.jobs.coordinator import CoordinatorPart, InputLogic
 from stampmill.jobs.model import JobFile, JobPart, Paths
-from stampmill.missing.paths import Survey
+from stampmill.missing.paths import Coverage
 from stampmill.missing.presence import Expected, Where, find_present
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.plans import TemplateGroup
@@ -67,7 +67,7 @@ class _Verdict(NamedTuple):
 
 def survey_runs(
     runs: Sequence[tuple[TemplateGroup, Schedule]], file: JobFile | None, where: Where, *, with_values: bool = False
-) -> Survey:
+) -> Coverage:
     """A row for each run. `with_values` adds the columns of the job's plan."""
     parts = [_part_of(group, file) for group, _ in runs]
     if file and not any(part.inputs or part.outputs for part in file.parts):
@@ -88,7 +88,7 @@ def survey_runs(
         columns |= {name: plan[name] for name in plan.column_names if with_values and name not in columns}
         tables.append(pa.table(columns))
     rows = pa.concat_tables(tables, promote_options="default")
-    return Survey(rows, compute.not_equal(rows["state"], DONE).combine_chunks())
+    return Coverage(rows, compute.not_equal(rows["state"], DONE).combine_chunks())
 
 
 def _instances_of(plan: pa.Table, part: JobPart) -> dict[str, _Instances]:

@@ -21,7 +21,7 @@ WALL_SLOT = 7
 _DEFAULT_DATE = (2000, 1, 1, 0, 0, 0, 0, 0)
 
 
-class Step(NamedTuple):
+class MatchStep(NamedTuple):
     """A stretch of the text. If an earlier step has filled its slot, it must find the same there."""
 
     kind: Literal["literal", "number", "spaced", "word", "run"]
@@ -37,7 +37,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    steps: tuple[Step, ...]
+    steps: tuple[MatchStep, ...]
     date_count: int
     slot_count: int
     names: tuple[tuple[int, str], ...] = ()  # the slots of variables, for messages
@@ -167,7 +167,7 @@ class _Search:
                 return
 
 
-def is_choice(step: Step) -> bool:
+def is_choice(step: MatchStep) -> bool:
     """Whether the step may end in several places."""
     return step.kind in ("word", "run") or (step.kind != "literal" and step.least < step.most)
 

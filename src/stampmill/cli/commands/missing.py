@@ -19,7 +19,7 @@ from stampmill.cli.terminal import is_terminal
 from stampmill.compiler.parsed import Parsed
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import InputFiles, destination
-from stampmill.missing.paths import Survey, survey
+from stampmill.missing.paths import Coverage, survey
 from stampmill.missing.presence import Where
 from stampmill.missing.runs import survey_runs
 from stampmill.records.inputs import Inputs, in_templates_zone
@@ -35,7 +35,7 @@ stampmill missing 's3://lake/orders/dt={at:%Y-%m-%d}' --from 2024-02-01 --to 202
 
 
 class _Outcome(NamedTuple):
-    survey: Survey
+    coverage: Coverage
     zone: Zone | None  # that in which the column `at` is shown, or None if there is no schedule
     series: list[str]  # the columns that tell apart the rows of one instant
     files: tuple[str, ...]
@@ -109,7 +109,7 @@ def _of_job(request: Request, where: Where, lines: list[Parsed]) -> _Outcome:
 
 
 def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
-    rows = outcome.survey.missing
+    rows = outcome.coverage.missing
     at = request.instants() if outcome.zone is None else rows["at"]
     if outcome.zone is not None:
         rows = rows.drop_columns("at")

@@ -36,7 +36,6 @@ class _Integer(_Number):
     __slots__ = ()
 
 
-_PLAIN = {str, _Number, _Integer, type(None)}
 _TYPES = {
     str: Type.TEXT,
     _Integer: Type.INT,
@@ -152,13 +151,8 @@ class Decoded:
         return value
 
     def column(self, name: str) -> pa.Array:
-        values = [fields.get(name) for fields in self._objects]
-        is_mixed = self._wanted[name]
-        if not is_mixed and all(map(_PLAIN.__contains__, map(type, values))):
-            with suppress(UnicodeError):
-                return pa.array(values, pa.string())
-        texts = []
-        for line, value in zip(self._lines, values, strict=True):
+        texts, is_mixed = [], self._wanted[name]
+        for line, value in zip(self._lines, (fields.get(name) for fields in self._objects), strict=True):
             try:
                 is_as_typed = isinstance(value, str) and not is_mixed
                 texts.append(None if value is None else checked_text(value if is_as_typed else _json(value)))

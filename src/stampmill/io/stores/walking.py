@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any
@@ -50,26 +50,26 @@ class Stores:
         place = folder = max(shared, store, key=len)
         if self._root is not None:
             self._check_root()
-            if not self._is_under_root(folder):
+            # The paths may spell the root out themselves.
+            if not folder.startswith(self._root) or (not _store_of(self._root) and self._exists(self._root * 2)):
                 place = self._root + folder[len(store) :]
-        walk = _Walk(self, wanted, folder, place)
-        if locate(place, self._filesystem).lists_whole_trees:
-            walk.take("", is_recursive=True)
-        else:
-            walk.visit("")
-        if not walk.has_listed:
-            if is_uri(place):
-                self._check_bucket(_store_of(place))
-            self.example = self.example or self._nearest_entry(place)
-        self.example = self.example or walk.example
-        yield pa.array(walk.entries, pa.string())
+        entries: list[str] = []
 
-    def _is_under_root(self, folder: str) -> bool:
-        """Whether the paths spell the root out themselves."""
-        assert self._root is not None
-        if not folder.startswith(self._root):
-            return False
-        return bool(_store_of(self._root)) or not self._exists(self._root + self._root)
+        def take(inner: str, *, is_recursive: bool) -> list[str]:
+            """The wanted paths call the top `folder`, and the filesystem calls it `place`."""
+            names = self.names_in(place + inner[len(folder) :], is_recursive=is_recursive)
+            entries.extend(found := [inner + name for name in names])
+            return found
+
+        if locate(place, self._filesystem).lists_whole_trees:
+            take(folder, is_recursive=True)
+        else:
+            _descend(folder, sorted(f"{path.rstrip('/')}/" for path in wanted), take)
+        with suppress(OSError):  # a role that is held to a prefix may not ask, and a bucket that refuses it is there
+            if not entries and is_uri(place) and not locate(_store_of(place), self._filesystem).is_folder():
+                raise DataError("there is no such bucket", file=shown_path(_store_of(place)))
+        self.example = self.example or (place + entries[-1][len(folder) :] if entries else self._nearest_entry(place))
+        yield pa.array(entries, pa.string())
 
     def _nearest_entry(self, folder: str) -> str | None:
         while len(folder) > len(self._root or _store_of(folder)):
@@ -89,11 +89,6 @@ class Stores:
         if self._root is not None and not self._exists(self._root):
             raise DataError("there is no such folder", file=shown_path(self._root))
 
-    def _check_bucket(self, bucket: str) -> None:
-        with suppress(OSError):  # a role that is held to a prefix may not ask, and a bucket that refuses it is there
-            if not locate(bucket, self._filesystem).is_folder():
-                raise DataError("there is no such bucket", file=shown_path(bucket))
-
     def names_in(self, folder: str, *, is_recursive: bool) -> list[str]:
         """The entries' paths from the folder. A folder's ends in a slash, and a broken link is left out."""
         location = locate(folder, self._filesystem)
@@ -106,9 +101,7 @@ class Stores:
 
 def _store_of(path: str) -> str:
     """`s3://bucket/`, `/`, or nothing for a relative path."""
-    found = _STORE.match(path)
-    assert found is not None
-    return found[0]
+    return str(_STORE.findall(path)[0])
 
 
 @contextmanager
@@ -119,53 +112,24 @@ def _reporting(name: str) -> Iterator[None]:
         raise DataError(f"cannot list the folder: {error}", file=shown_path(name)) from None
 
 
-class _Walk:
-    """One descent from a folder. The wanted paths call it `spelling`, and the filesystem calls it `place`."""
+def _descend(folder: str, wanted: list[str], take: Callable[..., list[str]]) -> bool:
+    """Lists what is needed of a folder, and says whether that was most of it. Each of `wanted` ends in a slash."""
 
-    def __init__(self, stores: Stores, wanted: list[str], spelling: str, place: str) -> None:
-        self._stores, self._wanted, self._spelling, self._place = stores, wanted, spelling, place
-        self.entries: list[str] = []
-        self.has_listed = False
-        self.example: str | None = None
+    def first_from(path: str) -> str:
+        return wanted[min(bisect_left(wanted, path), len(wanted) - 1)]
 
-    def visit(self, folder: str) -> bool:
-        """Lists what is needed of a folder, and says whether that was most of it."""
-        if self._is_wanted(folder):
-            self.take(folder, is_recursive=True)
-            return True
-        names = self.take(folder, is_recursive=False)
-        inner = sorted(folder + name for name in names if name.endswith("/"))
-        needed = [each for each in inner if self._is_wanted(each) or self._leads_on(each)]
-        if not needed:
-            return not inner
-        # One recursive listing is far quicker than one for each folder, if little of it is wasted.
-        is_dense = self.visit(needed.pop(len(needed) // 2)) and 2 * (len(needed) + 1) > len(inner)
-        if not (is_dense and len(needed) > _FEW_FOLDERS and self._take_all(folder)):
-            for each in needed:
-                self.visit(each)
-        return is_dense
-
-    def _take_all(self, folder: str) -> bool:
-        try:
-            self.take(folder, is_recursive=True)
-        except DataError:  # the fault may be in a folder that is not needed
-            return False
+    if first_from(folder) == folder:
+        take(folder, is_recursive=True)
         return True
-
-    def take(self, folder: str, *, is_recursive: bool) -> list[str]:
-        names = self._stores.names_in(self._place + folder, is_recursive=is_recursive)
-        self.entries += map((self._spelling + folder).__add__, names)
-        if names:
-            self.has_listed, self.example = True, self._place + folder + min(names)
-        return names
-
-    def _is_wanted(self, folder: str) -> bool:
-        path = self._spelling + folder
-        return bool(folder) and (self._first_from(path[:-1]) == path[:-1] or self._first_from(path) == path)
-
-    def _leads_on(self, folder: str) -> bool:
-        return self._first_from(self._spelling + folder).startswith(self._spelling + folder)
-
-    def _first_from(self, path: str) -> str:
-        index = bisect_left(self._wanted, path)
-        return self._wanted[index] if index < len(self._wanted) else ""
+    inner = sorted(path for path in take(folder, is_recursive=False) if path.endswith("/"))
+    if not (needed := [path for path in inner if first_from(path).startswith(path)]):
+        return not inner
+    # One recursive listing is far quicker than one for each folder, if little of it is wasted.
+    is_dense = _descend(needed.pop(len(needed) // 2), wanted, take) and 2 * (len(needed) + 1) > len(inner)
+    if is_dense and len(needed) > _FEW_FOLDERS:
+        with suppress(DataError):  # the fault may be in a folder that is not needed
+            take(folder, is_recursive=True)
+            return True
+    for path in needed:
+        _descend(path, wanted, take)
+    return is_dense
