@@ -56,22 +56,12 @@ def trimmed(source: Source) -> Source:
 
 
 def read_xml(path: Path, span: Span | None = None) -> Element:
-    """A file's root element. `span` is the place that names the file."""
+    """A file's root element, read in the encoding that it declares. `span` is the place that names the file."""
     return parse_xml(read_bytes(path, span), str(path))
 
 
 def parse_xml(data: bytes, name: str) -> Element:
-    """The root element of a document, in the encoding that it declares."""
     return _Reader(data, name).root()
-
-
-def root_tag(data: bytes, name: str) -> Element:
-    """The root element without its content, which is not read."""
-    try:
-        return _RootReader(data, name).root()
-    except _RootFound as found:
-        root: Element = found.args[0]
-        return root
 
 
 class _Reader:
@@ -149,13 +139,3 @@ class _Reader:
     def _end(self, _: str) -> None:
         element, texts = self._open.pop()
         element.text = Source("".join(texts), self._name, element.text.first_line, element.text.first_column)
-
-
-class _RootFound(Exception):
-    pass
-
-
-class _RootReader(_Reader):
-    def _start(self, name: str, attributes: dict[str, str]) -> None:
-        super()._start(name, attributes)
-        raise _RootFound(self._open[-1][0])
