@@ -32,7 +32,7 @@ _PAST_INTEGERS = float(1 << 63)
 def _decimal_arithmetic(symbol: str, left: str | int, right: str | int) -> str:
     try:
         with localcontext(Context(prec=28)):
-            return cell_text(_ON_DECIMALS[symbol](Decimal(left), Decimal(right)))
+            return str(cell_text(_ON_DECIMALS[symbol](Decimal(left), Decimal(right))))
     except DecimalException:
         raise DataError("division by zero" if not Decimal(right) else "the decimal is out of range") from None
 
