@@ -155,7 +155,7 @@ cdef int nameless_segments(const uint8_t* text, int32_t length) noexcept nogil:
 
 
 cdef class Passes(Kernel):
-    """`rule` has the fields of stampmill.ops.text.Rule."""
+    """`rule` has the fields of stampmill.ops.text.Constraint."""
 
     cdef uint8_t verdicts[256]  # by code point
     cdef uint8_t pairs[128][16]  # a bit for each second character

@@ -25,6 +25,7 @@ from stampmill.dialects.common.sources import files_read
 from stampmill.errors import Error, MaskingWarning, UsageError, shown
 from stampmill.job import Job, LoadedJob
 from stampmill.jobs.model import JobFile, UnopenedWarning
+from stampmill.records.inputs import Inputs
 from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.template import Template
 from stampmill.time.moments import When
@@ -32,6 +33,7 @@ from stampmill.time.moments import When
 INVALID_TEMPLATE = Rule("invalid-template")
 _BYTES_SEARCHED = 1 << 16  # of a file that is no job, for a placeholder
 _MOST_NAMED = 10  # of the files in one list
+_Cut = tuple[When | None, When | None]
 
 
 def check(
@@ -53,14 +55,9 @@ def check(
         raise UsageError(f"{shown(folder)} is not a folder", hint="for one file, use load_job or compile_file")
     ignored, shared = checked_rules(ignore), Options(dialect, **options)
     shared.settings = replace(shared.settings, shares_options=True)
-
-    def check_one(loaded: Loaded, subject: Template | Job) -> Findings:
-        first, last = (start, end) if loaded.has_schedule else (None, None)
-        return subject.check(start=first, end=last, ignore=ignored)
-
     search = Search(shared)
     search.add_folder(os.fspath(folder))
-    return search.report(lambda loaded: loaded.findings(check_one, ignored), Findings())
+    return search.report(lambda loaded: loaded.findings(Inputs(), ignored, loaded.cut(start, end)), Findings())
 
 
 class Loaded(NamedTuple):
@@ -72,12 +69,19 @@ class Loaded(NamedTuple):
     name: str | None = None
     files_read: frozenset[str] = frozenset()  # their real paths, even if it then failed
 
-    @property
-    def has_schedule(self) -> bool:
-        return isinstance(self.subject, LoadedJob) and any(part.schedule for part in self.subject.parts.values())
+    def cut(self, start: When | None, end: When | None) -> _Cut:
+        """Among several things to check, a start and an end apply only to the jobs that have a schedule."""
+        has_schedule = isinstance(self.subject, LoadedJob) and any(job.schedule for job in self.subject.parts.values())
+        return (start, end) if has_schedule else (None, None)
 
-    def findings(self, check: Callable[[Loaded, Template | Job], Findings], ignored: frozenset[str]) -> Findings:
-        found = Findings([self.subject]) if isinstance(self.subject, Finding) else check(self, self.subject)
+    def findings(self, inputs: Inputs, ignored: frozenset[str], cut: _Cut, windows: Iterable[str] = ()) -> Findings:
+        if isinstance(self.subject, Finding):
+            found = Findings([self.subject])
+        elif isinstance(self.subject, Template):
+            found = self.subject.check_inputs(inputs, ignored)
+        else:
+            rows = inputs.records, inputs.at, inputs.at_format, inputs.at_unit, inputs.tz_column, inputs.threads
+            found = self.subject.check(*rows, start=cut[0], end=cut[1], windows=windows, ignore=ignored)
         placed = (replace(each, name=each.name or self.name, file=each.file or self.file) for each in found)
         return Findings((each for each in placed if each.rule not in ignored), found.notes)
 
@@ -100,10 +104,9 @@ def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | Non
 class Search:
     """The jobs and scripts that were found in folders, and not named."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, named: Iterable[Loaded] = ()) -> None:
         self.loaded: dict[str, Loaded] = {}
-        self.named_files: set[str] = set()  # the real paths of the files that are checked besides
-        self._options = options
+        self._options, self._named = options, named
         self._roles: dict[str, Role] = {}
         self._notes: list[str] = []
         self._paths: list[str] = []  # of all the files in the folders
@@ -149,7 +152,7 @@ class Search:
 
     def _passed_over(self) -> list[str]:
         """A note for each suffix on the files that have placeholders, though no job or script reads them."""
-        read = self.named_files.union(*(each.files_read for each in self.loaded.values()))
+        read = {path for each in (*self._named, *self.loaded.values()) for path in each.files_read}
         by_suffix: dict[str, list[str]] = {}
         for path in dict.fromkeys(self._paths):
             if os.path.realpath(path) not in read and _has_placeholders(path):

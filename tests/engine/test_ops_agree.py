@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from random_trees import SEEDS, UPPER, random_case
 from stampmill.compiler import build
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Function, Type
 from twins import agreed, from_tree, listed, mostly_values
 
@@ -30,7 +30,7 @@ def expanded(tree, records):
 ALPHABET = "ab./\\-*' \t\x85é\u0301数\u2019\U0001f600"
 ascii_sets = st.frozensets(st.sampled_from("ab./-*' \t"), max_size=2)
 rules = st.builds(
-    Rule,
+    Constraint,
     st.frozensets(st.sampled_from("b/\\' \t\x85"), max_size=2),
     st.frozensets(st.sampled_from(["--", "*/", "aa", "bb", "a-"]), max_size=3),
     ascii_sets,
@@ -52,7 +52,7 @@ def test_rules(rule, values, repeats):
 @pytest.mark.parametrize("place", [0, 1, 15, 16, 255, 256, 300])
 @pytest.mark.parametrize("bad", ["..", "a/..", "a--", "'", "é\u2019", "", "x" * 15 + "--", "x" * 31 + "'"])
 def test_one_bad_value_among_plain_ones(place, bad):
-    rule = Rule(frozenset("'"), frozenset(["--"]), segments=frozenset([".."]), empty=True, symbols=True)
+    rule = Constraint(frozenset("'"), frozenset(["--"]), segments=frozenset([".."]), empty=True, symbols=True)
     values = ["eu-west.1"] * 600
     values[place] = bad
     tree = build.printed(build.passes(build.column("a"), rule))

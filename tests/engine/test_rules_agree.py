@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stampmill.compiler import build
-from stampmill.ops.text import CONTROLS, Nameless, Rule
+from stampmill.ops.text import CONTROLS, Constraint, Nameless
 from twins import agreed, from_tree, listed
 
 
@@ -20,7 +20,7 @@ def verdicts(rule, values):
 def test_every_short_path(position):
     values = ["".join(letters) for size in range(6) for letters in itertools.product("a./\\ :", repeat=size)]
     values += [root + value for root in ("s3://", "a/b://", ". ://") for value in values[:300]]
-    assert set(verdicts(Rule(nameless=position), values)) == {True, False}
+    assert set(verdicts(Constraint(nameless=position), values)) == {True, False}
 
 
 @pytest.mark.parametrize(
@@ -40,17 +40,17 @@ def test_every_short_path(position):
 )
 def test_one_value_among_plain_ones(value, positions):
     for position in Nameless:
-        passed = verdicts(Rule(nameless=position), ["eu-west"] * 300 + [value] + ["a.b/c"] * 300)
+        passed = verdicts(Constraint(nameless=position), ["eu-west"] * 300 + [value] + ["a.b/c"] * 300)
         assert [row for row, is_passed in enumerate(passed) if not is_passed] == [300] * bool(position & positions)
 
 
 def test_options():
     values = ["-r", "--force", "-Z", "-", "--", "-1", "-.5", "a-b", "---a", "-é", "-[", "", "r"]
-    assert verdicts(Rule(options=True), values) == [False] * 3 + [True] * 10
+    assert verdicts(Constraint(options=True), values) == [False] * 3 + [True] * 10
 
 
 rules = st.builds(
-    Rule,
+    Constraint,
     characters=st.frozensets(st.sampled_from("*/ "), max_size=1),
     pairs=st.frozensets(st.sampled_from(["--", "*/", "a-"])),
     last=st.frozensets(st.sampled_from("-/")),
@@ -72,7 +72,9 @@ BEYOND_ASCII = [chr(code) for code in range(128, 0x3100)] + list("数\ufeff\U000
 
 
 @pytest.mark.parametrize(
-    "rule", [Rule(CONTROLS, nameless=31), Rule(symbols=True), Rule(frozenset("é"))], ids=["blanks", "symbols", "é"]
+    "rule",
+    [Constraint(CONTROLS, nameless=31), Constraint(symbols=True), Constraint(frozenset("é"))],
+    ids=["blanks", "symbols", "é"],
 )
 def test_each_character_beyond_ascii(rule):
     values = [f"é/{character}" if ord(character) % 2 else character for character in BEYOND_ASCII]
@@ -83,11 +85,11 @@ def test_each_character_beyond_ascii(rule):
 def test_one_blank_at_each_place_in_a_block(blank):
     for shift in range(0, 70, 3):
         values = ["x" * (shift + 1), blank, *["東京はé"] * 300]
-        assert verdicts(Rule(CONTROLS, nameless=Nameless.WHOLE), values) == [True, False] + [True] * 300
+        assert verdicts(Constraint(CONTROLS, nameless=Nameless.WHOLE), values) == [True, False] + [True] * 300
 
 
 @pytest.mark.parametrize("value", ["*", "a//b", ""])
 def test_one_refused_value_at_each_place_in_a_long_block(value):
-    rule = Rule(frozenset("*"), empty=True, nameless=Nameless.INNER)
+    rule = Constraint(frozenset("*"), empty=True, nameless=Nameless.INNER)
     for shift in range(1, 140):
         assert verdicts(rule, ["x" * shift, value, *["eu-west"] * 300]) == [True, False] + [True] * 300

@@ -12,7 +12,7 @@ from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.matching import Layout, Step
 from stampmill.ops.strings import CASES
 from stampmill.ops.table import Op
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Function, Type
 from stampmill.time.patterns import JAVA, STRFTIME
 from stampmill.time.patterns.fields import WALL_VALUES
@@ -133,7 +133,7 @@ class Trees:
                 lambda: build.negation(sub(Type.BOOL)),
                 lambda: build.is_null(sub(Type.ANY), cells_too=pick([True, False])),
                 lambda: build.succeeds(integer()),
-                lambda: build.passes(text(), Rule(frozenset(" "))),
+                lambda: build.passes(text(), Constraint(frozenset(" "))),
                 lambda: build.has_shape(text(), pick(["000", "0.0", ""])),
                 lambda: build.make(Op.IS_TYPE, Type.BOOL, [sub(Type.ANY)], pick([Type.TEXT, Type.INT, Type.OBJECT])),
             ],

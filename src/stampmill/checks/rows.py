@@ -20,7 +20,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.engine import EngineName
 from stampmill.errors import Error
-from stampmill.records.inputs import Inputs
+from stampmill.records.inputs import Inputs, OnError
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.pieces import int64_array
 from stampmill.schedules.schedule import Schedule
@@ -151,16 +151,9 @@ class ExpandedTemplate(Outline):
         vars(self).pop("texts", None)
         vars(self).pop("instants", None)
 
-    def probe(self, tree: Node) -> pa.ChunkedArray:
-        """Another text for the same rows, in the template's zone."""
-        return self.rows.expand(Parsed(tree, self.parsed.dialect, self.parsed.zone))
-
-    def numbers(self, tree: Node) -> pa.Int64Array:
-        return self.probe(build.number(tree)).cast(pa.int64()).combine_chunks()
-
-    def numbers_or_nulls(self, tree: Node) -> pa.Int64Array:
-        """A part of a template may fail in the rows that do not take its branch. Those rows give null."""
-        rows = Rows(replace(self.rows.inputs, on_error="null"), self.rows.engine, self.rows.note)
+    def numbers(self, tree: Node, on_error: OnError = "raise") -> pa.Int64Array:
+        """Another value for the same rows, in the template's zone."""
+        rows = Rows(replace(self.rows.inputs, on_error=on_error), self.rows.engine, self.note)
         texts = rows.expand(Parsed(build.number(tree), self.parsed.dialect, self.parsed.zone))
         return texts.cast(pa.int64()).combine_chunks()
 
@@ -168,7 +161,7 @@ class ExpandedTemplate(Outline):
         """A text for each row that differs whenever one of the cells does."""
         cells = [build.or_else(column, build.EMPTY, cells_too=True) for column in columns]
         sized = (part for cell in cells for part in (build.number(build.length(cell)), ":", cell))
-        return self.probe(build.concat(sized))
+        return self.rows.expand(Parsed(build.concat(sized), self.parsed.dialect, self.parsed.zone))
 
     @cached_property
     def instants(self) -> pa.Int64Array:

@@ -44,7 +44,7 @@ def find_skipped_dates(template: ExpandedTemplate) -> Iterator[Finding]:
         nodes = postorder([fields[0].instant])
         if any(node.op is Op.INDEX for node in nodes) or not any(node.op is Op.AT for node in nodes):
             continue
-        days = series.ordered(template.numbers_or_nulls(_day(fields[0].instant, fields[0].zone)))
+        days = _days(template, series, fields[0].instant, fields[0].zone)
         count, examples = _missed_by_24_hours(template, fields[0], series, days) if is_steady(nodes) else (0, [])
         if not count:
             count, examples = _leapt_over(template, series, days, steadily=is_steady(nodes))
@@ -79,8 +79,9 @@ def _is_dense(template: ExpandedTemplate) -> bool:
     return bool(len(times) > _MOST_RUNS_A_DAY * ((times[-1].as_py() - times[0].as_py()) // DAY + 1))
 
 
-def _day(instant: Node, zone: Node) -> Node:
-    return build.arith("floor_div", dates.wall(instant, zone), const(DAY))
+def _days(template: ExpandedTemplate, series: Series, instant: Node, zone: Node) -> pa.Array:
+    """A date may fail in the rows that do not take its branch of the template. Those rows give null."""
+    return series.ordered(template.numbers(build.arith("floor_div", dates.wall(instant, zone), const(DAY)), "null"))
 
 
 def _date(day: pa.Int64Scalar, later: int = 0) -> str:
@@ -100,7 +101,7 @@ def _missed_by_24_hours(
     [instant] = rewrite([field.instant], by_calendar)
     if instant is field.instant:
         return 0, []
-    meant = series.ordered(template.numbers_or_nulls(_day(instant, field.zone)))
+    meant = _days(template, series, instant, field.zone)
     missed = where(compute.invert(series.is_among(meant, days)))
     examples = [
         f"no run gives {_date(meant[position])}: {template.label(series.row(position))} gives {_date(days[position])}"

@@ -18,7 +18,7 @@ from stampmill.ops import numbers, semantics
 from stampmill.ops.semantics import Complaint
 from stampmill.ops.shortcuts import PlainNumber
 from stampmill.ops.table import Op, Trait
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Failure, Function, Instant, Type, checked_text, too_long, type_of
 from stampmill.time.patterns import Pattern
 
@@ -460,7 +460,7 @@ def has_shape(text: Node, shape: str) -> Node:
     return make(Op.HAS_SHAPE, Type.BOOL, [typed(text, Type.TEXT)], shape)
 
 
-def passes(text: Node, rule: Rule) -> Node:
+def passes(text: Node, rule: Constraint) -> Node:
     return make(Op.PASSES, Type.BOOL, [typed(text, Type.TEXT)], rule)
 
 

@@ -81,7 +81,7 @@ class Op(Enum):
     LENGTH = "length", _T.STRICT  # text
     FIND = "find", _T.STRICT  # text, part; whether to find the last
     HAS_SHAPE = "has_shape", _T.STRICT  # text; the shape
-    PASSES = "passes", _T.STRICT  # text; a Rule
+    PASSES = "passes", _T.STRICT  # text; a Constraint
     ESCAPE = "escape", _T.STRICT | _T.MAKES_TEXT | _T.CONVERTS  # text; Escapes
     CASE = "case", _REWRITE  # text; a Case
     STRIP = "strip", _T.STRICT | _T.DECLINES  # text, characters; Sides

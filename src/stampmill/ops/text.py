@@ -53,7 +53,7 @@ def is_word_character(character: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Constraint:
     """What a text may not hold."""
 
     characters: frozenset[str] = frozenset()  # below U+0100
@@ -66,7 +66,7 @@ class Rule:
     nameless: int = 0  # flags of Nameless; an empty text is judged by `empty` alone
     options: bool = False  # one or two hyphens and an ASCII letter, at the start
 
-    def __or__(self, other: Rule) -> Rule:
+    def __or__(self, other: Constraint) -> Constraint:
         return _union(self, other)
 
     def __str__(self) -> str:
@@ -101,8 +101,8 @@ class Rule:
 
 
 @lru_cache(maxsize=1024)
-def _union(one: Rule, other: Rule) -> Rule:
-    return Rule(*(getattr(one, field.name) | getattr(other, field.name) for field in fields(one)))
+def _union(one: Constraint, other: Constraint) -> Constraint:
+    return Constraint(*(getattr(one, field.name) | getattr(other, field.name) for field in fields(one)))
 
 
 @dataclass(frozen=True, slots=True)

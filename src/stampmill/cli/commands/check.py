@@ -17,7 +17,7 @@ from stampmill.cli.options import OUTPUT, REPORT, TEMPLATES, command, dialect_op
 from stampmill.cli.request import KEEP, ROWS, Request, ScheduleOptions
 from stampmill.cli.subject import NAMED_TEMPLATES, TEMPLATE_COLUMN, Subject
 from stampmill.cli.terminal import show
-from stampmill.compiler.diagnostics import Finding, Findings
+from stampmill.compiler.diagnostics import Findings
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import DataError, UsageError
 from stampmill.folder_check import Loaded, Search, load
@@ -65,57 +65,53 @@ def check(format: str, **given: Any) -> None:
 
 
 def _checked(given: dict[str, Any]) -> Findings:
-    ignored, windows, arguments = checked_rules(given["ignore"]), given["windows"], given["arguments"]
-    folders = [] if given["changed"] else list(filter(os.path.isdir, arguments))
+    ignored, cut = checked_rules(given["ignore"]), ScheduleOptions(given).window
+    request, named, search = _targets(given)
+    loaded = [*named, *search.loaded.values()]
+    if given["windows"] and all(isinstance(each.subject, Template) for each in loaded):
+        raise click.UsageError("--window needs named templates: give -t, or a job")
+    broken = {each.name for each in named}  # of -t, only a template that does not compile is loaded under its name
+    windows = [each for each in given["windows"] if broken.isdisjoint(map(str.strip, each.split(",")))]
+    inputs, is_alone = _read_inputs(request, loaded), len(named) == 1 and not search.loaded
+
+    def findings_of(one: Loaded, inputs: Inputs = inputs) -> Findings:
+        if request.times.cron:  # its meaning depends on the templates' dialect
+            inputs = replace(inputs, at=request.schedule(each for each in one.sources if isinstance(each, Parsed)))
+        return one.findings(inputs, ignored, cut if is_alone else one.cut(*cut), windows)
+
+    report = Findings()
+    of_column = list(_of_template_column(request.subject, inputs))
+    for one, own_inputs in [*((each, inputs) for each in named), *of_column]:
+        report += (found := findings_of(one, own_inputs))
+        report.notes += [f"{one.file}: {note}" if one.file and not is_alone else note for note in found.notes]
+    loaded += (one for one, _ in of_column)
+    if not given["changed"] and all(each.sources for each in loaded):
+        request.subject.refuse_misspelt_variables(source for each in loaded for source in each.sources)
+    return search.report(findings_of, Findings(report, report.notes), has_records=inputs.records is not None)
+
+
+def _targets(given: dict[str, Any]) -> tuple[Request, list[Loaded], Search]:
+    """The options that all share, what was named, and what was found in folders."""
+    arguments = () if given["changed"] else given["arguments"]
+    folders = list(filter(os.path.isdir, arguments))
     is_search = bool(folders or given["changed"])
-    others = [] if given["changed"] else [each for each in arguments if each not in folders]
-    targets: list[tuple[str, Any]] = [(kind_of(each, given["dialect"]), each) for each in others]
-    targets += [("file", file) for file in given["files"]]
-    targets += [(name, value) for name in ("templates", "template_column", "named_job") if (value := given.pop(name))]
-    if not (targets or is_search):
+    ways: list[tuple[str, Any]] = [(kind_of(each, given["dialect"]), each) for each in arguments if each not in folders]
+    ways += [("file", file) for file in given["files"]]
+    ways += [(name, value) for name in ("templates", "template_column", "named_job") if (value := given.pop(name))]
+    if not (ways or is_search):
         raise click.UsageError("give something to check: a template's text, a file, a job, or -t")
-    # Without a rule, --from and --to cut the jobs' own schedules, and are nothing to the other things to check.
-    start, end = ScheduleOptions(given).window
-    if (start or end) and (is_search or any(field in ("job", "named_job") for field, _ in targets)):
-        given |= {"start": None, "end": None}
-    is_shared = is_search or len(targets) > 1
-    request = Request(given | {"shares_options": True, "template_column": dict(targets).get("template_column")})
-    subjects = [Request(given | {field: target, "shares_options": is_shared}).subject for field, target in targets]
-    if given["each_to"] is not None:
-        subjects.append(Request(request.subject.for_each_to(given["each_to"])).subject)
-    search = Search(request.subject.options)
+    if not ScheduleOptions(given).has_rule and (is_search or any(way in ("job", "named_job") for way, _ in ways)):
+        given = given | {"start": None, "end": None}  # they cut the jobs' own schedules, and make none
+    request = Request(given | {"shares_options": True, "template_column": dict(ways).get("template_column")})
+    own = [given | {way: target, "shares_options": is_search or len(ways) > 1} for way, target in ways]
+    own += [] if given["each_to"] is None else [request.subject.for_each_to(given["each_to"])]
+    named = [each for options in own for each in _loaded(Request(options).subject)]
+    search = Search(request.subject.options, named)
     for folder in folders:
         search.add_folder(folder)
     if given["changed"]:
-        search.add_changed(arguments)
-    named = [each for subject in subjects for each in _loaded(subject)]
-    search.named_files.update(*(each.files_read for each in named))
-    everything = [*named, *search.loaded.values()]
-    if windows and all(isinstance(each.subject, Template) for each in everything):
-        raise click.UsageError("--window needs named templates: give -t, or a job")
-    inputs = _read_inputs(request, everything)
-    broken = {each.name for each in named}  # of -t, only a template that does not compile is loaded under its name
-
-    def check_one(inputs: Inputs, loaded: Loaded, subject: Template | Job) -> Findings:
-        if request.times.cron:  # its meaning depends on the templates' dialect
-            inputs = replace(inputs, at=request.schedule(each for each in loaded.sources if isinstance(each, Parsed)))
-        if isinstance(subject, Template):
-            return subject.check_inputs(inputs, ignored)
-        first, last = (start, end) if loaded.has_schedule or not is_shared else (None, None)
-        own = [each for each in windows if broken.isdisjoint(map(str.strip, each.split(",")))]
-        rows = inputs.records, inputs.at, inputs.at_format, inputs.at_unit, inputs.tz_column, inputs.threads
-        return subject.check(*rows, start=first, end=last, windows=own, ignore=ignored)
-
-    checks = [*((each, inputs) for each in named), *_of_template_column(request.subject, inputs)]
-    findings, notes = list[Finding](), list[str]()
-    for loaded, own_inputs in checks:
-        findings += (found := loaded.findings(partial(check_one, own_inputs), ignored))
-        notes += [f"{loaded.file}: {note}" if loaded.file and is_shared else note for note in found.notes]
-    everything += (each for each, _ in checks[len(named) :])
-    if not given["changed"] and all(each.sources for each in everything):
-        request.subject.refuse_misspelt_variables(source for each in everything for source in each.sources)
-    check_found = partial(Loaded.findings, check=partial(check_one, inputs), ignored=ignored)
-    return search.report(check_found, Findings(findings, notes), has_records=inputs.records is not None)
+        search.add_changed(given["arguments"])
+    return request, named, search
 
 
 def _loaded(subject: Subject) -> Iterator[Loaded]:

@@ -29,7 +29,7 @@ from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span
 from stampmill.ops.table import Op, Trait
-from stampmill.ops.text import Escapes, Nameless, Rule
+from stampmill.ops.text import Constraint, Escapes, Nameless
 from stampmill.ops.values import Type
 
 EscapeMode = Literal["guard", "sql", "hive", "shell", "path", "none"]
@@ -43,10 +43,10 @@ _IN_QUOTES = {
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
 }
 _HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in "".join(map(chr, range(1, 32))) + "\"#%'*/:=?\\\x7f{[]^"})
-_NO_MINUS = Demand(Rule(first=frozenset("-")), "statement")
+_NO_MINUS = Demand(Constraint(first=frozenset("-")), "statement")
 _UNQUOTED = frozenset([PATH, WORD, COMMAND])
-_NO_OPTION = Demand(Rule(options=True), "command")
-_NO_SPACE = Demand(Rule(frozenset(" ")), "path")
+_NO_OPTION = Demand(Constraint(options=True), "command")
+_NO_SPACE = Demand(Constraint(frozenset(" ")), "path")
 # How much of a record can show in a node's value. _SPACES is a padded number, or the row's time with a space or a sign.
 _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
 
@@ -56,7 +56,7 @@ class Language:
     """How a language reads the text around a placeholder, and what it takes for one word."""
 
     readings: tuple[re.Pattern[str], ...] = places.ANY_LANGUAGE
-    word: Rule = ONE_WORD
+    word: Constraint = ONE_WORD
     has_paths: bool = True  # whether text with no white space or quote is a path or a name
     escapes: Escapes | None = None  # for a text that is itself quoted: applied to all of it last, under every mode
 
@@ -207,7 +207,7 @@ class Guard:
         around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
         if mode == "path":
             is_alone = rules.segment_around(place) == ("", "")
-            segment = Rule(segments=frozenset("."), nameless=Nameless.WHOLE * is_alone)
+            segment = Constraint(segments=frozenset("."), nameless=Nameless.WHOLE * is_alone)
             demands = [Demand(rules.in_path_or_name(place) | segment, "path")]
             # Percent-encoding disarms globs, but leaves spaces, `;` and `$`, which matter unless all is one path.
             demands += [one._replace(rule=replace(one.rule, characters=one.rule.characters - GLOB)) for one in further]
@@ -218,7 +218,9 @@ class Guard:
             rule = rules.rule_before_escapes(mode, escapes, place)
             return build.escape(checked(value, Demand(rule, "quoted text"), *further, span=span), escapes, span)
         if mode == "shell" and contexts - {PATH} == {WORD} and not place.left.endswith(("\\", "$")):
-            rule = rules.rule_for(contexts - {WORD}, place, language.word) | Rule(rules.UNESCAPABLE, segments=PARENT)
+            rule = rules.rule_for(contexts - {WORD}, place, language.word) | Constraint(
+                rules.UNESCAPABLE, segments=PARENT
+            )
             value = checked(value, Demand(rule, "command"), *further, span=span)
             quoted = build.concat(["'", build.escape(value, _IN_QUOTES["shell", "'"], span), "'"])
             return build.select(build.passes(value, replace(language.word, pairs=frozenset())), value, quoted)

@@ -13,7 +13,7 @@ from stampmill.compiler.tree import Node
 from stampmill.errors import Span
 from stampmill.ops.semantics import Complaint
 from stampmill.ops.table import Op
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 
 _HINT = (
     "set escape (--escape) to sql, hive, shell or path to escape what can be escaped, "
@@ -22,7 +22,7 @@ _HINT = (
 
 
 class Demand(NamedTuple):
-    rule: Rule
+    rule: Constraint
     around: str  # what a value that breaks it could change
     subject: str = "the value"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stampmill.compiler.guard import places
 from stampmill.compiler.guard.places import COMMAND, PATH, PLACEHOLDER, QUOTES, Place
-from stampmill.ops.text import CONTROLS, Nameless, Rule, is_nameless
+from stampmill.ops.text import CONTROLS, Constraint, Nameless, is_nameless
 
 GLOB = frozenset("*?[]{}")  # Hadoop expands these itself, so quotes do not disarm them
 PARENT = frozenset([".."])
@@ -85,12 +85,12 @@ class PathWord(NamedTuple):
         """Whether blank text here would name the parent folder. A root may be left out on purpose."""
         return self.needs_a_value and not self.is_at_root
 
-    def rule(self) -> Rule:
+    def rule(self) -> Constraint:
         """What one value must satisfy. `segment_rule` adds what depends on the values and dots next to it."""
         characters = CONTROLS | GLOB | frozenset("/" * ("=" in self.before))
-        return Rule(characters, segments=PARENT, empty=self.before.endswith("="), nameless=Nameless.INNER)
+        return Constraint(characters, segments=PARENT, empty=self.before.endswith("="), nameless=Nameless.INNER)
 
-    def segment_rule(self) -> Rule:
+    def segment_rule(self) -> Constraint:
         """What keeps every segment named, for the text that stands between `left` and `right`."""
         starts, ends = not self.before, not self.after
         nameless = Nameless.INNER
@@ -100,7 +100,7 @@ class PathWord(NamedTuple):
             nameless |= Nameless.ROOT | (Nameless.FIRST if starts else 0)
         if ends and self.right:
             nameless |= Nameless.LAST
-        return Rule(empty=starts and ends, nameless=nameless)
+        return Constraint(empty=starts and ends, nameless=nameless)
 
 
 @lru_cache(maxsize=1024)

@@ -10,11 +10,11 @@ from operator import or_
 from stampmill.compiler.guard import places
 from stampmill.compiler.guard.paths import PARENT
 from stampmill.compiler.guard.places import BLOCK_COMMENT, COMMAND, DOCUMENT, PATH, PLACEHOLDER, QUOTES, WORD, Place
-from stampmill.ops.text import CONTROLS, Escapes, Rule
+from stampmill.ops.text import CONTROLS, Constraint, Escapes
 
 _ASCII = frozenset(map(chr, range(128)))
 _WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_.,:/=+@%-")
-ONE_WORD = Rule(_ASCII - _WORD_CHARACTERS, frozenset(["--"]), segments=PARENT, empty=True, symbols=True)
+ONE_WORD = Constraint(_ASCII - _WORD_CHARACTERS, frozenset(["--"]), segments=PARENT, empty=True, symbols=True)
 UNESCAPABLE = CONTROLS - frozenset("\t\n\r")
 EMPTY_SEGMENT = "the placeholder gives blank text, which leaves a segment of a path empty"
 OPTIONAL_SEGMENT_HINT = "give it a value or a default that is not blank, or move the slash into the branch that has one"
@@ -26,7 +26,7 @@ def segment_around(place: Place) -> tuple[str, str]:
     return _SEGMENT_END.split(place.left)[-1], _SEGMENT_END.split(place.right, maxsplit=1)[0]
 
 
-def rule_for(contexts: frozenset[str], place: Place, word: Rule) -> Rule:
+def rule_for(contexts: frozenset[str], place: Place, word: Constraint) -> Constraint:
     rules = [_by_neighbours(place)]
     for context in sorted(contexts):
         if context == PATH:
@@ -34,45 +34,45 @@ def rule_for(contexts: frozenset[str], place: Place, word: Rule) -> Rule:
         elif context in (WORD, COMMAND):
             rules += [word, _beside_comment_marks(place)]
         elif context == BLOCK_COMMENT:
-            rules += [Rule(pairs=frozenset(["*/"])), _beside_comment_marks(place)]
+            rules += [Constraint(pairs=frozenset(["*/"])), _beside_comment_marks(place)]
         else:
             special = {"'": "'", '"': '"$`', DOCUMENT: "$`"}[context]
-            rules.append(Rule(CONTROLS | frozenset("\\" + special + place.inner_quote)))
+            rules.append(Constraint(CONTROLS | frozenset("\\" + special + place.inner_quote)))
     return reduce(or_, rules)
 
 
-def in_path_or_name(place: Place) -> Rule:
+def in_path_or_name(place: Place) -> Constraint:
     left, right = segment_around(place)
     is_alone = left.endswith("=") or not left + right
     is_partition = "=" in left and not (left.startswith("-") and left == place.left)  # --dir=... is an option
-    return Rule(CONTROLS | {"/"} if is_partition else CONTROLS, segments=PARENT, empty=is_alone)
+    return Constraint(CONTROLS | {"/"} if is_partition else CONTROLS, segments=PARENT, empty=is_alone)
 
 
-def _beside_comment_marks(place: Place) -> Rule:
+def _beside_comment_marks(place: Place) -> Constraint:
     """A value can also complete a `--` or a `/*`."""
     first = {"-": "-", "/": "*", "*": "/"}.get(place.left[-1:], "")
     last = {"-": "-", PLACEHOLDER: "-", "*": "/"}.get(place.right[:1], "")
-    return Rule(first=frozenset(first), last=frozenset(last))
+    return Constraint(first=frozenset(first), last=frozenset(last))
 
 
-def _by_neighbours(place: Place) -> Rule:
+def _by_neighbours(place: Place) -> Constraint:
     """After a backslash, what follows the placeholder would be escaped; after `$`, a bracket starts a substitution."""
     is_in_quotes = not place.contexts.isdisjoint(QUOTES)
     after_backslash = (len(place.left) - len(place.left.rstrip("\\"))) % 2 == 1
-    return Rule(
+    return Constraint(
         first=frozenset("({" * (is_in_quotes and place.left.endswith("$"))), empty=is_in_quotes and after_backslash
     )
 
 
-def rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Rule:
+def rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Constraint:
     """Refuses what no escape makes safe."""
     escaped = frozenset(chr(byte) for byte, _ in escapes.replacements)
-    neighbours = _by_neighbours(place) if mode != "sql" else Rule()
+    neighbours = _by_neighbours(place) if mode != "sql" else Constraint()
     # Quotes inside the quotes mean a second reader, who sees the value with our escapes undone.
     second = place.inner_quote and place.inner_quote + "\\" + '"$`' * (mode != "shell" and '"' in place.contexts)
     return (
         neighbours
-        | Rule(
+        | Constraint(
             UNESCAPABLE | frozenset(second),
             pairs=frozenset(["${"] * (mode == "hive")),  # Hive substitutes its variables inside strings too
             first=escaped if neighbours.empty else frozenset(),

@@ -12,7 +12,7 @@ from stampmill.compiler.guard.places import PATH, PLACEHOLDER, UNKNOWN, Place, s
 from stampmill.compiler.guard.rules import segment_around
 from stampmill.compiler.tree import Node
 from stampmill.ops.table import Op
-from stampmill.ops.text import Rule
+from stampmill.ops.text import Constraint
 
 _IN_NAME = re.compile(rf"[\w{PLACEHOLDER}-]")
 _NEVER_EMPTY = (Op.FORMAT, Op.NUMBER, Op.FLOAT_TEXT)
@@ -42,7 +42,7 @@ def demand_on_name(run: Sequence[Node], place: Place) -> tuple[Node, Demand] | N
     after = "" if _IN_NAME.match(right[:1]) else place.right.removesuffix(right)
     if len(run) == 1 and not before + after:
         return None
-    rule = Rule(segments=PARENT, empty=PATH in place.contexts and segment_around(place) == ("", ""))
+    rule = Constraint(segments=PARENT, empty=PATH in place.contexts and segment_around(place) == ("", ""))
     return build.concat([before, *run, after]), Demand(rule, "path", _TOGETHER)
 
 
@@ -54,11 +54,11 @@ def demand_on_path(
     before: Node | str = ""
     after: Node | str = ""
     if previous and is_opaque(previous):
-        left, before = left.removesuffix(UNKNOWN), _outline(previous, Rule(last=_SLASHES), UNKNOWN + "/")
+        left, before = left.removesuffix(UNKNOWN), _outline(previous, Constraint(last=_SLASHES), UNKNOWN + "/")
     elif not path.before.strip(_filler(path)):
         left, before = left.removesuffix(path.before), path.before
     if following and is_opaque(following):
-        right, after = right.removeprefix(UNKNOWN), _outline(following, Rule(first=_SLASHES), "/" + UNKNOWN)
+        right, after = right.removeprefix(UNKNOWN), _outline(following, Constraint(first=_SLASHES), "/" + UNKNOWN)
     elif not path.after.strip(_filler(path)):
         right, after = right.removeprefix(path.after), path.after
     if len(run) == 1 and not before and not after:
@@ -73,13 +73,13 @@ def is_opaque(part: Node) -> bool:
 
 def outline_within(part: Node) -> Node:
     """Stands for an unchecked part between two values."""
-    return _outline(part, Rule(last=_SLASHES), UNKNOWN + "/")
+    return _outline(part, Constraint(last=_SLASHES), UNKNOWN + "/")
 
 
-def _outline(text: Node, has_no_slash: Rule, with_slash: str) -> Node:
+def _outline(text: Node, has_no_slash: Constraint, with_slash: str) -> Node:
     """Stands for unchecked text. It keeps only what bears on a neighbour, so the text itself is never refused."""
     named = build.select(build.passes(text, has_no_slash), build.const(UNKNOWN), build.const(with_slash))
-    return build.select(build.passes(text, Rule(empty=True)), named, build.EMPTY)
+    return build.select(build.passes(text, Constraint(empty=True)), named, build.EMPTY)
 
 
 def _filler(path: PathWord | None) -> str:

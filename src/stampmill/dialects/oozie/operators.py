@@ -10,12 +10,12 @@ from stampmill.compiler.tree import Node
 from stampmill.errors import DataError, Span, shown
 from stampmill.ops.shortcuts import PlainNumber
 from stampmill.ops.table import Op
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Function, Type
 from stampmill.time.reading import BLANKS
 
 ZERO, ONE = const(0), const(1)
-_NO_MARK_OF_DOUBLE = Rule(frozenset(".eE"))
+_NO_MARK_OF_DOUBLE = Constraint(frozenset(".eE"))
 _LOWER_CASE = Escapes.of("lower case", {letter: letter.lower() for letter in "TRUEPIG"})
 _DECIMAL = re.compile(r"([+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[fFdD]?|([+-]?(?:NaN|Infinity))")
 _ON_INTEGERS = {"add": "wrapping_add", "sub": "wrapping_sub", "mul": "wrapping_mul", "rem": "rem"}

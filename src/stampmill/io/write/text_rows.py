@@ -12,7 +12,7 @@ from stampmill.compiler import build
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.engine import EngineName
-from stampmill.ops.text import Escapes, Rule
+from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Type
 from stampmill.records.columns import kind_of, readable
 from stampmill.records.encodings import is_encoded
@@ -22,7 +22,7 @@ from stampmill.runtime.template_runner import Output, TemplateRunner
 _CSV_ESCAPES = Escapes.of("csv", {'"': '""'})
 _JSON_ESCAPES = Escapes.of("json", {c: json.dumps(c)[1:-1] for c in ['"', "\\", *map(chr, range(0x20))]})
 _LINE_BREAKS_AS_SPACES = Escapes.of("one line", {"\n": " ", "\r": " "})
-_NOT_FINITE = Rule(frozenset("n"))  # inf and nan
+_NOT_FINITE = Constraint(frozenset("n"))  # inf and nan
 
 
 def expanded(
@@ -57,7 +57,7 @@ def delimited_header(names: Sequence[str], delimiter: str) -> bytes:
 
 def _delimited(values: Sequence[Node], delimiter: str) -> Node:
     # Empty text is quoted to tell it from a null, and so is a lone null, or its row would be a blank line.
-    unquoted = Rule(frozenset('"\r\n' + delimiter), empty=True)
+    unquoted = Constraint(frozenset('"\r\n' + delimiter), empty=True)
     null = build.const('""' if len(values) == 1 else "")
     parts: list[Node | str] = []
     for value in values:
