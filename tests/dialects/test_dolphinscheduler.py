@@ -244,6 +244,7 @@ def test_each_surprise_is_kept_and_reported(dolphin, command, text, result, rule
         ("$[last_day(yyyyMMdd,-1)]", "step-as-text", "remove it"),
         ("$[add_months(MM,12/-2*3)]", "leading-sign", "12/(-2)*3"),
         ("'$[*]'", "no-date-field", "concat"),
+        ("'$[days]'", "no-date-field", "concat"),
         ("$[HH:mm:SS]", "millisecond-for-second", "HH:mm:ss"),
         ("$[YYYYMMdd]", "week-year", "yyyyMMdd"),
     ],
@@ -294,6 +295,12 @@ def test_jobs_template_columns_and_integrations(compile, engine, dialect, text):
         "cd /x && day=1",
         "if a; then day=1; fi",
         "declare -r day=1",
+        "export a=$1 day=2",
+        "day=1 a=2",
+        "day+=1",
+        "let day=1",
+        "if day=$(date); then",
+        "case $1 in a) day=1;; esac",
         "for day in a b; do",
         "for ((day=0; day<3; day++)); do",
         "ls | while IFS=, read -r first day; do",
@@ -310,7 +317,15 @@ def test_a_name_that_the_script_assigns_stays_unless_it_has_a_value(dolphin, ass
 
 @pytest.mark.parametrize(
     "text",
-    ["day=${day}", "where\n day='${day}'", "where day=1 or ${day}", "# day=1\n${day}", 'hive -e "\nday=1" ${day}'],
+    [
+        "day=${day}",
+        "day=${day} a=1",
+        "partition (day=1) ${day}",
+        "where\n day='${day}'",
+        "where day=1 or ${day}",
+        "# day=1\n${day}",
+        'hive -e "\nday=1" ${day}',
+    ],
 )
 def test_what_only_resembles_an_assignment_excuses_no_name(dolphin, text):
     with pytest.raises(TemplateError, match="'day' is not defined"):

@@ -26,9 +26,10 @@ _PARAMETER = re.compile(r"(?:\$\{(?!\})|[\w.}-])++")  # its name is made of text
 _SHELL_NAME = re.compile(r"[A-Z_][A-Z0-9_]*+|[0-9]")
 # Only the start of a command assigns, so quoted text and comments are passed over.
 _ASSIGNMENT = re.compile(
-    r"""(?:^|[;&|]|\b(?:then|do|else|while)[ \t]|\{[ \t])[ \t]*+
-    (?: (?:(?:export|local|readonly|declare|typeset)[ \t]++(?:-\w++[ \t]++)*+)?
-        (?P<name>(?!IFS=)\w++)=(?![^\n;]{0,200}?\$\{(?P=name)\})  # `dt=${dt}` needs a value from elsewhere
+    r"""(?:^|[;&|]|\b(?:if|elif|then|do|else|while|until)[ \t]|[{)][ \t])[ \t]*+
+    (?: (?:(?:export|local|readonly|declare|typeset|let)[ \t]++(?:-\w++[ \t]++)*+)?
+        (?P<earlier>(?:\w++=[^\s;&|'"{]*+[ \t]++(?=\w++=))*+)
+        (?P<name>(?!IFS=)\w++)\+?=(?![^\n;]{0,200}?\$\{(?P=name)\})  # `dt=${dt}` needs a value from elsewhere
       | for[ \t]++(?P<loop>\w++)[ \t]++in\b
       | for[ \t]*+\(\([ \t]*+(?P<counter>\w++)
       | (?:IFS=\S*+[ \t]++)?read[ \t]++(?:-\w++[ \t]++)*+(?P<read>[\w \t]++)
@@ -52,7 +53,7 @@ class Parameters(Scope):
     def _assigned(self) -> set[str]:
         """The shell's own variables, which the script gives a value."""
         found = _ASSIGNMENT.finditer(self._script.text)
-        return {name for one in found if one.lastgroup for name in one[one.lastgroup].split()}
+        return {word.partition("=")[0] for one in found for word in " ".join(one.groups("")).split()}
 
     def paste_into(self, source: Source) -> Value:
         found = self._read_all(source.span(), _closing_braces(source.text))

@@ -24,6 +24,7 @@ _MOST_OF_A_RULE = 20
 _LONGEST_QUOTED = 120
 _TAIL = re.compile(rf"[ ,]*+[-+][-+ (]*+[0-9{SLOT}][-+*/() 0-9{SLOT}]*+")
 _FIXED_FIELDS = re.compile(r"(?:-[0-9]{2}[ 0-9]*+)++")  # as in yyyy-12-31, or an offset such as +0800
+_WORD = re.compile(r"(?:([a-z])(?!\1)){3,}")  # such as days, since a real pattern doubles some letter
 _ZERO_LED = re.compile(r"[-+]0[0-9]")
 _TERM = re.compile(r"([-+]++)\(?([0-9]{1,9}(?:\*[0-9]{1,9})*+)((?:/[1-9][0-9]{0,8})*+)\)?")
 _SUM_BEFORE_SLASH = re.compile(r"\+[^-/(]*+-[^/]*+/")
@@ -47,6 +48,9 @@ class Quirks:
         """A pattern with no step."""
         if not pattern.fields and not written.slots:
             message = "the brackets hold no date field, so DolphinScheduler only drops the $[ and the ]"
+            self._findings.append(Finding(NO_DATE_FIELD, message, span, IF_NO_DATE))
+        elif _WORD.fullmatch(written.text):
+            message = "DolphinScheduler writes a date field for each letter of this word"
             self._findings.append(Finding(NO_DATE_FIELD, message, span, IF_NO_DATE))
         elif tail := _step_in(written, pattern):
             self._note_step_as_text(tail, _with_one_step(written, tail, tail.text))
