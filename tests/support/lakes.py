@@ -12,7 +12,7 @@ from pyarrow import fs, parquet
 
 import stampmill
 from stampmill.cli import run
-from stampmill.io.lake.stores import Disk, ObjectStore
+from stampmill.io.lake.stores import Disk, Store
 
 OLD = {"part": ["a", "a", "b", "kept"], "id": [1, 2, 3, 4]}
 NEW = {"part": ["a", "b", "b", "fresh"], "id": [11, 12, 13, 14]}
@@ -104,9 +104,9 @@ def stopped_at(number, stop):
         return run
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ObjectStore, "move", move_in_two_steps)
-        for kind in (Disk, ObjectStore):
-            for name in _OPERATIONS:
+        patch.setattr(Store, "move", move_in_two_steps)
+        for kind in (Disk, Store):
+            for name in set(_OPERATIONS).intersection(vars(kind)):
                 patch.setattr(kind, name, (cut_short if name == "put" else counted)(getattr(kind, name)))
         yield stops
 

@@ -34,6 +34,7 @@ _TYPED_FORMATS = ("jsonl", *formats.BINARY_FORMATS)
 _OF_RECORDS, _OF_COLUMNS = (replace(section, needs="records") for section in (RECORDS, TIME))
 
 THREADS = SPEED.one("--threads", "COUNT", "By default, one for each processor, up to 4.", click.IntRange(1, 1024))
+REJECTS = OUTPUT.one("--rejects", "FILE", "Put the rows that fail into this file, with reasons, and go on.", file_name)
 KEEP = OUTPUT.many(
     "--keep", "COLUMNS|all", "Columns of the records to copy to the output.", callback=split_names, needs="records"
 )

@@ -13,8 +13,7 @@ import click
 
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, OptionGroup, command, dialect_options
-from stampmill.cli.rejected import REJECTS, Check, RejectingRunner, formula_rows, open_rejects
-from stampmill.cli.request import KEEP, ROWS, OutputOptions, Request
+from stampmill.cli.request import KEEP, REJECTS, ROWS, OutputOptions, Request
 from stampmill.cli.results import (
     NullRows,
     Results,
@@ -33,7 +32,7 @@ from stampmill.compiler.segments import split
 from stampmill.errors import within
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.write.formulas import may_start_with_a_record
-from stampmill.io.write.rejects import failed_rows, null_rows
+from stampmill.io.write.rejects import Check, RejectingRunner, Rejects, formula_rows, null_rows
 from stampmill.io.write.row_files import Row, RowFiles
 from stampmill.records.inputs import OnError
 from stampmill.runtime.runner import TEXT_COLUMN, Runner
@@ -84,6 +83,8 @@ def expand(**given: Any) -> None:
     request, own = Request(given), _Own(given)
     if own.rejects is not None and own.on_error == "raise":
         raise click.UsageError("give --rejects or --on-error raise, not both")
+    if own.rejects and request.output.path and os.path.realpath(own.rejects) == os.path.realpath(request.output.path):
+        raise click.UsageError("--rejects and -o name the same file")
     if own.each_to is None:
         _to_one_output(request, own)
     else:
@@ -100,7 +101,8 @@ def _to_one_output(request: Request, own: _Own) -> None:
     if null_rule(request, as_lines=as_lines) == "error":
         checks.append(partial(null_rows, use=runner.columns))
     if refuses_formulas(request, format):
-        checks.append(formula_rows(runner.names, None if request.keep == "all" else list(request.keep), authored))
+        kept = None if request.keep == "all" else list(request.keep)
+        checks.append(partial(formula_rows, names=runner.names, kept=kept, own=authored))
     with _expanded(request, own, runner, checks, as_lines=as_lines) as results:
         deliver(request, format, replace(results, own=authored), runner.files)
 
@@ -155,11 +157,14 @@ def _expanded(request: Request, own: _Own, runner: Runner, checks: list[Check], 
     reading = request.but(keep=("all",)) if own.rejects and request.input.records else request  # a reject is kept whole
     with (
         open_inputs(reading, [runner]) as opened,
-        open_rejects(request, own.rejects, request.input_files(runner.files)) as rejects,
+        Rejects(own.rejects, request.input_files(runner.files), request.subject.engine) as rejects,
     ):
         inputs, take_rejected = replace(opened.inputs, on_error=own.on_error or "raise"), None
-        if rejects:
-            runner = RejectingRunner(runner, rejects, [failed_rows, *checks])
+        if own.rejects:
+            runner = RejectingRunner(runner, rejects, checks)
             take_rejected = runner.take_rejected
         batches = texts_alone(runner, inputs) if as_lines else runner.batches(inputs, request.keep)
         yield Results(batches, opened, runner.names, take_rejected=take_rejected)
+        rejects.save()
+    if own.rejects:
+        tell(str(rejects))

@@ -12,8 +12,7 @@ import click
 
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import Section, command, dialect_options
-from stampmill.cli.rejected import REJECTS
-from stampmill.cli.request import ROWS, Request
+from stampmill.cli.request import REJECTS, ROWS, Request
 from stampmill.cli.subject import FILE, TEXT, Subject
 from stampmill.cli.terminal import tell, watched
 from stampmill.errors import DataError

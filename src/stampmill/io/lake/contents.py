@@ -106,7 +106,7 @@ class Contents:
         paths = (f"{unquote(name.removeprefix(_WIDEST))}.{self._format}" for name in self._widest)
         return [path for path in paths if all(map(is_plain_name, path.split("/")))]
 
-    def markers(self, new_file: str, *, has_grown: bool, is_overwritten: bool) -> tuple[list[str], list[str]]:
+    def markers(self, new_file: str, has_grown: bool, is_overwritten: bool) -> tuple[list[str], list[str]]:
         """The markers to add and to delete, so that later writes to any partition find all the lake's columns."""
         split = map(posixpath.split, self._widest_files())
         is_replaced = any(name in self.old_files.get(folder, ()) for folder, name in split)

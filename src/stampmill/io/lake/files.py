@@ -21,6 +21,7 @@ from stampmill.io.formats import is_own_file
 from stampmill.io.lake import nested
 from stampmill.io.lake.stores import Store
 from stampmill.io.write import text_rows
+from stampmill.io.write.destinations import GZIP_LEVEL
 
 LakeFormat = Literal["parquet", "csv", "jsonl", "csv.gz", "jsonl.gz"]
 Compression = Literal["snappy", "zstd", "gzip", "brotli", "lz4", "none"]
@@ -28,7 +29,6 @@ Encoder = Callable[[pa.RecordBatch], pa.Buffer]
 OVERWRITE_HINT = "to change the lake, replace all its partitions with schema_mode='overwrite' (--schema-mode overwrite)"
 _ROWS_SAMPLED = 4096
 _ROWS_IN_A_GROUP = 1 << 20
-GZIP_LEVEL = 6
 _READ_BYTES = 1 << 16
 
 
@@ -150,16 +150,18 @@ def _opened(store: Store, path: str, format: str) -> Iterator[Any]:
         raise DataError(cause, file=store.shown(path), hint=OVERWRITE_HINT) from None
 
 
-def has_same_rows(one: bytes | pa.Buffer, other: bytes | pa.Buffer, format: str) -> bool:
+def has_same_rows(store: Store, published: str, staged: str) -> bool:
     from pyarrow import parquet
 
-    def uniform(data: bytes | pa.Buffer) -> pa.Buffer:
+    def uniform(path: str) -> bytes:
         """Parquet can encode the same rows in many ways."""
-        table, sink = parquet.ParquetFile(pa.BufferReader(data)).read().combine_chunks(), pa.BufferOutputStream()
+        if not ((data := store.read(path)).endswith(b"PAR1") and published.endswith(".parquet")):
+            return data
+        table, sink = parquet.ParquetFile(pa.py_buffer(data)).read().combine_chunks(), io.BytesIO()
         parquet.write_table(table, sink, use_dictionary=False, store_schema=False)
         return sink.getvalue()
 
-    return bool(uniform(one) == uniform(other) if format == "parquet" else pa.py_buffer(one) == pa.py_buffer(other))
+    return uniform(published) == uniform(staged)
 
 
 def encoder(

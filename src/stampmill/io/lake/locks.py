@@ -7,7 +7,6 @@ import random
 import socket
 import time
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import quote, unquote
@@ -42,30 +41,8 @@ def patiently(attempt: Callable[[], None], seconds: float) -> None:
         time.sleep(min(left, random.uniform(0, pause)))
 
 
-class Lock(ABC):
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    @abstractmethod
-    def acquire(self) -> None: ...
-
-    @abstractmethod
-    def confirm(self) -> None:
-        """Raises if the lock was taken away."""
-
-    @abstractmethod
-    def release(self) -> None:
-        """It may be called whether or not `acquire` succeeded."""
-
-    @abstractmethod
-    def refuse_others(self, store: Store, folder: str, names: Iterable[str]) -> None:
-        """Raises if a living writer holds a lock in another folder, in which there are these `names`."""
-
-    def _lost(self) -> UsageError:
-        return UsageError("the lock was broken during the write, so nothing was written", file=self._store.name)
-
-
-def lock_for(store: Store, run: str, *, breaks: bool) -> Lock:
+def lock_for(store: Store, run: str, *, breaks: bool) -> DiskLock | MarkerLock:
+    """A lock may be released whether or not it was acquired. `refuse_others` looks for a writer in another folder."""
     return DiskLock(store) if isinstance(store, Disk) and os.name == "posix" else MarkerLock(store, run, breaks=breaks)
 
 
@@ -73,12 +50,11 @@ def _busy(name: str, holder: str = "", hint: str = _WAIT_HINT) -> BusyError:
     return BusyError(f"another writer is at work in this folder{holder}", file=name, hint=hint)
 
 
-class DiskLock(Lock):
+class DiskLock:
     """`flock` on an empty file. The system lets it go when the process ends, however it ends."""
 
     def __init__(self, store: Disk) -> None:
-        super().__init__(store)
-        self._path = store.full(LOCK)
+        self._store, self._path = store, store.full(LOCK)
         self._file: int | None = None
 
     def acquire(self) -> None:
@@ -98,9 +74,8 @@ class DiskLock(Lock):
         except FileNotFoundError:
             return False
 
-    def confirm(self) -> None:
-        if self._file is None or not self._is_current(self._file):
-            raise self._lost()
+    def is_held(self) -> bool:
+        return self._file is not None and self._is_current(self._file)
 
     def release(self) -> None:
         file, self._file = self._file, None
@@ -112,7 +87,6 @@ class DiskLock(Lock):
                 os.close(file)
 
     def refuse_others(self, store: Store, folder: str, names: Iterable[str]) -> None:
-        assert isinstance(store, Disk)
         if LOCK in names:
             with suppress(FileNotFoundError, PermissionError), open(f"{store.full(folder)}/{LOCK}", "r+b") as file:
                 _lock_or_refuse(file.fileno(), store.shown(folder))
@@ -127,7 +101,7 @@ def _lock_or_refuse(file: int, name: str) -> None:
         raise _busy(name) from None
 
 
-class MarkerLock(Lock):
+class MarkerLock:
     """An empty file named `_stampmill.lock,RUN,PROCESS,HOST`.
 
     A store cannot make a file only if it is absent. So each writer makes its own marker and then looks for others. Of
@@ -135,9 +109,8 @@ class MarkerLock(Lock):
     """
 
     def __init__(self, store: Store, run: str, *, breaks: bool) -> None:
-        super().__init__(store)
         self._marker = f"{LOCK},{run},{os.getpid()},{quote(_host(), safe='')}"
-        self._breaks = breaks
+        self._store, self._breaks = store, breaks
 
     def acquire(self) -> None:
         _held_markers.add(self._marker)
@@ -147,9 +120,8 @@ class MarkerLock(Lock):
         for name in others:
             self._store.delete(name)
 
-    def confirm(self) -> None:
-        if self._marker not in self._store.entries(""):
-            raise self._lost()
+    def is_held(self) -> bool:
+        return self._marker in self._store.entries("")
 
     def release(self) -> None:
         try:

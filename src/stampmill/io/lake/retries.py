@@ -39,20 +39,21 @@ class Batch:
         self.rows += len(rows)
 
     @property
-    def digest(self) -> str:
-        return f"{self.rows}-{self._sum & _WORD:016x}"
+    def markers(self) -> list[str]:
+        digest = f"{self.rows}-{self._sum & _WORD:016x}"
+        of_id = [self._id_marker, f"{self._id_marker}-{digest}"] if self._id_marker else []
+        return [f"{_FOLDER}/rows-{digest}", *of_id] if self.rows else []
 
     @property
-    def markers(self) -> list[str]:
-        """The last is the one that tells this batch from all others."""
-        of_id = [self._id_marker, f"{self._id_marker}-{self.digest}"] if self._id_marker else []
-        return [f"{_FOLDER}/rows-{self.digest}", *of_id] if self.rows else []
+    def name(self) -> str:
+        """The marker that tells this batch from all others."""
+        return self.markers[-1] if self.rows else ""
 
     def has_landed(self) -> bool:
         """Raises if another batch has its id."""
         if self._id_marker and not self.is_id_taken:
             return False
-        has_landed = bool(self.rows) and self._store.exists(self.markers[-1])
+        has_landed = bool(self.rows) and self._store.exists(self.name)
         if self.is_id_taken and not has_landed:
             cause = f"the batch {shown(self._id)} was appended before, but with other rows or partitions"
             raise DataError(cause, file=self._store.name, hint="give each batch a batch_id (--batch-id) of its own")

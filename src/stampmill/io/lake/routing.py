@@ -43,16 +43,14 @@ def routed_chunks(runner: TemplateRunner, layout: Layout, inputs: Inputs) -> Ite
 
 
 class Router:
-    """`folders` has the folder of each partition by its number, or None if its rows are all rejected."""
+    """`folders` has the folder of each partition, by its number."""
 
     def __init__(
         self, runner: TemplateRunner, layout: Layout, columns: Columns, rejects: Rejects, is_csv: bool
     ) -> None:
-        self.folders: list[str | None] = []
+        self.folders: list[str] = []
         self._runner, self._layout, self._columns, self._rejects = runner, layout, columns, rejects
-        self._is_csv = is_csv
-        self._numbering = Numbering(runner)
-        self._bad_paths: dict[int, Error] = {}
+        self._is_csv, self._numbering = is_csv, Numbering(runner)
 
     def some_folders(self, chunk: Chunk) -> list[str]:
         """A few of the chunk's partitions, or else the outline of one."""
@@ -65,41 +63,39 @@ class Router:
     def route(self, chunk: Chunk, whole: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Int32Array]:
         """The rows to write, without the columns that their folders spell out, and the partition of each."""
         texts, spelt = chunk.arrays[0], list(filter(self._layout.is_spelt_out, whole.schema.names))
-        rows, misfits = self._columns.fitted(
-            whole if self._is_csv else _with_floats(whole, chunk), self._columns.renamed(spelt)
-        )
+        given, folders = whole if self._is_csv else _with_floats(whole, chunk), dict[str, str]()
+        rows, misfits = self._columns.fitted(given, self._columns.renamed(spelt))
         pathless = chain(failed_rows(chunk), null_rows(chunk, self._runner.columns, "folder"))
-        errors = self._rejects.first_of(
-            chain(pathless, _false_nulls(texts, whole, spelt), misfits, self._formulas(rows))
+        faults = (
+            pathless,
+            _false_nulls(texts, whole, spelt),
+            self._bad_paths(texts, folders),
+            misfits,
+            self._formulas(rows),
         )
-        if errors:  # a partition must not come to be for a row that is not written
-            texts = without_rows(texts.dictionary_decode(), errors).dictionary_encode()
+        if bad := self._rejects.sift(whole, chain(*faults)):  # a partition must not come to be for such a row
+            texts, rows = without_rows(texts.dictionary_decode(), bad).dictionary_encode(), without_rows(rows, bad)
         numbers = self._numbering.numbers(texts, chunk)
-        self._find_folders()
-        if self._bad_paths and len(
-            bad := compute.indices_nonzero(compute.is_in(numbers, pa.array([*self._bad_paths])))
-        ):
-            places = without_rows(pa.arange(0, len(whole)), errors).take(bad).to_pylist()
-            causes = map(self._bad_paths.__getitem__, numbers.take(bad).to_pylist())
-            errors |= self._rejects.first_of(zip(places, causes, strict=True))
-            numbers = without_rows(numbers, bad.to_pylist())
-        self._rejects.take(whole, errors)
-        return without_rows(rows, errors) if errors else rows, numbers
+        self.folders += [folders[text] for text in self._numbering.texts[len(self.folders) :].to_pylist()]
+        return rows, numbers
+
+    def _bad_paths(self, texts: pa.DictionaryArray, folders: dict[str, str]) -> Faults:
+        """Also puts the folder of each good text that is new into `folders`."""
+        errors: dict[str, Error] = {}
+        is_known = compute.is_in(texts.dictionary, self._numbering.texts)
+        for text in texts.dictionary.filter(compute.invert(is_known)).drop_null().to_pylist():
+            try:
+                folders[text] = self._layout.folder_of(text)
+            except Error as error:
+                errors[text] = error
+        for index in compute.indices_nonzero(compute.is_in(texts, pa.array([*errors]))).to_pylist() if errors else ():
+            yield index, errors[texts[index].as_py()]
 
     def _formulas(self, rows: pa.RecordBatch) -> Faults:
-        if self._is_csv and self._runner.outputs[0].escape != "none":
-            trusted = self._runner.outputs[0].parsed.trusted
+        [output] = self._runner.outputs
+        if self._is_csv and output.escape != "none":
             hint = "write Parquet or JSON Lines, or name the column in trusted (--trusted) if no spreadsheet opens it"
-            formulas.check_names([name for name in rows.schema.names if name not in trusted], hint)
-            yield from formulas.formula_cells(rows, trusted, hint)
-
-    def _find_folders(self) -> None:
-        for text in self._numbering.texts[len(self.folders) :].to_pylist():
-            try:
-                self.folders.append(self._layout.folder_of(text))
-            except Error as error:
-                self._bad_paths[len(self.folders)] = error
-                self.folders.append(None)
+            yield from formulas.formula_cells(rows, output.parsed.trusted, hint)
 
     def warn_of_lost_zeros(self) -> None:
         for name in sorted(self._layout.spelt):

@@ -12,10 +12,9 @@ import posixpath
 import shutil
 import stat
 import sys
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -34,11 +33,12 @@ _REQUESTS_AT_ONCE = 8
 _MOST_SYNCED_ONE_BY_ONE = 64
 
 
-class Store(ABC):
-    """`name` is the root as the user wrote it."""
+class Store:
+    """`name` is the root as the user wrote it. The store must list what was just written, as S3 and GCS do."""
 
     def __init__(self, name: str, location: Location) -> None:
         self.name, self.location, self.root = name, location, location.path
+        self._filesystem = location.filesystem
 
     def shown(self, path: str) -> str:
         return f"{self.name}/{path}" if path else self.name
@@ -57,69 +57,91 @@ class Store(ABC):
         with self.open(path) as file:
             return bytes(file.read())
 
-    @abstractmethod
     def open(self, path: str) -> pa.NativeFile:
-        """Opens a file in order to read a part of it."""
+        return self._filesystem.open_input_file(self.full(path))
 
-    @abstractmethod
-    def put(self, path: str, data: bytes | pa.Buffer) -> None: ...
+    def put(self, path: str, data: bytes | pa.Buffer) -> None:
+        # S3 keeps a partial object if this is stopped. That is harmless, since only `move` gives data its final name.
+        with self._filesystem.open_output_stream(self.full(path), compression=None) as file:
+            file.write(data)
 
-    @abstractmethod
     def move(self, source: str, target: str) -> None:
         """The target appears whole or not at all. If this is stopped, the source may remain beside it."""
+        self._filesystem.move(self.full(source), self.full(target))
 
-    @abstractmethod
     def delete(self, path: str) -> None:
         """Deletes a file, if it is there."""
+        self._delete_with(self._filesystem.delete_file, path)
 
-    @abstractmethod
-    def make_folder(self, folder: str) -> None: ...
-
-    @abstractmethod
     def delete_folder(self, folder: str) -> None:
         """Deletes a folder and all in it, if it is there."""
+        self._delete_with(self._filesystem.delete_dir, folder)
 
-    @abstractmethod
+    def _delete_with(self, delete: Callable[[str], None], path: str) -> None:
+        try:
+            delete(self.full(path))
+        except OSError:  # each filesystem has its own error for an absent file
+            if self._filesystem.get_file_info(self.full(path)).type != fs.FileType.NotFound:
+                raise
+
+    def make_folder(self, folder: str) -> None:
+        if self._filesystem.type_name not in ("s3", "gcs"):  # there, a folder is only the start of its files' names
+            self._filesystem.create_dir(self.full(folder), recursive=True)
+
     def sync(self, paths: Collection[str]) -> None:
-        """Makes these files and folders outlast a loss of power."""
+        """Makes files and folders outlast a loss of power. A store has done that by the time that a file is closed."""
 
-    @abstractmethod
-    def check_folder(self, folder: str) -> None:
-        """Raises if files could not be moved into the folder, or it is not really under the root."""
-
-    @abstractmethod
-    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
-        """Gives files the group of the folder that they will go to, and no reader that the `replaced` files lack."""
-
-    @abstractmethod
-    def parents(self) -> Iterator[Store]:
-        """A store for each folder above the root."""
-
-    @abstractmethod
-    def identity(self, folder: str) -> str:
-        """The folder's path in one spelling, to compare with `identity_of` a file."""
-
-    @abstractmethod
-    def identity_of(self, file: Location) -> str | None:
-        """None if the file is in another kind of store."""
-
-    @abstractmethod
     def move_aside(self, folder: str) -> None:
-        """Takes a folder of the root out of its readers' sight, if that is possible. Its paths still work."""
+        """Takes a folder of the root out of its readers' sight, with its paths still working. Only a disk can."""
 
-    @abstractmethod
     def move_back(self, folder: str) -> None:
         """Undoes `move_aside`, and syncs that."""
 
+    def check_folder(self, folder: str) -> None:
+        """Raises if files could not be moved into the folder, or a link leads it away. Only a disk can tell."""
+
+    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
+        """On disk, gives files the group of their future folder, and no reader that the `replaced` files lack."""
+
+    def parents(self) -> Iterator[Store]:
+        """A store for each folder above the root."""
+        name, root = self.name, self.root
+        while (root := posixpath.dirname(root)).strip("/") and not self.location.lists_whole_trees:
+            name = posixpath.dirname(name)
+            yield Store(name, self.location._replace(path=root))
+
+    def identity(self, folder: str) -> str:
+        """The folder's path in one spelling, to compare with `identity_of` a file."""
+        return self.identity_of(self.location._replace(path=self.full(folder))) or ""
+
+    def identity_of(self, file: Location) -> str | None:
+        """None if the file is in another kind of store."""
+        if file.filesystem.type_name != self._filesystem.type_name:
+            return None
+        return Path(os.path.realpath(file.path)).as_posix() if file.is_local else posixpath.normpath(file.path)
+
     def each(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         """Does independent pieces of work. None is still under way when this returns or raises."""
-        return list(map(work, items))
+        if self.location.is_local:
+            return list(map(work, items))
+        with thread_pool(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(work, items))
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """At its end, the work that has not begun is dropped."""
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def open_store(name: str, location: Location) -> Store:
     if location.is_local:
         return Disk(name, Location(None, os.path.realpath(os.path.expanduser(location.path))))
-    return ObjectStore(name, location._replace(path=location.path.rstrip("/")))
+    return Store(name, location._replace(path=location.path.rstrip("/")))
 
 
 class Disk(Store):
@@ -241,12 +263,6 @@ class Disk(Store):
     def parents(self) -> Iterator[Store]:
         return (Disk(str(parent), Location(None, str(parent))) for parent in Path(self.root).parents)
 
-    def identity(self, folder: str) -> str:
-        return Path(os.path.realpath(self.full(folder))).as_posix()
-
-    def identity_of(self, file: Location) -> str | None:
-        return Path(os.path.realpath(file.path)).as_posix() if file.is_local else None
-
 
 def _sync_filesystem(path: str) -> None:
     """One `syncfs` waits for the disk once, where `fsync` would wait for each file."""
@@ -258,73 +274,3 @@ def _sync_filesystem(path: str) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     finally:
         os.close(folder)
-
-
-class ObjectStore(Store):
-    """Any filesystem but the local disk. It must list what was just written, as S3, GCS and HDFS do."""
-
-    @property
-    def _filesystem(self) -> fs.FileSystem:
-        return self.location.filesystem
-
-    def open(self, path: str) -> pa.NativeFile:
-        return self._filesystem.open_input_file(self.full(path))
-
-    def put(self, path: str, data: bytes | pa.Buffer) -> None:
-        # S3 keeps a partial object if this is stopped. That is harmless, since only `move` gives data its final name.
-        with self._filesystem.open_output_stream(self.full(path), compression=None) as file:
-            file.write(data)
-
-    def move(self, source: str, target: str) -> None:
-        self._filesystem.move(self.full(source), self.full(target))
-
-    def delete(self, path: str) -> None:
-        self._delete_with(self._filesystem.delete_file, path)
-
-    def delete_folder(self, folder: str) -> None:
-        self._delete_with(self._filesystem.delete_dir, folder)
-
-    def _delete_with(self, delete: Callable[[str], None], path: str) -> None:
-        try:
-            delete(self.full(path))
-        except OSError:  # each filesystem has its own error for an absent file
-            if self._filesystem.get_file_info(self.full(path)).type != fs.FileType.NotFound:
-                raise
-
-    def make_folder(self, folder: str) -> None:
-        if self._filesystem.type_name not in ("s3", "gcs"):  # there, a folder is only the start of its files' names
-            self._filesystem.create_dir(self.full(folder), recursive=True)
-
-    def sync(self, paths: Collection[str]) -> None:
-        """A store has made a file durable by the time that it is closed."""
-
-    def move_aside(self, folder: str) -> None:
-        """A store cannot move a folder, and a writer's keys often reach no further than its root."""
-
-    def move_back(self, folder: str) -> None:
-        """Nothing was moved."""
-
-    def check_folder(self, folder: str) -> None:
-        """A store has no links, and its permissions cannot be read."""
-
-    def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
-        """A store's own policy decides who reads a file."""
-
-    def parents(self) -> Iterator[Store]:
-        name, root = self.name, self.root
-        while (root := posixpath.dirname(root)).strip("/") and not self.location.lists_whole_trees:
-            name = posixpath.dirname(name)
-            yield ObjectStore(name, self.location._replace(path=root))
-
-    def identity(self, folder: str) -> str:
-        return posixpath.normpath(self.full(folder))
-
-    def identity_of(self, file: Location) -> str | None:
-        return posixpath.normpath(file.path) if file.filesystem.type_name == self._filesystem.type_name else None
-
-    def each(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
-        pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE, thread_name_prefix="stampmill")
-        try:
-            return list(pool.map(work, items))
-        finally:
-            pool.shutdown(cancel_futures=True)

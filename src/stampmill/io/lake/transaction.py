@@ -26,7 +26,7 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 
 from stampmill.compiler.diagnostics import counted
-from stampmill.errors import DataError, Error, warn
+from stampmill.errors import DataError, Error, UsageError, warn
 from stampmill.io.lake.journal import JOURNAL, STAGING, Change, IfExists, Journal, decode, staged_path
 from stampmill.io.lake.locks import LOCK, BusyError, lock_for, patiently
 from stampmill.io.lake.stores import Disk, Store
@@ -123,7 +123,8 @@ class Transaction:
         self._staged.sync_with([draft, staging, ""])
         for folder in self._made_folders:
             sync_path(str(folder.parent))
-        self._lock.confirm()
+        if not self._lock.is_held():
+            raise UsageError("the lock was broken during the write, so nothing was written", file=store.name)
         store.move_back(staging)
         self._outcome = _COMMITTING
         store.move(draft, JOURNAL + self.run)

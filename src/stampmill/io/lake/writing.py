@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
@@ -18,19 +18,19 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, UsageError, either_of, shown, warn
 from stampmill.io.lake import files, sources
 from stampmill.io.lake.columns import Columns, SchemaMode, Source, Types
-from stampmill.io.lake.compaction import Compaction, path_in_lake
 from stampmill.io.lake.contents import Contents, not_plain
 from stampmill.io.lake.files import Compression, LakeFormat
-from stampmill.io.lake.journal import Change, IfExists
+from stampmill.io.lake.journal import Change, IfExists, staged_path
 from stampmill.io.lake.layout import Layout
 from stampmill.io.lake.retries import Batch, row_hashes
 from stampmill.io.lake.routing import Router, routed_chunks
-from stampmill.io.lake.stores import open_store
+from stampmill.io.lake.sources import Compaction, path_in_lake
+from stampmill.io.lake.stores import open_store, thread_pool
 from stampmill.io.lake.transaction import Transaction
 from stampmill.io.stores.filesystems import locate
 from stampmill.io.stores.table_formats import enclosing_table
 from stampmill.io.write.destinations import InputFiles
-from stampmill.io.write.rejects import Rejects, told_of_rejects
+from stampmill.io.write.rejects import Rejects
 from stampmill.records.inputs import Inputs
 from stampmill.runtime import sorting
 from stampmill.runtime.batches import Chunk, usable_processors
@@ -88,9 +88,12 @@ class WriteOptions:
 class Written(NamedTuple):
     """`report` has a line for each thing to tell, and the last `is_notable` if it tells of rejects or of a repeat."""
 
-    files: pa.Table
     report: list[str]
     is_notable: bool
+    files: Sequence[tuple[str, str, int, int]] = ()
+    deleted_files: int = 0
+    deleted_rows: int = 0
+    rejected_rows: int = 0
 
 
 class _File(NamedTuple):
@@ -98,16 +101,21 @@ class _File(NamedTuple):
     name: str
     rows: int
     size: int
-    was_written: bool  # by the stopped write that this run has finished
+
+    @property
+    def path(self) -> str:
+        return posixpath.join(self.folder, self.name)
 
 
 def write(runner: TemplateRunner, inputs: Inputs, options: WriteOptions) -> pa.Table:
-    """Writes a program's records. The report goes into the metadata of the table of files."""
+    """Writes a program's records. The report and the counts go into the metadata of the table of files."""
     with locked_lake(runner, options) as writer:
         written = writer.write(inputs)
     if written.is_notable:
         warn(written.report[-1])
-    return written.files
+    counts = {name: str(getattr(written, name)) for name in ("deleted_files", "deleted_rows", "rejected_rows")}
+    rows = [dict(zip(_FILES.names, file, strict=True)) for file in written.files]
+    return pa.Table.from_pylist(rows, _FILES.with_metadata(counts | {"report": "\n".join(written.report)}))
 
 
 @contextmanager
@@ -131,6 +139,7 @@ class Writer:
         self.transaction = Transaction(
             store, options.if_exists, break_lock=options.break_lock, wait=options.wait, is_dry=options.dry_run
         )
+        self._is_scheduled = False
         self._batch: Batch | None = None
         self._compaction: Compaction | None = None
         self._encoders: dict[tuple[str, ...], files.Encoder] = {}
@@ -158,11 +167,11 @@ class Writer:
                 count = self._sort(inputs, source, router, sorter)
                 if self._batch and self._batch.has_landed():
                     return self._repeat(self._batch, rejects)
-                self._contents.add(folder for folder in router.folders if folder is not None)
+                self._contents.add(router.folders)
                 if self._compaction:
                     self._compaction.check(self._contents.old_files, self._columns.given_paths)
                 report = self._columns.settle() if count else []
-                parts = (FileRows(router.folders[number] or "", rows) for number, rows in sorter.groups())
+                parts = (FileRows(router.folders[number], rows) for number, rows in sorter.groups())
                 staged = self._stage_all(watch(parts, count), inputs.threads)
             router.warn_of_lost_zeros()
             return self._commit(staged, rejects, report)
@@ -196,7 +205,7 @@ class Writer:
                 self._begin_columns(chunk, source, router)
             known = len(router.folders)
             rows, numbers = router.route(chunk, whole)
-            self._contents.add(folder for folder in router.folders[known:_LOOKED_AT_EARLY] if folder is not None)
+            self._contents.add(router.folders[known:_LOOKED_AT_EARLY])
             if self._compaction:
                 self._compaction.note(numbers, router.folders)
             if len(numbers):
@@ -216,7 +225,7 @@ class Writer:
     def _repeat(self, batch: Batch, rejects: Rejects) -> Written:
         id, stopped = self._options.batch_id, self.transaction.stopped
         if not self._options.dry_run:
-            rejects.add_to_file(self._store.root + batch.markers[-1])
+            rejects.add_to_file(self._store.root + batch.name)
         if id is None and not (stopped and batch.markers[0] in stopped.add_markers):
             cause = "exactly these rows were appended before, so they would be doubled"
             hint = "give each batch a batch_id (--batch-id): a repeat then ends well, and a new id adds the rows again"
@@ -225,87 +234,67 @@ class Writer:
 
     def _commit(self, staged: list[_File], rejects: Rejects, report: list[str]) -> Written:
         options, contents, batch = self._options, self._contents, self._batch
-        is_repeat = self._repeats_the_stopped_write(staged)
-        changes: dict[str, Change] = {}
-        for file in () if is_repeat else staged:
-            changes.setdefault(file.folder, Change(file.folder, [], contents.old_files[file.folder])).add.append(
-                file.name
-            )
-        written = _already_written("these rows were") if is_repeat else self._written(staged, rejects.count, report)
+        markers, key = (batch.markers, self._store.root + batch.name) if batch else ([], "")
+        if self._repeats_the_stopped_write(staged):
+            if markers:
+                self.transaction.commit(0, [], markers, [])
+            return _already_written("these rows were")
+        written = self._written(staged, rejects, report)
         if options.dry_run:
             return written
-        added, deleted = list[str](), list[str]()
-        if changes:
-            first, is_overwritten = posixpath.join(*staged[0][:2]), options.schema_mode == "overwrite"
-            added, deleted = contents.markers(first, has_grown=self._columns.has_grown, is_overwritten=is_overwritten)
-        markers = batch.markers if batch else []
-        key = self._store.root + markers[-1] if markers else ""
+        changes = {file.folder: Change(file.folder, [], contents.old_files[file.folder]) for file in staged}
+        for file in staged:
+            changes[file.folder].add.append(file.name)
         # The rejects are safe on disk before the commit, but an append adds them to their file only if it lands.
-        if not is_repeat:
-            rejects.set_aside(key) if batch else rejects.save()
-        if changes or markers:
+        rejects.set_aside(key) if batch else rejects.save()
+        if staged:
+            is_overwritten = options.schema_mode == "overwrite"
+            added, deleted = contents.markers(staged[0].path, self._columns.has_grown, is_overwritten)
             self.transaction.commit(sum(file.rows for file in staged), [*changes.values()], added + markers, deleted)
-        if batch:
-            rejects.add_to_file(key)
+        elif markers:
+            self.transaction.commit(0, [], markers, [])
+        rejects.add_to_file(key)
         return written
 
     def _repeats_the_stopped_write(self, staged: Sequence[_File]) -> bool:
         """A write that left no markers is known by its files."""
-        stopped = self.transaction.stopped
+        store, stopped = self._store, self.transaction.stopped
         if stopped is None or (self._batch and stopped.add_markers):
             return False
-        is_alike = (stopped.rows, {each.folder for each in stopped.partitions}) == (
-            sum(file.rows for file in staged),
-            {file.folder for file in staged},
-        )
-        if is_alike and all(file.was_written for file in staged):
+        is_alike = stopped.rows == sum(file.rows for file in staged)
+        is_alike &= {each.folder for each in stopped.partitions} == {file.folder for file in staged}
+        earlier = [posixpath.join(each.folder, name) for each in sorted(stopped.partitions) for name in each.add]
+        own = [staged_path(self.transaction.run, file.name) for file in sorted(staged)]
+        if is_alike and len(own) == len(earlier) and all(map(partial(files.has_same_rows, store), earlier, own)):
             return True
         if not self._batch:
             self._contents.refuse_data(self._contents.old_files)
-        elif is_alike or any(file.was_written for file in staged):
-            cause = (
-                "an earlier append, much like this one, had been stopped and is now finished; this run wrote nothing"
-            )
+        elif is_alike:
+            cause = "an append much like this one had been stopped, and is now finished; this run wrote nothing"
             hint = "if this run has the same records, they are all there; if it has others, run it again"
-            raise UsageError(cause, file=self._store.name, hint=hint)
+            raise UsageError(cause, file=store.name, hint=hint)
         return False
 
-    def _written(self, staged: Sequence[_File], rejected: int, report: list[str]) -> Written:
-        store, is_dry = self._store, self._options.dry_run
-        rows = sorted((store.shown(file.folder), file.name, file.rows, file.size) for file in staged)
-        columns = zip(*((f"{folder}/{name}", folder, count, size) for folder, name, count, size in rows), strict=True)
-        table = pa.table(list(map(list, columns)), _FILES) if rows else _FILES.empty_table()
+    def _written(self, staged: Sequence[_File], rejects: Rejects, report: list[str]) -> Written:
+        store, options = self._store, self._options
+        wrote, deleted = ("would write", "would delete") if options.dry_run else ("wrote", "deleted")
         total, partitions = counted(sum(file.rows for file in staged), "row"), len({file.folder for file in staged})
-        where = f"{counted(len(staged), 'file')} in {counted(partitions, 'partition')}"
-        report.append(f"{'would write' if is_dry else 'wrote'} {total} to {where}")
+        report.append(f"{wrote} {total} to {counted(len(staged), 'file')} in {counted(partitions, 'partition')}")
         old = [posixpath.join(folder, name) for folder, names in self._contents.old_files.items() for name in names]
-        counts = store.each(self._row_count, old)
+        counts = store.each(self._compaction.counts.get if self._compaction else self._row_count, old)
         lost = sum(filter(None, counts))
-        if self._options.if_exists == "replace":
-            what = f"{counted(len(old), 'file')} with {'at least ' * (None in counts)}{counted(lost, 'row')}"
-            report.append(f"{'would delete' if is_dry else 'deleted'} {what}")
-        if self._options.rejects is not None:
-            report.append(
-                f"would reject {counted(rejected, 'row')}"
-                if is_dry
-                else told_of_rejects(rejected, self._options.rejects)
-            )
-        facts = {
-            "report": "\n".join(report),
-            "deleted_files": len(old),
-            "deleted_rows": lost,
-            "rejected_rows": rejected,
-        }
-        return Written(
-            table.replace_schema_metadata({name: str(each) for name, each in facts.items()}), report, rejected > 0
-        )
+        if options.if_exists == "replace":
+            rows = "at least " * (None in counts) + counted(lost, "row")
+            report.append(f"{deleted} {counted(len(old), 'file')} with {rows}")
+        if options.rejects is not None:
+            report.append(f"would reject {counted(rejects.count, 'row')}" if options.dry_run else str(rejects))
+        found = [(store.shown(file.path), store.shown(file.folder), file.rows, file.size) for file in sorted(staged)]
+        return Written(report, rejects.count > 0, found, len(old), lost, rejects.count)
 
     def _row_count(self, path: str) -> int | None:
         """A file that cannot be read can still be replaced."""
         with suppress(DataError, PermissionError, FileNotFoundError):
-            return (
-                self._compaction.counts[path] if self._compaction else files.row_count(self._store, path, self._format)
-            )
+            return files.row_count(self._store, path, self._format)
         return None
 
     def _stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_File]:
@@ -314,15 +303,12 @@ class Writer:
             return [self._stage(number, part) for number, part in enumerate(parts)]
         staged: list[_File] = []
         pending: deque[tuple[Future[_File], int]] = deque()
-        pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
-        try:
+        with thread_pool(threads) as pool:
             for number, part in enumerate(parts):
                 pending.append((pool.submit(self._stage, number, part), part.rows.nbytes))
                 while len(pending) > 2 * threads or sum(size for _, size in pending) > sorting.HELD_BYTES:
                     staged.append(pending.popleft()[0].result())
             return staged + [future.result() for future, _ in pending]
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _stage(self, number: int, part: FileRows) -> _File:
         (folder, rows), lake = part, self._columns.lake
@@ -331,30 +317,18 @@ class Writer:
             hint = "give each run a folder of its own, or give one instant"
             raise DataError(cause, file=self._store.shown(folder), hint=hint)
         if held := self._layout.columns_held(folder, rows):
-            rows = _with_columns(
-                rows.drop_columns([name for name in held if not lake or name not in lake.schema.names])
-            )
+            rows = _with_columns(rows.drop_columns(list(set(held).difference(lake.schema.names if lake else ()))))
         rows = self._columns.finished(rows)
         if (encode := self._encoders.get(names := tuple(rows.schema.names))) is None:
             encode = files.encoder(self._format, self._options.compression, rows, lake, self._runner.engine)
             self._encoders[names] = encode
         data, name = encode(rows), f"part-{self.transaction.run}-{number:06}.{self._format}"
         self.transaction.stage(name, data)
-        earlier = (self._store.read(posixpath.join(folder, each)) for each in self._stopped_files.get(folder, ()))
-        return _File(
-            folder, name, len(rows), data.size, any(files.has_same_rows(data, each, self._format) for each in earlier)
-        )
-
-    @cached_property
-    def _stopped_files(self) -> dict[str, list[str]]:
-        stopped = self.transaction.stopped
-        changes = stopped.partitions if stopped and not (self._batch and stopped.add_markers) else ()
-        return {each.folder: [name for name in each.add if name.endswith(self._format)] for each in changes}
+        return _File(folder, name, len(rows), data.size)
 
 
 def _already_written(subject: str) -> Written:
-    report = f"{subject} already written, so this run added nothing"
-    return Written(_FILES.empty_table().replace_schema_metadata({"report": report}), [report], True)
+    return Written([f"{subject} already written, so this run added nothing"], is_notable=True)
 
 
 def _with_columns(rows: pa.RecordBatch) -> pa.RecordBatch:

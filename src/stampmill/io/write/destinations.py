@@ -16,7 +16,7 @@ from stampmill.errors import Error, UsageError
 from stampmill.io.formats import STANDARD_STREAM
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_GZIP_LEVEL = 6
+GZIP_LEVEL = 6
 
 
 class InputFiles:
@@ -119,7 +119,7 @@ def destination(path: str, inputs: InputFiles, *, is_gzipped: bool = False) -> I
             return
         import gzip
 
-        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+        with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
             yield cast(IO[bytes], packed)
 
 

@@ -35,8 +35,6 @@ def without_formulas(batches: Iterator[pa.RecordBatch], own: Collection[str]) ->
     """Passes the batches on. `own` names the columns that no record can start."""
     rows_before = 0
     for batch in batches:
-        if not rows_before:
-            check_names([name for name in batch.schema.names if name not in own])
         for index, error in formula_cells(batch, own):
             raise error.but(row=rows_before + index + 1)
         rows_before += batch.num_rows
@@ -45,6 +43,9 @@ def without_formulas(batches: Iterator[pa.RecordBatch], own: Collection[str]) ->
 
 def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT) -> Iterator[tuple[int, DataError]]:
     """The index of each row that has a formula outside the columns `own`, in order, with its error."""
+    names = [name for name in batch.schema.names if name not in own]  # these too come from a file of records
+    for index in _formula_rows(pa.array(names, pa.string())):
+        raise DataError("a spreadsheet would run this column's name as a formula", column=names[index], hint=hint)
     found = [
         (index, name)
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
@@ -54,12 +55,6 @@ def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT
     for index, name in sorted(found):
         value = MASK if is_secret(name) else batch.column(name)[index].as_py()
         yield index, DataError("a spreadsheet would run this cell as a formula", column=name, value=value, hint=hint)
-
-
-def check_names(names: list[str], hint: str = _HINT) -> None:
-    """Checks the names of kept columns, since they also come from a file of records."""
-    for index in _formula_rows(pa.array(names, pa.string())) if names else ():
-        raise DataError("a spreadsheet would run this column's name as a formula", column=names[index], hint=hint)
 
 
 def with_formulas_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
 import os
 import pickle
-import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Self, cast
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Self
 
 import pyarrow as pa
 
@@ -23,13 +24,14 @@ from stampmill.io.write import formulas, writers
 from stampmill.io.write.destinations import InputFiles, check_destination, destination, sync_path, write_faults_named
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import readable
+from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
-from stampmill.runtime.runner import ColumnUse
-from stampmill.runtime.tables import reorderable
+from stampmill.runtime.runner import ColumnUse, Runner
+from stampmill.runtime.tables import given_columns, reorderable
 
 Faults = Iterator[tuple[int, Error]]  # each with its row's index in the chunk
+Check = Callable[[Chunk], Faults]
 _ROW, _REASON = "reject_row", "reject_reason"
-_HINT = "give rejects (--rejects FILE) to set such rows aside"
 
 
 def failed_rows(chunk: Chunk) -> Faults:
@@ -41,34 +43,35 @@ def failed_rows(chunk: Chunk) -> Faults:
 
 
 def null_rows(chunk: Chunk, use: ColumnUse, lacked: str = "text") -> Faults:
+    """Says why each null result is null. `lacked` is the word for what the template should have given."""
     from pyarrow import compute
 
-    for texts in (texts for texts in chunk.arrays if texts.null_count):
-        for index in compute.indices_nonzero(texts.is_null()).to_pylist():
-            yield index, _null_result(chunk, index, use, lacked)
-
-
-def _null_result(chunk: Chunk, index: int, use: ColumnUse, lacked: str) -> DataError:
-    """Says why a row of a chunk has a null result. `lacked` is the word for what its template should have given."""
     schema, records = chunk.batch.schema, chunk.batch.records
     read = {name.casefold() for name in (*use.names, schema.at_column, schema.tz_column) if name}
-    for position, (name, _) in enumerate(schema.columns or ()):
-        if records is not None and name.casefold() in read and not records[position][chunk.start + index].is_valid:
-            return DataError(f"the cell is empty, so the row has no {lacked}", column=name)
-    return DataError(f"the row has no {lacked}: its template gives null")
+    names = [name for name, _ in schema.columns or ()]
+    for texts in (texts for texts in chunk.arrays if texts.null_count):
+        cells = [
+            each for each in zip(names, records.columns if records else (), strict=False) if each[0].casefold() in read
+        ]
+        for index in compute.indices_nonzero(texts.is_null()).to_pylist():
+            if empty := next((name for name, column in cells if not column[chunk.start + index].is_valid), None):
+                yield index, DataError(f"the cell is empty, so the row has no {lacked}", column=empty)
+            else:
+                yield index, DataError(f"the row has no {lacked}: its template gives null")
 
 
-def told_of_rejects(count: int, path: str) -> str:
-    return f"rejected {counted(count, 'row')}" + (f": see {path}" if count else "")
+def formula_rows(chunk: Chunk, names: list[str], kept: list[str] | None, own: Collection[str]) -> Faults:
+    """`names` are those of the templates' columns, and `own` those of them that no record can start."""
+    columns = [*given_columns(chunk, Inputs(), kept), *zip(names, chunk.arrays, strict=True)]
+    return formulas.formula_cells(pa.record_batch(dict(columns)), own)
 
 
 class Rejects:
-    """Each batch of rows goes through `first_of` and then `take`. With no `path`, the first bad row stops the run."""
+    """Every batch of rows goes through `sift`. With no `path`, the first bad row stops the run."""
 
     def __init__(self, path: str | None, inputs: InputFiles, engine: EngineName) -> None:
-        self.count = 0
         self._path, self._inputs, self._engine = path or "", inputs, engine
-        self._rows_before = self._batch_count = 0
+        self.count = self.rows_seen = self._batch_count = 0
         self._header = pa.schema([])
         if path is None:
             return
@@ -89,24 +92,24 @@ class Rejects:
         if self._path:
             self._spool.close()
 
-    def first_of(self, faults: Iterable[tuple[int, Error]]) -> dict[int, Error]:
-        """The first error of each row, with the row's number."""
+    def __str__(self) -> str:
+        return f"rejected {counted(self.count, 'row')}" + (f": see {self._path}" if self.count else "")
+
+    def sift(self, rows: pa.RecordBatch, faults: Iterable[tuple[int, Error]]) -> list[int]:
+        """Gives the indices of the bad rows. They are kept in a temporary file, since there may be any number."""
         errors: dict[int, Error] = {}
         for index, error in faults:
-            errors.setdefault(index, error.but(row=self._rows_before + index + 1))
+            errors.setdefault(index, error.but(row=self.rows_seen + index + 1))
             if not self._path:
-                raise errors[index].but(hint=error.hint or _HINT)
-        return errors
-
-    def take(self, rows: pa.RecordBatch, errors: Mapping[int, Error]) -> None:
-        """Keeps the rows that have an error in a temporary file, since there may be any number of them."""
+                raise errors[index].but(hint=error.hint or "give rejects (--rejects FILE) to set such rows aside")
         self._header = self._header or rows.schema
-        self._rows_before += len(rows)
+        self.rows_seen += len(rows)
         if indices := sorted(errors):
             taken = pa.record_batch([reorderable(column).take(indices) for column in rows.columns], rows.schema.names)
             pickle.dump(_with_reasons(taken, [errors[index] for index in indices]), self._spool)
             self.count += len(errors)
             self._batch_count += 1
+        return indices
 
     def save(self, path: str | None = None) -> None:
         """Replaces the file even if no row was rejected, so that no earlier run's rejects remain."""
@@ -122,10 +125,12 @@ class Rejects:
 
     def set_aside(self, batch: str) -> None:
         """Saves the rejects of an append in a hidden file, where a run that repeats it will find them."""
-        if not os.path.isfile(self._path):
-            self.save(None if os.path.exists(self._path) or not self.count else self._aside(batch))  # such as a pipe
-        elif self.count:
+        if self.count and (os.path.isfile(self._path) or not os.path.exists(self._path)):
             self.save(self._aside(batch))
+        elif not os.path.isfile(self._path):  # a new file with no rows, or a pipe
+            self.save()
+        else:
+            Path(self._aside(batch)).unlink(missing_ok=True)  # those of a run that was never committed
 
     def add_to_file(self, batch: str) -> None:
         """Adds what was set aside for this batch, if anything still is."""
@@ -134,17 +139,21 @@ class Rejects:
         with write_faults_named(self._path), _alone_in(os.path.dirname(aside)):
             if not os.path.exists(self._path) or not os.path.getsize(self._path):
                 return os.replace(aside, os.path.realpath(self._path))
-            with self._opened(self._path) as old, self._opened(aside) as new, self._replacing(self._path) as file:
-                self._join(old, new, file)
+            old, new = (
+                pa.input_stream(each, "gzip" if self._format.is_gzipped else None).read()
+                for each in (self._path, aside)
+            )
+            with self._replacing(self._path) as file:
+                if self._format.name == "jsonl":
+                    file.write(old + b"\n" * (old[-1:] not in b"\n") + new)
+                else:
+                    writers.write(file, self._format.name, self._joined(old, new), self._engine, 1)
             os.unlink(aside)
 
     def _aside(self, batch: str) -> str:
         path = os.path.realpath(self._path)
         name = hashlib.sha256(os.fsencode(path + batch)).hexdigest()[:16]
         return os.path.join(os.path.dirname(path), f".stampmill-{name}.rejects")
-
-    def _opened(self, path: str) -> IO[bytes]:
-        return cast(IO[bytes], gzip.open(path) if self._format.is_gzipped else open(path, "rb"))
 
     @contextmanager
     def _replacing(self, path: str) -> Iterator[IO[bytes]]:
@@ -154,21 +163,54 @@ class Rejects:
             sync_path(path)
             sync_path(os.path.dirname(path))
 
-    def _join(self, old: IO[bytes], new: IO[bytes], file: IO[bytes]) -> None:
-        format = self._format.name
-        if format == "jsonl" or (format in formats.DELIMITERS and old.readline() == new.readline()):
-            old.seek(0)
-            last = b"\n"
-            while block := old.read(1 << 20):
-                file.write(last := block)
-            file.write(b"\n" * (not last.endswith(b"\n")))
-            return shutil.copyfileobj(new, file)
+    def _joined(self, *files: bytes) -> Iterator[pa.RecordBatch]:
+        """Rows are often rejected for their types, so a column that has two becomes text."""
         try:
-            rows = _concatenated([_read(each, format) for each in (old, new)])
+            old, new = tables = [_read(pa.py_buffer(each), self._format.name) for each in files]
+            odd = {field.name for field in old.schema if field.name in new.schema.names and field not in new.schema}
+            tables = [
+                pa.table({name: _texts(table, name) if name in odd else table[name] for name in table.schema.names})
+                for table in tables
+            ]
+            yield from pa.concat_tables(tables, promote_options="default").to_batches()
         except pa.ArrowException as error:
             hint = "the other rows are written; move this file away and run the append again, for its rejects"
             raise DataError(f"the file of rejects cannot be added to: {error}", file=self._path, hint=hint) from None
-        writers.write(file, format, iter(rows.to_batches()), self._engine, 1)
+
+
+class RejectingRunner(Runner):
+    """Passes all rows on, so that they keep their numbers. `take_rejected` tells which the output must leave out."""
+
+    def __init__(self, inner: Runner, rejects: Rejects, checks: list[Check]) -> None:
+        self.engine = inner.engine
+        self._inner, self._rejects, self._checks = inner, rejects, [failed_rows, *checks]
+        self._rejected: deque[int] = deque()
+
+    @property
+    def names(self) -> list[str]:
+        return self._inner.names
+
+    @property
+    def columns(self) -> ColumnUse:
+        return replace(self._inner.columns, is_open=True)  # a rejected row is kept whole
+
+    def check_header(self, header: Inputs) -> None:
+        self._inner.check_header(header)
+
+    def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
+        for chunk in self._inner.chunks(replace(inputs, on_error="null"), is_held=is_held):
+            named, start = given_columns(chunk, inputs), self._rejects.rows_seen
+            rows = pa.record_batch([column for _, column in named], names=[name for name, _ in named])
+            faults = (fault for check in self._checks for fault in check(chunk))
+            self._rejected += [start + index for index in self._rejects.sift(rows, faults)]
+            yield chunk
+
+    def take_rejected(self, start: int, stop: int) -> list[int]:
+        """The rejected rows from `start` and before `stop`, counted from `start`. Each row is asked about once."""
+        found = []
+        while self._rejected and self._rejected[0] < stop:
+            found.append(self._rejected.popleft() - start)
+        return found
 
 
 def _with_reasons(rows: pa.RecordBatch, errors: Sequence[Error]) -> pa.RecordBatch:
@@ -182,30 +224,21 @@ def _with_reasons(rows: pa.RecordBatch, errors: Sequence[Error]) -> pa.RecordBat
     return pa.record_batch([*rows.columns, numbers, reasons], names=names)
 
 
-def _read(file: IO[bytes], format: str) -> pa.Table:
+def _read(data: pa.Buffer, format: str) -> pa.Table:
     from pyarrow import csv, parquet
 
-    file.seek(0)
-    data = pa.BufferReader(file.read())
     if format in formats.DELIMITERS:
-        nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
         parsing = csv.ParseOptions(delimiter=formats.DELIMITERS[format], newlines_in_values=True)
-        return csv.read_csv(data, None, parsing, csv.ConvertOptions(default_column_type=pa.string(), **nulls))
+        texts = dict.fromkeys(csv.open_csv(data, None, parsing).schema.names, pa.string())
+        nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
+        return csv.read_csv(data, None, parsing, csv.ConvertOptions(column_types=texts, **nulls))
     if format == "parquet":
         return parquet.ParquetFile(data).read()
     return (pa.ipc.open_file if format == "arrow" else pa.ipc.open_stream)(data).read_all()
 
 
-def _concatenated(tables: list[pa.Table]) -> pa.Table:
-    """Rows are often rejected for their types, so a column that has two becomes text."""
-    types = [dict(zip(table.schema.names, table.schema.types, strict=True)) for table in tables]
-    for name in (name for name, type in types[0].items() if types[1].get(name, type) != type):
-        texts = (readable(table[name].combine_chunks(), name).cast(pa.string()) for table in tables)
-        tables = [
-            table.set_column(table.schema.get_field_index(name), name, each)
-            for table, each in zip(tables, texts, strict=True)
-        ]
-    return pa.concat_tables(tables, promote_options="default")
+def _texts(table: pa.Table, name: str) -> pa.Array:
+    return readable(table[name].combine_chunks(), name).cast(pa.string())
 
 
 @contextmanager

@@ -29,12 +29,11 @@ def write(
 ) -> None:
     """There is at least one batch. For `lines` it has one column, whose texts have their line ends."""
     if format in ("jsonl", *BINARY_FORMATS):
-        batches = map(with_json_types, batches)
+        batches = map(_with_json_types, batches)
     first = next(batches)
     batches, schema = chain([first], batches), first.schema
     if format in BINARY_FORMATS:
-        storable = (_storable(with_types_of(schema, batch, engine), format) for batch in batches)
-        return _write_binary(file, format, storable)
+        return _write_binary(file, format, (_storable(batch, schema, format, engine) for batch in batches))
     lines: Iterator[list[pa.Array]]
     if format == "lines":
         lines = (batch.columns for batch in batches)
@@ -69,59 +68,45 @@ def _noting_errors(batches: Iterator[pa.RecordBatch], noted: list[Error]) -> Ite
         raise
 
 
-def with_json_types(batch: pa.RecordBatch) -> pa.RecordBatch:
+def _with_json_types(batch: pa.RecordBatch) -> pa.RecordBatch:
     if not any(map(is_field, batch.schema.types)):
         return batch
     columns = [as_kept(column) if is_field(column.type) else column for column in batch.columns]
     return pa.record_batch(columns, names=batch.schema.names)
 
 
-def with_types_of(schema: pa.Schema, batch: pa.RecordBatch, engine: EngineName) -> pa.RecordBatch:
-    """These formats have one type for each column, which the first file of records decides."""
-    if batch.schema == schema:
-        return batch
-    columns = [_converted(column, field, engine) for column, field in zip(batch.columns, schema, strict=True)]
-    return pa.record_batch(columns, schema=schema)
-
-
-def without_loss(column: pa.Array, type: pa.DataType) -> pa.Array | None:
-    """Converts between two forms of one kind of value, such as two widths of integer. Gives None if it cannot."""
-    own, wanted = kind_of(column.type), kind_of(type)
-    with suppress(pa.ArrowException):
-        if column.null_count == len(column):
-            return pa.nulls(len(column), type)
-        if pa.types.is_integer(column.type) and type == pa.float64():  # the cast fails if it would round
-            return column.cast(type)
-        is_alike = own.type is wanted.type and (own.zone is NAIVE) == (wanted.zone is NAIVE)
-        if is_alike and (converted := column.cast(type)).cast(column.type).equals(column):
-            return converted
-    return None
-
-
 def _converted(column: pa.Array, field: pa.Field, engine: EngineName) -> pa.Array:
+    """A binary format has one type for each column, which the first file of records decides. Nothing may be lost."""
     if column.type == field.type:
         return column
+    own, wanted = kind_of(column.type), kind_of(field.type)
     with suppress(pa.ArrowException):
-        if field.type in (pa.string(), pa.large_string(), pa.string_view()) and column.null_count < len(column):
+        if column.null_count == len(column):
+            return pa.nulls(len(column), field.type)
+        if field.type in (pa.string(), pa.large_string(), pa.string_view()):
             parts = expanded([build.column(field.name)], [pa.record_batch({field.name: column})], engine, 1)
             return pa.concat_arrays([texts.cast(field.type) for [texts] in parts])
-    if (converted := without_loss(column, field.type)) is not None:
-        return converted
+        if pa.types.is_integer(column.type) and field.type == pa.float64():  # the cast fails if it would round
+            return column.cast(field.type)
+        is_alike = own.type is wanted.type and (own.zone is NAIVE) == (wanted.zone is NAIVE)
+        if is_alike and (converted := column.cast(field.type)).cast(column.type).equals(column):
+            return converted
     cause = f"the column has the type {field.type} in the first file of records, but {column.type} in a later one"
     raise DataError(cause, column=field.name, hint="write CSV or JSON Lines, or leave the column out of --keep")
 
 
-def _storable(batch: pa.RecordBatch, format: str) -> pa.RecordBatch:
+def _storable(batch: pa.RecordBatch, first: pa.Schema, format: str, engine: EngineName) -> pa.RecordBatch:
     """An Arrow file cannot change a dictionary between batches, and Parquet has dictionaries only of plain text."""
+    columns = [_converted(column, field, engine) for column, field in zip(batch.columns, first, strict=True)]
     if format == "arrows":
-        return batch
+        return pa.record_batch(columns, schema=first)
     columns = [
         pa.DictionaryArray.from_arrays(column.indices, without_views(column.dictionary), ordered=column.type.ordered)
         if format == "parquet" and _is_categorical(column)
         else decoded(column)
-        for column in batch.columns
+        for column in columns
     ]
-    return pa.record_batch(columns, names=batch.schema.names)
+    return pa.record_batch(columns, names=first.names)
 
 
 def _is_categorical(column: pa.Array) -> bool:
