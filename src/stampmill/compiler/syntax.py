@@ -67,7 +67,7 @@ class Chain:
     span: Span
 
 
-class Step(NamedTuple):
+class Access(NamedTuple):
     """`.name` (kind "member"), `.name(arguments)` ("method") or `[argument]` ("index", with no name)."""
 
     kind: str
@@ -79,7 +79,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True, slots=True, eq=False)
 class Postfix:
     target: Syntax
-    steps: tuple[Step, ...]
+    steps: tuple[Access, ...]
     span: Span
 
 

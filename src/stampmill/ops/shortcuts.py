@@ -30,7 +30,7 @@ class JsonPath:
     steps: tuple[str | int, ...]
 
 
-class Action(IntEnum):
+class RegexAction(IntEnum):
     """What a step of a backtracking matcher does. The kernel's own list has the same order."""
 
     RUN = 0  # takes from `one` to `other` of the characters, as many as it can
@@ -46,8 +46,8 @@ class Action(IntEnum):
     BOUNDARY = 10  # \b, or if `one` is set, \B
 
 
-class Step(NamedTuple):
-    action: Action
+class RegexStep(NamedTuple):
+    action: RegexAction
     one: int = 0
     other: int = 0
     characters: Ranges = ()
@@ -57,7 +57,7 @@ class Step(NamedTuple):
 class Substitution:
     """Replaces each match of a regex as Java's `replaceAll` does. A part is literal text or a group's number."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[RegexStep, ...]
     parts: tuple[str | int, ...]
     only_first: bool = False  # as `replaceFirst`
 

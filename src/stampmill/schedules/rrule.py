@@ -29,7 +29,7 @@ _END = civil.LAST_WALL + 1
 
 
 @dataclass(frozen=True)
-class Recurrence:
+class RRule:
     text: str
     parts: Parts
 
@@ -47,9 +47,9 @@ class Recurrence:
         return partial(_before, stop, OnClock(counted, zone, origin=origin))
 
 
-def parse_rrule(text: str) -> Recurrence:
+def parse_rrule(text: str) -> RRule:
     try:
-        return Recurrence(text.strip(), read_parts(text))
+        return RRule(text.strip(), read_parts(text))
     except UsageError as error:
         raise error.but(cause=f"the rule {shown(text)} is wrong: {error.cause}") from None
 

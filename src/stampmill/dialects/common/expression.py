@@ -11,6 +11,7 @@ from typing import NamedTuple
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.syntax import (
+    Access,
     Call,
     Chain,
     Choice,
@@ -19,7 +20,6 @@ from stampmill.compiler.syntax import (
     Operator,
     Postfix,
     Spliced,
-    Step,
     Syntax,
     Unary,
 )
@@ -220,18 +220,18 @@ class _Parser:
             steps.append(self._step())
         return Postfix(target, tuple(steps), self._since(start)) if steps else target
 
-    def _step(self) -> Step:
+    def _step(self) -> Access:
         opener = self._take()
         if opener.text == "[":
             index = self._expression()
             self._expect("]")
-            return Step("index", "", (index,), self._since(opener.start))
+            return Access("index", "", (index,), self._since(opener.start))
         if self._next.kind != "name":
             raise self._unexpected("a name")
         name = self._take()
         if self._accept("("):
-            return Step("method", name.text, self._arguments(), self._since(name.start))
-        return Step("member", name.text, (), self._span(name))
+            return Access("method", name.text, self._arguments(), self._since(name.start))
+        return Access("member", name.text, (), self._span(name))
 
     def _arguments(self) -> tuple[Syntax, ...]:
         if self._accept(")"):

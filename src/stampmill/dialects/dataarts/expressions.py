@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from stampmill.compiler import build, dates, syntax, texts
-from stampmill.compiler.syntax import Step, Syntax
+from stampmill.compiler.syntax import Access, Syntax
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT, Grammar, Level
 from stampmill.dialects.dataarts import json_values, kinds, operators
@@ -138,18 +138,18 @@ def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
         raise TemplateError(f"unknown object {shown(target.name)}", target.span, hint=hint)
 
 
-def _indexed(target: Node, key: Node, step: Step) -> Node:
+def _indexed(target: Node, key: Node, step: Access) -> Node:
     if part := json_values.part_of_split(target, key, step.span):
         return build.box(kinds.not_null(part, _before(step), step.span))
     operands = [kinds.not_null(target, _before(step), step.span), key]
     return kinds.for_types(partial(_element, step), operands, Type.ANY, step.span)
 
 
-def _before(step: Step) -> str:
+def _before(step: Access) -> str:
     return f"the value before {'[...]' if step.kind == 'index' else shown(f'.{step.name}')}"
 
 
-def _element(step: Step, container: Node, key: Node) -> Node:
+def _element(step: Access, container: Node, key: Node) -> Node:
     if container.type is not Type.OBJECT:
         raise kinds.wrong_type(f"{_before(step)} must be a list or map", container, Type.OBJECT)
     if key.type not in (Type.INT, Type.TEXT):

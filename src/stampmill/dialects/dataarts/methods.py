@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from stampmill.compiler.build import call
-from stampmill.compiler.syntax import Step
+from stampmill.compiler.syntax import Access
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.dataarts import kinds
@@ -32,7 +32,7 @@ class Site(NamedTuple):
     """Where a method is called."""
 
     variables: Variables
-    step: Step
+    step: Access
 
     @property
     def span(self) -> Span:

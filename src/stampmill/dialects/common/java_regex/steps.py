@@ -7,12 +7,17 @@ from collections import deque
 from typing import NamedTuple
 
 from stampmill.dialects.common.java_regex.translation import ANCHOR_STEPS, QUANTIFIER, Regex
-from stampmill.ops.shortcuts import UNBOUNDED, Action, Step
+from stampmill.ops.shortcuts import UNBOUNDED, RegexAction, RegexStep
 
 _MOST_STEPS, _MOST_GROUPS = 500, 31
 _COUNTS = {"*": (0, UNBOUNDED), "+": (1, UNBOUNDED), "?": (0, 1)}
 _REPETITION = re.compile(r"(?:(?P<sign>[*+?])|\{(?P<least>[0-9]+)(?P<comma>,(?P<most>[0-9]*))?\})(?P<mode>[?+]?)")
-_PEEKS = {"(?=": Action.PEEK_AHEAD, "(?!": Action.PEEK_AHEAD, "(?<=": Action.PEEK_BEHIND, "(?<!": Action.PEEK_BEHIND}
+_PEEKS = {
+    "(?=": RegexAction.PEEK_AHEAD,
+    "(?!": RegexAction.PEEK_AHEAD,
+    "(?<=": RegexAction.PEEK_BEHIND,
+    "(?<!": RegexAction.PEEK_BEHIND,
+}
 
 
 class _Unsupported(Exception):
@@ -20,11 +25,11 @@ class _Unsupported(Exception):
 
 
 class _Piece(NamedTuple):
-    steps: list[Step]
+    steps: list[RegexStep]
     may_be_empty: bool
 
 
-def compile_steps(regex: Regex) -> tuple[Step, ...] | None:
+def compile_steps(regex: Regex) -> tuple[RegexStep, ...] | None:
     try:
         return tuple(_Compiler(regex).read_alternatives().steps)
     except _Unsupported:
@@ -36,8 +41,8 @@ def _require(condition: bool) -> None:
         raise _Unsupported
 
 
-def _is_one_character(steps: list[Step]) -> bool:
-    return len(steps) == 1 and steps[0][:3] == (Action.RUN, 1, 1)
+def _is_one_character(steps: list[RegexStep]) -> bool:
+    return len(steps) == 1 and steps[0][:3] == (RegexAction.RUN, 1, 1)
 
 
 class _Compiler:
@@ -51,13 +56,16 @@ class _Compiler:
         first = self._read_sequence()
         while self._items and self._items.popleft() == "|":
             second = self._read_sequence()
-            fork, jump = Step(Action.FORK, 1, len(first.steps) + 2), Step(Action.JUMP, len(second.steps) + 1)
+            fork, jump = (
+                RegexStep(RegexAction.FORK, 1, len(first.steps) + 2),
+                RegexStep(RegexAction.JUMP, len(second.steps) + 1),
+            )
             first = _Piece([fork, *first.steps, jump, *second.steps], first.may_be_empty or second.may_be_empty)
             _require(len(first.steps) <= _MOST_STEPS)
         return first
 
     def _read_sequence(self) -> _Piece:
-        steps: list[Step] = []
+        steps: list[RegexStep] = []
         may_be_empty = True
         while self._items and self._items[0] not in ("|", ")"):
             piece = self._read_atom()
@@ -72,18 +80,18 @@ class _Compiler:
     def _read_atom(self) -> _Piece:
         item = self._items.popleft()
         if not isinstance(item, str):
-            return _Piece([Step(Action.RUN, 1, 1, item)], False)
+            return _Piece([RegexStep(RegexAction.RUN, 1, 1, item)], False)
         if item in ANCHOR_STEPS:
             return _Piece([ANCHOR_STEPS[item]], True)
         if item in _PEEKS:
             inside = self.read_alternatives().steps
             _require(_is_one_character(inside))
-            return _Piece([Step(_PEEKS[item], item.endswith("!"), 0, inside[0].characters)], True)
+            return _Piece([RegexStep(_PEEKS[item], item.endswith("!"), 0, inside[0].characters)], True)
         if item == "(?:":
             return self.read_alternatives()
         _require((item == "(" or item.startswith("(?P<")) and self._groups < _MOST_GROUPS)
         self._groups += 1
-        start, end = Step(Action.MARK, 2 * self._groups), Step(Action.MARK, 2 * self._groups + 1)
+        start, end = RegexStep(RegexAction.MARK, 2 * self._groups), RegexStep(RegexAction.MARK, 2 * self._groups + 1)
         group = self.read_alternatives()
         return _Piece([start, *group.steps, end], group.may_be_empty)
 
@@ -98,16 +106,16 @@ def _repeat(piece: _Piece, quantifier: str) -> _Piece:
         most = int(found["most"] or UNBOUNDED) if found["comma"] else least
     body, may_be_empty = piece.steps, piece.may_be_empty or not least
     if _is_one_character(body) and found["mode"] != "?":
-        action = Action.POSSESSIVE_RUN if found["mode"] else Action.RUN
-        return _Piece([Step(action, least, most, body[0].characters)], may_be_empty)
+        action = RegexAction.POSSESSIVE_RUN if found["mode"] else RegexAction.RUN
+        return _Piece([RegexStep(action, least, most, body[0].characters)], may_be_empty)
     # Matchers differ in how they end a loop whose turn matched nothing.
     _require(found["mode"] != "+" and (most <= 1 or not piece.may_be_empty))
     _require((least if most == UNBOUNDED else most) * (len(body) + 1) <= _MOST_STEPS)
 
-    def fork(past: int) -> Step:
-        return Step(Action.FORK, past, 1) if found["mode"] else Step(Action.FORK, 1, past)
+    def fork(past: int) -> RegexStep:
+        return RegexStep(RegexAction.FORK, past, 1) if found["mode"] else RegexStep(RegexAction.FORK, 1, past)
 
-    optional = [fork(len(body) + 2), *body, Step(Action.JUMP, -len(body) - 1)] if most == UNBOUNDED else []
+    optional = [fork(len(body) + 2), *body, RegexStep(RegexAction.JUMP, -len(body) - 1)] if most == UNBOUNDED else []
     for _ in range(0 if most == UNBOUNDED else most - least):
         optional = [fork(len(body) + len(optional) + 1), *body, *optional]
     return _Piece(body * least + optional, may_be_empty)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, shown
-from stampmill.ops.shortcuts import Action, Ranges, Step
+from stampmill.ops.shortcuts import Ranges, RegexAction, RegexStep
 
 
 def _merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
@@ -103,11 +103,11 @@ _ANCHORS = {
 ANCHOR_STEPS = {
     f"(?:{_ANCHORS[letter]})": step
     for letter, step in {
-        "A": Step(Action.START),
-        "z": Step(Action.END),
-        "Z": Step(Action.LAST_LINE_END),
-        "b": Step(Action.BOUNDARY),
-        "B": Step(Action.BOUNDARY, True),
+        "A": RegexStep(RegexAction.START),
+        "z": RegexStep(RegexAction.END),
+        "Z": RegexStep(RegexAction.LAST_LINE_END),
+        "b": RegexStep(RegexAction.BOUNDARY),
+        "B": RegexStep(RegexAction.BOUNDARY, True),
     }.items()
 }
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
