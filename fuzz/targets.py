@@ -21,7 +21,7 @@ import pyarrow as pa
 
 import stampmill
 from stampmill.io.formats import format_of
-from stampmill.io.read.records import RecordSource, Wanted, open_records
+from stampmill.io.read.records import Projection, RecordSource, open_records
 
 SEPARATOR = b"\x1e"
 ZONES = (None, "America/New_York", "Australia/Lord_Howe", "+05:30")
@@ -274,7 +274,7 @@ def _records(given):
     reading = RecordSource(
         "records", format_of("records", kind), **({} if kind == "jsonl" else layout[given.choice >> 5])
     )
-    wanted = Wanted(("a", "b"), keeps_all=bool(given.choice & 1))
+    wanted = Projection(("a", "b"), keeps_all=bool(given.choice & 1))
 
     def work(engine):
         template = stampmill.compile("@{a}@/@{b}@", escape=given.escape, engine=engine)
