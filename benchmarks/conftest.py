@@ -1,4 +1,6 @@
 import os
+import time
+from statistics import median
 
 os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads it once, on import
 
@@ -25,6 +27,22 @@ def timed(benchmark):
         FIGURES.setdefault(work, {})[contender] = benchmark.stats.stats.median * scale
 
     return timed
+
+
+@pytest.fixture
+def timed_in_turns():
+    """Times several contenders, who take turns so that all meet the same state of the machine."""
+
+    def timed_in_turns(work, contenders, rounds=21):
+        seconds = {name: [] for name in contenders}
+        for _ in range(rounds):
+            for name, function in contenders.items():
+                start = time.perf_counter()
+                function()
+                seconds[name].append(time.perf_counter() - start)
+        FIGURES.setdefault(work, {}).update({name: median(each) for name, each in seconds.items()})
+
+    return timed_in_turns
 
 
 @pytest.fixture

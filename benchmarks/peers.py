@@ -1,4 +1,4 @@
-"""The workloads in Polars, DuckDB and pyarrow, each in the fastest form that we found. `strftime` is rarely it.
+"""The workloads in ClickHouse, Polars, DuckDB and pyarrow, each in the fastest form that we found.
 
 Run as a script, it is a peer of the command line:  peers.py polars|duckdb WORKLOAD THREADS RECORDS OUTPUT
 """
@@ -10,6 +10,11 @@ from datetime import timedelta
 ZONE = "America/New_York"
 WEEK = timedelta(days=7)
 SELECT = "select * from t where time between '"
+CLICKHOUSE = {
+    "path": "formatDateTime(ts, '/user/data/inputdate_%F')",
+    "sql": f"concat($${SELECT}$$, formatDateTime(ts - 604800, '%F %T'), formatDateTime(ts, $$' and '%F %T'$$))",
+    "record": "concat('s3://lake/', region, formatDateTime(ts, '/dt=%F/hr=%H/part-'), toString(id), '.parquet')",
+}
 
 
 def in_pyarrow(name, table):
@@ -75,6 +80,14 @@ def duckdb_query(name, source):
     # Over read_csv, DuckDB 2.0.1 gives ts::timestamp in UTC whatever the session's zone.
     wall = f"timezone('{ZONE}', ts)"
     return f"select {expression} from (select *, {wall} as wall, {earlier} as earlier from {source})"
+
+
+def clickhouse_session(threads=1):
+    from chdb.session import Session
+
+    session = Session()
+    session.query(f"set max_threads = {threads}, max_parsing_threads = {threads}")
+    return session
 
 
 def file_to_text(peer, name, threads, source, target):

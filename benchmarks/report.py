@@ -12,6 +12,8 @@ MOST_MB_OF_A_WRITE = 1000
 PLACEHOLDER = "placeholder: "  # starts the name of each work that times one kind of placeholder or input
 MOST_COSTS = {PLACEHOLDER + "a regex": 2, PLACEHOLDER + "a JSON path": 5}  # these stay out of the mean
 LEAST_MEAN = 3
+BESIDE_CLICKHOUSE = "beside ClickHouse"  # such a work is named by this, its group and its own name
+CLICKHOUSE_BARS = {"dates": (3.5, 4.5), "templates": (1.5, 2.5), "routing": (1, 2)}  # for each, and for their mean
 
 
 class Ratio(NamedTuple):
@@ -113,7 +115,28 @@ def placeholder_ratios(figures):
                 yield Ratio(f"{name}: speed over {fastest}", work, (fastest,), at_least=1)
 
 
+def print_clickhouse(figures, write):
+    """A workload has a million rows, so its milliseconds are nanoseconds a row."""
+    write("| workload | stampmill, ns a row | ClickHouse | times faster | bar | met |\n|---|--:|--:|--:|---|---|")
+    for group, (least, least_mean) in CLICKHOUSE_BARS.items():
+        speeds = []
+        for work, measured in figures.items():
+            if work[:2] == (BESIDE_CLICKHOUSE, group):
+                ours, theirs = measured["stampmill"] * 1000, measured["ClickHouse"] * 1000
+                speeds.append(speed := theirs / ours)
+                write(f"| {work[2]} | {ours:.1f} | {theirs:.1f} | {against(speed, least)} |")
+        if speeds:
+            write(f"| geometric mean of {group} | | | {against(geometric_mean(speeds), least_mean)} |")
+    write("")
+
+
+def against(speed, least):
+    return f"{speed:.2f} | at least {least} | {verdict(speed >= least)}"
+
+
 def print_report(figures, write):
+    print_clickhouse(figures, write)
+    figures = {work: measured for work, measured in figures.items() if isinstance(work, str)}
     write("| work | ratio | bar | met |\n|---|--:|---|---|")
     speeds = []
     for ratio in [*RATIOS, *placeholder_ratios(figures)]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 
 import peers
 import stampmill
 from one_placeholder import placeholder_work
 from report import PLACEHOLDER
-from workloads import ROWS, TEMPLATES, ZONE, records, texts
+from workloads import ROWS, TEMPLATES, ZONE, city_keys, records, texts
 
 DICT_ROWS = 200_000
 X = pl.col("x")
@@ -36,11 +35,6 @@ def hyphenated(digits):
     """Polars has no type for UUIDs, and holds their bytes."""
     cuts = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))
     return pl.concat_str([digits.str.slice(*cut) for cut in cuts], separator="-")
-
-
-def city_keys():
-    cities = pa.array(["München", "São_Paulo", "東京", "Москва", "Zürich", "さいたま"]).take(counts(6))
-    return pc.binary_join_element_wise(cities, records()["id"].cast(pa.string()), "_")
 
 
 def decimals():

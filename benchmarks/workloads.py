@@ -48,6 +48,12 @@ def text_records(rows=ROWS):
     return table.set_column(0, "ts", pc.binary_join_element_wise(pc.replace_substring(plain, " ", "T"), "Z", ""))
 
 
+def city_keys():
+    cities = pa.array(["München", "São_Paulo", "東京", "Москва", "Zürich", "さいたま"])
+    chosen = cities.take(np.random.default_rng(1).integers(0, len(cities), ROWS))
+    return pc.binary_join_element_wise(chosen, records()["id"].cast(pa.string()), "_")
+
+
 def texts(result):
     """Any contender's column of text, in one form for comparing."""
     if isinstance(result, list):
