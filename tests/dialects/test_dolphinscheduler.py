@@ -219,7 +219,7 @@ def test_explain(dolphin):
 def documented_surprises():
     page = (Path(__file__).parents[2] / "docs/dialects/dolphinscheduler.md").read_text()
     rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \| .+ \| `([a-z-]+)` \| `(.+?)` \|$", page, re.MULTILINE)
-    assert len(rows) == 9
+    assert len(rows) == 10
     return rows
 
 
