@@ -10,10 +10,10 @@ from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.cdm.schedule import schedule_of
-from stampmill.dialects.common.job_values import check_name, parse_value
 from stampmill.dialects.common.json_tree import JsonValue, parse_json
+from stampmill.dialects.common.macros import parse_value
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.common.sources import read_source
+from stampmill.dialects.common.sources import check_name, read_source
 from stampmill.errors import Source, TemplateError, shown, suggest
 from stampmill.jobs.model import JobFile, JobPart, check_parts
 

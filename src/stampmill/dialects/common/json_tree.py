@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from stampmill import limits
-from stampmill.dialects.common.job_values import check_name
+from stampmill.dialects.common.sources import check_name
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
 from stampmill.ops.values import checked_text
 from stampmill.time import civil

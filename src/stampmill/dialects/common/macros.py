@@ -1,15 +1,16 @@
-"""What `loader` and `cdm` share: literal text with macros in it, and a step of N units."""
+"""What `loader` and `cdm` share: literal text with macros in it, a step of N units, and a job's values."""
 
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from stampmill import dialects
 from stampmill.compiler import build, dates
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Source, Span, TemplateError, suggest
+from stampmill.errors import Source, Span, TemplateError, suggest, within
 from stampmill.time import civil
 
 Units = Mapping[str, tuple[int, str]]
@@ -83,3 +84,8 @@ def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: Mappin
     size, name = units[unit.text]
     number = int(count.text.lstrip("+-0") or 0) * (-1 if count.text[0] == "-" else 1)
     return dates.step(dates.at(macro), build.const(number * size), name, span=macro)
+
+
+def parse_value(name: str, source: Source, dialect: str, settings: Settings) -> Parsed:
+    with within(repr(name)):
+        return dialects.parse_in_job(source, dialect, settings, setting=name)

@@ -55,3 +55,10 @@ def decode_source(data: bytes, name: str, *, encoding: str = "utf-8") -> Source:
 
 def read_source(path: Path, span: Span | None = None) -> Source:
     return decode_source(read_bytes(path, span), str(path))
+
+
+def check_name(name: str, span: Span) -> str:
+    """Refuses a long name, since a job's or a section's name is repeated in the names of many columns."""
+    if len(name) > limits.SETTING_NAME_LENGTH:
+        raise LimitError(f"the name is longer than the limit of {limits.SETTING_NAME_LENGTH:,} characters", span)
+    return name

@@ -9,8 +9,9 @@ from pathlib import Path
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.common.job_values import check_name, parse_value
+from stampmill.dialects.common.macros import parse_value
 from stampmill.dialects.common.settings import Settings
+from stampmill.dialects.common.sources import check_name
 from stampmill.dialects.common.xml_tree import Element, read_xml, trimmed
 from stampmill.errors import LimitError, TemplateError, shown
 from stampmill.jobs.model import JobFile, JobPart, check_parts
