@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import IO, TypeVar
 
 import pyarrow as pa
@@ -25,7 +26,7 @@ from stampmill.records.arrow import no_rows
 from stampmill.records.json_fields import field_type
 
 Parsed = TypeVar("Parsed", bound=Scanned | Decoded)
-_LINE_ENDS_AS_SPACES = bytes.maketrans(b"\r\n", b"  ")
+_AS_LINES = bytes.maketrans(b"\r\n\0", b"  \n")  # a zero, which JSON cannot hold, ends each item
 
 
 class Reader(FileReader):
@@ -114,14 +115,14 @@ def _items_as_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Takes what follows an array's `[`. It only finds where each object ends, and leaves the rest to the parser."""
     an_object = rb"(?!)"
     for _ in range(limits.NESTING + 1):
-        an_object = rb'\{(?:[^{}"]++|"(?:[^"\\\r\n]++|\\[^\r\n])*+"|%b)*+\}' % an_object
+        an_object = rb'\{[^{}"]*+(?:(?:"[^"\\\r\n]*+(?:\\[^\r\n][^"\\\r\n]*+)*+"|%b)[^{}"]*+)*+\}' % an_object
     item = re.compile(rb"\s*+(%b)\s*+(?:,|(?=\]))|(.+)" % an_object, re.DOTALL)
     rest, count = b"", 0
     for chunk in chunks:
         found = item.findall(rest + chunk)
         rest = found.pop()[1] if found and found[-1][1] else b""
         count += len(found)
-        yield b"".join(b"%b\n" % text.translate(_LINE_ENDS_AS_SPACES) for text, _ in found)
+        yield b"\0".join([*map(itemgetter(0), found), b""]).translate(_AS_LINES)
         if len(rest) > limits.EXPANSION_BYTES:
             break
     if rest.strip() != b"]":
