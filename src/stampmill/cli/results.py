@@ -27,9 +27,10 @@ from stampmill.io.write import formulas, writers
 from stampmill.io.write.destinations import destination
 from stampmill.ops.table import Op
 from stampmill.records.arrow import no_rows
+from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import Runner
-from stampmill.runtime.tables import reorderable, without_rows
+from stampmill.runtime.tables import without_rows
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import UTC
 
@@ -147,7 +148,7 @@ class NullRows:
             rejected = results.take_rejected(done, done + len(batch)) if results.take_rejected else []
             done += len(batch)
             if rejected:
-                plain = pa.record_batch(list(map(reorderable, batch.columns)), batch.schema.names)
+                plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
                 batch, rows = without_rows(plain, rejected), without_rows(pa.arange(rows[0], done + 1), rejected)
             if names := [name for name in results.made if batch.column(name).null_count]:
                 numbers = rows if rejected else pa.arange(rows.start, rows.stop)

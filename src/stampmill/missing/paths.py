@@ -15,10 +15,11 @@ from stampmill.errors import UsageError, warn
 from stampmill.io.lake.layout import outline_of
 from stampmill.missing.presence import Expected, Where, find_present
 from stampmill.records.arrow import as_taken, column
+from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import TEXT_COLUMN
-from stampmill.runtime.tables import as_table, given_columns, reorderable
+from stampmill.runtime.tables import as_table, given_columns
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment
@@ -60,7 +61,7 @@ def _rows(runner: TemplateRunner, inputs: Inputs) -> pa.Table:
     rows = as_table(iter(batches)) if batches else runner.table(replace(inputs, records=[]), "all")
     if instants is not None and "at" not in rows.column_names:
         rows = rows.add_column(0, "at", instants)
-    columns = [pa.chunked_array(map(reorderable, each.chunks)) if each.num_chunks else each for each in rows.columns]
+    columns = [pa.chunked_array(map(decoded, each.chunks)) if each.num_chunks else each for each in rows.columns]
     return pa.table(columns, names=rows.column_names)
 
 

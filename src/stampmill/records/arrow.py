@@ -13,12 +13,11 @@ import pyarrow as pa
 from stampmill.compiler.schema import Refusal
 from stampmill.errors import DataError, Error, UsageError, shown
 from stampmill.ops.values import checked_text
-from stampmill.records import libraries, scans
+from stampmill.records import libraries
 from stampmill.records.cells import snapshot
-from stampmill.records.dicts import gather
 from stampmill.records.libraries import is_instance
-from stampmill.records.python_values import from_python
-from stampmill.records.unusable import unusable
+from stampmill.records.marks import unusable
+from stampmill.records.python_values import from_python, gather
 
 _DICTS_AT_ONCE = 16_384
 _OBJECTS = b"stampmill objects"
@@ -36,7 +35,7 @@ def record_batches(records: Any, is_wanted: Callable[[str], bool] = _all) -> Ite
     """
     if isinstance(records, pa.RecordBatch):
         return (records,)
-    if scans.is_lazy(records):
+    if libraries.is_lazy(records):
         return _scanned(records, is_wanted)
     if isinstance(records, Mapping):
         records = _table(records, is_wanted)
@@ -69,9 +68,9 @@ def frame_table(frame: Any, is_wanted: Callable[[str], bool] = _all) -> pa.Table
 def _scanned(records: Any, is_wanted: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
     """The columns that are not read are given as nulls, so that an error can still name the nearest."""
     with _faults_as_errors():
-        names = scans.column_names(records)
+        names = libraries.column_names(records)
         wanted = [name for name in names if is_wanted(name)] or names[:1]
-        for part in scans.parts(records, wanted):
+        for part in libraries.scanned_parts(records, wanted):
             for batch in record_batches(part):
                 read, nulls = dict(zip(wanted, batch.columns, strict=True)), pa.nulls(batch.num_rows)
                 yield pa.record_batch([read.get(name, nulls) for name in names], names=names) if names else batch

@@ -15,9 +15,7 @@ from stampmill.ops.values import MISSING, Type
 from stampmill.records import number_columns
 from stampmill.records.cells import cell_text, timestamp_text
 from stampmill.records.encodings import decoded, inner_types, is_encoded
-from stampmill.records.json_fields import field_kind, field_texts, is_field
-from stampmill.records.marked_texts import marked_kind
-from stampmill.records.unusable import refusal_of
+from stampmill.records.marks import field_texts, held_type, is_field, marked_kind, refusal_of
 from stampmill.time import civil
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, UTC, zone_named
@@ -31,10 +29,7 @@ _IN_PLACE = frozenset(
     )
 )
 _DIGITS_OF_128_BITS = (38, 39)  # DuckDB's and Polars' widest integers arrive as decimals of these precisions
-_CAST_TO_TEXT = (
-    *(types.is_null, types.is_time),
-    *(types.is_binary, types.is_large_binary, types.is_binary_view),
-)
+_CAST_TO_TEXT = (types.is_null, types.is_time, types.is_binary, types.is_large_binary, types.is_binary_view)
 _SIMPLE_KINDS = ((types.is_integer, Type.INT), (types.is_floating, Type.DOUBLE), (types.is_boolean, Type.BOOL))
 
 
@@ -49,7 +44,7 @@ def _kind(type: pa.DataType) -> Kind:
     if is_encoded(type):
         return kind_of(type.value_type)
     if is_field(type):
-        return field_kind(type)
+        return Kind(Type.TEXT, spells=held_type(type))
     if refusal := refusal_of(type):
         return Kind(Type.DOUBLE if kind_of(type.storage_type).type is Type.DOUBLE else Type.ANY, refusal=refusal)
     if marked := marked_kind(type):
@@ -87,11 +82,8 @@ _remembered_kind = lru_cache(maxsize=1024)(_kind)
 
 def _is_variant(type: pa.DataType) -> bool:
     """Parquet's and DuckDB's VARIANT arrives as a struct of encoded bytes."""
-    is_like = types.is_struct(type) and sorted(type.names) in (
-        ["metadata", "value"],
-        ["metadata", "typed_value", "value"],
-    )
-    return bool(is_like and "binary" in str(type.field("metadata").type))
+    is_like = types.is_struct(type) and sorted(set(type.names) - {"typed_value"}) == ["metadata", "value"]
+    return bool(is_like and "binary" in str(type[type.names.index("metadata")].type))
 
 
 def is_read_in_place(type: pa.DataType) -> bool:
@@ -125,7 +117,7 @@ def _converted(array: pa.Array, name: str) -> pa.Array:
     if isinstance(type, pa.UuidType):
         return number_columns.uuid_texts(array)
     if types.is_nested(type):
-        return pa.array(map(cell_text, _nested_values(array, name)), pa.large_string())
+        return pa.array(map(cell_text, _nested_values(decoded(array), name)), pa.large_string())
     if types.is_decimal(type) or types.is_uint64(type):
         return number_columns.decimal_texts(array)
     if types.is_time(type):
@@ -138,7 +130,6 @@ def _converted(array: pa.Array, name: str) -> pa.Array:
 
 def _nested_values(array: pa.Array, name: str) -> list[Any]:
     """Gives the lists, dicts and simple values that JSON can hold. Arrow's own conversion changes times and floats."""
-    array = decoded(array) if is_encoded(array.type) else array
     type = array.type
     if types.is_struct(type):
         fields = [_nested_values(field, name) for field in array.flatten()]

@@ -1,11 +1,11 @@
-"""Undoes Arrow's dictionary and run-end encodings, including those that pyarrow has no kernel for."""
+"""Undoes Arrow's views and its dictionary and run-end encodings, including those that pyarrow has no kernel for."""
 
 from __future__ import annotations
 
 import pyarrow as pa
 from pyarrow import types
 
-_WITHOUT_VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+_WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _LISTS = {
     pa.ListType: pa.list_,
     pa.LargeListType: pa.large_list,
@@ -23,33 +23,31 @@ def inner_types(type: pa.DataType) -> list[pa.DataType]:
 
 
 def _holds_encoded(type: pa.DataType) -> bool:
-    return is_encoded(type) or any(map(_holds_encoded, inner_types(type)))
+    return is_encoded(type) or type.id in _WITHOUT_VIEWS or any(map(_holds_encoded, inner_types(type)))
 
 
 def without_views(values: pa.Array) -> pa.Array:
     """pyarrow cannot take rows from views, which is how Polars gives its text and its categories."""
-    return values.cast(_WITHOUT_VIEWS.get(str(values.type), values.type))
+    return values.cast(_WITHOUT_VIEWS.get(values.type.id, values.type))
 
 
 def decoded(array: pa.Array) -> pa.Array:
-    """Gives the same values with no encoding, at any depth."""
+    """Gives the same values with no encoding and no views at any depth, so that their rows can be taken and joined."""
     type = array.type
-    if not _holds_encoded(type):
+    if types.is_union(type) or not _holds_encoded(type):
         return array
+    if type.id in _WITHOUT_VIEWS:
+        return without_views(array)
     if types.is_dictionary(type):
-        return without_views(decoded(array.dictionary)).take(array.indices)
+        return decoded(array.dictionary).take(array.indices)
     if types.is_run_end_encoded(type):
         from pyarrow import compute
 
         numbered = pa.RunEndEncodedArray.from_arrays(array.run_ends, pa.arange(0, len(array.run_ends)))
-        return without_views(decoded(array.values)).take(
-            compute.run_end_decode(numbered.slice(array.offset, len(array)))
-        )
+        return decoded(array.values).take(compute.run_end_decode(numbered.slice(array.offset, len(array))))
     if types.is_struct(type):
         fields = [decoded(array.field(index)) for index in range(type.num_fields)]
         return pa.StructArray.from_arrays(fields, names=type.names, mask=array.is_null())
-    if types.is_union(type):
-        return array
     values = decoded(array.values)
     if types.is_map(type):
         values = values.view(pa.struct([values.type.field(0).with_nullable(False), values.type.field(1)]))

@@ -12,11 +12,12 @@ from pyarrow import compute
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError, UsageError
+from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import Batch
 from stampmill.runtime.batches import Chunk, expand_batches
 from stampmill.runtime.sorting import Sorter
-from stampmill.runtime.tables import given_columns, reorderable, sliced
+from stampmill.runtime.tables import given_columns, sliced
 from stampmill.runtime.template_runner import TemplateRunner
 
 _ROWS_SAMPLED = 1 << 16
@@ -52,7 +53,7 @@ def rows_of(chunk: Chunk, inputs: Inputs) -> pa.RecordBatch:
         raise UsageError("the records have no columns to divide into partitions")
     if len(set(names)) < len(names):
         raise DataError("two columns have this name", column=max(names, key=names.count), hint="rename one of them")
-    return pa.record_batch([reorderable(column) for _, column in named], names=names)
+    return pa.record_batch([decoded(column) for _, column in named], names=names)
 
 
 class Numbering:

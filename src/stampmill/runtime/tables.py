@@ -7,20 +7,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
 import pyarrow as pa
-from pyarrow import types
 
 from stampmill.compiler.binding import no_such_column
 from stampmill.errors import DataError, UsageError
-from stampmill.records.encodings import decoded, inner_types
 from stampmill.records.inputs import Inputs
+from stampmill.records.marks import unmarked
 from stampmill.records.pairing import Batch
-from stampmill.records.unusable import unmarked
 from stampmill.runtime.batches import Chunk
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE
 
 MOST_STRING_BYTES = (1 << 31) - 1
-_PLAIN_TYPES = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 
 
 def assembled(
@@ -70,25 +67,6 @@ def without_rows(values: pa.Array | pa.RecordBatch, indices: Iterable[int]) -> p
 
     is_left_out = compute.is_in(pa.arange(0, len(values)), pa.array(list(indices), pa.int64()))
     return values.filter(compute.invert(is_left_out))
-
-
-def reorderable(column: pa.Array) -> pa.Array:
-    """The same values with no encoding and no views, which pyarrow cannot take rows from or join freely."""
-    column = decoded(column)
-    plain = _without_views(column.type)
-    return column if plain == column.type else column.cast(plain)
-
-
-def _without_views(type: pa.DataType) -> pa.DataType:
-    inner = inner_types(type)
-    plain = [_without_views(each) for each in inner]
-    if plain == inner:
-        return _PLAIN_TYPES.get(type.id, type)
-    if types.is_struct(type):
-        return pa.struct([field.with_type(each) for field, each in zip(type, plain, strict=True)])
-    if types.is_map(type):
-        return pa.map_(*plain[0])
-    return pa.list_(plain[0], type.list_size) if types.is_fixed_size_list(type) else pa.large_list(plain[0])
 
 
 def _instants(chunk: Chunk) -> pa.Array:

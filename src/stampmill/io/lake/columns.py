@@ -24,7 +24,7 @@ from stampmill.io.lake.inference import NAIVE, ZONED, Inference
 from stampmill.io.lake.nested import JSON, NULL
 from stampmill.io.read.names import column_for
 from stampmill.io.write.rejects import Faults
-from stampmill.records.json_fields import as_kept, is_field
+from stampmill.records.marks import as_kept, is_field
 from stampmill.redaction import MASK, is_secret
 
 Types: TypeAlias = Mapping[str, str | type | pa.DataType] | pa.Schema | Literal["infer", "text"] | None

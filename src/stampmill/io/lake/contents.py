@@ -18,8 +18,7 @@ from stampmill.io.lake.journal import IfExists, is_plain_name
 from stampmill.io.lake.layout import DATA_FILE, HIDDEN_STARTS
 from stampmill.io.lake.stores import Disk, Store
 from stampmill.io.lake.transaction import SUCCESS, Transaction, folders_down_to
-from stampmill.io.stores.filesystems import Location
-from stampmill.io.stores.table_formats import table_format
+from stampmill.io.stores.filesystems import Location, table_format
 from stampmill.io.write.destinations import InputFiles
 
 _WIDEST = "_stampmill.columns-1,"  # a marker that names the file which last gave the lake more columns

@@ -18,7 +18,7 @@ from stampmill.io.write import formulas
 from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
 from stampmill.records.columns import readable
 from stampmill.records.inputs import Inputs
-from stampmill.records.marked_texts import NUMBERS, marked_kind
+from stampmill.records.marks import NUMBERS, marked_kind
 from stampmill.runtime.batches import Chunk, expand_batches
 from stampmill.runtime.partitions import Numbering, grouped_chunks
 from stampmill.runtime.tables import sliced, without_rows

@@ -16,8 +16,7 @@ from stampmill.io.lake.files import format_of_file, row_count, schema_of
 from stampmill.io.lake.layout import HIDDEN_STARTS
 from stampmill.io.lake.stores import Store
 from stampmill.io.stores.filesystems import Location, is_uri, locate
-from stampmill.records import scans
-from stampmill.records.libraries import is_instance
+from stampmill.records.libraries import is_instance, is_lazy, scanned_files
 
 _HINT = "to compact a lake, give all the files of its partitions as they are; to change its rows, write to a new folder"
 
@@ -33,7 +32,7 @@ def from_python(records: Any) -> tuple[Any, Source]:
         return _with_named_index(records), "values"
     if isinstance(records, Mapping):
         return records, "values"
-    if hasattr(records, "__arrow_c_stream__") or scans.is_lazy(records) or not isinstance(records, Iterable):
+    if hasattr(records, "__arrow_c_stream__") or is_lazy(records) or not isinstance(records, Iterable):
         return records, "arrow"
     first = list(islice(items := iter(records), 1))
     source: Source = "objects" if first and isinstance(first[0], Mapping) else "arrow"
@@ -54,7 +53,7 @@ def _with_named_index(frame: Any) -> Any:
 
 def files_read(records: Any, paths: Sequence[str], root: str) -> list[tuple[str, Location]]:
     """`paths`, and the files of a pyarrow Dataset or a Polars LazyFrame. Those in other stores are left out."""
-    scanned = [path for path in scans.scanned_files(records) if not is_uri(path) or path.startswith(root + "/")]
+    scanned = [path for path in scanned_files(records) if not is_uri(path) or path.startswith(root + "/")]
     found = [(path, locate(path)) for path in (*paths, *scanned)]
     if type(records).__module__.startswith("pyarrow") and hasattr(records, "filesystem"):
         found += [(path, locate(path, records.filesystem)) for path in getattr(records, "files", ())]

@@ -27,8 +27,7 @@ from stampmill.io.lake.routing import Router, routed_chunks
 from stampmill.io.lake.sources import Compaction, path_in_lake
 from stampmill.io.lake.stores import open_store, thread_pool
 from stampmill.io.lake.transaction import Transaction
-from stampmill.io.stores.filesystems import locate
-from stampmill.io.stores.table_formats import enclosing_table
+from stampmill.io.stores.filesystems import enclosing_table, locate
 from stampmill.io.write.destinations import InputFiles
 from stampmill.io.write.rejects import Rejects
 from stampmill.records.inputs import Inputs

@@ -13,7 +13,7 @@ from stampmill.errors import DataError
 from stampmill.io.read.reader import Block, FileReader
 from stampmill.records.arrow import no_rows
 from stampmill.records.libraries import from_duckdb
-from stampmill.records.unusable import unusable
+from stampmill.records.marks import unusable
 
 _BATCH_ROWS = 1 << 16
 _BATCH_BYTES = 8 << 20

@@ -13,8 +13,15 @@ from urllib.parse import unquote
 from stampmill.errors import DataError, warn
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.lake.journal import JOURNAL
-from stampmill.io.stores.filesystems import at_home, is_uri, locate, shown_path
-from stampmill.io.stores.table_formats import TABLE_FOLDERS, enclosing_table, table_format
+from stampmill.io.stores.filesystems import (
+    TABLE_FOLDERS,
+    at_home,
+    enclosing_table,
+    is_uri,
+    locate,
+    shown_path,
+    table_format,
+)
 
 _WILDCARD = re.compile(r"[*?\[]")
 _PATTERN = re.compile(r"(?P<folder>[^:/]+://[^/]*/(?:[^*?\[]*/)?|[^*?\[]*/|)(?P<rest>.*)", re.DOTALL)

@@ -23,7 +23,7 @@ from stampmill.io.read.reader import Block, FileReader, RecordSource
 from stampmill.io.read.text_blocks import BLOCK_BYTES, chunks_of, whole_rows
 from stampmill.ops.values import Type
 from stampmill.records.arrow import no_rows
-from stampmill.records.json_fields import field_type
+from stampmill.records.marks import field_type
 
 Parsed = TypeVar("Parsed", bound=Scanned | Decoded)
 _AS_LINES = bytes.maketrans(b"\r\n\0", b"  \n")  # a zero, which JSON cannot hold, ends each item

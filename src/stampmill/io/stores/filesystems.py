@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import io
 import os
+import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Container, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 _URI = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(?P<authority>[^/]*)(?P<path>.*)", re.DOTALL)
 _HADOOP_SCHEMES = {"s3a": "s3", "s3n": "s3"}
 _REMOTE_READ_BYTES = 1 << 20  # each read is a request
+# A table's own log says which of its files count, so it is no plain folder.
+_LOG_FOLDERS = {"_delta_log": "Delta", ".hoodie": "Hudi", "_spark_metadata": "Spark streaming"}
+_ICEBERG_FOLDERS = ("metadata", "data")
+TABLE_FOLDERS = (*_LOG_FOLDERS, "metadata")  # the root of a table has one of these
 
 
 class Location(NamedTuple):
@@ -201,3 +206,31 @@ def _in_filesystem(filesystem: fs.FileSystem, name: str, uri: re.Match[str] | No
     while isinstance(filesystem, fs.SubTreeFileSystem):
         filesystem, name = filesystem.base_fs, filesystem.base_path + name.lstrip("/")
     return Location(None if filesystem.type_name == "local" else filesystem, name)
+
+
+def table_format(folder: Location, names: Container[str] | None = None) -> str | None:
+    """`Delta`, `Hudi`, `Iceberg` or `Spark streaming`, if the folder is the root of such a table.
+
+    `names` are its entries, if they are at hand. Otherwise only a few names are asked for, as the folder may be huge.
+    """
+
+    def has(name: str) -> bool:
+        return bool((folder / name).is_folder()) if names is None else name in names
+
+    if log := next(filter(has, _LOG_FOLDERS), None):
+        return _LOG_FOLDERS[log]
+    if all(map(has, _ICEBERG_FOLDERS)) and (metadata := folder / "metadata").is_folder():
+        return "Iceberg" if any(".metadata.json" in name for name in metadata.entries()) else None
+    return None
+
+
+def enclosing_table(folder: Location) -> tuple[str, Location] | None:
+    """The format and the root of the table that the folder is, or lies in."""
+    path = os.path.realpath(folder.path).replace(os.sep, "/") if folder.is_local else folder.path.rstrip("/")
+    while path:
+        root = folder._replace(path=path)
+        with suppress(OSError):  # a role's rights may end at any folder
+            if format := table_format(root):
+                return format, root
+        path = "" if (parent := posixpath.dirname(path)) == path else parent
+    return None

@@ -11,7 +11,7 @@ from stampmill.errors import DataError
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Type
 from stampmill.records.columns import kind_of, readable
-from stampmill.records.encodings import decoded, without_views
+from stampmill.records.encodings import decoded
 from stampmill.redaction import MASK, is_secret
 
 _FORMULA_START = r"^(?:[\t\r]|\s*[-+=@])"
@@ -77,7 +77,7 @@ def _is_text(type: pa.DataType) -> bool:
 
 
 def _plain_texts(column: pa.Array, name: str) -> pa.Array:
-    return without_views(decoded(readable(column, name)))
+    return decoded(readable(column, name))
 
 
 def _are_formulas(texts: pa.Array) -> pa.BooleanArray:

@@ -24,10 +24,11 @@ from stampmill.io.write import formulas, writers
 from stampmill.io.write.destinations import InputFiles, check_destination, destination, sync_path, write_faults_named
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import readable
+from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse, Runner
-from stampmill.runtime.tables import given_columns, reorderable
+from stampmill.runtime.tables import given_columns
 
 Faults = Iterator[tuple[int, Error]]  # each with its row's index in the chunk
 Check = Callable[[Chunk], Faults]
@@ -105,7 +106,7 @@ class Rejects:
         self._header = self._header or rows.schema
         self.rows_seen += len(rows)
         if indices := sorted(errors):
-            taken = pa.record_batch([reorderable(column).take(indices) for column in rows.columns], rows.schema.names)
+            taken = pa.record_batch([decoded(column).take(indices) for column in rows.columns], rows.schema.names)
             pickle.dump(_with_reasons(taken, [errors[index] for index in indices]), self._spool)
             self.count += len(errors)
             self._batch_count += 1

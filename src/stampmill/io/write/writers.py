@@ -17,7 +17,7 @@ from stampmill.io.write.text_rows import delimited_header, delimited_line, expan
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import is_read_in_place, kind_of
 from stampmill.records.encodings import decoded, without_views
-from stampmill.records.json_fields import as_kept, is_field
+from stampmill.records.marks import as_kept, is_field
 from stampmill.time.zones import NAIVE
 
 _ROW_GROUP_BYTES = 16 << 20
