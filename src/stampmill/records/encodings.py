@@ -22,8 +22,9 @@ def inner_types(type: pa.DataType) -> list[pa.DataType]:
     return [type.value_type] if is_encoded(type) else [type.field(index).type for index in range(type.num_fields)]
 
 
-def _holds_encoded(type: pa.DataType) -> bool:
-    return is_encoded(type) or type.id in _WITHOUT_VIEWS or any(map(_holds_encoded, inner_types(type)))
+def holds_encoded(type: pa.DataType, *, or_views: bool = False) -> bool:
+    is_such = is_encoded(type) or (or_views and type.id in _WITHOUT_VIEWS)
+    return is_such or any(holds_encoded(each, or_views=or_views) for each in inner_types(type))
 
 
 def without_views(values: pa.Array) -> pa.Array:
@@ -34,7 +35,7 @@ def without_views(values: pa.Array) -> pa.Array:
 def decoded(array: pa.Array) -> pa.Array:
     """Gives the same values with no encoding and no views at any depth, so that their rows can be taken and joined."""
     type = array.type
-    if types.is_union(type) or not _holds_encoded(type):
+    if types.is_union(type) or not holds_encoded(type, or_views=True):
         return array
     if type.id in _WITHOUT_VIEWS:
         return without_views(array)

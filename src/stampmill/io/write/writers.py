@@ -16,7 +16,7 @@ from stampmill.io.formats import BINARY_FORMATS, DELIMITERS
 from stampmill.io.write.text_rows import delimited_header, delimited_line, expanded, json_line, text_bytes
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import is_read_in_place, kind_of
-from stampmill.records.encodings import decoded, without_views
+from stampmill.records.encodings import decoded, holds_encoded, without_views
 from stampmill.records.marks import as_kept, is_field
 from stampmill.time.zones import NAIVE
 
@@ -103,7 +103,7 @@ def _storable(batch: pa.RecordBatch, first: pa.Schema, format: str, engine: Engi
     columns = [
         pa.DictionaryArray.from_arrays(column.indices, without_views(column.dictionary), ordered=column.type.ordered)
         if format == "parquet" and _is_categorical(column)
-        else decoded(column)
+        else (decoded(column) if holds_encoded(column.type) else column)
         for column in columns
     ]
     return pa.record_batch(columns, names=first.names)
