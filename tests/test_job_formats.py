@@ -16,6 +16,7 @@ JOB = """\
 var db_password = hunter2
 setting cron = 0 2 * * *
 setting ftp_password = swordfish
+setting source = jdbc:x://host?password=swordfish
 value url = jdbc:mysql://etl:{db_password}@db/orders
 value login = -u etl {db_password} {at:%Y-%m-%d}
 value password = opensesame
@@ -61,7 +62,7 @@ def test_check(run):
     status, output = run("check", ".")
     assert status == 1
     assert "minute-for-month" in output
-    assert "old.toy, line 5" in output
+    assert "old.toy, line 6" in output
 
 
 def test_explain(run):
@@ -90,8 +91,23 @@ def test_missing(run):
     )
 
 
-def test_an_error_and_a_pickle_hold_no_password(run):
-    stored = pickle.dumps(stampmill.load_job("old.toy"))
+def test_a_variable_that_is_a_password_in_one_value_is_masked_in_all(run):
+    lines = "var word = letmein\nvalue a = mysql -p{word}\nvalue b = {word}\nvalue c = {db_password.upper()}\n"
+    Path("old.toy").write_text(JOB + lines)
+    assert '"a":"mysql -p********","b":"********","c":"********"' in run("plan", "old.toy")[1]
+
+
+def test_a_pickle_holds_no_password(run):
+    job = stampmill.load_job("old.toy")
+    stored = pickle.dumps(job)
     assert not [password for password in PASSWORDS if password.encode() in stored]
-    Path("old.toy").write_text(JOB.replace("{db_password}@", "{int(db_password)}@"))
-    assert run("plan", "old.toy")[0] == 1
+    assert pickle.loads(stored).plan() == job.plan()
+
+
+@pytest.mark.parametrize("line", ["password = a{hunter2(", "a = {int(db_password)}", "a = mysql -phunter2 {at:%F"])
+def test_an_error_quotes_no_password(run, line):
+    Path("old.toy").write_text(f"{JOB}value {line}")
+    with pytest.raises(stampmill.TemplateError, match="line 10") as caught:
+        stampmill.load_job("old.toy")
+    assert "hunter2" not in str(caught.value)
+    assert b"hunter2" not in pickle.dumps(caught.value)

@@ -22,7 +22,7 @@ def load(path, settings):
     texts = lines["value"] | lines["input"] | lines["output"]
     part = JobPart(
         "toy",
-        {name: dialects.parse_in_job(text, "python", settings) for name, text in texts.items()},
+        {name: dialects.parse_in_job(text, "python", settings, name) for name, text in texts.items()},
         stampmill.schedule("2024-03-01", "2024-03-04", cron=lines["setting"]["cron"].text),
         inputs={name: Paths(name) for name in lines["input"]},
         outputs={name: Paths(name) for name in lines["output"]},

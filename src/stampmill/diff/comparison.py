@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill import limits
-from stampmill.diff.versions import ChangedSetting, Version, withholding_secrets
+from stampmill.diff.versions import ChangedSetting, Version
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError
 from stampmill.records.arrow import record_batches
@@ -145,7 +145,7 @@ class Comparison:
             if inputs.records is not None:  # they come round again at each instant
                 held = list(record_batches(inputs.records))
                 inputs, record_count = replace(inputs, records=held), sum(map(len, held))
-        for rows in withholding_secrets(self.runner.batches(inputs)):
+        for rows in self.runner.batches(inputs):
             keys = rows.select(["at"] if isinstance(inputs.at, Schedule) else [])
             if inputs.records is not None or _is_a_list_of_times(inputs.at):
                 keys = keys.append_column("row", _row_numbers(rows_before, rows.num_rows, record_count))
@@ -167,7 +167,7 @@ class Comparison:
                 planned.append((runner, runs if version.exists else runs.window(runs.start, runs.start)))
         if len({runs.zone is NAIVE for _, runs in planned}) > 1:
             raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
-        plans = (withholding_secrets(runner.batches(replace(inputs, at=runs))) for runner, runs in planned)
+        plans = (runner.batches(replace(inputs, at=runs)) for runner, runs in planned)
         for pair in self.pairs:
             yield from (pair.compare_runs(old, new) for old, new in _align(next(plans), next(plans)))
 

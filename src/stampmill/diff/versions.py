@@ -10,13 +10,11 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.compiler.masking import Secrets
-from stampmill.errors import DataError, Error, MaskingWarning, warn, warn_of_masking
+from stampmill.errors import MaskingWarning, warn, warn_of_masking
 from stampmill.jobs.model import JobFile, JobPart, text_of
 from stampmill.redaction import CLUES, MASK, is_secret, redacted
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output
-
-_UNMASKED = ", with its secrets"
 
 
 class Version:
@@ -36,8 +34,9 @@ class Version:
             compared = label = f"{side} {name}"
             self.outputs.append(output._replace(name=label))
             if parsed.tree_with_secrets:
-                compared = label + _UNMASKED
-                self.outputs.append(Output(replace(parsed, tree=parsed.tree_with_secrets), output.escape, compared))
+                compared = f"{label}, with its secrets"
+                unmasked = replace(parsed, tree=parsed.tree_with_secrets)
+                self.outputs.append(Output(unmasked, output.escape, compared, holds_secrets=True))
             elif parsed.is_masked:
                 unknown.append(repr(name))
             is_hidden = any(map(is_secret, parsed.variables)) if parsed.is_masked else Secrets(parsed).are_held
@@ -77,17 +76,6 @@ class Version:
             self._warned_of.add(name)
             warn_of_masking("secrets are masked in", [repr(name)])
         return compute.coalesce(masked.take(compute.index_in(texts, suspects)), texts)
-
-
-def withholding_secrets(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """An error in an unmasked template could quote a secret."""
-    try:
-        yield from batches
-    except Error as error:
-        if any(_UNMASKED in step for step in error.trail):
-            hint = "show_secrets (--show-secrets) gives the reason"
-            raise DataError("a value that holds a secret fails", hint=hint, row=error.row, trail=error.trail) from None
-        raise
 
 
 class ChangedSetting(NamedTuple):

@@ -49,7 +49,7 @@ def _passes_slash(runner: TemplateRunner, name: str) -> bool:
 
 class Matcher:
     def __init__(self, runner: TemplateRunner) -> None:
-        [(written, escape, _)] = runner.outputs
+        [(written, escape, *_)] = runner.outputs
         parsed, time_column = with_column_as_time(written)
         self.parsed = parsed
         self._forward = runner = TemplateRunner([Output(parsed, escape)], runner.engine)

@@ -43,7 +43,7 @@ def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str 
     paths = rows[runner.names[0]].cast(pa.string())
     if paths.null_count:
         warn(f"{counted(paths.null_count, 'row')} with a null path counted as missing")
-    [(parsed, escape, _)] = runner.outputs
+    [(parsed, escape, *_)] = runner.outputs
     outline = outline_of(split(parsed.tree)) if escape == "path" and runner.columns.required else None
     [is_there] = find_present([Expected(paths, done_flag, outline)], where, runner.engine)
     return Coverage(rows, compute.invert(is_there))

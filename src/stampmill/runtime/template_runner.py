@@ -19,7 +19,7 @@ from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import postorder
 from stampmill.engine import EngineName
 from stampmill.engine.python import PythonExecutor
-from stampmill.errors import Error, UsageError, meant_by_typo
+from stampmill.errors import DataError, Error, UsageError, meant_by_typo
 from stampmill.ops.table import Op
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Failure, Type
 from stampmill.records.cells import kind_of_cell, one_instant, plain, register_value
@@ -43,6 +43,7 @@ class Output(NamedTuple):
     parsed: Parsed
     escape: EscapeMode
     name: str | None = None
+    holds_secrets: bool = False  # they are not masked, so the cause of a failure could quote one
 
 
 class TemplateRunner(Runner):
@@ -171,6 +172,9 @@ class TemplateRunner(Runner):
             error = result.error.but(row=row)
             if output.name is not None:
                 error.trail += (f"in {output.name!r}",)
+            if output.holds_secrets:
+                hint = "show_secrets (--show-secrets) gives the reason"
+                return DataError("a value that holds a secret fails", hint=hint, row=row, trail=error.trail)
             inputs = program.inputs_of(result.register)
             # A record's own text is the likeliest cause; else the instant is.
             for index in sorted(inputs, key=lambda index: not program.inputs[index].is_record_value)[:1]:
