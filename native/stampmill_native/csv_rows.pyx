@@ -37,9 +37,12 @@ cdef inline const uint8_t* end_of_cell(
     const uint8_t* text, const uint8_t* end, uint8_t delimiter, bint is_quoted
 ) noexcept nogil:
     """Gives NULL if a quoted cell goes on past the line."""
-    cdef bint heeds_quotes = is_quoted
+    if not is_quoted:
+        while text < end and text[0] != delimiter:
+            text += 1
+        return text
     while text < end and (is_quoted or text[0] != delimiter):
-        is_quoted ^= heeds_quotes and text[0] == b'"'
+        is_quoted ^= text[0] == b'"'
         text += 1
     if is_quoted:
         return NULL
@@ -57,8 +60,8 @@ cdef bint is_among(const uint8_t* text, int64_t length, const uint8_t* names, co
     return False
 
 
-def may_have_strays(bytes text, uint8_t delimiter, list names):
-    """False only if each line has a filled cell, and the first is neither a label of totals nor a column's name."""
+def plain_lines(bytes text, uint8_t delimiter, list names):
+    """Counts the lines, split at LF. It gives 0 if one is blank, or starts with a label of totals or with a name."""
     cdef uint8_t sketches[256]
     cdef bytes name, joined
     cdef const uint8_t* line = text
@@ -75,20 +78,18 @@ def may_have_strays(bytes text, uint8_t delimiter, list names):
     joined = b"\0".join(spellings) + b"\0"
     cdef const uint8_t* first_name = joined
     cdef const uint8_t* names_end = first_name + len(joined)
-    cdef bint has_returns = b"\r" in text
+    cdef int64_t count = 0
     with nogil:
         while line < stop:
             line_end = <const uint8_t*>memchr(line, b"\n", stop - line)
             if not line_end:
                 line_end = stop
-            if has_returns and memchr(line, b"\r", line_end - line - (line_end > line)):
-                break  # a carriage return may end a row by itself
             start, is_quoted = line, False
             while start < line_end and (is_padding(start[0]) or start[0] == delimiter):
                 is_quoted ^= start[0] == b'"'
                 start += 1
             end = end_of_cell(start, line_end, delimiter, is_quoted)
-            if start == line_end or not end or (end - start >= 3 and memcmp(start, b"\xef\xbb\xbf", 3) == 0):
+            if start == line_end or not end or (start[0] == 0xEF and end - start >= 3 and start[1] == 0xBB):
                 break
             while is_padding((end - 1)[0]):
                 end -= 1
@@ -97,4 +98,5 @@ def may_have_strays(bytes text, uint8_t delimiter, list names):
             if sketches[sketch_of(start, end - start)] and is_among(start, end - start, first_name, names_end):
                 break
             line = line_end + (line_end < stop)
-    return line < stop
+            count += 1
+    return count if line == stop else 0

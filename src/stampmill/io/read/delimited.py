@@ -177,7 +177,7 @@ class Reader(FileReader):
         columns = [*(self._chosen or [0]), *unnamed]
         even, faults = text, dict[int, DataError]()
         try:
-            batch = self._cells(text, columns)
+            batch = self._cells(text, columns, has_quotes=has_quotes)
         except pa.ArrowInvalid:
             even, faults = self._evened(text)
             batch = self._cells(even, columns)
@@ -190,24 +190,29 @@ class Reader(FileReader):
         def cells() -> Sequence[pa.Array]:
             return list(self._cells(even, range(self._width), checks_utf8=False).columns)
 
-        rows = Rows(batch, list, cells, faults, are_records=self._is_own or not self._may_have_strays(even))
-        return text, rows, line_count(text) if has_quotes else batch.num_rows
+        plain_lines, lines = self._plain_lines(text), batch.num_rows
+        if has_quotes and (plain_lines != lines or b"\r" in text):  # a cell may have several lines
+            lines = line_count(text) + is_last_block(text)
+        return text, Rows(batch, list, cells, faults, are_records=self._is_own or plain_lines == lines), lines
 
-    def _may_have_strays(self, text: bytes) -> bool:
+    def _plain_lines(self, text: bytes) -> int:
+        """The kernel takes no lone CR for a line's end, so it then counts too few, and the rows are examined."""
         if not extension.has_extension():
-            return True
-        from stampmill_native.csv_rows import may_have_strays
+            return 0
+        from stampmill_native.csv_rows import plain_lines
 
-        return may_have_strays(text, ord(self._csv.delimiter), [name.encode() for name in self._strays.names])
+        return plain_lines(text, ord(self._csv.delimiter), [name.encode() for name in self._strays.names])
 
-    def _cells(self, text: bytes, columns: Iterable[int], *, checks_utf8: bool = True) -> pa.RecordBatch:
+    def _cells(
+        self, text: bytes, columns: Iterable[int], *, has_quotes: bool = True, checks_utf8: bool = True
+    ) -> pa.RecordBatch:
         """Gives a row for each of the text's, even for a blank line."""
         whole = pa.py_buffer(text if text.endswith(b"\n") else text + b"\n")
         source = csv.ReadOptions(
             use_threads=False, block_size=whole.size, column_names=list(map(str, range(self._width)))
         )
         parsing = csv.ParseOptions(delimiter=self._csv.delimiter, newlines_in_values=True, ignore_empty_lines=False)
-        parsing.quote_char = '"' if b'"' in text else False  # a tenth faster
+        parsing.quote_char = '"' if has_quotes else False  # a tenth faster
         converting = csv.ConvertOptions(
             default_column_type=pa.string(),
             include_columns=list(map(str, columns)),
