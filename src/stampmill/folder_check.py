@@ -10,12 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from glob import escape, glob
+from itertools import chain
 from typing import NamedTuple, Unpack
 
 import webencodings
 
 from stampmill import dialects
-from stampmill.compiler.diagnostics import INVALID_JOB, Finding, Findings, Rule, RunsLeftOut, counted
+from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding, Findings, RunsLeftOut, counted
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
 from stampmill.dialects.common.detection import OtherSyntaxWarning
@@ -24,13 +25,12 @@ from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.sources import files_read
 from stampmill.errors import Error, MaskingWarning, UsageError, shown
 from stampmill.job import Job, LoadedJob
-from stampmill.jobs.model import JobFile, UnopenedWarning
+from stampmill.jobs.model import JobFile, JobPart, NoJobError, UnopenedWarning
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.template import Template
 from stampmill.time.moments import When
 
-INVALID_TEMPLATE = Rule("invalid-template")
 _BYTES_SEARCHED = 1 << 16  # of a file that is no job, for a placeholder
 _MOST_NAMED = 10  # of the files in one list
 _Cut = tuple[When | None, When | None]
@@ -68,6 +68,11 @@ class Loaded(NamedTuple):
     file: str | None = None
     name: str | None = None
     files_read: frozenset[str] = frozenset()  # their real paths, even if it then failed
+    holds_no_job: bool = False
+
+    @property
+    def parts(self) -> list[JobPart]:
+        return [part for each in self.sources if isinstance(each, JobFile) for part in each.parts]
 
     def cut(self, start: When | None, end: When | None) -> _Cut:
         """Among several things to check, a start and an end apply only to the jobs that have a schedule."""
@@ -87,6 +92,7 @@ class Loaded(NamedTuple):
 
 
 def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | None, *, is_job: bool = False) -> Loaded:
+    options.settings = replace(options.settings, is_for_check=True)
     with warnings.catch_warnings(), files_read() as paths:
         for category in MaskingWarning, UnopenedWarning, OtherSyntaxWarning:  # the report says what matters of these
             warnings.simplefilter("ignore", category)
@@ -97,7 +103,8 @@ def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | Non
         except UsageError:  # of an option, which is as wrong for the next file
             raise
         except Error as error:
-            loaded = Loaded(Finding.of_error(INVALID_JOB if is_job else INVALID_TEMPLATE, error), file=file)
+            finding = Finding.of_error(INVALID_JOB if is_job else INVALID_TEMPLATE, error)
+            loaded = Loaded(finding, file=file, holds_no_job=isinstance(error, NoJobError))
     return loaded._replace(files_read=frozenset(map(os.path.realpath, paths)))
 
 
@@ -112,6 +119,7 @@ class Search:
         self._paths: list[str] = []  # of all the files in the folders
         self._own_jobs: set[str] = set()  # of the folders that were named
         self._is_used = False
+        self._parts = [part for each in named for part in each.parts]  # of all jobs, since one may wait for another
 
     def add_folder(self, folder: str) -> None:
         paths = files_beneath(folder, self._notes)
@@ -146,6 +154,9 @@ class Search:
                 is_job = self._roles[path] != "script"
                 read = options.load if is_job else partial(options.parse_file, keeps_last_line_end=False)
                 self.loaded[path] = load(partial(read, path), options, path, is_job=is_job)
+                if self.loaded[path].holds_no_job:
+                    del self.loaded[path], self._roles[path]
+        self._parts = list(dict.fromkeys(chain(self._parts, *(each.parts for each in self.loaded.values()))))
         parts = {other for path, each in self.loaded.items() for other in each.files_read - {os.path.realpath(path)}}
         for path in [path for path in self.loaded if self._roles[path] != "job" and os.path.realpath(path) in parts]:
             del self.loaded[path]
@@ -164,10 +175,13 @@ class Search:
 
     def report(self, check: Callable[[Loaded], Findings], named: Findings, *, has_records: bool = False) -> Findings:
         """The findings of what was `named` and of what was found, with a summary."""
+        for each in self._named:
+            named = self._with_sensors(named, each, check)
         if not self._is_used:
             return named
         self._notes += self._passed_over()
         reports = {path: self._excused(path, check(each), has_records) for path, each in self.loaded.items()}
+        reports = {path: self._with_sensors(reports[path], each, check) for path, each in self.loaded.items()}
         if len(reports) == 1 and reports.keys() == self._own_jobs and not (named or named.notes):
             [only] = reports.values()
             return Findings(only, [*only.notes, *self._notes])
@@ -180,6 +194,14 @@ class Search:
             where = "" if named else f" in {faulty}{checked}"
             summary = f"{counted(len(findings), 'finding')}{where}: {', '.join(f'{n:,} {rule}' for rule, n in rules)}"
         return Findings(findings, [*named.notes, *self._notes, *_merged_notes(reports)], summary)
+
+    def _with_sensors(self, found: Findings, job: Loaded, check: Callable[[Loaded], Findings]) -> Findings:
+        from stampmill.checks.rules import distinct_findings
+        from stampmill.checks.sensors import find_missed_runs
+
+        missed = find_missed_runs(job.parts, self._parts)
+        kept = [each for finding in missed for each in check(Loaded(finding, file=job.file))]
+        return Findings(distinct_findings([*found, *kept]) if kept else found, [*found.notes, *missed.notes])
 
     def _excused(self, path: str, findings: Findings, has_records: bool) -> Findings:
         """Leaves out the undefined names that are so on purpose."""

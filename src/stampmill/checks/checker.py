@@ -16,6 +16,7 @@ from stampmill.checks.literal_text import is_left_to_a_finder
 from stampmill.checks.outline import SAMPLE_TIME, share_lone_kinds
 from stampmill.checks.rows import ExpandedTemplate, Rows, bounded
 from stampmill.checks.rules import checked_rules, distinct_findings, find_pattern_faults
+from stampmill.checks.sensors import find_missed_runs
 from stampmill.checks.skipped_dates import SKIPPED_DATE, find_skipped_dates
 from stampmill.checks.windows import find_empty_window, find_window_faults
 from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
@@ -27,6 +28,7 @@ from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.records.pairing import paired
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output
+from stampmill.schedules.airflow import DagSchedule
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment, When, moment
 from stampmill.time.zones import UTC
@@ -55,7 +57,7 @@ def check(
         inputs = replace(inputs, records=list(record_batches(inputs.records)))
     if isinstance(inputs.at, Iterable) and not isinstance(inputs.at, str | Moment | Schedule):
         inputs = replace(inputs, at=column(inputs.at, "at"))
-    findings = list(file.diagnostics if file else ())
+    findings = [*file.diagnostics, *find_missed_runs(file.parts, file.parts)] if file else []
     path = next(iter(file.files), None) if file else None
     notes: list[str] = []
     for number, part in enumerate(parts if len(parts) > 1 else [parts[0]._replace(name=None)]):
@@ -100,7 +102,7 @@ class _Checker:
         ignored: frozenset[str],
         model: JobPart | None,
     ) -> None:
-        self.notes = model.unopened if model else []
+        self.notes = [*model.unopened, *model.notes] if model else []
         if model and model.is_workflow_missing:
             self.notes.append("the workflow's file was not found, so its values were not checked")
         self._part, self._ignored, self._is_job = part, ignored, model is not None
@@ -113,6 +115,8 @@ class _Checker:
         if model and model.workflow:
             self._in_workflow.update(name for _, action in model.walk_actions() for name in action.columns)
         at = part.schedule if inputs.at is None else inputs.at
+        if isinstance(at, DagSchedule) and not (start and at.sample):
+            at = at.sample
         if isinstance(at, Schedule):
             records = sum(batch.num_rows for batch in inputs.records or ())
             is_own = inputs.at is None and end is None

@@ -30,6 +30,7 @@ class Rule(str):
 
 # Several modules find each of these.
 INVALID_JOB = Rule("invalid-job")
+INVALID_TEMPLATE = Rule("invalid-template")
 UNDEFINED_NAME = Rule("undefined-name")
 UNUSED_NAME = Rule("unused-name")
 VARIABLE_IN_STRING = Rule("variable-in-string")

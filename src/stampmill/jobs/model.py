@@ -8,15 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
 from stampmill import limits
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.parsed import Parsed
-from stampmill.errors import LimitError
+from stampmill.errors import LimitError, Span, TemplateError
 from stampmill.schedules.schedule import Schedule
 
 _T = TypeVar("_T")
+
+
+class NoJobError(TemplateError):
+    """A file that looks like a job's holds none."""
 
 
 class UnopenedWarning(UserWarning):
@@ -61,6 +66,16 @@ class Action:
     why_unopened: str | None = None  # why its sub-workflow was not opened, though a run may reach it
 
 
+@dataclass(frozen=True)
+class Sensor:
+    """A task that waits for the run of another job whose time is `delta` before its own. None if that is not known."""
+
+    task: str
+    other: str
+    delta: timedelta | None
+    span: Span
+
+
 @dataclass(frozen=True, eq=False)
 class JobPart:
     """Named templates that run on one schedule, such as a coordinator's. A dialect fills the fields that it has."""
@@ -76,6 +91,8 @@ class JobPart:
     is_workflow_missing: bool = False  # it has a workflow, whose file was not found
     actions: tuple[Action, ...] = ()  # in the order of the file
     unplanned: dict[str, Parsed] = field(default_factory=dict)  # its workflow's values, if the plan leaves them out
+    sensors: tuple[Sensor, ...] = ()
+    notes: tuple[str, ...] = ()  # what its reader could not know, for `check` to say
 
     def implied_settings(self) -> dict[str, str | None]:
         """What else decides how a run starts. `diff` compares those that both versions have."""

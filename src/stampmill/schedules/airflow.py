@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
-from stampmill.errors import UsageError, shown
+from stampmill.errors import Error, UsageError, shown
 from stampmill.schedules.clocks import LONGEST_CHANGE, Times
 from stampmill.schedules.cron import Cron, parse_cron
 from stampmill.schedules.every import Days, Elapsed, Months, parse_every
 from stampmill.schedules.pieces import Piece, clipped, shifted
+from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
+from stampmill.time.moments import Moment, When, moment
 from stampmill.time.transitions import transitions
 from stampmill.time.zones import Zone
 
@@ -74,10 +76,64 @@ class AirflowCron:
 
 @dataclass(frozen=True)
 class Trigger:
-    """A run has no data interval: both of its ends are the logical date."""
+    """A run starts when `rule` fires, and its data interval is the `interval` before that. By default it is empty."""
+
+    rule: AirflowCron | Elapsed | Months | None = None
+    interval: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.rule or 'manual'}, as a trigger"
+
+    def instants(self, origin: int, wall: int, zone: Zone) -> Times:
+        if self.rule is None:
+            return lambda start, end: iter(())
+        firings, shift = self.rule.instants(origin + self.interval, wall + self.interval, zone), self.interval
+        return lambda start, end: (shifted(piece, -shift) for piece in firings(start + shift, end + shift))
 
 
 Timetable = Trigger | AirflowCron | Elapsed | Months
+
+
+@dataclass(frozen=True, repr=False)
+class DagSchedule(Schedule):
+    """The logical dates of a DAG. One that runs only when it is triggered has none."""
+
+    rule: Timetable
+    is_floating: bool = False  # its start moves, as that of `days_ago` does, and today stands in for it
+    refusal: Error | None = None  # why its runs cannot be listed
+
+    def __repr__(self) -> str:
+        if self.sample:
+            return super().__repr__()
+        return f"<stampmill.Schedule {'that is not known' if self.refusal else 'with no runs of its own'}>"
+
+    @property
+    def sample(self) -> DagSchedule | None:
+        """The runs that `check` looks at."""
+        return None if self.refusal or self.start == self.end else replace(self, is_floating=False)
+
+    @property
+    def firing(self) -> AirflowCron | Elapsed | Months | None:
+        return self.rule.rule if isinstance(self.rule, Trigger) else self.rule
+
+    def has_dates_of(self, other: DagSchedule) -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in ("firing", "start", "end", "clock"))
+
+    def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Schedule:
+        if self.refusal:
+            raise self.refusal
+        if self.is_floating and start is None:
+            raise UsageError("the DAG's start_date moves, or is not known", hint="give start (--from)")
+        anchored = replace(self, start=moment(start), is_floating=False) if self.is_floating and start else self
+        return Schedule.window(anchored, start, end)
+
+
+def spelt_timedelta(step: timedelta) -> str:
+    """The step as a DAG file would give it."""
+    minutes, seconds = divmod(int(abs(step).total_seconds()), 60)
+    counts = {"days": minutes // 1440, "hours": minutes // 60 % 24, "minutes": minutes % 60, "seconds": seconds}
+    given = (f"{unit}={'-' * (step < timedelta())}{count}" for unit, count in counts.items() if count)
+    return f"timedelta({', '.join(given) or 0})"
 
 
 def parse_timetable(interval: str | timedelta) -> Timetable:

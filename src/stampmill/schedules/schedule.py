@@ -41,7 +41,7 @@ class Schedule:
     window_zone: Zone | None = None  # where a window's naive ends lie, if not on the schedule's own clock
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schedule, tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
         start, end = (self._shown(instant) for instant in self._bounds)

@@ -1,9 +1,10 @@
 """Apache Airflow's Jinja templates."""
 
 from datetime import timedelta
-from typing import TypedDict
+from typing import Literal, TypedDict
 
-from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence, Mark, deferred
+from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence, FilePattern, JobFormat, Mark, deferred
+from stampmill.errors import UsageError, shown
 from stampmill.time.patterns import STRFTIME
 
 _FIRST_TOKEN = r"""[^\W\d]\w*+|\d++(?!\}\})|"[^"{}\n]*+"|'[^'{}\n]*+'"""
@@ -16,11 +17,23 @@ class Keywords(TypedDict, total=False):
     """The options below, for a type checker."""
 
     interval: str | timedelta | None
+    airflow_version: Literal[2, 3] | None
+
+
+def _check_version(version: object) -> None:
+    if str(version) not in ("2", "3"):
+        raise UsageError(f"airflow_version (--airflow-version) is 2 or 3, not {shown(version)}")
 
 
 DIALECT = Dialect(
     "airflow",
     deferred(__name__, "template", "parse"),
+    JobFormat(
+        deferred(__name__, "dags.job", "load"),
+        "an Airflow DAG file",
+        (FilePattern("*.py", rb"(?is)\A(?=.*?airflow).*?dag"),),  # Airflow looks for the same two words
+        suffixes=(".py",),
+    ),
     marks=(Mark(f"{_EXPRESSION}|{_STATEMENT}", Evidence.STRONG),),
     options=(
         DialectOption(
@@ -30,6 +43,14 @@ DIALECT = Dialect(
             "What gives a run's data interval: trigger, a cron expression or a step. By default, --cron or --every.",
             metavar="TIMETABLE",
             check=deferred("stampmill.schedules", "airflow", "parse_timetable"),
+        ),
+        DialectOption(
+            "airflow_version",
+            ("template", "job"),
+            "text",
+            "The Airflow whose rules apply.",
+            "2|3",
+            check=_check_version,
         ),
     ),
     cron_rules="airflow",

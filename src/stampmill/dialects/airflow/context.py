@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,14 +18,16 @@ from stampmill.dialects.airflow import macros, timetables
 from stampmill.dialects.airflow.filters import TIME_FILTERS, time_text
 from stampmill.dialects.airflow.moments import Moment, as_moment
 from stampmill.dialects.common.python_values import mappings, model, names
-from stampmill.dialects.common.python_values.calls import not_offered
+from stampmill.dialects.common.python_values.calls import Call, not_offered
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import NOTHING, Object, Undefined, Value
 from stampmill.dialects.common.python_values.steps import Duration
-from stampmill.dialects.common.python_values.times import TimeZone
+from stampmill.dialects.common.python_values.times import TimeZone, elapse
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.schedules.airflow import AirflowCron, Timetable, Trigger, parse_timetable
+from stampmill.schedules.every import Elapsed, Months
 
 REMOVED_NAME = Rule("removed-name")
 # What to write in place of each name that Airflow 3 removed.
@@ -39,7 +42,7 @@ _REMOVED_DAYS = {
     "next": "data_interval_end",
     "prev": None,
 }
-_REMOVED = _REMOVED_TIMES | {
+REMOVED = _REMOVED_TIMES | {
     f"{day}_{form}": time and f"{time} | {form}" for day, time in _REMOVED_DAYS.items() for form in ("ds", "ds_nodash")
 }
 _STEP_BACK = "step back from logical_date, as in logical_date.subtract(days=1)"
@@ -47,8 +50,8 @@ _TIMES = ("logical_date", "data_interval_start", "data_interval_end")
 HOLDERS = ("params", "var.value", "var.json")  # each of their members is a variable
 _VARIABLES = ("dag.dag_id", "task.task_id")
 _PATHS = (
-    *(*TIME_FILTERS, *_TIMES, "run_id", *_REMOVED, *HOLDERS, *_VARIABLES, "dag.timezone", *macros.FUNCTIONS),
-    *(f"dag_run.{name}" for name in (*_TIMES, "run_after", "run_id", "run_type", "conf")),
+    *(*TIME_FILTERS, *_TIMES, "run_id", *REMOVED, *HOLDERS, *_VARIABLES, "dag.timezone", *macros.FUNCTIONS),
+    *(f"dag_run.{name}" for name in (*_TIMES, "execution_date", "run_after", "run_id", "run_type", "conf")),
 )
 _NAMESPACES = frozenset([*HOLDERS, *macros.FUNCTIONS]).union(
     path[: dot.start()] for path in _PATHS for dot in re.finditer(r"\.", path)
@@ -85,9 +88,19 @@ class UnreadName(NamedTuple):
     span: Span
 
 
+@dataclass(frozen=True, eq=False)
+class OwnFunction(Object):
+    """A function that the project defines."""
+
+    description = "a function"
+    run: Callable[[Call, tuple[Value, ...]], Value]
+
+
 class Context:
+    top_names = _TOP_NAMES
+
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.version = settings, int(settings.options.get("airflow_version", 0))
         # `Variables` refuses None, so such a variable is given to it as its text, to be listed among the origins.
         listed = {name: "None" if value is None else value for name, value in settings.vars.items()}
         self.variables = names.Variables(replace(settings, vars=listed), reads_text=False)
@@ -99,6 +112,9 @@ class Context:
     @staticmethod
     def is_variable(name: str) -> bool:
         return name not in (*_TOP_NAMES, "loop")
+
+    def has_function(self, name: str) -> bool:
+        return name == "range"
 
     def lookup(self, path: str, span: Span) -> Value | UnreadName:
         """A name, or a member of a Namespace by its dotted name."""
@@ -114,7 +130,7 @@ class Context:
             inside = [each.removeprefix(f"{holder}.") for each in _PATHS if each.startswith(f"{holder}.")]
             raise not_offered(f"a member of {holder}", name, inside, span)
         self.own_names.add(path)
-        if path in _REMOVED:
+        if path in REMOVED or path == "dag_run.execution_date":
             return self._removed(name, span)
         value = self._current(name, span)
         return replace(value, is_pendulum=False) if holder and isinstance(value, Moment) else value
@@ -127,14 +143,18 @@ class Context:
                 self._timetable_for(span)
                 return self._time(dates.at(span), span)
             case "data_interval_end" | "run_after":
-                return self._neighbour(1, span) or self._time(dates.at(span), span)
+                if isinstance(timetable := self._timetable_for(span), Trigger):
+                    return self._time(elapse(dates.at(span), Int.of(timetable.interval), span), span)
+                return self._neighbour(timetable, 1, span)
             case "run_id":
-                end = time_text("ts", self._current("run_after", span), span)
-                return build.concat(["scheduled__", model.text(end, span)], span)
+                time = time_text("ts", self._current("logical_date" if self.version == 2 else "run_after", span), span)
+                return build.concat(["scheduled__", model.text(time, span)], span)
             case "run_type":
                 return const("scheduled")
             case "conf":
-                return mappings.Entries()
+                keys = [each for each in self._settings.vars if each.startswith("dag_run.conf.")]
+                values = (self.read(UnreadName("", key, span)) for key in keys)
+                return mappings.Entries(tuple(const(key.split(".", 2)[2]) for key in keys), tuple(values))
             case "timezone":
                 return TimeZone(dates.ZONE)
         return time_text(name, self._time(dates.at(span), span), span)
@@ -142,30 +162,33 @@ class Context:
     def _time(self, instant: Node, span: Span) -> Moment:
         return Moment(instant, dates.IN_UTC, dates.row_time(span).remainder)
 
-    def _neighbour(self, direction: int, span: Span) -> Moment | None:
-        timetable = self._timetable_for(span)
-        if isinstance(timetable, Trigger):
-            return None
+    def _neighbour(self, timetable: AirflowCron | Elapsed | Months, direction: int, span: Span) -> Moment:
         time = self._time(timetables.neighbour(timetable, dates.at(span), direction, span), span)
         return replace(time, remainder=const(0)) if isinstance(timetable, AirflowCron) else time
 
     def _removed(self, name: str, span: Span) -> Value:
-        fix = f"write {_REMOVED[name]}" if _REMOVED[name] else _STEP_BACK
+        fix = f"write {REMOVED[name]}" if REMOVED[name] else _STEP_BACK
         self.findings[span] = Finding(REMOVED_NAME, f"Airflow 3 has no {name}", span, fix)
         which, _, form = name.partition("_")
-        time: Moment | None = self._time(dates.at(span), span)
-        if time and which in ("yesterday", "tomorrow"):
+        time = self._time(dates.at(span), span)
+        if which in ("yesterday", "tomorrow"):
             time = time.elapsed(Duration.of(span, days=const(1 if which == "tomorrow" else -1)), span)
         elif which in ("next", "prev"):
-            time = self._neighbour(1 if which == "next" else -1, span)
-        if time is None:
-            hint = "give interval (--interval) a cron expression or a step"
-            raise TemplateError(f"under the timetable trigger, a run has no {name}", span, hint=hint)
+            if isinstance(timetable := self._timetable_for(span), Trigger):
+                if which == "prev" and self.version == 2:
+                    return NOTHING
+                if timetable.rule is None or timetable.interval or self.version != 2:
+                    hint = "give interval (--interval) a cron expression or a step"
+                    raise TemplateError(f"under the timetable trigger, a run has no {name}", span, hint=hint)
+                timetable = timetable.rule
+            time = self._neighbour(timetable, 1 if which == "next" else -1, span)
         return time_text(form, time, span) if form in TIME_FILTERS else time
 
     @cached_property
     def timetable(self) -> Timetable | None:
         interval = self._settings.options.get("interval", self._settings.schedule_rule)
+        if self.version == 3 and "interval" not in self._settings.options:
+            return Trigger()
         return None if interval is None else parse_timetable(interval)
 
     def _timetable_for(self, span: Span) -> Timetable:
@@ -202,7 +225,7 @@ class Context:
         settings = self._settings
         source = "interval (--interval)" if "interval" in settings.options else "the command line's schedule"
         interval = Origin("interval", str(settings.options.get("interval", settings.schedule_rule)), source)
-        return (interval,) * self.uses_timetable
+        return (interval,) * (self.uses_timetable and (self.version != 3 or "interval" in settings.options))
 
 
 def _read_json(value: Value, span: Span) -> Value:

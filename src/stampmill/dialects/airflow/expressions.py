@@ -11,7 +11,7 @@ from jinja2 import nodes
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import filters, operations
-from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, UnreadName
+from stampmill.dialects.airflow.context import HOLDERS, Context, Namespace, OwnFunction, UnreadName
 from stampmill.dialects.airflow.language import JINJA
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import unsupported
@@ -70,7 +70,7 @@ class Expressions:
         return reduce(self._link, reversed(chain), self._atom(node))
 
     def _refuse_own_function(self, node: nodes.Node) -> None:
-        if isinstance(node, nodes.Name) and node.name != "range" and node.name not in self.scope:
+        if isinstance(node, nodes.Name) and not self._context.has_function(node.name) and node.name not in self.scope:
             raise not_offered("a function", node.name, JINJA.functions["function"], self._syntax.span(node))
 
     def _atom(self, node: nodes.Node) -> Value | UnreadName:
@@ -181,6 +181,8 @@ class Expressions:
             if subject.path in HOLDERS:
                 return self._got(subject, method, node, span)
             subject = self.read(self._member(subject, method.attr, self._syntax.span(method)))
+        if isinstance(subject, OwnFunction):
+            return subject.run(*self._call(self._syntax.span(node.node).text, node, span))
         if not (isinstance(subject, Namespace) and subject.path in JINJA.functions["function"]):
             raise TemplateError("this is not a function that can be called", self._syntax.span(node.node))
         return JINJA.call("function", *self._call(subject.path, node, span))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -52,8 +52,9 @@ def subject_of(node: nodes.Node) -> nodes.Expr | None:
 class JinjaTree:
     """The statements of a template, and the places of their nodes."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, locate: Callable[[Span], Span] | None = None) -> None:
+        """`locate` gives the place in a file of a stretch of the text, if the text was put together from pieces."""
+        self._source, self.text, self._locate = source, source.text, locate or (lambda span: span)
         self._tokens: list[_Token] = []
         self._closers: dict[int, int] = {}  # from a bracket, a tag's opener or a block's first tag, to its last token
         self._tags: list[int] = []
@@ -78,11 +79,14 @@ class JinjaTree:
 
     def tag_span(self, node: nodes.Node) -> Span:
         """The `{{ }}` around an expression; or a statement, from its first tag to its last."""
+        return self._locate(self._source.span(*self.tag_bounds(node)))
+
+    def tag_bounds(self, node: nodes.Node) -> tuple[int, int]:
         opener = self._tags[bisect_left(self._tags, self._extents[id(node)][0]) - 1]
-        return self._between(opener, self._closers[opener])
+        return self._tokens[opener].start, self._tokens[self._closers[opener]].end
 
     def _between(self, first: int, last: int) -> Span:
-        return self._source.span(self._tokens[first].start, self._tokens[last].end)
+        return self._locate(self._source.span(self._tokens[first].start, self._tokens[last].end))
 
     def _lex(self) -> None:
         """The lexer reads the text with its line ends made `\\n`, so places are counted back past each lost `\\r`."""

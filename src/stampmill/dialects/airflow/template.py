@@ -31,12 +31,16 @@ _JAVA_YEAR = re.compile(r"\[[^\[]*\]|\\.|(y{2,4})")
 
 def parse(source: Source, settings: Settings) -> Parsed:
     syntax, context = JinjaTree(source), Context(settings)
-    statements = Statements(syntax, context)
+    parsed = compiled(syntax, context, Statements(syntax, context), settings)
+    _warn(source, context, settings, parsed)
+    return replace(parsed, origins=parsed.origins + context.origins)
+
+
+def compiled(syntax: JinjaTree, context: Context, statements: Statements, settings: Settings) -> Parsed:
     tree = statements.lower(syntax.body)
     scope = context.variables.scope
-    _warn(source, context, settings)
     scope.current.names.update(_names_in(syntax))
-    parsed = scope.parsed(
+    return scope.parsed(
         tree,
         "airflow",
         zone=settings.zone or UTC,
@@ -44,17 +48,17 @@ def parse(source: Source, settings: Settings) -> Parsed:
         diagnostics=(*context.findings.values(), *_literal_years(tree), *_literal_patterns(syntax)),
         has_own_defaults=True,
     )
-    return replace(parsed, origins=parsed.origins + context.origins)
 
 
-def _warn(source: Source, context: Context, settings: Settings) -> None:
+def _warn(source: Source, context: Context, settings: Settings, parsed: Parsed) -> None:
     reasons = {name: f"Airflow's own {name} comes from at (--at)" for name in context.own_names}
     for key in ["conf", *_CONF_KEY.findall(source.text)] if "dag_run.conf" in context.own_names else []:
-        reason = "a scheduled run's dag_run.conf is empty, so read the value from params"
-        reasons |= dict.fromkeys([key, f"dag_run.conf.{key}", "dag_run.conf"], reason)
-    for name in sorted(reasons.keys() & settings.vars.keys() - context.variables.scope.current.names):
+        reason = "a scheduled run's dag_run.conf is empty, so give a key of it as dag_run.conf.NAME"
+        reasons |= dict.fromkeys([key, "dag_run.conf"], reason)
+    for name in sorted(reasons.keys() & settings.vars.keys() - parsed.names_read):
         warn(f"the variable {name} is not used: {reasons[name]}")
-    if context.uses_timetable and "interval" not in settings.options and not isinstance(context.timetable, Trigger):
+    is_assumed = settings.options.keys().isdisjoint(["interval", "airflow_version"])
+    if context.uses_timetable and is_assumed and not isinstance(context.timetable, Trigger):
         end = "the next run" if isinstance(context.timetable, AirflowCron) else "one step later, counted in UTC"
         warn(
             f"assuming --interval {shown(settings.schedule_rule)}, as in Airflow 2: each data interval starts at the"

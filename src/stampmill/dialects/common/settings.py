@@ -27,6 +27,7 @@ class Settings:
     path: Path | None = None  # the entry file, if the text came from one
     options: Mapping[str, Any] = field(default_factory=dict)  # those of `Dialect.options` that were given
     shares_options: bool = False  # they serve texts in several dialects, so each ignores those of the others
+    is_for_check: bool = False  # a job is then read even if a choice that its values depend on is open
     schedule_rule: str | None = None  # the command line's --cron or --every
     has_untyped_vars: bool = False  # they come from -D, where a number or a boolean is text too
     has_untyped_columns: bool = False  # the same for the cells of CSV

@@ -1,0 +1,204 @@
+"""What a DAG file's names hold. A known value is Python's own, and any other is an `Unknown`."""
+
+from __future__ import annotations
+
+import ast
+from collections import ChainMap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta, tzinfo
+from functools import cached_property
+from itertools import accumulate, count
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from dateutil.relativedelta import relativedelta
+
+from stampmill.compiler import budget
+from stampmill.errors import Source, Span
+
+PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath)
+_PRIVATE_USE, _MARKERS = 0xF0000, 0xFFFE
+_LONGEST_WRITTEN = 80
+_numbers = count()
+Names = dict[Any, Any]
+
+
+@dataclass(eq=False)
+class Module:
+    source: Source
+    names: Names = field(default_factory=dict)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.source.text.split("\n")), initial=0))
+
+    def offset(self, line: int, column: int) -> int:
+        """`ast` counts columns in bytes."""
+        start = self._line_starts[line - 1]
+        return start + len(self.source.text[start : start + column].encode()[:column].decode(errors="ignore"))
+
+
+class Place(NamedTuple):
+    module: Module
+    node: Any
+
+    @property
+    def span(self) -> Span:
+        node, offset = self.node, self.module.offset
+        return self.module.source.span(
+            offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+        )
+
+
+class Call(NamedTuple):
+    place: Place
+    args: list[Any]
+    kwargs: Names
+
+    def named(self, *positional: str) -> Names:
+        return dict(zip(positional, self.args, strict=False)) | self.kwargs
+
+
+@dataclass(eq=False)
+class Unknown:
+    """A value that only running could give. A secret is kept as one too, so that nothing is computed from it."""
+
+    place: Place | None = None
+    name: str = ""  # the dotted name of something from outside the repository, or the name of a secret
+    call: Call | None = None  # if it is the result of calling that
+    needs: tuple[str, ...] = ()  # the variables that it waits for
+    clock: Place | None = None  # where it read the time of parsing
+    zone: tzinfo | None = None  # of such a time
+    secret: str | None = None
+
+    def __str__(self) -> str:
+        written = ast.unparse(self.place.node) if self.place and (self.call or not self.name) else self.name
+        return written if len(written) <= _LONGEST_WRITTEN else f"{written.partition('(')[0][:_LONGEST_WRITTEN]}(...)"
+
+    @cached_property
+    def marker(self) -> str:
+        """The character that stands for it in a text, so that Python's own methods can work on the rest."""
+        budget.spend(40)
+        return chr(_PRIVATE_USE + next(_numbers) % _MARKERS)
+
+
+MORE: Any = Unknown(name="...")  # among a list's items or a dict's keys, it says that there may be others
+
+
+class Text(str):
+    """Text that remembers the literals which it was made of, and the unknown values in it by their markers."""
+
+    literals: tuple[Place, ...] = ()
+    holes: dict[str, Unknown] = {}  # noqa: RUF012 (it is replaced, and never changed)
+
+    def written(self) -> str:
+        return self.translate({ord(marker): f"<{hole}>" for marker, hole in self.holes.items()})
+
+
+@dataclass(eq=False)
+class Frame:
+    module: Module
+    names: ChainMap[str, Any]
+    function: Function | None = None
+    returns: list[Any] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Function:
+    node: ast.FunctionDef | ast.Lambda
+    frame: Frame
+    defaults: Names
+    owner: Class | None = None
+    bound: tuple[Any, ...] = ()  # a method's instance
+
+    @property
+    def parameters(self) -> list[str]:
+        return [each.arg for each in (*self.node.args.posonlyargs, *self.node.args.args, *self.node.args.kwonlyargs)]
+
+
+@dataclass(eq=False)
+class Class:
+    names: Names
+    ancestors: list[Class]  # those in the repository, the nearest first
+    outside: str  # the name of its base from outside the repository, if it has one
+    fields: list[str]  # the annotated names, which a dataclass takes as arguments
+
+    def find(self, name: str, first: int = 0) -> Any:
+        return next((each.names[name] for each in [self, *self.ancestors][first:] if name in each.names), MORE)
+
+
+@dataclass(eq=False)
+class Instance:
+    """An object of one of the repository's classes, or one of Airflow's DAGs, task groups and tasks."""
+
+    of: Class | None = None
+    names: Names = field(default_factory=dict)
+    declared: Any = None  # its Dag, Group or Task
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """All that lies in a value's lists and dicts. A text is followed by the unknown values in it."""
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        budget.spend(1, characters=len(value) if isinstance(value, str) else 0)
+        if isinstance(value, list | tuple | dict):
+            pending += reversed(list(value.items()) if isinstance(value, dict) else value)
+        else:
+            yield value
+            yield from value.holes.values() if isinstance(value, Text) else ()
+
+
+def is_known(value: Any) -> bool:
+    return all(isinstance(leaf, PLAIN) for leaf in leaves(value))
+
+
+def is_whole(value: Any) -> bool:
+    """Whether it is a list or a dict whose length is known, though its items need not be."""
+    if not isinstance(value, list | tuple | dict):
+        return False
+    budget.spend(len(value) // 8)
+    return all(each is not MORE for each in value)
+
+
+def unknown(place: Place, *operands: Any) -> Unknown:
+    found = [leaf for leaf in leaves(operands) if isinstance(leaf, Unknown)]
+    needs = tuple(dict.fromkeys(name for each in found for name in each.needs))
+    return Unknown(place, needs=needs, clock=next((each.clock for each in found if each.clock), None))
+
+
+def traced(text: str, *operands: Any, literal: Place | None = None) -> Text:
+    """The text as a result of the operands."""
+    result, parts = Text(text), [leaf for leaf in leaves(operands) if isinstance(leaf, Text)]
+    own = [literal] if literal else []
+    result.literals = tuple(dict.fromkeys([*own, *(each for part in parts for each in part.literals)]))
+    result.holes = {marker: hole for part in parts for marker, hole in part.holes.items() if marker in text}
+    budget.spend(len(result.literals), characters=len(text) * (1 + len(result.holes)))
+    return result
+
+
+def as_hole(value: Unknown) -> Text:
+    text = Text(value.marker)
+    text.holes = {value.marker: value}
+    return text
+
+
+def truth(value: Any) -> bool | None:
+    if isinstance(value, Unknown):
+        return bool(value.secret) or None
+    if isinstance(value, Text) and value.holes:
+        return bool(value.strip("".join(value.holes))) or None
+    if isinstance(value, list | tuple | dict) and value:
+        return any(each is not MORE for each in value) or None
+    return bool(value)
+
+
+def either(place: Place, values: list[Any], *causes: Any) -> Any:
+    """The value that one of several branches gave. It is known only if they agree."""
+    first = values[0]
+    if all(each is first for each in values) or (is_known(values) and all(each == first for each in values)):
+        return first
+    # One class of Airflow's has several homes, among which a file may choose by the version.
+    names = {each.name.rpartition(".")[2] if isinstance(each, Unknown) and not each.call else "" for each in values}
+    return first if len(names) == 1 and "" not in names and not first.secret else unknown(place, values, causes)
