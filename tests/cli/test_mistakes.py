@@ -172,11 +172,11 @@ def test_check_numbers_the_rows_of_a_template_column_as_in_the_file(command):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_warned_of"), [("table", True), ("dag_run.conf.table", True), ("elsewhere", False)]
+    ("name", "is_warned_of"), [("table", True), ("dag_run.conf.table", False), ("elsewhere", False)]
 )
 def test_a_variable_that_is_meant_for_a_run_s_conf_is_not_dropped_in_silence(command, name, is_warned_of):
     outcome = command("render", "{{ dag_run.conf.get('table', 'prod') }}", "-D", f"{name}=test")
-    assert outcome.out == "prod\n"
+    assert outcome.out == ("test\n" if name == "dag_run.conf.table" else "prod\n")
     assert ("dag_run.conf is empty" in outcome.err) is is_warned_of
 
 

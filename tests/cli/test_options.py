@@ -67,16 +67,17 @@ def test_records_takes_the_files_that_a_shell_lists(command):
     assert command("expand", "--records", "a.csv", "b.csv", "/{x}.csv").lines == ["/a.csv", "/b.csv"]
 
 
+VERSION = "--airflow-version"
 OOZIE, TPT = ["--config", "--app", "--workflow"], ["--global-vars", "--local-vars", "--command-line"]
 
 
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("render", {"airflow": ["--interval"], "tpt": TPT}),
-        ("write", {"airflow": ["--interval"]}),
-        ("plan", {"oozie": OOZIE}),
-        ("explain", {"airflow": ["--interval"], "oozie": OOZIE, "tpt": TPT}),
+        ("render", {"airflow": ["--interval", VERSION], "tpt": TPT}),
+        ("write", {"airflow": ["--interval", VERSION]}),
+        ("plan", {"airflow": [VERSION], "oozie": OOZIE}),
+        ("explain", {"airflow": ["--interval", VERSION], "oozie": OOZIE, "tpt": TPT}),
     ],
 )
 def test_help_lists_the_options_of_each_dialect_that_the_command_reads(command, name, expected):
