@@ -1,0 +1,33 @@
+"""What pyarrow has gained since 18.1, the oldest that we support. Its own functions are used where it has them."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Sequence
+
+import pyarrow as pa
+
+# Arrow 18 knows the type, and gives it when it reads a schema, but has no Python name for it.
+_JSON_FIELD = pa.field("", pa.string(), metadata={"ARROW:extension:name": "arrow.json"})
+JSON = pa.ipc.read_schema(pa.schema([_JSON_FIELD]).serialize()).types[0]
+
+
+def is_json(type: pa.DataType) -> bool:
+    return getattr(type, "extension_name", None) == JSON.extension_name
+
+
+def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
+    from pyarrow import compute
+
+    # `pa.scalar` would import pandas.
+    before, stride = pa.Array.from_buffers(pa.int64(), 2, [None, pa.py_buffer(array("q", [start - step, step]))])
+    return compute.cumulative_sum(pa.repeat(stride, len(range(start, stop, step))), start=before)
+
+
+def _concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    rows = pa.concat_arrays([batch.to_struct_array() for batch in batches])
+    return pa.RecordBatch.from_struct_array(rows).replace_schema_metadata(batches[0].schema.metadata)
+
+
+arange: Callable[..., pa.Int64Array] = getattr(pa, "arange", _arange)
+concat_batches: Callable[[Sequence[pa.RecordBatch]], pa.RecordBatch] = getattr(pa, "concat_batches", _concat_batches)
