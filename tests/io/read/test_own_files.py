@@ -1,6 +1,5 @@
 """All that `write` writes is read back whole."""
 
-import gzip
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,18 +17,17 @@ def read_back(command):
     return pa.ipc.open_file("back.arrow").read_all().drop_columns("text")
 
 
-@pytest.mark.parametrize("is_gzipped", [False, True])
-@pytest.mark.parametrize("format", ["csv", "jsonl"])
+@pytest.mark.parametrize("format", ["csv", "jsonl", "csv.gz", "jsonl.gz"])
 @pytest.mark.parametrize(
     "records",
-    [pa.table(list(zip(*ODD_ROWS, strict=True)), names=["x", "y"]), pa.table({"x;y": [None, "x;y", " ", None]})],
+    [
+        pa.table(list(zip(*ODD_ROWS, strict=True)), names=["x", "y"]),
+        pa.table({"x;y": ["\ufeffa", None, "x;y", " ", None]}),
+    ],
     ids=["two columns", "one column"],
 )
-def test_no_row_is_taken_for_a_title_totals_or_a_blank(command, records, format, is_gzipped):
+def test_no_row_is_taken_for_a_title_totals_or_a_blank(command, records, format):
     stampmill.compile("lake/all", dialect="python", escape="none").write(records, format=format)
-    for path in list(Path("lake/all").glob("part-*")) if is_gzipped else ():
-        path.write_bytes(gzip.compress(path.read_bytes()))
-        path.rename(path.with_suffix(f".{format}.gz"))
     assert read_back(command) == records
 
 
@@ -39,3 +37,11 @@ def test_a_column_that_a_later_write_added_is_null_in_earlier_files(command):
     parquet.write_table(pa.table({"a": [2], "b": [0.5]}), "lake/part-20240302T000000-0b-000000.parquet")
     assert read_back(command) == pa.table({"a": [1, 2], "b": [None, 0.5]})
     assert command("expand", "{a}/{b or 0}", "--records", "lake").lines == ["1/0", "2/0.5"]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl.gz", "parquet"])
+def test_a_lake_whose_columns_were_merged(command, format):
+    template = stampmill.compile("lake/{k}")
+    template.write([{"k": "a"}], format=format)
+    template.write([{"k": "b", "late": "x"}], format=format, if_exists="append", schema_mode="merge")
+    assert read_back(command).to_pylist() == [{"k": "a", "late": None}, {"k": "b", "late": "x"}]

@@ -7,6 +7,7 @@ blocks, always runs threads, and aborts Python if standard input is still open a
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -207,6 +208,7 @@ class Reader(FileReader):
         self, text: bytes, columns: Iterable[int], *, has_quotes: bool = True, checks_utf8: bool = True
     ) -> pa.RecordBatch:
         """Gives a row for each of the text's, even for a blank line."""
+        text = BOM_UTF8 + text if text.startswith(BOM_UTF8) else text  # pyarrow drops one, though it is a cell's
         whole = pa.py_buffer(text if text.endswith(b"\n") else text + b"\n")
         source = csv.ReadOptions(
             use_threads=False, block_size=whole.size, column_names=list(map(str, range(self._width)))
@@ -214,7 +216,7 @@ class Reader(FileReader):
         parsing = csv.ParseOptions(delimiter=self._csv.delimiter, newlines_in_values=True, ignore_empty_lines=False)
         parsing.quote_char = '"' if has_quotes else False  # a tenth faster
         converting = csv.ConvertOptions(
-            default_column_type=pa.string(),
+            column_types=dict.fromkeys(source.column_names, pa.string()),
             include_columns=list(map(str, columns)),
             null_values=[""],
             strings_can_be_null=True,
