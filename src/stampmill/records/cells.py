@@ -174,7 +174,7 @@ def cell_text(value: Any, zone: Zone | None = None) -> str | None:
         return f"{value:f}"
     try:
         if kind is _JSON or kind is _BOOL:
-            return json.dumps(_json_value(value), ensure_ascii=False, separators=(",", ":"))
+            return json_text(value)
         if kind is _INT or kind is _DOUBLE:
             return repr(register_value(value, kind))
         return value.decode() if isinstance(value, bytes) else str(value)
@@ -192,13 +192,19 @@ def timestamp_text(when: Moment, nanoseconds: int) -> str:
     return whole[:_SECONDS_END] + fraction + whole[_SECONDS_END:]
 
 
-def _json_value(value: Any) -> Any:
+def json_text(value: Any) -> str:
+    return (
+        value if type(value) is JsonText else json.dumps(json_value(value), ensure_ascii=False, separators=(",", ":"))
+    )
+
+
+def json_value(value: Any) -> Any:
     """JSON has no NaN or infinity, so they become null and a string, as they do in a column of their own."""
     value = plain(value)
     if isinstance(value, list | tuple):
-        return list(map(_json_value, value))
+        return list(map(json_value, value))
     if isinstance(value, Mapping):
-        fields = {cell_text(plain(key)): _json_value(item) for key, item in value.items()}
+        fields = {cell_text(plain(key)): json_value(item) for key, item in value.items()}
         if len(fields) < len(value):
             raise ValueError("two of its keys have the same text")
         return fields

@@ -15,7 +15,7 @@ from stampmill.ops.values import MISSING, Type
 from stampmill.records import number_columns
 from stampmill.records.cells import cell_text, timestamp_text
 from stampmill.records.encodings import decoded, inner_types, is_encoded
-from stampmill.records.marks import field_texts, held_type, is_field, marked_kind, refusal_of
+from stampmill.records.marks import field_texts, held_type, is_field, marked_kind, refusal_of, unmarked
 from stampmill.time import civil
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, UTC, zone_named
@@ -108,7 +108,9 @@ def _converted(array: pa.Array, name: str) -> pa.Array:
         return readable(decoded(array), name)
     if is_field(type):
         return field_texts(array)
-    if isinstance(type, pa.JsonType) or refusal_of(type) or marked_kind(type):
+    if marked_kind(type):
+        return readable(unmarked(array, name), name)
+    if isinstance(type, pa.JsonType) or refusal_of(type):
         return readable(array.storage, name)
     if isinstance(type, pa.Bool8Type):
         return array.storage.cast(pa.bool_())

@@ -13,9 +13,10 @@ from stampmill.ops.values import Type, checked_text
 DATETIMES = Kind(Type.TEXT, datetimes="all")
 SOME_DATETIMES = Kind(Type.TEXT, datetimes="some")
 NUMBERS = Kind(Type.TEXT, spells=Type.DOUBLE)  # integers among floats
+MIXED = Kind(Type.TEXT, spells=Type.TEXT)  # several of JSON's types, held as JSON
 _OF_PYTHON = {
     kind: pa.opaque(pa.string(), str(index), "stampmill text")
-    for index, kind in enumerate([DECIMAL, WIDE_INTEGER, NUMBERS, DATETIMES, SOME_DATETIMES])
+    for index, kind in enumerate([DECIMAL, WIDE_INTEGER, NUMBERS, DATETIMES, SOME_DATETIMES, MIXED])
 }
 _JSON, _REFUSAL = "stampmill JSON", "stampmill refusal"
 _MIXED = "mixed "
@@ -53,6 +54,8 @@ def unmarked(column: pa.Array, name: str) -> pa.Array:
     refusal = refusal_of(column.type)
     if refusal and pa.types.is_null(column.type.storage_type):
         raise refusal.error(name)
+    if marked_kind(column.type) == MIXED:
+        return pa.array(map(_unquoted, column.storage.to_pylist()), pa.string())
     return column.storage if refusal or marked_kind(column.type) else column
 
 

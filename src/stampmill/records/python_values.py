@@ -8,6 +8,7 @@ text that keeps each zone's name, with a mark that tells binding to treat such t
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -22,8 +23,17 @@ from stampmill.compiler.schema import DECIMAL, UNIT_SCALES, WIDE_INTEGER, Kind, 
 from stampmill.errors import DataError, LimitError
 from stampmill.ops.values import Type, checked_text
 from stampmill.records import extension
-from stampmill.records.cells import cell_text, epoch_count, kind_of_cell, past_millisecond, plain, timestamp_text
-from stampmill.records.marks import DATETIMES, NUMBERS, SOME_DATETIMES, marked, unusable
+from stampmill.records.cells import (
+    cell_text,
+    epoch_count,
+    json_text,
+    json_value,
+    kind_of_cell,
+    past_millisecond,
+    plain,
+    timestamp_text,
+)
+from stampmill.records.marks import DATETIMES, MIXED, NUMBERS, SOME_DATETIMES, marked, unusable
 from stampmill.time import civil
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, UTC, Zone, fixed_zone, zone_of
@@ -31,6 +41,7 @@ from stampmill.time.zones import NAIVE, UTC, Zone, fixed_zone, zone_of
 _SIMPLE_TYPES = {Type.INT: pa.int64(), Type.DOUBLE: pa.float64(), Type.BOOL: pa.bool_()}
 _TYPE_OF_CLASS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), date: pa.date32()}
 _NOT_IN_PLAIN_DECIMALS = "EeNI"  # of an exponent, NaN or Infinity
+_KEY_THAT_MAY_BE_NO_STRING = re.compile(r'"(?:-?\d[\d.e+-]*|true|false|null)":')
 _LIKE_A_DATETIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", re.ASCII)
 
 
@@ -86,10 +97,22 @@ def _of_one_class(values: list[Any], cls: type) -> pa.Array | pa.ChunkedArray | 
         return _datetimes_by_kernel(values)
     if cls is UUID:
         return pa.array([value and str(value) for value in values], pa.string())
+    if cls in (dict, list):
+        return _nested_by_encoder(values)
     if cls is Decimal:
         texts = [None if value is None else str(value) for value in values]
         if not any(map("".join(filter(None, texts)).__contains__, _NOT_IN_PLAIN_DECIMALS)):
             return marked(pa.array(texts, pa.string()), DECIMAL)
+    return None
+
+
+def _nested_by_encoder(values: list[Any]) -> pa.Array | None:
+    """Python's own encoder is fast. This gives None where `json_text` might write something else."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=json_value).encode
+    with suppress(ValueError, TypeError, RecursionError, DataError):
+        texts = [None if value is None else encode(value) for value in values]
+        if not _KEY_THAT_MAY_BE_NO_STRING.search("".join(filter(None, texts))):
+            return pa.array(texts, pa.json_())
     return None
 
 
@@ -116,7 +139,11 @@ def _one_by_one(values: list[Any], rows_before: int) -> pa.Array | pa.ChunkedArr
             return unusable(len(values), Refusal(error.cause, error.hint, row))
     if kind and kind.type is Type.OBJECT:
         return pa.array(texts, pa.json_())
-    return marked(pa.array(texts, pa.string()), _numeral_kind(kinds, texts) or _datetimes_kind(values))
+    mark = _numeral_kind(kinds, texts) or _datetimes_kind(values)
+    if len(kinds) > 1 and not mark:
+        cells = (text if isinstance(value, datetime) else value for value, text in zip(values, texts, strict=True))
+        texts, mark = [None if cell is None else json_text(cell) for cell in cells], MIXED
+    return marked(pa.array(texts, pa.string()), mark)
 
 
 def _numeral_kind(kinds: set[Kind], texts: list[str | None]) -> Kind | None:

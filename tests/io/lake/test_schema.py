@@ -1,16 +1,18 @@
 """All the files of a lake have one schema, and no value is changed to fit it."""
 
+import json
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
+from pyarrow import dataset, parquet
 
 import stampmill
 from lakes import Lake
@@ -233,3 +235,65 @@ def test_a_lake_whose_partitions_disagree_is_refused():
     with pytest.raises(DataError, match="the type int64 here, but double in a newer file"):
         write([{"k": k, "v": 2} for k in "ab"])
     assert Lake("lake").files() == files
+
+
+def test_a_bad_value_deep_in_one_event_does_not_reject_its_neighbours():
+    good = {"geo": {"cc": "DE"}, "tags": ["x"]}
+    write(rows(good))
+    bad = [good | {"geo": "DE"}, good | {"tags": 7}, good | {"geo": {"cc": "DE", "more": 1}}]
+    with pytest.warns(UserWarning, match="rejected 3 rows"):
+        assert write(rows(*bad, good), rejects="bad.jsonl")["v"].to_pylist() == [good]
+
+
+@pytest.mark.parametrize(
+    ("values", "types", "expected"),
+    [
+        ([{"x": 1}, [1], "[1]", 5, "5", None], None, ['{"x":1}', "[1]", '"[1]"', "5", '"5"', None]),
+        ([5, "5", True], {"v": pa.json_()}, ["5", '"5"', "true"]),
+        ([5, "é", True], None, ["5", "é", "true"]),
+        ([{"x": 1}, "é", 5], {"v": "text"}, ['{"x":1}', "é", "5"]),
+    ],
+)
+def test_pythons_values_of_several_types(values, types, expected):
+    assert write(iter(rows(*values)), types=types)["v"].to_pylist() == expected
+
+
+def test_a_lake_of_text_takes_nested_values_as_json():
+    write(rows("x"))
+    assert write(rows({"a": [1]}, "y"))["v"].to_pylist() == ['{"a":[1]}', "y"]
+
+
+def test_a_column_with_no_name_is_kept():
+    assert write({"k": ["a"], "": [1], "v": [2]}).to_pydict() == {"": [1], "v": [2]}
+
+
+def test_a_deep_value_leaves_the_lake_readable():
+    write(rows(json.loads("[" * 90 + "1" + "]" * 90)))
+    assert len(parquet.read_table("lake")) == len(duckdb.sql("FROM 'lake/*/*.parquet'").to_arrow_table()) == 1
+
+
+def test_times_in_any_zone_can_be_read_by_polars():
+    times = [datetime.fromisoformat("2024-03-01T05:30+05:30"), datetime(2024, 3, 1, 9, tzinfo=ZoneInfo("Asia/Tokyo"))]
+    write(rows(times[0]))
+    write(rows(*times))
+    assert pl.read_parquet("lake/")["v"].to_list() == [datetime(2024, 3, 1, tzinfo=UTC)] * 3
+
+
+def test_the_column_of_at_may_count_from_1970():
+    expected = [datetime(2024, 3, 1, 0, 0, 0, 123_000, tzinfo=UTC)]
+    assert write(rows(1709251200123), at="v", at_unit="ms", types={"v": "timestamp"})["v"].to_pylist() == expected
+    assert write(rows("1709251200123"), at="v", at_unit="ms")["v"].to_pylist() == expected
+
+
+@pytest.mark.filterwarnings("ignore:Spark")
+def test_a_uuid_is_read_from_its_text():
+    value = uuid.uuid4()
+    assert write(rows(value, None), types={"v": pa.uuid()})["v"].to_pylist() == [value, None]
+    with pytest.raises(DataError, match="row 2"):
+        write(rows(str(value).upper(), "sixteen letters."))
+
+
+def test_a_type_that_pyarrow_would_change_is_refused():
+    duckdb.sql("COPY (SELECT 'a' k, INTERVAL 1 DAY v) TO 'lake' (FORMAT parquet, PARTITION_BY k)")
+    with pytest.raises(DataError, match="the type INTERVAL, which pyarrow cannot write"):
+        write(dataset.dataset("lake", partitioning="hive"), "replace")

@@ -18,13 +18,14 @@ from stampmill.compiler.schema import TEXT, Schema
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, meant_by_typo, shown, warn
 from stampmill.io.lake import nested
-from stampmill.io.lake.conversion import TEXTS, Converter, name_of, named_type, with_nulls
+from stampmill.io.lake.conversion import TEXTS, Converter, name_of, named_type, parsed, with_nulls
 from stampmill.io.lake.files import OVERWRITE_HINT, FileSchema
-from stampmill.io.lake.inference import NAIVE, ZONED, Inference
+from stampmill.io.lake.inference import NAIVE, ZONED, Inference, survive
 from stampmill.io.lake.nested import JSON, NULL
 from stampmill.io.read.names import column_for
 from stampmill.io.write.rejects import Faults
-from stampmill.records.marks import as_kept, is_field
+from stampmill.records.inputs import Inputs
+from stampmill.records.marks import MIXED, NUMBERS, as_kept, is_field, marked_kind, unmarked
 from stampmill.redaction import MASK, is_secret
 
 Types: TypeAlias = Mapping[str, str | type | pa.DataType] | pa.Schema | Literal["infer", "text"] | None
@@ -32,7 +33,7 @@ SchemaMode = Literal["merge", "overwrite"]
 # The records are the cells of CSV files, dicts or JSON Lines, columns of Python's values, or typed Arrow data.
 Source = Literal["cells", "objects", "values", "arrow"]
 _MERGE_HINT = "give schema_mode='merge' (--schema-mode merge) to {}"
-_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_NO_FIELDS = pa.struct([])
 
 
 class Columns:
@@ -56,8 +57,11 @@ class Columns:
         self.given_paths: set[str] = set()  # of every column and nested field that the records had
         self.schema = pa.schema([])
 
-    def begin(self, lake: FileSchema | None, in_folders: Collection[str], source: Source, may_lack: bool) -> None:
+    def begin(
+        self, lake: FileSchema | None, in_folders: Collection[str], source: Source, may_lack: bool, inputs: Inputs
+    ) -> None:
         """`in_folders` are the casefolded names in the path. Records that `may_lack` a column get nulls for it."""
+        self._epoch_units = {inputs.at: inputs.at_unit} if isinstance(inputs.at, str) and inputs.at_unit else {}
         self.lake, self._in_folders, self._source, self._may_lack = lake, in_folders, source, may_lack or self._merges
         self._lake_file = lake.file if lake else None
         declared = (field for field in self._declared or () if field.name.casefold() not in in_folders)
@@ -79,7 +83,12 @@ class Columns:
             if name in left_out and name not in self._fields:
                 continue
             is_json = is_field(column.type) or self._source != "arrow"
-            values = self._plain_values(column)
+            target = named.get(name, self._old.get(name, NULL))
+            values = self._plain_values(column, name, target)
+            is_count = name in self._epoch_units and not kinds.is_temporal(values.type)
+            if is_count and (target is None or kinds.is_timestamp(target)):
+                counts = self._as_named(name, values, pa.int64(), faults)
+                values = counts.cast(pa.timestamp(self._epoch_units[name], "UTC"))
             if name in named or (self._word == "text" and name.casefold() not in self._in_folders):
                 values = self._as_named(name, values, named.get(name, pa.string()), faults)
             elif name not in self._old and values.type == JSON and is_json and self._is_parquet:
@@ -92,7 +101,7 @@ class Columns:
             if not field.nullable and field.name.casefold() not in self._in_folders:
                 nulls = compute.indices_nonzero(fitted.get(field.name, pa.nulls(len(rows))).is_null()).to_pylist()
                 faults.append(_misfits(pa.nulls(len(rows)), field.name, nulls, "types (--types) allows no null here"))
-        return pa.record_batch(fitted or {"": pa.nulls(len(rows))}), chain.from_iterable(faults)
+        return pa.record_batch(fitted) if fitted else rows.select([]), chain.from_iterable(faults)
 
     def _check_names(self, names: list[str]) -> dict[str, pa.DataType | None]:
         """Refuses a column that is missing or extra. Gives the named types by the names of their columns."""
@@ -130,8 +139,14 @@ class Columns:
         cause = f"the column is in the records, but not in {'the lake' if self.lake else 'types (--types)'}"
         return DataError(cause, file=self._lake_file, column=name, hint=_MERGE_HINT.format("add it"))
 
-    def _plain_values(self, column: pa.Array) -> pa.Array:
-        column = as_kept(column) if is_field(column.type) else column
+    def _plain_values(self, column: pa.Array, name: str, target: pa.DataType | None) -> pa.Array:
+        """Takes off the marks of JSON's and of Python's values."""
+        kind = marked_kind(column.type)
+        if kind == NUMBERS and not survive(column.storage).false_count:
+            return column.storage.cast(pa.float64())
+        if kind == MIXED and (target == JSON or compute.match_substring_regex(column.storage, r"^[{\[]").true_count):
+            return JSON.wrap_array(column.storage)
+        column = as_kept(column) if is_field(column.type) else unmarked(column, name)
         is_unknown = self._source != "arrow" and column.type == pa.string() and column.null_count == len(column)
         return pa.nulls(len(column)) if is_unknown else column
 
@@ -145,12 +160,7 @@ class Columns:
         return times if name in self._zones else pa.nulls(len(times))
 
     def _as_type(self, converter: Converter, given: pa.Array, type: pa.DataType, faults: list[Faults]) -> pa.Array:
-        name, values, unread = converter.column, given, list[int]()
-        if kinds.is_nested(type) and given.type in (*TEXTS, JSON):
-            texts = given.storage if given.type == JSON else given
-            start = r"^\s*\{" if kinds.is_struct(type) or kinds.is_map(type) else r"^\s*\["
-            values = nested.from_json(compute.if_else(compute.match_substring_regex(texts, start), texts, None), type)
-            unread = compute.indices_nonzero(compute.and_(texts.is_valid(), values.is_null())).to_pylist()
+        name, (values, unread) = converter.column, parsed(given, type)
         if kinds.is_nested(type):
             self.given_paths.update(nested.leaves(values.type, name))
             type, known = nested.joined(type, values.type), type
@@ -172,7 +182,6 @@ class Columns:
         for name, column in zip(rows.schema.names, rows.columns, strict=True):
             self.given_paths.update(() if name in self._old else nested.leaves(column.type, name))
             self._types[name] = nested.joined(self._types.get(name, NULL), column.type, self._wider)
-        self._types.pop("", None)
         rows = self.widened(rows)
         for name, column in zip(rows.schema.names, rows.columns, strict=True):
             if self._is_inferred(name) and column.type in TEXTS:
@@ -239,10 +248,9 @@ class Columns:
         for field, values in zip(map(self.schema.field, rows.schema.names), rows.columns, strict=True):
             if values.type != field.type:
                 values = Converter(field.name, self._engine, True).converted(values, _plain(field.type))[0]
+                values = values.dictionary_encode() if kinds.is_dictionary(field.type) else values
                 try:
-                    values = (values.dictionary_encode() if kinds.is_dictionary(field.type) else values).cast(
-                        field.type
-                    )
+                    values = values.cast(field.type)
                 except (pa.ArrowException, ValueError) as error:
                     raise DataError(f"the values do not fit {field.type}: {error}", column=field.name) from None
             fields.append(field.with_nullable(True) if values.null_count else field)
@@ -252,28 +260,27 @@ class Columns:
 
 def _plain(type: pa.DataType) -> pa.DataType:
     """The form of a type in which rows can be sorted."""
-    return nested.with_leaves(
-        type, lambda leaf: next((to for view, to in _WITHOUT_VIEWS.items() if leaf == view), leaf)
-    )
+    large = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+    return nested.with_leaves(type, lambda leaf: large.get(leaf.id, leaf))
 
 
 def _storable(name: str, type: pa.DataType, old: pa.DataType) -> pa.DataType:
     """Gives a type to whatever has had no value, and warns of each new type that Spark cannot read."""
-    stand_ins, known = [(NULL, pa.string()), (pa.struct([]), JSON)], nested.leaves(old, name)
-
-    def stored(leaf: pa.DataType) -> pa.DataType:
-        return next((stand_in for unknown, stand_in in stand_ins if leaf == unknown), leaf)
-
-    is_changed = False
+    known = nested.leaves(old, name)
     for path, leaf in nested.leaves(type, name).items():
         is_unreadable = leaf in (pa.uuid(), pa.float16()) or kinds.is_time(leaf) or str(leaf).startswith("timestamp[ns")
-        if stored(leaf) != leaf:
-            is_changed = True
-            cause = f"{path!r} has no value to judge its type by, so it is {name_of(stored(leaf))}"
+        if leaf in (NULL, _NO_FIELDS):
+            cause = f"{path!r} has no value to judge its type by, so it is {name_of(_stored(leaf))}"
             warn(f"{cause}; types (--types) can name one")
         elif is_unreadable and known.get(path, NULL) == NULL:
             warn(f"Spark cannot read the type {leaf} of {path!r}; types (--types) can name another")
-    return nested.with_leaves(type, stored) if is_changed else type
+    return type if type == old else nested.with_leaves(type, _stored)
+
+
+def _stored(leaf: pa.DataType) -> pa.DataType:
+    if kinds.is_timestamp(leaf) and (leaf.tz or "").startswith(("+", "-")):  # Polars cannot read such a zone
+        return pa.timestamp(leaf.unit, "UTC")
+    return pa.string() if leaf == NULL else JSON if leaf == _NO_FIELDS else leaf
 
 
 def _misfits(column: pa.Array, name: str, indices: list[int], cause: str, hint: str | None = None) -> Faults:

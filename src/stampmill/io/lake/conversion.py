@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import json
 import re
 from bisect import bisect_right
@@ -65,6 +66,20 @@ def with_nulls(texts: pa.Array) -> pa.Array:
     return compute.if_else(compute.is_in(texts, pa.array(_NULL_WORDS, texts.type)), None, texts)
 
 
+def parsed(values: pa.Array, type: pa.DataType) -> Converted:
+    """Reads text or JSON that is meant for a nested type. Other values stay as they are."""
+    if not (types.is_nested(type) and values.type in (*TEXTS, nested.JSON)):
+        return values, []
+    texts = values.storage if values.type == nested.JSON else values
+    start = r"^\s*\{" if types.is_struct(type) or types.is_map(type) else r"^\s*\["
+    found = nested.from_json(compute.if_else(compute.match_substring_regex(texts, start), texts, None), type)
+    return found, _indices(compute.and_(texts.is_valid(), found.is_null()))
+
+
+def _indices(mask: pa.BooleanArray) -> list[int]:
+    return list(compute.indices_nonzero(mask).to_pylist())
+
+
 @dataclass(frozen=True)
 class Converter:
     """Only a type that `is_named` may change a value's kind, round a float, or drop the zeros of `007`."""
@@ -83,17 +98,19 @@ class Converter:
         return first[0].endswith("Z") if first else None
 
     def converted(self, values: pa.Array, type: pa.DataType) -> Converted:
-        """`type` has every field that the values have."""
         if values.type == type:
             return values, []
         if values.null_count == len(values):
             return pa.nulls(len(values), type), []
         if type == nested.JSON:
             return pa.ExtensionArray.from_storage(type, text_rows.json_texts(values, self.column, self.engine)), []
-        if types.is_struct(type) and types.is_struct(values.type):
-            return self._struct(values, type)
-        if nested.is_list(type) and nested.is_list(values.type):
-            return self._list(values, type)
+        if types.is_nested(type):
+            values, unread = parsed(values, type)
+            convert = self._struct if types.is_struct(values.type) else self._list
+            if nested.are_alike(type, values.type):
+                values, unfit = convert(values, type)
+                return values, sorted({*unread, *unfit})
+            return pa.nulls(len(values), type), sorted({*unread, *_indices(values.is_valid())})
         if self.takes_any_zone and types.is_timestamp(type):
             times, unfit = self._simple(values, pa.timestamp(type.unit, "UTC" if self.has_zone(values) else None))
             return times.view(type), unfit
@@ -101,8 +118,9 @@ class Converter:
 
     def _struct(self, values: pa.Array, type: pa.DataType) -> Converted:
         own, absent = dict(zip(values.type.names, values.flatten(), strict=True)), pa.nulls(len(values))
-        fields = [self.converted(own.get(field.name, absent), field.type) for field in type]
-        unfit = sorted({index for _, indices in fields for index in indices})
+        fields = [self.converted(own.pop(field.name, absent), field.type) for field in type]
+        extra = (_indices(each.is_valid()) for each in own.values())
+        unfit = sorted(set().union(*extra, *(indices for _, indices in fields)))
         return pa.StructArray.from_arrays([each for each, _ in fields], type.names, mask=values.is_null()), unfit
 
     def _list(self, values: pa.Array, type: pa.DataType) -> Converted:
@@ -117,19 +135,21 @@ class Converter:
     def _simple(self, given: pa.Array, type: pa.DataType) -> Converted:
         values = self._prepared(_unquoted(given) if given.type == nested.JSON else given, type)
         may_fit = self.is_named or values.type in TEXTS or _kind(values.type) == _kind(type)
-        result = self._cast(values, type) if may_fit and not types.is_nested(type) else pa.nulls(len(values), type)
+        result = self._cast(values, type) if may_fit else pa.nulls(len(values), type)
         fits = result.is_valid()
         if given.type == nested.JSON and type in TEXTS and not self.is_named:
-            fits = compute.starts_with(given.storage, '"')
+            fits = compute.match_substring_regex(given.storage, r'^["{\[]')
         elif types.is_timestamp(values.type) and types.is_date(type):
             fits = compute.equal(result.cast(values.type), values)
         elif values.type in TEXTS and _kind(type) == "number" and not self.is_named:
             fits = compute.and_not(fits, compute.match_substring_regex(values, _LOSES_ITS_START))
             fits = compute.and_kleene(fits, survive(values, result)) if types.is_floating(type) else fits
-        return result, compute.indices_nonzero(compute.and_not(values.is_valid(), fits.fill_null(False))).to_pylist()
+        return result, _indices(compute.and_not(values.is_valid(), fits.fill_null(False)))
 
     def _cast(self, values: pa.Array, type: pa.DataType) -> pa.Array:
         """Gives null for each value that does not fit."""
+        if type == pa.uuid() and values.type in TEXTS:
+            return _uuids(values)
         try:
             return values.cast(type)
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
@@ -166,6 +186,13 @@ def _unquoted(values: pa.Array) -> pa.Array:
     if not compute.starts_with(values.storage, '"').true_count:
         return values.storage
     return pa.array([json.loads(text) if text and text[0] == '"' else text for text in values.storage.to_pylist()])
+
+
+def _uuids(texts: pa.Array) -> pa.Array:
+    is_uuid = compute.match_substring_regex(texts, r"(?i)^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$").fill_null(False)
+    digits = compute.if_else(is_uuid, compute.replace_substring(texts.cast(pa.string()), "-", ""), "0" * 32)
+    data = pa.py_buffer(binascii.unhexlify(text_rows.text_bytes(digits)))
+    return pa.Array.from_buffers(pa.uuid(), len(texts), [is_uuid.buffers()[1], data])
 
 
 def _is_time(type: pa.DataType) -> bool:

@@ -115,6 +115,8 @@ def _parquet_schema(file: IO[bytes], name: str) -> FileSchema:
     if has_int96 and ("INT64", "TIMESTAMP") in stored:
         cause = "the file has times both as INT96 and as INT64, which pyarrow cannot write into one file"
         raise DataError(cause, file=name, hint=OVERWRITE_HINT)
+    if lost := {column.converted_type for column in found.schema} & {"INTERVAL", "BSON"}:
+        raise DataError(f"the file has a column of the type {min(lost)}, which pyarrow cannot write", file=name)
     if has_int96 and not has_arrow_schema:  # nanoseconds would not reach the year 9999
         found = parquet.ParquetFile(file, metadata=found.metadata, coerce_int96_timestamp_unit="us")
     has_integer_decimals = bool(stored & {("INT32", "DECIMAL"), ("INT64", "DECIMAL")})

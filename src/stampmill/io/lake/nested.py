@@ -26,6 +26,10 @@ def is_list(type: pa.DataType) -> bool:
     return bool(types.is_nested(type) and not types.is_struct(type) and not types.is_union(type))
 
 
+def are_alike(one: pa.DataType, other: pa.DataType) -> bool:
+    return bool((types.is_struct(one) and types.is_struct(other)) or (is_list(one) and is_list(other)))
+
+
 def list_parts(column: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The offsets, counted from 0, and all the items."""
     if types.is_map(column.type):
@@ -68,7 +72,7 @@ def joined(
     """A type with the fields of both. Where the two differ otherwise, `settle` picks the type."""
     if one == other or NULL in (one, other):
         return other if one == NULL else one
-    if not (types.is_struct(one) and types.is_struct(other)) and not (is_list(one) and is_list(other)):
+    if not are_alike(one, other):
         return settle(one, other)
     own, more = children(one), children(other)
     return _rebuilt(one, {name: joined(own.get(name, NULL), more.get(name, NULL), settle) for name in own | more})
@@ -78,7 +82,7 @@ def from_json(texts: pa.Array, like: pa.DataType = NULL) -> pa.Array:
     """Values keep JSON's own types. They stay JSON where types conflict, where a float would lose a digit, and where
     the type `like` has JSON. A text that is not JSON becomes null."""
     if not (JSON in leaves(like, "").values() or "map<" in str(like)):
-        with suppress(pa.ArrowException):
+        with suppress(pa.ArrowException, RecursionError):
             if len(texts) > _ROWS_PROBED:  # keys that are data, such as ids, would take memory without bound
                 _parsed(texts[:_ROWS_PROBED])
             return _parsed(texts)
@@ -92,8 +96,9 @@ def _parsed(texts: pa.Array) -> pa.Array:
     lines = text_bytes(compute.binary_join_element_wise('{"v":', texts.cast(pa.string()).fill_null("null"), "}\n", ""))
     whole = ReadOptions(use_threads=False, block_size=lines.size + 1)
     table = read_json(pa.BufferReader(lines), whole)
-    found = leaves(type := table.schema.types[0], "").values()
-    if table.shape != (len(texts), 1) or len(found) > limits.STRUCT_FIELDS:
+    paths = leaves(type := table.schema.types[0], "")
+    found, depth = paths.values(), max(path.count(".") + path.count("[]") for path in paths)
+    if table.shape != (len(texts), 1) or len(found) > limits.STRUCT_FIELDS or depth > limits.STRUCT_DEPTH:
         raise pa.ArrowInvalid
     if pa.float64() in found and len(long := texts.filter(compute.match_substring_regex(texts, _LONG_NUMBER))):
         numbers = compute.ascii_split_whitespace(compute.replace_substring_regex(long, _NOT_A_NUMBER, " ")).flatten()
@@ -135,7 +140,7 @@ def _dumped(value: Any) -> str:
 
 def _built(values: list[Any], like: pa.DataType, depth: int) -> pa.Array:
     classes = set(map(type, values)) - {type(None)}
-    only = None if like == JSON or len(classes) != 1 or depth > limits.NESTING else next(iter(classes))
+    only = None if like == JSON or len(classes) != 1 or depth > limits.STRUCT_DEPTH else next(iter(classes))
     inner, nulls = children(like), pa.array([value is None for value in values], pa.bool_())
     if only is _Object and types.is_map(like):
         pairs = [row and [_Object(zip(children(inner["[]"]), pair, strict=True)) for pair in row] for row in values]

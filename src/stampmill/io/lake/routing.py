@@ -12,13 +12,12 @@ from pyarrow import compute
 
 from stampmill.errors import DataError, Error, warn
 from stampmill.io.lake.columns import Columns
-from stampmill.io.lake.inference import survive
 from stampmill.io.lake.layout import HIVE_NULL, Layout
 from stampmill.io.write import formulas
 from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
 from stampmill.records.columns import readable
 from stampmill.records.inputs import Inputs
-from stampmill.records.marks import NUMBERS, marked_kind
+from stampmill.records.marks import marked_kind
 from stampmill.runtime.batches import Chunk, expand_batches
 from stampmill.runtime.partitions import Numbering, grouped_chunks
 from stampmill.runtime.tables import sliced, without_rows
@@ -63,17 +62,11 @@ class Router:
     def route(self, chunk: Chunk, whole: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Int32Array]:
         """The rows to write, without the columns that their folders spell out, and the partition of each."""
         texts, spelt = chunk.arrays[0], list(filter(self._layout.is_spelt_out, whole.schema.names))
-        given, folders = whole if self._is_csv else _with_floats(whole, chunk), dict[str, str]()
+        given, folders = whole if self._is_csv else _with_marks(whole, chunk), dict[str, str]()
         rows, misfits = self._columns.fitted(given, self._columns.renamed(spelt))
         pathless = chain(failed_rows(chunk), null_rows(chunk, self._runner.columns, "folder"))
-        faults = (
-            pathless,
-            _false_nulls(texts, whole, spelt),
-            self._bad_paths(texts, folders),
-            misfits,
-            self._formulas(rows),
-        )
-        if bad := self._rejects.sift(whole, chain(*faults)):  # a partition must not come to be for such a row
+        faults = chain(pathless, _false_nulls(texts, whole, spelt), self._bad_paths(texts, folders), misfits)
+        if bad := self._rejects.sift(whole, chain(faults, self._formulas(rows))):  # these get no partition
             texts, rows = without_rows(texts.dictionary_decode(), bad).dictionary_encode(), without_rows(rows, bad)
         numbers = self._numbering.numbers(texts, chunk)
         self.folders += [folders[text] for text in self._numbering.texts[len(self.folders) :].to_pylist()]
@@ -105,11 +98,12 @@ class Router:
                 warn(f"{cause}; tell them its type, or give the folder another name, so that the files keep the column")
 
 
-def _with_floats(rows: pa.RecordBatch, chunk: Chunk) -> pa.RecordBatch:
-    """Python's integers among floats come as text, so that a template shows each as it is."""
-    for field in chunk.batch.records.schema if chunk.batch.records else ():
-        if marked_kind(field.type) == NUMBERS and not survive(texts := rows.column(field.name)).false_count:
-            rows = rows.set_column(rows.schema.get_field_index(field.name), field.name, texts.cast(pa.float64()))
+def _with_marks(rows: pa.RecordBatch, chunk: Chunk) -> pa.RecordBatch:
+    """Python's values of several types come as text, with a mark that says what they were."""
+    for field in (records := chunk.batch.records or rows).schema:
+        if marked_kind(field.type):
+            column = records.column(field.name)[chunk.start : chunk.stop]
+            rows = rows.set_column(rows.schema.get_field_index(field.name), field.name, column)
     return rows
 
 

@@ -32,7 +32,7 @@ from stampmill.io.write.destinations import InputFiles
 from stampmill.io.write.rejects import Rejects
 from stampmill.records.inputs import Inputs
 from stampmill.runtime import sorting
-from stampmill.runtime.batches import Chunk, usable_processors
+from stampmill.runtime.batches import usable_processors
 from stampmill.runtime.partitions import rows_of
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -201,7 +201,7 @@ class Writer:
                 if batch.is_id_taken:  # a repeat need not fit the columns that the lake has by now
                     continue
             if not index:
-                self._begin_columns(chunk, source, router)
+                self._begin_columns(router.some_folders(chunk), source, inputs)
             known = len(router.folders)
             rows, numbers = router.route(chunk, whole)
             self._contents.add(router.folders[known:_LOOKED_AT_EARLY])
@@ -212,14 +212,14 @@ class Writer:
                 count += len(numbers)
         return count
 
-    def _begin_columns(self, chunk: Chunk, source: Source, router: Router) -> None:
+    def _begin_columns(self, folders: list[str], source: Source, inputs: Inputs) -> None:
         if self._options.schema_mode == "overwrite":
             lake = None
         elif self._compaction:
             lake = files.common_schema(sorted(self._compaction.schemas, key=lambda each: -len(each.leaves)))
         else:
-            lake = self._contents.schema(router.some_folders(chunk))
-        self._columns.begin(lake, self._layout.keys, source, source == "objects" or bool(self._compaction))
+            lake = self._contents.schema(folders)
+        self._columns.begin(lake, self._layout.keys, source, source == "objects" or bool(self._compaction), inputs)
 
     def _repeat(self, batch: Batch, rejects: Rejects) -> Written:
         id, stopped = self._options.batch_id, self.transaction.stopped
