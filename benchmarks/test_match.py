@@ -9,6 +9,7 @@ import pytest
 from pyarrow import csv
 
 import stampmill
+from stampmill.arrow_compat import arange
 from workloads import TEMPLATES, ZONE, records
 
 MINUTES = stampmill.schedule("2015-01-01", "2025-01-01", every="1m")
@@ -71,7 +72,7 @@ def test_match(timed, contender):
 def write_listing(path, name):
     line = stampmill.compile(MINUTE_PATH.replace("s3://lake/", LINE_STARTS[name]) + "\n", escape="none")
     lines = line.expand(at=MINUTES).combine_chunks()
-    index = pa.arange(0, len(lines))
+    index = arange(0, len(lines))
     kept = lines.filter(pc.not_equal(pc.multiply(pc.divide(index, GAP), GAP), index))
     path.write_bytes(kept.buffers()[2][: pc.sum(pc.binary_length(kept)).as_py()])
     return len(lines) - len(kept)

@@ -13,6 +13,7 @@ import pytest
 
 import peers
 import stampmill
+from stampmill.arrow_compat import arange
 from workloads import ROWS, SCHEDULE_END, SCHEDULE_START, TEMPLATES, ZONE, records, text_records, texts
 
 PEERS = ["pyarrow", "Polars", "DuckDB"]
@@ -91,7 +92,7 @@ def test_schedule(timed, contender):
     source = f"(select make_timestamptz(range * 1000000) as ts from range({first}, {first + ROWS * minute}, {minute}))"
 
     def in_pyarrow():
-        instants = pa.arange(first, first + ROWS * minute, minute).view(pa.timestamp("s", "UTC"))
+        instants = arange(first, first + ROWS * minute, minute).view(pa.timestamp("s", "UTC"))
         return peers.in_pyarrow("sql", {"ts": instants})
 
     def in_polars():

@@ -15,8 +15,15 @@ from pyarrow import csv
 import stampmill
 
 FOLDERS = "{lake}/region={region}/dt={at:%Y-%m-%d}"
-# Every cell stays text, as it was typed, so that the id 001 keeps its zeros.
-AS_TEXT = csv.ConvertOptions(default_column_type=pa.string(), strings_can_be_null=True, null_values=[""])
+
+
+def read_as_text(path: str) -> pa.RecordBatchReader:
+    """Every cell stays as it was typed, so that the id 001 keeps its zeros."""
+    parsing = csv.ParseOptions(newlines_in_values=True)
+    with csv.open_csv(path, None, parsing) as first_block:
+        types = dict.fromkeys(first_block.schema.names, pa.string())
+    as_text = csv.ConvertOptions(column_types=types, strings_can_be_null=True, null_values=[""])
+    return csv.open_csv(path, None, parsing, as_text)
 
 
 def main() -> None:
@@ -28,7 +35,7 @@ def main() -> None:
     given = parser.parse_args()
     try:
         template = stampmill.compile(FOLDERS, tz=given.tz, vars={"lake": given.lake})
-        records = csv.open_csv(given.source, None, csv.ParseOptions(newlines_in_values=True), AS_TEXT)
+        records = read_as_text(given.source)
         files = template.write(records, at="ts", if_exists="replace", types={"ts": "timestamp"}, rejects=given.rejects)
     except (stampmill.Error, pa.ArrowInvalid, OSError) as error:
         sys.exit(f"error: {error}")

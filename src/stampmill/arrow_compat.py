@@ -13,7 +13,7 @@ JSON = pa.ipc.read_schema(pa.schema([_JSON_FIELD]).serialize()).types[0]
 
 
 def is_json(type: pa.DataType) -> bool:
-    return getattr(type, "extension_name", None) == JSON.extension_name
+    return getattr(type, "extension_name", None) == "arrow.json"
 
 
 def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:

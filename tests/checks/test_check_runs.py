@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stampmill
+from stampmill.arrow_compat import arange
 from stampmill.checks import rows
 from stampmill.checks.collisions import repeats
 
@@ -250,7 +251,7 @@ TEXTS = st.sampled_from([None, "", "é", *(prefix * length for prefix in "ab" fo
 @given(st.lists(st.lists(TEXTS, max_size=30), max_size=5), st.integers(0, 9), st.integers(1, 60))
 def test_the_native_set_agrees_with_its_twin(chunks, least, cycle):
     texts = pa.chunked_array([pa.array(["cut", *chunk], pa.string())[1:] for chunk in chunks], pa.string())
-    times = pa.arange(0, len(texts) + 1)[1:]
+    times = arange(0, len(texts) + 1)[1:]
     assert repeats(texts, "native", times, least, cycle) == repeats(texts, "python", times, least, cycle)
 
 

@@ -120,7 +120,8 @@ import sys
 from stampmill import cli
 sys.meta_path.insert(0, cli._UnusedModules())
 import pyarrow as pa
-print(pa.arange(0, 1).view(pa.timestamp("ms", "UTC"))[0].as_py(), {"numpy", "pandas"} & set(sys.modules))
+from stampmill.arrow_compat import arange
+print(arange(0, 1).view(pa.timestamp("ms", "UTC"))[0].as_py(), {"numpy", "pandas"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("1970-01-01 00:00:00+00:00 set()\n", "")

@@ -14,12 +14,13 @@ import pytest
 
 import stampmill
 from stampmill import limits
+from stampmill.arrow_compat import arange
 from stampmill.compiler import build
 from stampmill.ops.values import Function, Type
 from twins import from_tree
 
 ROWS = 300_000
-NUMBERS = pa.table({"n": pa.arange(0, ROWS)})
+NUMBERS = pa.table({"n": arange(0, ROWS)})
 NUMBERED = pc.binary_join_element_wise("n=", NUMBERS["n"].cast(pa.string()), "")
 
 

@@ -11,8 +11,9 @@ from stampmill.records.columns import readable
 from twins import with_and_without_kernels
 
 DECIMALS = [
-    make(precision, scale)
-    for make, precision in ((pa.decimal32, 9), (pa.decimal64, 18), (pa.decimal128, 38), (pa.decimal256, 76))
+    getattr(pa, name)(precision, scale)
+    for name, precision in {"decimal32": 9, "decimal64": 18, "decimal128": 38, "decimal256": 76}.items()
+    if hasattr(pa, name)  # pyarrow 18 lacks the two narrow ones
     for scale in (-76, -2, 0, 2, 10, precision, 76)
 ]
 

@@ -14,6 +14,7 @@ import pytest
 from pyarrow import parquet
 
 import stampmill
+from stampmill.arrow_compat import JSON
 
 NAN, INF = float("nan"), float("inf")
 NO_TEXT, FAR = "has no form as text", "outside the years"
@@ -139,7 +140,7 @@ CASES = {
     "map of categories": Case(pa.MapArray.from_arrays([0, 1], one(1), dictionary(VIEW)), f'{{"1":"{WORDS}"}}', AS_IS),
     "repeated key": Case(one([("a", 1), ("a", 2)], pa.map_(pa.string(), pa.int8())), Refused("same key twice")),
     "uuid": Case(one(UUID(int=1).bytes, pa.uuid()), str(UUID(int=1))),
-    "json": Case(one('{"a":1}', pa.json_()), '{"a":1}', AS_IS),
+    "json": Case(one('{"a":1}', JSON), '{"a":1}', AS_IS),
     "json in views": Case(pa.json_(pa.string_view()).wrap_array(one("[1]", pa.string_view())), "[1]", AS_IS),
     "variant": Case(VARIANT, Refused("VARIANT")),
     "nested variant": Case(listed(VARIANT), Refused("VARIANT")),

@@ -12,6 +12,7 @@ from itertools import islice
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.arrow_compat import arange
 from stampmill.checks.outline import Outline
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import RunsLeftOut
@@ -182,7 +183,7 @@ class ExpandedTemplate(Outline):
             columns = [*columns, build.column(tz_column)]
         cells = self.cells(columns)
         length = min(length, len(cells))
-        table = pa.table({"cells": cells[:length], "at": self.instants[:length], "row": pa.arange(0, length)})
+        table = pa.table({"cells": cells[:length], "at": self.instants[:length], "row": arange(0, length)})
         table = table.drop_null().group_by(["cells", "at"], use_threads=False).aggregate([("row", "min")])
         table = table.sort_by([("cells", "ascending"), ("at", "ascending")])
         cells = table["cells"].combine_chunks()
@@ -221,7 +222,7 @@ class Series:
         """For each value, whether `others` has it in the same series. Both are ordered, and of 32 bits at most."""
         if self._follows is None or not self.length:
             return compute.is_in(values, value_set=others)
-        breaks = pa.concat_arrays([pa.arange(0, 1), compute.invert(self._follows).cast(pa.int64())])
+        breaks = pa.concat_arrays([arange(0, 1), compute.invert(self._follows).cast(pa.int64())])
         lift = compute.multiply(compute.cumulative_sum(breaks), scalar(1 << 32))
         return compute.is_in(compute.add(values, lift), value_set=compute.add(others, lift))
 

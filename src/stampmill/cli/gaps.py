@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import compute
 from rich.text import Text
 
+from stampmill.arrow_compat import arange
 from stampmill.cli.terminal import harmless
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import counted
@@ -51,12 +52,12 @@ def _wall_times(instants: pa.ChunkedArray, zone: Zone, engine: EngineName) -> pa
 def _ranges(
     found: Coverage, walls: pa.Array, series: Sequence[str], engine: EngineName, is_job: bool
 ) -> Iterator[Text]:
-    rows, order = found.rows, pa.arange(0, len(found.rows))
+    rows, order = found.rows, arange(0, len(found.rows))
     if series:  # the sort is stable, so each series stays in the order of time
         order = compute.sort_indices(_numbered([rows[name] for name in series], engine))
     alike = [found.is_missing, *(rows[name] for name in [*series, *["state", "waiting_for"] * is_job])]
     ends = compute.run_end_encode(_numbered(alike, engine).take(order), pa.int64()).run_ends
-    starts = pa.concat_arrays([pa.arange(0, 1), ends[:-1]])
+    starts = pa.concat_arrays([arange(0, 1), ends[:-1]])
     gaps = pa.table({"start": starts, "end": ends}).filter(found.is_missing.take(order.take(starts)))
     length = _time_length(walls)
     for gap in gaps[:_MOST_RANGES].to_pylist():

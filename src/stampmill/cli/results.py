@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, cast
 import click
 import pyarrow as pa
 
+from stampmill.arrow_compat import arange
 from stampmill.cli.inputs import OpenInputs
 from stampmill.cli.request import Request
 from stampmill.cli.terminal import Harmless, is_terminal, tell, watched
@@ -149,9 +150,9 @@ class NullRows:
             done += len(batch)
             if rejected:
                 plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
-                batch, rows = without_rows(plain, rejected), without_rows(pa.arange(rows[0], done + 1), rejected)
+                batch, rows = without_rows(plain, rejected), without_rows(arange(rows[0], done + 1), rejected)
             if names := [name for name in results.made if batch.column(name).null_count]:
-                numbers = rows if rejected else pa.arange(rows.start, rows.stop)
+                numbers = rows if rejected else arange(rows.start, rows.stop)
                 rows, batch = self._handled(batch, names, numbers, results.opened)
             yield rows, batch
 

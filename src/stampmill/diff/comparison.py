@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill import limits
+from stampmill.arrow_compat import arange, concat_batches
 from stampmill.diff.versions import ChangedSetting, Version
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError
@@ -130,7 +131,7 @@ class Comparison:
                 schema = pa.schema([*stretch.keys, *((name, pa.string()) for name in _TEXT_COLUMNS)])
                 yield pa.RecordBatch.from_pylist([setting._asdict() for setting in self.settings], schema)
             if batches := list(stretch.list_rows()):
-                rows = pa.concat_batches(batches)
+                rows = concat_batches(batches)
                 if is_held and (total := total + rows.num_rows) > limits.ROWS_IN_MEMORY:
                     raise too_many_rows()
                 is_in_order = len(batches) == 1 or not stretch.keys.names
@@ -195,7 +196,7 @@ def _is_a_list_of_times(at: object) -> bool:
 
 def _row_numbers(before: int, count: int, cycle: int) -> pa.Array:
     """Counts from 1, and starts again after every `cycle` rows unless that is 0."""
-    indexes = pa.arange(before, before + count)
+    indexes = arange(before, before + count)
     if cycle:
         indexes = compute.subtract(indexes, compute.multiply(compute.divide(indexes, cycle), cycle))
     return compute.add(indexes, 1)

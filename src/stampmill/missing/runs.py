@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.arrow_compat import arange
 from stampmill.errors import UsageError, shown, warn
 from stampmill.jobs.coordinator import CoordinatorPart, InputLogic
 from stampmill.jobs.model import JobFile, JobPart, Paths
@@ -99,7 +100,7 @@ def _instances_of(plan: pa.Table, part: JobPart) -> dict[str, _Instances]:
         if flag is not None and flag.value is None:
             warn(f"{name!r} was not looked for, since its done-flag {shown(flag.written)} has no one value")
         elif paths.is_in_store:
-            offsets = pa.arange(0, len(plan) + 1).cast(pa.int32())
+            offsets = arange(0, len(plan) + 1).cast(pa.int32())
             if paths.is_list:
                 lists = compute.split_pattern(compute.if_else(compute.equal(texts, ""), _NO_TEXT, texts), ",")
                 offsets, texts = lists.offsets, lists.values

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import types
 
+from stampmill.arrow_compat import is_json
 from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.ops.values import MISSING, Type
@@ -63,7 +64,7 @@ def _kind(type: pa.DataType) -> Kind:
             return Kind(Type.INSTANT, UNIT_SCALES[type.unit], UTC, refusal=refusal)
     if types.is_date(type):
         return Kind(Type.INSTANT, (civil.DAY if types.is_date32(type) else 1, 1), NAIVE, is_date=True)
-    if isinstance(type, pa.JsonType):
+    if is_json(type):
         return Kind(Type.OBJECT)
     if isinstance(type, pa.Bool8Type):
         return Kind(Type.BOOL)
@@ -110,7 +111,7 @@ def _converted(array: pa.Array, name: str) -> pa.Array:
         return field_texts(array)
     if marked_kind(type):
         return readable(unmarked(array, name), name)
-    if isinstance(type, pa.JsonType) or refusal_of(type):
+    if is_json(type) or refusal_of(type):
         return readable(array.storage, name)
     if isinstance(type, pa.Bool8Type):
         return array.storage.cast(pa.bool_())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import pyarrow as pa
 from pyarrow import types
 
+from stampmill.arrow_compat import arange
+
 _WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _LISTS = {
     pa.ListType: pa.list_,
@@ -44,7 +46,7 @@ def decoded(array: pa.Array) -> pa.Array:
     if types.is_run_end_encoded(type):
         from pyarrow import compute
 
-        numbered = pa.RunEndEncodedArray.from_arrays(array.run_ends, pa.arange(0, len(array.run_ends)))
+        numbered = pa.RunEndEncodedArray.from_arrays(array.run_ends, arange(0, len(array.run_ends)))
         return decoded(array.values).take(compute.run_end_decode(numbered.slice(array.offset, len(array))))
     if types.is_struct(type):
         fields = [decoded(array.field(index)) for index in range(type.num_fields)]

@@ -6,6 +6,7 @@ import json
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import JSON
 from stampmill.compiler.schema import DECIMAL, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError
 from stampmill.ops.values import Type, checked_text
@@ -95,4 +96,4 @@ def as_kept(column: pa.Array) -> pa.Array:
     simple = None if column.type.type_name.startswith(_MIXED) else held_type(column.type)
     if simple in (Type.INT, Type.BOOL):
         return column.storage.cast(pa.int64() if simple is Type.INT else pa.bool_())
-    return pa.ExtensionArray.from_storage(pa.json_(), column.storage)
+    return pa.ExtensionArray.from_storage(JSON, column.storage)

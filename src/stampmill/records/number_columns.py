@@ -18,7 +18,6 @@ from stampmill.errors import DataError
 from stampmill.records import extension
 from stampmill.records.cells import cell_text
 
-_DECIMALS = {32: pa.decimal32, 64: pa.decimal64, 128: pa.decimal128, 256: pa.decimal256}
 _DECIMALS_OF_UNIT = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _SECONDS_IN_A_DAY = 86_400
 
@@ -55,8 +54,9 @@ def decimal_texts(numbers: pa.Array) -> pa.Array:
         if abs(scale) <= column_texts.LARGEST_SCALE:
             return _texts(column_texts.decimals, numbers, numbers.type.byte_width, is_decimal, scale)
     # With its scale, Arrow would write a small decimal, and even its zero, as 0E-8.
-    unscaled = numbers.view(_DECIMALS[numbers.type.bit_width](numbers.type.precision)) if is_decimal else numbers
-    counts = unscaled.cast(pa.string()).to_pylist()
+    if is_decimal:
+        numbers = numbers.view(getattr(pa, f"decimal{numbers.type.bit_width}")(numbers.type.precision))
+    counts = numbers.cast(pa.string()).to_pylist()
     return pa.array([count and cell_text(Decimal(f"{count}E{-scale}")) for count in counts], pa.large_string())
 
 

@@ -19,6 +19,7 @@ from uuid import UUID
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import JSON
 from stampmill.compiler.schema import DECIMAL, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, LimitError
 from stampmill.ops.values import Type, checked_text
@@ -112,7 +113,7 @@ def _nested_by_encoder(values: list[Any]) -> pa.Array | None:
     with suppress(ValueError, TypeError, RecursionError, DataError):
         texts = [None if value is None else encode(value) for value in values]
         if not _KEY_THAT_MAY_BE_NO_STRING.search("".join(filter(None, texts))):
-            return pa.array(texts, pa.json_())
+            return pa.array(texts, JSON)
     return None
 
 
@@ -138,7 +139,7 @@ def _one_by_one(values: list[Any], rows_before: int) -> pa.Array | pa.ChunkedArr
         except DataError as error:
             return unusable(len(values), Refusal(error.cause, error.hint, row))
     if kind and kind.type is Type.OBJECT:
-        return pa.array(texts, pa.json_())
+        return pa.array(texts, JSON)
     mark = _numeral_kind(kinds, texts) or _datetimes_kind(values)
     if len(kinds) > 1 and not mark:
         cells = (text if isinstance(value, datetime) else value for value, text in zip(values, texts, strict=True))

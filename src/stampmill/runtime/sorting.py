@@ -14,6 +14,7 @@ from typing import IO
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.arrow_compat import concat_batches
 from stampmill.engine import EngineName
 from stampmill.errors import Error
 from stampmill.runtime.executors import int32_array
@@ -141,11 +142,11 @@ def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     size = 0
     for batch in batches:
         if held and size + _size(batch) > HELD_BYTES:
-            whole, held, size = pa.concat_batches(held), [], 0
+            whole, held, size = concat_batches(held), [], 0
             yield whole
         held.append(batch)
         size += _size(batch)
-    yield pa.concat_batches(held)
+    yield concat_batches(held)
 
 
 class _Spill:

@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import arange
 from stampmill.compiler.binding import no_such_column
 from stampmill.errors import DataError, UsageError
 from stampmill.records.inputs import Inputs
@@ -65,7 +66,7 @@ def sliced(batch: Batch, start: int, stop: int) -> Batch:
 def without_rows(values: pa.Array | pa.RecordBatch, indices: Iterable[int]) -> pa.Array | pa.RecordBatch:
     from pyarrow import compute
 
-    is_left_out = compute.is_in(pa.arange(0, len(values)), pa.array(list(indices), pa.int64()))
+    is_left_out = compute.is_in(arange(0, len(values)), pa.array(list(indices), pa.int64()))
     return values.filter(compute.invert(is_left_out))
 
 
@@ -75,7 +76,7 @@ def _instants(chunk: Chunk) -> pa.Array:
     if isinstance(instants, pa.Array):
         return instants[chunk.start : chunk.stop].view(type)
     assert instants is not None
-    instant = pa.arange(instants, instants + 1).view(type)[0]  # pa.scalar would import pandas
+    instant = arange(instants, instants + 1).view(type)[0]  # pa.scalar would import pandas
     return pa.repeat(instant, chunk.stop - chunk.start)
 
 

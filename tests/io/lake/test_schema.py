@@ -17,6 +17,7 @@ from pyarrow import dataset, parquet
 import stampmill
 from lakes import Lake
 from stampmill import DataError, limits
+from stampmill.arrow_compat import JSON
 from stampmill.runtime import sorting
 
 
@@ -62,7 +63,7 @@ def test_overwrite_compares_nothing():
         (pa.array([[1.5]]), [1, None], [1.0, None]),
         (pa.array([{"a": 1.5, "b": "x"}]), {"a": 2}, {"a": 2.0, "b": None}),
         (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int64())), {"b": 2}, [("b", 2)]),
-        (pa.array(['{"a":1}'], pa.json_()), {"b": [2]}, '{"b":[2]}'),
+        (pa.array(['{"a":1}'], JSON), {"b": [2]}, '{"b":[2]}'),
         (pa.array([True]), None, None),
     ],
 )
@@ -249,7 +250,7 @@ def test_a_bad_value_deep_in_one_event_does_not_reject_its_neighbours():
     ("values", "types", "expected"),
     [
         ([{"x": 1}, [1], "[1]", 5, "5", None], None, ['{"x":1}', "[1]", '"[1]"', "5", '"5"', None]),
-        ([5, "5", True], {"v": pa.json_()}, ["5", '"5"', "true"]),
+        ([5, "5", True], {"v": JSON}, ["5", '"5"', "true"]),
         ([5, "é", True], None, ["5", "é", "true"]),
         ([{"x": 1}, "é", 5], {"v": "text"}, ['{"x":1}', "é", "5"]),
     ],

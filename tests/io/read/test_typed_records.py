@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from stampmill.arrow_compat import JSON
+
 HOUR = '@{dateformat("yyyy-MM-dd HH:mm XXX")}@'
 
 
@@ -179,4 +181,4 @@ def test_a_kept_json_field_of_several_types_keeps_each(expand):
     assert expand("t", "--keep", "v", "--format", "csv", **given).lines[1:] == ["1,t", "1,t", '"a""b",t', "[1],t", ",t"]
     assert expand("t", "--keep", "v", "-o", "o.parquet", **given).status == 0
     kept = parquet.read_table("o.parquet")["v"]
-    assert (kept.type, kept.to_pylist()) == (pa.json_(), [*cells[:-1], None])
+    assert (kept.type, kept.to_pylist()) == (JSON, [*cells[:-1], None])

@@ -146,12 +146,14 @@ def _of_template_column(subject: Subject, inputs: Inputs) -> Iterator[tuple[Load
     import pyarrow as pa
     from pyarrow import compute
 
+    from stampmill.arrow_compat import arange
+
     if not (column := subject.template_column):
         return
     groups: dict[str, tuple[list[pa.RecordBatch], list[pa.Array]]] = {}
     first = 1
     for batch in inputs.records:
-        rows = pa.table({"text": batch.column(column).cast(pa.large_string()), "row": pa.arange(0, len(batch))})
+        rows = pa.table({"text": batch.column(column).cast(pa.large_string()), "row": arange(0, len(batch))})
         found = rows.drop_null().group_by("text", use_threads=False).aggregate([("row", "list")])
         for text, own in zip(found["text"].to_pylist(), found["row_list"], strict=True):
             batches, numbers = groups.setdefault(text, ([], []))

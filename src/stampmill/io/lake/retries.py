@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 from pyarrow import compute, types
 
+from stampmill.arrow_compat import arange
 from stampmill.errors import DataError, shown
 from stampmill.io.lake.nested import is_list, list_parts
 from stampmill.io.lake.stores import Store
@@ -90,7 +91,7 @@ def _hashes(column: pa.Array, name: str) -> pa.Array:
 
 
 def _of_words(words: pa.Array, name: str) -> pa.Array:
-    return _of_slices(words.buffers()[1], pa.arange(8 * words.offset, 8 * (words.offset + len(words)) + 1, 8), name)
+    return _of_slices(words.buffers()[1], arange(8 * words.offset, 8 * (words.offset + len(words)) + 1, 8), name)
 
 
 def _of_slices(data: pa.Buffer | None, offsets: pa.Array, name: str) -> pa.Array:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import arange
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, warn
 from stampmill.io.read.reader import Block, RecordSource
@@ -81,7 +82,7 @@ class StrayRows:
         their_cells = zip(suspects.to_pylist(), *(_texts(column.take(suspects)) for column in columns), strict=True)
         strays = pa.array([index for index, *cells in their_cells if self._is_stray(cells, rows, index)], pa.int64())
         widths = reduce(compute.add, (column.is_valid().cast(pa.int32()) for column in columns))
-        is_stray = compute.is_in(pa.arange(0, len(widths)), strays)
+        is_stray = compute.is_in(arange(0, len(widths)), strays)
         is_filled = compute.greater(widths, -1 if self._keeps_blanks else 0)
         return compute.indices_nonzero(compute.and_not(is_filled, is_stray)), widths
 

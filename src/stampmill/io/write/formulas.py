@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import is_json
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import DataError
 from stampmill.ops.table import Op, Trait
@@ -73,7 +74,7 @@ def _disarmed(texts: pa.Array) -> pa.Array:
 
 
 def _is_text(type: pa.DataType) -> bool:
-    return kind_of(type).type is Type.TEXT or isinstance(type, pa.JsonType)
+    return kind_of(type).type is Type.TEXT or is_json(type)
 
 
 def _plain_texts(column: pa.Array, name: str) -> pa.Array:

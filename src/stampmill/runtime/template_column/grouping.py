@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill import limits
+from stampmill.arrow_compat import arange
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
@@ -211,8 +212,9 @@ class _Block:
         if first_bad < self.length:
             raise self.failure(shapes, first_bad)
         joined = pa.chunked_array(parts, pa.string()).cast(pa.large_string()).combine_chunks()
-        failed = compute.is_in(pa.arange(0, self.length), pa.concat_arrays(failed_rows)) if failed_rows else None
-        return joined.take(compute.inverse_permutation(order)), failed
+        failed = compute.is_in(arange(0, self.length), pa.concat_arrays(failed_rows)) if failed_rows else None
+        inverse = getattr(compute, "inverse_permutation", compute.sort_indices)  # pyarrow 18 has only the slower
+        return joined.take(inverse(order)), failed
 
     def _compiled(self, shapes: Shapes, *, stops: bool) -> tuple[list[Shaped | None], list[int]]:
         """The templates, and the numbers of those that are wrong. If it `stops`, the first wrong one is the last."""
