@@ -244,6 +244,8 @@ class Columns:
 
     def finished(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         """Gives held rows as a file has them."""
+        if rows.schema.equals(self.schema, check_metadata=True):
+            return rows
         fields, columns = [], []
         for field, values in zip(map(self.schema.field, rows.schema.names), rows.columns, strict=True):
             if values.type != field.type:

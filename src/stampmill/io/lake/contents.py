@@ -143,13 +143,10 @@ class Contents:
     def add(self, folders: Iterable[str]) -> None:
         """Refuses whatever would leave old rows beside the new ones in these partitions."""
         fresh = [folder for folder in dict.fromkeys(folders) if folder not in self.old_files]
-        if not fresh:
-            return
         self.old_files.update(zip(fresh, self._store.each(self._look_at, fresh), strict=True))
         # Each folder on the way, with the `name=` that the template puts into it.
-        ways = {
-            (posixpath.dirname(each), _key(posixpath.basename(each))) for one in fresh for each in folders_down_to(one)
-        }
+        steps = (each.rpartition("/") for folder in fresh for each in folders_down_to(folder))
+        ways = {(above, _key(name)) for above, _, name in steps}
         self._store.each(self._look_above, sorted(way for way in ways if way[0] not in self._passed))
         self._passed.update(folder for folder, _ in ways)
         for folder in self._passed & self.old_files.keys():
@@ -174,13 +171,13 @@ class Contents:
         may_exist = bool(files or others) or isinstance(store, Disk)  # a file of rejects is not there yet
         if may_exist and self._holders and (held := self._holders.get(store.identity(folder))):
             raise UsageError(f"{held} lies in this partition", file=store.shown(folder), hint="move it elsewhere")
+        if not (files or others):
+            return []
         self._refuse_table(folder)
         if others.get(SUCCESS):
             raise DataError(f"{SUCCESS} is a folder here, but must be a file", file=store.shown(folder))
         if path := next(self._files_below(folder, self._folders(folder)), None):
-            cause = (
-                f"this file lies below the partition {store.shown(folder)}, so its rows would stay beside the new ones"
-            )
+            cause = "this file lies below a partition, so its rows would stay beside the new ones"
             raise DataError(cause, file=store.shown(path), hint=_LAYOUT_HINT)
         if self._if_exists == "append":
             self._newest(folder)

@@ -241,22 +241,20 @@ class Disk(Store):
         if os.name != "posix":
             return
         existing = whole = self.full(folder)
-        while not os.path.exists(existing):
-            existing = os.path.dirname(existing)
+        while not os.access(existing, os.F_OK):
+            existing = existing.rpartition("/")[0]
         home, old = os.stat(existing), [os.stat(path) for name in replaced if os.path.exists(path := f"{whole}/{name}")]
+        if existing != whole and not home.st_mode & stat.S_ISGID:  # a new folder will have the files' own group
+            return
         for path in map(self.full, files):
+            if os.stat(path).st_gid != home.st_gid:
+                with suppress(OSError):  # only a member may give a file to a group
+                    os.chown(path, -1, home.st_gid)
             own = os.stat(path)
-            group = home.st_gid if existing == whole or home.st_mode & stat.S_ISGID else own.st_gid
-            try:
-                if group != own.st_gid:
-                    os.chown(path, -1, group)
-            except OSError:  # only a member may give a file to a group
-                group = own.st_gid
             mode = stat.S_IMODE(own.st_mode)
             for each in old:  # to a file of another group, the members of this one are others
-                mode &= stat.S_IRWXU | (
-                    each.st_mode if each.st_gid == group else (each.st_mode & each.st_mode >> 3 & 7) * 0o11
-                )
+                of_everyone = each.st_mode & each.st_mode >> 3 & stat.S_IRWXO
+                mode &= stat.S_IRWXU | (each.st_mode if each.st_gid == own.st_gid else of_everyone * 0o11)
             if mode != stat.S_IMODE(own.st_mode):
                 os.chmod(path, mode)
 

@@ -21,7 +21,8 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -253,5 +254,4 @@ class Transaction:
 
 def folders_down_to(folder: str) -> Iterator[str]:
     """The folders below the root that lead to `folder`, and then itself."""
-    parts = PurePosixPath(folder).parts
-    return ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
+    return accumulate(filter(None, folder.split("/")), "{}/{}".format)
