@@ -12,10 +12,12 @@ import pyarrow as pa
 from pyarrow import compute, types
 
 from stampmill import limits
+from stampmill.arrow_compat import JSON as JSON
+from stampmill.arrow_compat import arange
 from stampmill.io.lake.inference import survive
 from stampmill.io.write.text_rows import text_bytes
 
-JSON, NULL = pa.json_(), pa.null()
+NULL = pa.null()
 _ROWS_PROBED = 2 * limits.STRUCT_FIELDS
 _LONG_NUMBER = r"[\d.]{16}|\d[eE][-+]?\d{3}"
 _NOT_A_NUMBER = r'"(?:[^"\\]|\\.)*"|true|false|null|[^-+.\deE"]'
@@ -35,7 +37,7 @@ def list_parts(column: pa.Array) -> tuple[pa.Array, pa.Array]:
     if types.is_map(column.type):
         column = column.view(pa.list_(pa.struct(children(column.type.field(0).type))))
     lengths = compute.list_value_length(column).cast(pa.int64()).fill_null(0)
-    return pa.concat_arrays([pa.arange(0, 1), compute.cumulative_sum(lengths)]), column.flatten()
+    return pa.concat_arrays([arange(0, 1), compute.cumulative_sum(lengths)]), column.flatten()
 
 
 def children(type: pa.DataType) -> dict[str, pa.DataType]:
