@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import stampmill
 from schedule_checks import CHANGES, NEW_YORK, epoch, instants, rules, shown
 from stampmill.errors import Source
-from stampmill.schedules.cron import cron_schedule, parse_cron
+from stampmill.schedules.cron import parse_cron
+from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import moment
 from stampmill.time.zones import UTC
 
@@ -27,7 +28,7 @@ def by_cronsim(expression, start, end):
 
 
 def days(expression, start="2024-01-01", end="2024-07-01", flavour="quartz"):
-    schedule = cron_schedule(parse_cron(expression, flavour), moment(start), moment(end), UTC)
+    schedule = Schedule(parse_cron(expression, flavour), moment(start), moment(end), UTC)
     return " ".join(shown(schedule, "%m-%d"))
 
 

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import stampmill
 from schedule_checks import CHANGES, NEW_YORK, epoch, instants, rules, shown
 from stampmill.schedules.every import calendar_add_schedule
-from stampmill.time import steps
 from stampmill.time.civil import DAY
 from stampmill.time.zones import zone_named
 
@@ -88,8 +87,8 @@ def test_calendar_steps_agree_with_zoneinfo(change, quarters, unit, count):
 def test_calendar_add_schedules_agree_with_single_steps(change, quarters, days_before, count, is_daily):
     zone = zone_named(change[0])
     origin = epoch(change[1] + timedelta(days=-days_before, minutes=15 * quarters))
-    end, add = origin + 400 * DAY, steps.add_days if is_daily else steps.add_months
-    runs = {add(origin, count * k, zone) for k in range(405 if is_daily else 15)}
+    end, add = origin + 400 * DAY, zone.add_days if is_daily else zone.add_months
+    runs = {add(origin, count * k) for k in range(405 if is_daily else 15)}
     schedule = calendar_add_schedule(origin, end, count, "day" if is_daily else "month", zone)
     assert instants(schedule) == sorted(run for run in runs if run < end)
 

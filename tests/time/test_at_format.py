@@ -1,9 +1,6 @@
 import pytest
 
 import stampmill
-from stampmill.time.at_format import parse_at_format
-from stampmill.time.patterns import STRFTIME
-from stampmill.time.reading import read_iso
 
 STAMP = '@{dateformat("MM-dd HH:mm XXX")}@'
 
@@ -34,12 +31,6 @@ def test_a_zone_in_the_literal_text_counts(compile, at_format, text, expected):
 def test_with_no_tz_such_a_time_is_shown_in_utc(compile):
     texts = compile(STAMP).expand(at=["2024-03-01 02Z"], at_format="yyyy-MM-dd HH'Z'")
     assert texts.to_pylist() == ["03-01 02:00 Z"]
-
-
-def test_any_syntax_can_be_read_by():
-    assert parse_at_format("%d %b %Y %I%p", 2026, STRFTIME).read("9 feb 2024 3PM") == read_iso("2024-02-09 15:00")
-    with pytest.raises(stampmill.UsageError, match="%m is the month, %M the minute"):
-        parse_at_format("%Y-%M-%d", 2026, STRFTIME)
 
 
 def test_strftime_is_told_the_java_pattern(compile):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 
-from stampmill.compiler import build, dates
+from stampmill.compiler import dates
 from stampmill.compiler.segments import DateSegment
 from stampmill.compiler.tree import Node
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.time import civil
 from stampmill.time.patterns import Digits, FieldKind
 from stampmill.time.patterns.fields import EPOCH_UNITS, HOUR_KINDS, YEAR_KINDS, ZONE_KINDS
@@ -57,10 +58,9 @@ _CIVIL_SLOTS = {_K.MONTH: 1, _K.DAY: 2, _K.HOUR: 3, _K.MINUTE: 4, _K.SECOND: 5} 
 _MONDAY = 4 * civil.DAY  # 1970-01-05
 
 
-def calculate(left: Node, operator: str, right: Node | int) -> Node:
-    if isinstance(right, int) and right == {"add": 0, "sub": 0, "mul": 1}.get(operator):
-        return left
-    return build.arith(operator, left, right if isinstance(right, Node) else build.const(right))
+def add_months(wall: Int, months: Int | int) -> Int:
+    moved = dates.step(dates.from_epoch(wall.node), Int.of(months).node, "month", dates.IN_UTC)
+    return Int(dates.epoch(moved, dates.IN_UTC))
 
 
 class Period:
@@ -86,48 +86,35 @@ class Period:
         """The fields that the op `match` itself makes into a wall time."""
         return {kind: _CIVIL_SLOTS[kind] for kind in [*self.of_date, *self.of_time] if kind in _CIVIL_SLOTS}
 
-    def start(self, wall: Node, value: Callable[[FieldKind], Node]) -> Node:
+    def start(self, wall: Int, value: Callable[[FieldKind], Int]) -> Int:
         """The wall time at which it starts. `wall` is that of the civil slots, and `value` gives a field's number."""
         used = self.of_date
         if _K.QUARTER in used:
-            months = calculate(calculate(value(_K.QUARTER), "sub", 1), "mul", 3)
-            wall = dates.epoch(dates.step(dates.from_epoch(wall), months, "month", dates.IN_UTC), dates.IN_UTC)
+            wall = add_months(wall, (value(_K.QUARTER) - 1) * 3)
         elif _K.DAY_OF_YEAR in used:
-            wall = _plus(wall, calculate(value(_K.DAY_OF_YEAR), "sub", 1), civil.DAY)
+            wall += (value(_K.DAY_OF_YEAR) - 1) * civil.DAY
         elif len(used) > 1 and used[1] in _WEEKS:
             wall = self._in_week(wall, value)
         for kind in self.of_time:
             if kind is _K.HALF_DAY:
-                wall = _plus(wall, calculate(value(kind), "sub", 1), LENGTHS[Unit.HALF_DAY])
+                wall += (value(kind) - 1) * LENGTHS[Unit.HALF_DAY]
             elif kind in HOUR_KINDS - {_K.HOUR}:
-                wall = _plus(wall, calculate(value(kind), "floor_mod", 24 if kind is _K.HOUR_1_24 else 12), civil.HOUR)
+                wall += value(kind) % (24 if kind is _K.HOUR_1_24 else 12) * civil.HOUR
             elif kind is _K.MILLISECOND:
                 first = next(date.field for date in self.fields if date.kind is kind)
                 digits = first.width if first.style is Digits.FRACTION else 3
-                scaled = calculate(value(kind), "mul" if digits <= 3 else "floor_div", 10 ** abs(digits - 3))
-                wall = calculate(wall, "add", scaled)
+                wall += value(kind) * 10 ** (3 - digits) if digits <= 3 else value(kind) // 10 ** (digits - 3)
         return wall
 
-    def _in_week(self, new_year: Node, value: Callable[[FieldKind], Node]) -> Node:
+    def _in_week(self, new_year: Int, value: Callable[[FieldKind], Int]) -> Int:
         year, week, *weekday = self.of_date
         first_day = _WEEKS[week][1]
-        day_in_week_1 = calculate(new_year, "add", {_K.ISO_WEEK: 3, _K.WEEK: 0}.get(week, 6) * civil.DAY)
-        days = calculate(calculate(day_in_week_1, "sub", _MONDAY + first_day * civil.DAY), "floor_div", civil.DAY)
-        start = _plus(day_in_week_1, calculate(days, "floor_mod", 7), -civil.DAY)
-        start = _plus(start, calculate(value(week), "sub", 1), 7 * civil.DAY)
+        day_in_week_1 = new_year + {_K.ISO_WEEK: 3, _K.WEEK: 0}.get(week, 6) * civil.DAY
+        days = (day_in_week_1 - (_MONDAY + first_day * civil.DAY)) // civil.DAY
+        start = day_in_week_1 - days % 7 * civil.DAY + (value(week) - 1) * civil.WEEK
         if weekday:  # Sunday is 7 in one kind and 0 in the other, which is the same modulo 7
-            return _plus(
-                start, calculate(calculate(value(weekday[0]), "sub", 1 + first_day), "floor_mod", 7), civil.DAY
-            )
-        return calculate(start, "max", new_year) if year is _K.YEAR else start
-
-
-def _is_same(zone: Node, other: Node) -> bool:
-    return (zone.op, zone.attribute) == (other.op, other.attribute)
-
-
-def _plus(wall: Node, count: Node, size: int) -> Node:
-    return calculate(wall, "add", calculate(count, "mul", size))
+            return start + (value(weekday[0]) - (1 + first_day)) % 7 * civil.DAY
+        return start.at_least(new_year) if year is _K.YEAR else start
 
 
 def _date_kinds(kinds: set[FieldKind]) -> list[FieldKind]:
@@ -149,3 +136,7 @@ def _time_kinds(kinds: set[FieldKind]) -> list[FieldKind]:
             break
         used.append(kind)
     return used
+
+
+def _is_same(zone: Node, other: Node) -> bool:
+    return (zone.op, zone.attribute) == (other.op, other.attribute)

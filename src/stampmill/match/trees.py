@@ -13,10 +13,11 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
+from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.io.lake.layout import ENCODED_STARTS
 from stampmill.match import undoing
 from stampmill.match.layouts import FRACTION, MICROSECONDS, LayoutMaker, shape_of, unreadable
-from stampmill.match.periods import LENGTHS, UNITS, Period, Unit, calculate
+from stampmill.match.periods import LENGTHS, UNITS, Period, Unit
 from stampmill.match.plain_forms import plain_form
 from stampmill.match.undoing import Bound
 from stampmill.ops.matching import DATE_SLOTS, WALL_SLOT
@@ -119,13 +120,13 @@ class Reading:
 
         return rewrite([period.shown.instant, period.shown.zone], change)
 
-    def _candidates(self) -> list[Node]:
+    def _candidates(self) -> list[Int]:
         """The instants that may be the first to give the text, in order."""
         if not self._periods:
             return []
         self._refuse_gaps()
         dated = [clock for clock, period in self._periods.items() if period.of_date]
-        first = reduce(lambda one, other: calculate(one, "max", other), map(self._first_in_period, dated))
+        first = reduce(Int.at_least, map(self._first_in_period, dated))
         for clock, period in self._periods.items():
             if period.of_time and not period.of_date:
                 first = self._next_at_time_of_day(clock, first)
@@ -135,7 +136,7 @@ class Reading:
         is_sensitive = any(node.op in (Op.ADD_DAYS, Op.ADD_MONTHS) for node in nodes) or any(
             not period.has_own_offset and not period.kinds.isdisjoint(ZONE_KINDS) for period in self._periods.values()
         )
-        return [first, calculate(first, "add", civil.HOUR)] if has_changes and is_sensitive else [first]
+        return [first, first + civil.HOUR] if has_changes and is_sensitive else [first]
 
     def _refuse_gaps(self) -> None:
         periods = self._periods.values()
@@ -161,60 +162,59 @@ class Reading:
                     name = date.kind.replace("_", " ")
                     raise unreadable(f"its other date fields do not settle when this one ({name}) applies", date.span)
 
-    def _start(self, clock: int) -> Node:
-        wall = build.make(Op.CAPTURE, Type.INT, [self._match], self._bases[clock] + WALL_SLOT)
-        return self._periods[clock].start(wall, lambda kind: self._capture((clock, kind)))
+    def _start(self, clock: int) -> Int:
+        wall = Int(build.make(Op.CAPTURE, Type.INT, [self._match], self._bases[clock] + WALL_SLOT))
+        return self._periods[clock].start(wall, lambda kind: Int(self._capture((clock, kind))))
 
-    def _first_in_period(self, clock: int) -> Node:
+    def _first_in_period(self, clock: int) -> Int:
         period = self._periods[clock]
         shown, zone = self._placed(period)
         if period.epoch:
             count = build.parse_int(self._capture((clock, period.epoch), Type.TEXT))
-            return self._undone(shown, Bound(calculate(count, "mul", EPOCH_UNITS[period.epoch])))
+            return self._undone(shown, Bound(Int(count) * EPOCH_UNITS[period.epoch]))
         start = self._start(clock)
         if FRACTION in self._maker.slots and period.unit is Unit.SECOND:
-            start = calculate(start, "add", calculate(self._microseconds(), "floor_div", 1000))
+            start += self._microseconds() // 1000
         if period.has_own_offset and period.unit >= Unit.HOUR:
             west = dates.epoch(dates.read_time(self._iso_offset(clock), dates.IN_UTC), dates.IN_UTC)
-            return self._undone(shown, Bound(calculate(start, "add", west)))
+            return self._undone(shown, Bound(start + Int(west)))
         return self._undone(shown, Bound(start, zone))
 
-    def _next_at_time_of_day(self, clock: int, earliest: Node) -> Node:
+    def _next_at_time_of_day(self, clock: int, earliest: Int) -> Int:
         """The first instant from `earliest` at which a clock that has no date shows the text's time."""
         period = self._periods[clock]
         shown, zone = self._placed(period)
-        now = dates.wall(undoing.at_instant(shown, earliest), zone)
+        now = Int(dates.wall(undoing.at_instant(shown, earliest), zone))
         # How long ago that time last began.
-        since = calculate(calculate(now, "sub", self._start(clock)), "floor_mod", civil.DAY)
-        following = self._undone(shown, Bound(calculate(calculate(now, "sub", since), "add", civil.DAY), zone))
-        return build.select(build.compare("lt", since, const(LENGTHS[period.unit])), earliest, following)
+        since = (now - self._start(clock)) % civil.DAY
+        following = self._undone(shown, Bound(now - since + civil.DAY, zone))
+        return choose(since.compare("lt", LENGTHS[period.unit]), earliest, following)
 
-    def _undone(self, shown: Node, bound: Bound) -> Node:
+    def _undone(self, shown: Node, bound: Bound) -> Int:
         if (first := undoing.undo(shown, bound)) is not None:
             return first
         self.needs_trial = True
         return undoing.search(shown, bound)
 
-    def _microseconds(self) -> Node:
+    def _microseconds(self) -> Int:
         if MICROSECONDS in self._maker.slots:
-            return self._capture(MICROSECONDS)
+            return Int(self._capture(MICROSECONDS))
         decimals = build.concat([self._capture(FRACTION, Type.TEXT), ".000000"])
-        return build.parse_int(build.substring(decimals, const(1), const(7)))
+        return Int(build.parse_int(build.substring(decimals, const(1), const(7))))
 
-    def _proved(self, candidates: list[Node], values: dict[str, Node]) -> tuple[Node | None, Node]:
+    def _proved(self, candidates: list[Int], values: dict[str, Node]) -> tuple[Node | None, Node]:
         """The count of the first candidate that gives the text again, and whether there is one."""
         if self.has_microseconds:
-            rest = calculate(self._microseconds(), "floor_mod", 1000)
-            candidates = [calculate(calculate(first, "mul", 1000), "add", rest) for first in candidates]
+            candidates = [first * 1000 + self._microseconds() % 1000 for first in candidates]
         at = Kind(Type.INSTANT, (1, 1000 if self.has_microseconds else 1), self.zone)
         bound = bind(self._parsed, Schema(tuple((name, TEXT) for name in values), at), self._escape)
         is_unmatched = build.is_null(self._match, cells_too=True)  # this passes on the failure of two readings
         count, is_proved = build.null(Type.INT), build.FALSE
-        for candidate in reversed(candidates or [const(0)]):
-            is_same = build.compare("eq", self._with_inputs(bound, candidate, values), self._text)
+        for candidate in reversed(candidates or [Int.of(0)]):
+            is_same = build.compare("eq", self._with_inputs(bound, candidate.node, values), self._text)
             is_same = build.or_else(build.both(build.succeeds(is_same), is_same), build.FALSE, cells_too=True)
             holds = build.select(is_unmatched, build.FALSE, is_same)
-            count = build.select(holds, candidate, count)
+            count = build.select(holds, candidate.node, count)
             is_proved = holds if is_proved is build.FALSE else build.either(holds, is_proved)
         return build.make(Op.PACK, Type.TEXT, [count]) if candidates else None, is_proved
 

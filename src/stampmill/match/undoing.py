@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.tree import Node, rewrite
-from stampmill.match.periods import calculate
+from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.match.periods import add_months
 from stampmill.ops.table import Op
 from stampmill.time import civil
 
@@ -16,42 +17,42 @@ _SEARCH_BITS = 28  # the search covers this many bits of seconds, which is four 
 class Bound(NamedTuple):
     """A time: an instant, or with a zone, a wall time in it."""
 
-    time: Node
+    time: Int
     zone: Node | None = None
 
-    def instant(self) -> Node:
+    def instant(self) -> Int:
         if self.zone is None:
             return self.time
-        return dates.epoch(dates.resolve(self.time, self.zone, later=False), dates.IN_UTC)
+        return Int(dates.epoch(dates.resolve(self.time.node, self.zone, later=False), dates.IN_UTC))
 
-    def wall(self, zone: Node) -> Node:
+    def wall(self, zone: Node) -> Int:
         """A wall time that the clocks skip is kept, since a step of days may move it to where they do not."""
         is_same = self.zone is zone or (self.zone and self.zone.is_const and self.zone.value == zone.attribute)
-        return self.time if is_same else dates.wall(dates.from_epoch(self.instant()), zone)
+        return self.time if is_same else Int(dates.wall(dates.from_epoch(self.instant().node), zone))
 
 
-def at_instant(tree: Node, instant: Node) -> Node:
+def at_instant(tree: Node, instant: Int) -> Node:
     """The tree for a row whose instant is `instant`."""
-    at = dates.from_epoch(instant)
+    at = dates.from_epoch(instant.node)
     return rewrite([tree], lambda node, args: at if node.op is Op.AT else build.remake(node, args))[0]
 
 
-def undo(shown: Node, bound: Bound) -> Node | None:
+def undo(shown: Node, bound: Bound) -> Int | None:
     """The first instant of a row for which `shown` reaches the bound, or None if a step has no inverse here."""
     while shown.op is not Op.AT:
         if shown.op in (Op.SHIFT, Op.ADD_DAYS, Op.ADD_MONTHS, Op.ARITH) and not shown.args[1].is_const:
             return None
         match shown.op:
             case Op.SHIFT:
-                bound = Bound(calculate(bound.instant(), "sub", shown.args[1].value * shown.attribute_as(int)))
+                bound = Bound(bound.instant() - shown.args[1].value * shown.attribute_as(int))
             case Op.ADD_DAYS:
                 zone = shown.args[2]
-                bound = Bound(calculate(bound.wall(zone), "sub", shown.args[1].value * civil.DAY), zone)
+                bound = Bound(bound.wall(zone) - shown.args[1].value * civil.DAY, zone)
             case Op.ADD_MONTHS:
                 bound = Bound(_undo_months(bound.wall(shown.args[2]), shown.args[1].value), shown.args[2])
             case Op.ARITH if shown.attribute in ("add", "sub"):
-                opposite = "sub" if shown.attribute == "add" else "add"
-                bound = Bound(calculate(bound.instant(), opposite, shown.args[1]))
+                step = Int(shown.args[1])
+                bound = Bound(bound.instant() - step if shown.attribute == "add" else bound.instant() + step)
             case Op.WALL:
                 bound = Bound(bound.instant(), shown.args[1])
             case Op.RESOLVE:
@@ -64,24 +65,18 @@ def undo(shown: Node, bound: Bound) -> Node | None:
     return bound.instant()
 
 
-def _undo_months(wall: Node, count: int) -> Node:
+def _undo_months(wall: Int, count: int) -> Int:
     """If the month that it lands in is too short for the day, the next month's start is the first to reach it."""
-
-    def moved(time: Node, months: int) -> Node:
-        return dates.epoch(dates.step(dates.from_epoch(time), build.const(months), "month", dates.IN_UTC), dates.IN_UTC)
-
-    back = moved(wall, -count)
-    next_day = calculate(calculate(calculate(back, "floor_div", civil.DAY), "add", 1), "mul", civil.DAY)
-    return build.select(build.compare("lt", moved(back, count), wall), next_day, back)
+    back = add_months(wall, -count)
+    return choose(add_months(back, count).compare("lt", wall), (back // civil.DAY + 1) * civil.DAY, back)
 
 
-def search(shown: Node, bound: Bound) -> Node:
+def search(shown: Node, bound: Bound) -> Int:
     """As `undo`, by bisection to the second, for steps that round, such as to the start of a month."""
     target = bound.instant()
-    whole_seconds = calculate(calculate(target, "floor_div", civil.SECOND), "mul", civil.SECOND)
-    before = calculate(whole_seconds, "sub", civil.SECOND << (_SEARCH_BITS - 1))
+    before = target // civil.SECOND * civil.SECOND - (civil.SECOND << (_SEARCH_BITS - 1))
     for bit in reversed(range(_SEARCH_BITS)):
-        probe = calculate(before, "add", civil.SECOND << bit)
-        is_short = build.compare("lt", dates.epoch(at_instant(shown, probe), dates.IN_UTC), target)
-        before = build.select(is_short, probe, before)
-    return calculate(before, "add", civil.SECOND)
+        probe = before + (civil.SECOND << bit)
+        is_short = Int(dates.epoch(at_instant(shown, probe), dates.IN_UTC)).compare("lt", target)
+        before = choose(is_short, probe, before)
+    return before + civil.SECOND

@@ -9,7 +9,8 @@ from stampmill.jobs.coordinator import Dataset
 from stampmill.migrate import jinja, times
 from stampmill.migrate.jinja import RUN, Code, Level, Number, Statements, floor_divide, minus, operand, plus
 from stampmill.migrate.times import ELAPSED, Clock, add
-from stampmill.time import civil, steps
+from stampmill.time import civil
+from stampmill.time.zones import Zone
 
 _SHORTEST_MONTH = 28
 _SECONDS_A_DAY = civil.DAY // civil.SECOND
@@ -54,9 +55,9 @@ class Cadence:
         """Its number and its time."""
         if self.period:
             return (run - self.origin) // self.period, run - (run - self.origin) % self.period
-        step, days = (steps.add_months, 30.436875) if self.unit == "month" else (steps.add_days, 1)
+        step, days = (Zone.add_months, 30.436875) if self.unit == "month" else (Zone.add_days, 1)
         number = int((run - self.origin) / (days * civil.DAY * self.size)) + 1
-        while (instance := step(self.origin, number * self.size, self.clock.zone)) > run:
+        while (instance := step(self.clock.zone, self.origin, number * self.size)) > run:
             number -= 1
         return number, instance
 

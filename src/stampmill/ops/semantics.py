@@ -23,7 +23,7 @@ from stampmill.ops.values import (
     too_long,
     type_of,
 )
-from stampmill.time import civil, lenient, steps
+from stampmill.time import civil, lenient
 from stampmill.time.at_format import AtFormat
 from stampmill.time.patterns.fields import WALL_VALUES
 from stampmill.time.reading import BLANKS, iso_remainder, read_iso, read_plain_epoch
@@ -170,8 +170,8 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.FIELD: lambda kind, wall: WALL_VALUES[kind](civil.to_datetime(wall)),
     Op.RESOLVE: lambda later, wall, zone: zone.resolve(wall, later=later),
     Op.SHIFT: lambda unit, instant, count: civil.checked_instant(instant + count * unit),
-    Op.ADD_DAYS: lambda _, instant, count, zone: steps.add_days(instant, count, zone),
-    Op.ADD_MONTHS: lambda _, instant, count, zone: steps.add_months(instant, count, zone),
+    Op.ADD_DAYS: lambda _, instant, count, zone: zone.add_days(instant, count),
+    Op.ADD_MONTHS: lambda _, instant, count, zone: zone.add_months(instant, count),
     Op.FORMAT: lambda pattern, instant, zone: pattern.format(instant, zone),
     Op.READ_TIME: _read_time,
     Op.READ_ZONE: _read_zone,

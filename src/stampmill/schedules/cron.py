@@ -13,10 +13,8 @@ from stampmill.schedules.clocks import OnClock, Times, month_of, month_start, we
 from stampmill.schedules.cron_syntax import Fields, Flavour, read_fields
 from stampmill.schedules.every import even_steps
 from stampmill.schedules.pieces import Piece, clipped, day_grid
-from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
-from stampmill.time.moments import Moment
 from stampmill.time.zones import Zone
 
 _MONTHS_AT_ONCE = 48
@@ -121,8 +119,3 @@ def parse_cron(expression: str, flavour: Flavour, span: Span | None = None) -> C
         cause = f"the cron expression {shown(expression)} is wrong: {error.cause}"
         raise (TemplateError if span else UsageError)(cause, span, hint=error.hint) from None
     return cron
-
-
-def cron_schedule(cron: Cron, start: Moment, end: Moment | None, zone: Zone | None) -> Schedule:
-    """The matches from `start` and before `end`, which may be none. With no zone, it takes the template's."""
-    return Schedule(cron, start, end, zone)

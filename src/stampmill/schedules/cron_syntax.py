@@ -16,7 +16,7 @@ from stampmill.time import civil
 Flavour = Literal["unix", "quartz", "oozie", "airflow"]
 
 _SATURDAY, _SUNDAY = 5, 6
-_NICKNAMES = {
+_UNIX_NICKNAMES = {
     "@YEARLY": "0 0 1 1 *",
     "@ANNUALLY": "0 0 1 1 *",
     "@MONTHLY": "0 0 1 * *",
@@ -25,7 +25,7 @@ _NICKNAMES = {
     "@MIDNIGHT": "0 0 * * *",
     "@HOURLY": "0 * * * *",
 }
-_AIRFLOW_NICKNAMES = _NICKNAMES | {"@QUARTERLY": "0 0 1 */3 *"}
+_NICKNAMES = {"unix": _UNIX_NICKNAMES, "airflow": _UNIX_NICKNAMES | {"@QUARTERLY": "0 0 1 */3 *"}}
 _VALUE = r"[0-9]{1,9}|[A-Z]{3}"
 _RANGE = re.compile(rf"(?:\*|(?P<first>{_VALUE})(?:-(?P<last>{_VALUE}))?|(?=/))(?:/(?P<step>[0-9]{{1,9}}))?")
 _SPECIAL_DAY = re.compile(r"L(?:-(?P<before>[0-9]{1,9}))?W?|(?P<day>[0-9]{1,9})W")
@@ -99,15 +99,17 @@ def read_fields(expression: str, flavour: Flavour) -> Fields:
     if len(expression) > limits.RULE_LENGTH:
         raise UsageError(f"it is longer than the limit of {limits.RULE_LENGTH:,} characters")
     text = expression.strip().upper()
-    if flavour == "airflow":
-        return _airflow_fields(_AIRFLOW_NICKNAMES.get(text, text).split())
-    parts = (_NICKNAMES.get(text, text) if flavour == "unix" else text).split()
+    parts = _NICKNAMES.get(flavour, {}).get(text, text).split()
     if flavour == "quartz" and len(parts) not in (6, 7):
         hint = "Quartz's are second, minute, hour, day of the month, month, day of the week and perhaps year"
         raise UsageError(f"it needs 6 or 7 fields, and has {len(parts)}", hint=hint)
     if flavour != "quartz" and len(parts) != 5:
         hint = "they are minute, hour, day of the month, month and day of the week"
+        if text.startswith("@") and flavour in _NICKNAMES:
+            hint = f"the presets are {', '.join(_NICKNAMES[flavour]).lower()}"
         raise UsageError(f"it needs 5 fields, and has {len(parts)}", hint=hint)
+    if flavour == "airflow":
+        return _airflow_fields(*parts)
     second, minute, hour, day, month, weekday, year = [*["0"] * (flavour != "quartz"), *parts, "*"][:7]
     return Fields(
         seconds=_values(second, _SECOND, flavour),
@@ -172,10 +174,6 @@ def _range(term: str, field: _Field, flavour: Flavour) -> list[int]:
     return [field.low + (value - field.low) % size for value in range(first, last + size * (last < first) + 1, step)]
 
 
-def _not_in_a_list(term: str) -> UsageError:
-    return UsageError(f"{term} cannot stand in a list")
-
-
 def _days(text: str, flavour: Flavour) -> frozenset[Day]:
     days: set[Day] = set()
     for term in text.split(","):
@@ -183,7 +181,7 @@ def _days(text: str, flavour: Flavour) -> frozenset[Day]:
         if special is None:
             days.update(map(Day, _range(term, _DAY, flavour)))
         elif flavour == "oozie" and term != text:
-            raise _not_in_a_list(term)
+            raise UsageError(f"{term} cannot stand in a list")
         elif special["day"]:
             days.add(Day(_number(special["day"], _DAY), moves_off_weekend=True))
         else:
@@ -199,7 +197,7 @@ def _weekdays(text: str, flavour: Flavour) -> frozenset[Weekday]:
     for term in text.split(","):
         special = _SPECIAL_WEEKDAY.fullmatch(term)
         if flavour != "unix" and (special or term == "L") and term != text:
-            raise _not_in_a_list(term)
+            raise UsageError(f"{term} cannot stand in a list")
         if special:
             nth = _number(special["nth"], _Field("number after #", 1, 5)) - 1 if special["nth"] else -1
             weekdays.add(Weekday((_number(special["weekday"], field) - monday) % 7, nth))
@@ -210,15 +208,7 @@ def _weekdays(text: str, flavour: Flavour) -> frozenset[Weekday]:
     return frozenset(weekdays)
 
 
-def _airflow_fields(parts: list[str]) -> Fields:
-    if len(parts) != 5:
-        hint = (
-            f"the presets are {', '.join(_AIRFLOW_NICKNAMES).lower()}"
-            if parts and parts[0].startswith("@")
-            else "Airflow's are minute, hour, day of the month, month and day of the week"
-        )
-        raise UsageError(f"it needs 5 fields, and has {len(parts)}", hint=hint)
-    minute, hour, day, month, weekday = parts
+def _airflow_fields(minute: str, hour: str, day: str, month: str, weekday: str) -> Fields:
     day_terms, weekday_terms = (("*" if text == "?" else text).split(",") for text in (day, weekday))
     days, weekdays = _airflow_days(day_terms), _airflow_weekdays(weekday_terms)
     is_special = any(each.moves_off_weekend for each in days) or any(each.nth is not None for each in weekdays)

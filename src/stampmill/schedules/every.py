@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import Literal
 
 from stampmill.errors import UsageError, shown
 from stampmill.schedules.clocks import LONGEST_CHANGE, OnClock, Times, month_of, month_start
 from stampmill.schedules.pieces import Piece, clipped, steps_between
-from stampmill.schedules.schedule import Recurrence, Schedule
-from stampmill.time import civil, steps
+from stampmill.schedules.schedule import Schedule
+from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.moments import Moment
 from stampmill.time.transitions import transitions
@@ -39,7 +38,7 @@ def _month_steps(origin: int, step: int, start: int, end: int) -> Iterator[Piece
 
 
 def _added_days(origin: int, days: int, zone: Zone, start: int, end: int) -> Iterator[Piece]:
-    """Between changes of the clocks `steps.add_days` gives even steps, so it is called only near a change."""
+    """Between changes of the clocks `Zone.add_days` gives even steps, so it is called only near a change."""
     step, own_offset = days * DAY, zone.offset(origin)
     # These are times before the correction for the offset, which moves each by less than LONGEST_CHANGE.
     position, stop = start - LONGEST_CHANGE, end + LONGEST_CHANGE
@@ -50,7 +49,7 @@ def _added_days(origin: int, days: int, zone: Zone, start: int, end: int) -> Ite
         position = max(position, near)
         beyond = min(stop, change + LONGEST_CHANGE)
         elapsed = steps_between(origin, step, position, beyond)
-        yield clipped(sorted({steps.add_days(origin, (time - origin) // DAY, zone) for time in elapsed}), start, end)
+        yield clipped(sorted({zone.add_days(origin, (time - origin) // DAY) for time in elapsed}), start, end)
         position = max(position, beyond)
 
 
@@ -131,13 +130,8 @@ def parse_every(every: timedelta | str) -> Elapsed | Days | Months:
     return rules.pop()(total)
 
 
-def calendar_add_schedule(
-    origin: int, end: int, count: int, unit: Literal["minute", "day", "month"], zone: Zone
-) -> Schedule:
+def calendar_add_schedule(origin: int, end: int, count: int, unit: str, zone: Zone) -> Schedule:
     """Run k is `origin` plus k times `count` units, as `java.util.Calendar.add` takes them. `end` is exclusive."""
-    if count < 1:
-        raise UsageError(f"a schedule's step must be above 0, not {count}")
-    rule: Recurrence = Elapsed(count * MINUTE)
-    if unit != "minute":
-        rule = Days(count, as_calendar_add=True) if unit == "day" else Months(count, as_calendar_add=True)
+    kind, size = _UNITS[unit]
+    rule = Elapsed(count * size) if issubclass(kind, Elapsed) else kind(count * size, as_calendar_add=True)
     return Schedule(rule, Moment(origin, zone), Moment(end, zone), zone)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from stampmill.errors import DataError, TemplateError, UsageError
 from stampmill.time import civil
 from stampmill.time.civil import DAY
-from stampmill.time.patterns import JAVA, Field, FieldKind, Names, Pattern, PatternSyntax
+from stampmill.time.patterns import JAVA, Field, FieldKind, Names, Pattern
 from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES
 from stampmill.time.reading import (
     BLANKS,
@@ -87,9 +87,9 @@ class AtFormat:
         return int(written[:3].ljust(3, "0") if field.kind is _K.MILLISECOND else written)
 
 
-def parse_at_format(text: str, this_year: int, syntax: PatternSyntax = JAVA) -> AtFormat:
+def parse_at_format(text: str, this_year: int) -> AtFormat:
     try:
-        pattern = syntax.parse(text)
+        pattern = JAVA.parse(text)
     except TemplateError as error:
         raise error.but(cause=f"at_format {text!r}: {error.cause}") from None
     if problem := _find_problem(pattern):
@@ -99,33 +99,25 @@ def parse_at_format(text: str, this_year: int, syntax: PatternSyntax = JAVA) -> 
 
 def _find_problem(pattern: Pattern) -> str | None:
     """Why the pattern does not name one time, if it does not."""
-
-    def spelt(kind: FieldKind, width: int = 2) -> str | None:
-        return pattern.syntax.spell_field(Field(kind, width))
-
     kinds = {field.kind for field in pattern.fields}
-    month_or_minute = f"({spelt(_K.MONTH)} is the month, {spelt(_K.MINUTE)} the minute)"
     for field in pattern.fields:
         if field.kind not in (_NUMBER_KINDS if field.is_number else _OTHER_KINDS):
             return (
-                f"has {pattern.spelling(field)!r}, but only the year ({spelt(_K.YEAR, 4)}), the month, the day, "
+                f"has {pattern.spelling(field)!r}, but only the year (yyyy), the month, the day, "
                 "the weekday's name, the time of day and the offset can be read"
             )
     if len(kinds) < len(pattern.fields):
-        return f"has a field twice {month_or_minute}"
+        return "has a field twice (MM is the month, mm the minute)"
     if _K.YEAR not in kinds:
         return "has no year"
     if (_K.HOUR_1_12 in kinds) != (_K.HALF_DAY in kinds) or {_K.HOUR_1_12, _K.HOUR} <= kinds:
-        return f"needs either {spelt(_K.HOUR)}, or {spelt(_K.HOUR_1_12)} with {spelt(_K.HALF_DAY, 1)}"
+        return "needs either HH, or hh with a"
     if _K.DAY_OF_YEAR in kinds and {_K.MONTH, _K.DAY} & kinds:
-        return (
-            f"has both {spelt(_K.DAY_OF_YEAR, 1)}, the day of the year, and a month or a day "
-            f"({spelt(_K.DAY)} is the day of the month)"
-        )
+        return "has both D, the day of the year, and a month or a day (dd is the day of the month)"
     if (_K.DAY in kinds and _K.MONTH not in kinds) or (_K.MINUTE in kinds and not {_K.HOUR, _K.HOUR_1_12} & kinds):
-        return f"has a day with no month, or a minute with no hour {month_or_minute}"
+        return "has a day with no month, or a minute with no hour (MM is the month, mm the minute)"
     if _K.MILLISECOND in kinds and _K.SECOND not in kinds:
-        return f"has a fraction with no second ({spelt(_K.SECOND)} is the second)"
+        return "has a fraction with no second (ss is the second)"
     return None
 
 

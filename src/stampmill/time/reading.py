@@ -23,14 +23,10 @@ _ISO = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 DAY_OR_MONTH_FIRST = re.compile(r"\d\d?([-/.])\d\d?\1\d\d")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_WEEKDAY = r"(?:(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|" + "|".join(_WEEKDAYS) + r"),? ++)?+"
-_MONTH = (
-    r"(?P<month>(?>january|february|march|april|june|july|august|september|sept|october|november|december|"
-    + "|".join(_MONTHS)
-    + r"))\.?+"
-)
+_MONTHS = tuple(name[:3].lower() for name in civil.MONTHS)
+_WEEKDAYS = tuple(name[:3].lower() for name in civil.WEEKDAYS)
+_WEEKDAY = rf"(?:(?P<weekday>{'|'.join(civil.WEEKDAYS + _WEEKDAYS)}),? ++)?+"
+_MONTH = rf"(?P<month>(?>{'|'.join([*civil.MONTHS, 'sept', *_MONTHS])}))\.?+"
 _DAY = r"(?P<day>\d\d?+)(?:st|nd|rd|th)?+"
 _GAP = r"(?:[-/]|[,.]?+ *+)"
 _BEFORE_TIME = r"(?:\Z|(?:[T:]|,?+ ++(?:at )?+)(?=\d))"

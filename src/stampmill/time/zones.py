@@ -55,6 +55,18 @@ class Zone:
         first = wall - _milliseconds(self.rules.utcoffset(moment))
         return max(first, wall - _milliseconds(self.rules.utcoffset(moment.replace(fold=1)))) if later else first
 
+    def add_days(self, instant: int, days: int) -> int:
+        """Steps as `java.util.Calendar.add` does: it keeps the wall clock, unless that would miss the date aimed at."""
+        offset = self.offset(instant)
+        elapsed = civil.checked_instant(instant + days * DAY)
+        adjusted = elapsed + offset - self.offset(elapsed)
+        on_target = (adjusted + self.offset(adjusted)) // DAY == (elapsed + offset) // DAY
+        return civil.checked_instant(adjusted if on_target else elapsed)
+
+    def add_months(self, instant: int, months: int) -> int:
+        """Clamps the day to the month's length. As in `Calendar.add`, a repeated wall time is the second."""
+        return self.resolve(civil.add_months(self.wall(instant), months), later=True) if months else instant
+
     def placed(self) -> Zone:
         """This zone, for a question that a naive clock cannot answer."""
         if self is NAIVE:

@@ -8,7 +8,7 @@ from stampmill.compiler import build
 from stampmill.dialects.common.json_tree import JsonValue
 from stampmill.errors import Error, Source, shown, suggest
 from stampmill.redaction import is_secret
-from stampmill.schedules.cron import cron_schedule, parse_cron
+from stampmill.schedules.cron import parse_cron
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE, Zone, zone_named
 
@@ -76,7 +76,7 @@ def read_schedule(job: JsonValue) -> tuple[Schedule | None, Zone | None]:
     start, end = cron.time("startTime"), cron.end_after("endTime")
     if end and end.in_zone(zone or NAIVE) <= start.in_zone(zone or NAIVE):
         raise cron.error("endTime", "is before startTime")
-    return cron_schedule(parse_cron(place.text, "quartz", place), start, end, zone), zone
+    return Schedule(parse_cron(place.text, "quartz", place), start, end, zone), zone
 
 
 def _zone(cron: JsonValue) -> Zone | None:

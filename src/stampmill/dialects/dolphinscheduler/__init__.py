@@ -1,7 +1,7 @@
 """Apache DolphinScheduler."""
 
 from stampmill.dialects.common.dialect import DOLLAR_BRACE, DOLLAR_BRACKET, Dialect, deferred
-from stampmill.time.patterns.java_time import JAVA_TIME
+from stampmill.time.patterns.java import JAVA_TIME
 
 DIALECT = Dialect(
     "dolphinscheduler",

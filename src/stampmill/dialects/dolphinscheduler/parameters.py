@@ -16,7 +16,7 @@ from stampmill.dialects.common.scope import Scope, too_deep
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.values import Value
 from stampmill.errors import Source, Span, TemplateError, warn
-from stampmill.time.patterns.java_time import JAVA_TIME
+from stampmill.time.patterns.java import JAVA_TIME
 
 _DATETIME = "system.datetime"
 # Each system parameter's pattern, and its distance from the run in calendar days.

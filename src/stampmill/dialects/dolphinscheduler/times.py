@@ -22,7 +22,7 @@ from stampmill.ops.values import Type
 from stampmill.time.civil import SECOND
 from stampmill.time.moments import moment
 from stampmill.time.patterns import FieldKind, Pattern
-from stampmill.time.patterns.java_time import JAVA_TIME
+from stampmill.time.patterns.java import JAVA_TIME
 from stampmill.time.patterns.pattern import Item
 from stampmill.time.zones import UTC
 

@@ -14,7 +14,7 @@ from stampmill.dialects.oozie.times import java_zone
 from stampmill.dialects.oozie.values import Period
 from stampmill.errors import DataError, Source, Span, TemplateError
 from stampmill.ops.values import Type
-from stampmill.schedules.cron import cron_schedule, parse_cron
+from stampmill.schedules.cron import parse_cron
 from stampmill.schedules.every import calendar_add_schedule
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment
@@ -83,15 +83,10 @@ def _runs(coordinator: Element, start: int, end: int, scope: ElScope) -> Schedul
         first, last = (scope.string(coordinator.attribute(name)) for name in ("start", "end"))
         raise TemplateError(f"the start, {first}, is not before the end, {last}", coordinator.attribute("start").span())
     if cadence := cadence_of(coordinator, start, scope):
-        if cadence.unit == "month":
-            return calendar_add_schedule(cadence.origin, end, cadence.size, "month", cadence.zone)
-        if cadence.unit == "minute":
-            return calendar_add_schedule(cadence.origin, end, cadence.size, "minute", cadence.zone)
-        days = cadence.size * (7 if cadence.unit == "week" else 1)
-        return calendar_add_schedule(cadence.origin, end, days, "day", cadence.zone)
+        return calendar_add_schedule(cadence.origin, end, cadence.size, cadence.unit, cadence.zone)
     source, zone = coordinator.attribute("frequency"), scope.server.zone
     cron = parse_cron(scope.string(source), "oozie", source.span())
-    schedule = cron_schedule(cron, Moment(start, zone), Moment(end, zone), zone)
+    schedule = Schedule(cron, Moment(start, zone), Moment(end, zone), zone)
     if not schedule.count(1):
         raise TemplateError("the frequency gives no run between the start and the end", source.span())
     return schedule

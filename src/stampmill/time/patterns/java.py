@@ -1,9 +1,9 @@
-"""The patterns of `java.text.SimpleDateFormat`, in the US locale."""
+"""Java's date patterns, in the US locale: `SimpleDateFormat`'s, and `DateTimeFormatter`'s for a time with no zone."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Names, Offset, Pad
 from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
@@ -38,9 +38,18 @@ _KINDS = {
 _LETTERS = {kind: letter for letter, kind in reversed(_KINDS.items())}
 _ZONE_NAME = Offset(has_colons=True, zero="UTC", prefix="GMT")
 _TOKEN = re.compile(r"(?P<field>([A-Za-z])\2*+)|''|'(?P<quoted>(?:[^']|'')*+)'|(?P<plain>[^A-Za-z']+)|'")
+_NOT_JAVA = "the date pattern is strftime's, but a Java pattern is needed here"
 _WORDS = re.compile(r"[A-Za-z](?:.*[A-Za-z])?", re.DOTALL)
 # Only to word a fix. Java's nearest to the microseconds of %f is SSS.
 _ANY_STRFTIME = Strftime(DIRECTIVES | {"f": Field(_K.MILLISECOND, 3), "D": "%m/%d/%y", "R": "%H:%M"})
+
+# DateTimeFormatter takes these letters, each at most so many times in a row.
+_MOST_IN_A_ROW = dict.fromkeys("yuYME", 4) | dict.fromkeys("QwdHkKhms", 2) | {"W": 1, "D": 3, "a": 1, "S": 9}
+_TIME_KINDS = _KINDS | {"u": _K.YEAR, "Q": _K.QUARTER}
+_TIME_LETTERS = {_TIME_KINDS[letter]: letter for letter in reversed(_MOST_IN_A_ROW)}
+_ZONE_LETTERS = "VvzOXxZ"
+_TIME_TOKEN = re.compile(r"([A-Za-z])\1*+|'(?P<quoted>(?:[^']|'')*+)'|(?P<plain>[^][A-Za-z'#{}]+)|.", re.DOTALL)
+_NEEDS_QUOTES = re.compile(r"[][A-Za-z#{}](?:.*[][A-Za-z#{}])?", re.DOTALL)
 
 
 class Java(PatternSyntax):
@@ -51,7 +60,7 @@ class Java(PatternSyntax):
         if letters and all(len(token[0]) == 1 and text.endswith("%", 0, token.start()) for token in letters):
             raise self._strftime_error(text)
         try:
-            yield from map(_item, tokens)
+            yield from _items(tokens, _simple_field)
         except PatternError:
             if find_directives(text):
                 raise self._strftime_error(text) from None
@@ -88,15 +97,38 @@ class Java(PatternSyntax):
     def _strftime_error(self, text: str) -> PatternError:
         java = self.from_strftime(text)
         hint = f"write {java}" if java else "use Java's letters, with no %, as in yyyy-MM-dd HH:mm:ss"
-        return PatternError("the date pattern is strftime's, but a Java pattern is needed here", hint, 0, len(text))
+        return PatternError(_NOT_JAVA, hint, 0, len(text))
 
 
-def _item(token: re.Match[str]) -> Item:
-    if token[0] == "'":
-        hint = "close it, or write '' for an apostrophe"
-        raise PatternError("a quote in the date pattern is never closed", hint, token.start(), len(token.string))
-    if not token["field"]:
-        return token["plain"] or (token["quoted"] or "'").replace("''", "'")
+class JavaTime(PatternSyntax):
+    def scan(self, text: str) -> Iterator[Item]:
+        if run := find_directives(text):
+            raise PatternError(_NOT_JAVA, f"write {self.spell(run.items) or 'yyyy-MM-dd'}", *run[:2])
+        return _items(_TIME_TOKEN.finditer(text), _time_field)
+
+    def spell_field(self, field: Field) -> str | None:
+        letter = _TIME_LETTERS.get(field.kind)
+        if letter is None or (field.kind is _K.WEEKDAY and field.is_number):
+            return None
+        count = field.width if letter in "QS" else len(JAVA.spell_field(field) or letter)
+        return letter * min(count, _MOST_IN_A_ROW[letter])
+
+    def quote(self, literal: str) -> str:
+        return _NEEDS_QUOTES.sub(r"'\g<0>'", literal.replace("'", "''"))
+
+
+def _items(tokens: Iterable[re.Match[str]], read_field: Callable[[re.Match[str]], Field]) -> Iterator[Item]:
+    for token in tokens:
+        if token[0] == "'":
+            hint = "close it, or write '' for an apostrophe"
+            raise PatternError("a quote in the date pattern is never closed", hint, token.start(), len(token.string))
+        if token["plain"] or token[0].startswith("'"):
+            yield token["plain"] or (token["quoted"] or "'").replace("''", "'")
+        else:
+            yield read_field(token)
+
+
+def _simple_field(token: re.Match[str]) -> Field:
     letter, count = token[0][0], len(token[0])
     if letter not in _KINDS:
         hint = f"put literal letters in single quotes: '{letter}'"
@@ -105,8 +137,27 @@ def _item(token: re.Match[str]) -> Item:
         raise PatternError("X may stand at most three times", "XXX gives +05:30", *token.span())
     if letter == "z" and count > 3:
         raise PatternError("long zone names (zzzz) are not supported", "use z (EST) or XXX (-05:00)", *token.span())
-    style = _style(letter, count)
-    return Field(_KINDS[letter], count if isinstance(style, Digits) else 1, Pad.ZERO, style, *token.span())
+    return _field(token, _KINDS[letter], _style(letter, count))
+
+
+def _time_field(token: re.Match[str]) -> Field:
+    letter, count = token[0][0], len(token[0])
+    if letter not in _MOST_IN_A_ROW:
+        hint = f"put literal text in single quotes, as in '{letter}'; the letters are {' '.join(_MOST_IN_A_ROW)}"
+        if letter in _ZONE_LETTERS:
+            raise PatternError(f"{letter!r} writes a zone, and the time here has none", hint, *token.span())
+        if token.string.endswith("mi", 0, token.start() + 1):
+            hint = "hh24 and mi are Oracle's letters; in Java's, write yyyyMMddHHmmss"
+        raise PatternError(f"{letter!r} is not supported in the date pattern", hint, *token.span())
+    if count > (most := _MOST_IN_A_ROW[letter]):
+        cause = f"{letter} may stand at most {'once' if most == 1 else f'{most} times'} in a row"
+        raise PatternError(cause, f"write {letter * most}", *token.span())
+    style = Digits.FRACTION if letter == "S" else _style(letter.replace("u", "y"), count)
+    return _field(token, _TIME_KINDS[letter], style)
+
+
+def _field(token: re.Match[str], kind: FieldKind, style: Digits | Names | Offset) -> Field:
+    return Field(kind, len(token[0]) if isinstance(style, Digits) else 1, Pad.ZERO, style, *token.span())
 
 
 def _style(letter: str, count: int) -> Digits | Names | Offset:
@@ -120,3 +171,4 @@ def _style(letter: str, count: int) -> Digits | Names | Offset:
 
 
 JAVA = Java()
+JAVA_TIME = JavaTime()

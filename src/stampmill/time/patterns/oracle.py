@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stampmill.time.patterns.fields import Digits, Field, FieldKind
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
 
 _K = FieldKind
 _FIELDS = {
@@ -34,9 +34,7 @@ class Oracle(PatternSyntax):
             yield token["plain"] or replace(_FIELDS[token[0]], start=token.start(), end=token.end())
 
     def spell_field(self, field: Field) -> str | None:
-        if field.kind is _K.YEAR:
-            return "yy" if field.is_short_year else "yyyy"
-        return next((letters for letters, known in _FIELDS.items() if known.kind is field.kind), None)
+        return nearest_spelling(field, _FIELDS)
 
     def quote(self, literal: str) -> str:
         """There are no quotes, so a result that holds more than separators does not parse."""

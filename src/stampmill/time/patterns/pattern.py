@@ -11,7 +11,7 @@ from itertools import groupby
 from stampmill import limits
 from stampmill.errors import LimitError, Span, TemplateError
 from stampmill.time import civil
-from stampmill.time.patterns.fields import Field
+from stampmill.time.patterns.fields import Field, Names, Offset
 from stampmill.time.zones import Zone
 
 Item = str | Field
@@ -101,6 +101,24 @@ def _parse(syntax: PatternSyntax, text: str) -> Pattern:
         alike = list(run)
         items += ["".join(map(str, alike))] if is_literal else alike
     return Pattern(text, tuple(items), syntax)
+
+
+def nearest_spelling(wanted: Field, spellings: Mapping[str, Field | str]) -> str | None:
+    """Of the spellings in a syntax's table that show the same kind, the one whose field is most alike."""
+
+    def likeness(known: Field) -> tuple[bool, ...]:
+        colons = [isinstance(each.style, Offset) and each.style.has_colons for each in (known, wanted)]
+        return (
+            known.style == wanted.style,
+            isinstance(known.style, Names) == isinstance(wanted.style, Names),
+            colons[0] == colons[1],
+            (known.width > 1) == (wanted.width > 1),
+            known.pad is wanted.pad,
+            known.width == wanted.width,
+        )
+
+    alike = {name: known for name, known in spellings.items() if isinstance(known, Field) and known.kind is wanted.kind}
+    return max(alike, key=lambda name: likeness(alike[name]), default=None)
 
 
 def narrowed(span: Span | None, text: str, start: int, end: int) -> Span | None:

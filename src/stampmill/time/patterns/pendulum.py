@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stampmill.errors import shown
-from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Names, Offset
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
+from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Offset
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
 
 _K = FieldKind
 _NUMBERS = {"M": _K.MONTH, "D": _K.DAY, "H": _K.HOUR, "h": _K.HOUR_1_12, "m": _K.MINUTE, "s": _K.SECOND}
@@ -67,16 +67,7 @@ class _Pendulum(PatternSyntax):
             position = token.end() if token else position + 1
 
     def spell_field(self, field: Field) -> str | None:
-        def likeness(token: str) -> tuple[bool, ...]:
-            known = _FIELDS[token]
-            return (
-                known.style == field.style,
-                isinstance(known.style, Names) == isinstance(field.style, Names),
-                known.width == field.width,
-                (known.width > 1) == (field.width > 1),
-            )
-
-        return max((token for token, known in _FIELDS.items() if known.kind is field.kind), key=likeness, default=None)
+        return nearest_spelling(field, _FIELDS)
 
     def quote(self, literal: str) -> str:
         # Brackets reach to the last ] before the next [, so a backslash is the surer way to quote.

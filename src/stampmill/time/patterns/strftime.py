@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stampmill.errors import shown
-from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Names, Offset, Pad
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
+from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Offset, Pad
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
 
 _K = FieldKind
 # What may follow a %. Text stands for a pattern of other directives.
@@ -95,26 +95,11 @@ class Strftime(PatternSyntax):
         return f"the directives are {' '.join(f'%{each}' for each in self._directives)}, and %% gives a %"
 
     def spell_field(self, field: Field) -> str | None:
-        likeness = {
-            name: _likeness(known, field)
-            for name, known in self._directives.items()
-            if isinstance(known, Field) and known.kind is field.kind
-        }
-        return f"%{max(likeness, key=likeness.__getitem__)}" if likeness else None
+        name = nearest_spelling(field, self._directives)
+        return name and f"%{name}"
 
     def quote(self, literal: str) -> str:
         return literal.replace("%", "%%")
-
-
-def _likeness(known: Field, wanted: Field) -> tuple[bool, ...]:
-    colons = [isinstance(each.style, Offset) and each.style.has_colons for each in (known, wanted)]
-    return (
-        known.style == wanted.style,
-        isinstance(known.style, Names) == isinstance(wanted.style, Names),
-        colons[0] == colons[1],
-        (known.width > 1) == (wanted.width > 1),
-        known.pad is wanted.pad,
-    )
 
 
 STRFTIME = Strftime(DIRECTIVES)
