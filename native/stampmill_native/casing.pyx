@@ -2,13 +2,14 @@
 
 cimport cython
 from libc.stdint cimport int64_t, intptr_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, is_over_budget, strict_result,
-                         text_of)
+from .registers cimport (DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, is_over_budget, packed_size,
+                         strict_result, text_of)
 from .utf8 cimport point_at, point_size, previous_point
-from .writing cimport append, keep, reserve
+from .vectors cimport prepare_read
+from .writing cimport append, keep, pack, reserve, size_if_short
 
 
 cdef extern from "Python.h":
@@ -108,10 +109,22 @@ cdef inline uint8_t changed_byte(uint8_t byte, uint8_t first_changed) noexcept n
 
 
 cdef inline bint change_ascii(uint8_t* to, const uint8_t* text, int64_t length, uint8_t first_changed) noexcept nogil:
-    """Gives whether the text was all ASCII. The loop has no branch, so it vectorises."""
+    """Gives whether the text was all ASCII. The inner loops have no branch, so they vectorise."""
     cdef uint8_t bits = 0
-    cdef int64_t i
-    for i in range(length):
+    cdef uint8_t line[64]
+    cdef uint8_t all_lines[16]
+    cdef int64_t i, start
+    memset(all_lines, 0, 16)
+    for start in range(0, length - 63, 64):
+        prepare_read(text + start)
+        memcpy(line, text + start, 64)
+        for i in range(16):
+            all_lines[i] |= line[i] | line[i + 16] | line[i + 32] | line[i + 48]
+        for i in range(64):
+            to[start + i] = changed_byte(line[i], first_changed)
+    for i in range(16):
+        bits |= all_lines[i]
+    for i in range(length & ~63, length):
         bits |= text[i]
         to[i] = changed_byte(text[i], first_changed)
     return bits < 0x80
@@ -128,20 +141,12 @@ cdef class Case(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
         cdef const Register* source = &block.registers[self.a]
-        cdef const uint8_t* text = text_of(source, 0)
-        cdef int row, last = block.rows - 1
+        cdef const uint8_t* text
         cdef int64_t changed, length
         cdef uint8_t* to
-        if source.is_packed and not self.first_only:
-            length = text_of(source, last) + source.lengths[last] - text
-            if is_over_budget(block, length):
-                return TOO_MANY_ROWS
-            if change_ascii(reserve(block, length), text, length, self.table.first_changed):
-                to = arena_take(&block.arena, length)
-                for row in range(block.rows):
-                    out.values[row] = <intptr_t>(to + (text_of(source, row) - text))
-                out.lengths, out.is_packed = source.lengths, True
-                return DONE
+        cdef int row
+        if not self.first_only and self.change_all_ascii(block, out, source):
+            return DONE
         for row in range(block.rows):
             text, length = text_of(source, row), source.lengths[row]
             if is_over_budget(block, MOST_GROWTH * length):
@@ -156,3 +161,26 @@ cdef class Case(Kernel):
             else:
                 decline(block, out, row)
         return DONE
+
+    cdef int change_all_ascii(self, Block* block, Register* out, const Register* source) except -1 nogil:
+        """Changes the block's texts as one, and gives whether they were all ASCII."""
+        cdef Py_ssize_t row, rows = block.rows
+        cdef int64_t size = packed_size(source, rows) if source.is_packed else size_if_short(source, rows)
+        if size < 0 or is_over_budget(block, size):
+            return False
+        cdef uint8_t* to = reserve(block, size)
+        cdef const int64_t* starts = source.values
+        cdef int64_t* addresses = out.values
+        cdef int64_t distance = <intptr_t>to - starts[0]
+        if source.is_packed:
+            if not change_ascii(to, text_of(source, 0), size, self.table.first_changed):
+                return False
+            for row in range(rows):
+                addresses[row] = starts[row] + distance
+        else:
+            pack(to, addresses, source, rows)
+            if not change_ascii(to, to, size, self.table.first_changed):
+                return False
+        arena_take(&block.arena, size)
+        out.lengths, out.is_packed = source.lengths, True
+        return True

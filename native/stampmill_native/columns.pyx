@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text
+from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, mark, set_text
 
 
 cdef struct ArrowSchema:
@@ -124,7 +124,7 @@ cdef class Column:
         cdef const uint8_t* text = self.text
         cdef const int32_t* narrow = <const int32_t*>self.values + start
         cdef const int64_t* wide = <const int64_t*>self.values + start
-        cdef bint has_gaps = self.layout == STRING_VIEWS or self.validity
+        cdef bint has_gaps = self.layout == STRING_VIEWS
         cdef int64_t end = 0 if has_gaps else offset_at(self, start + rows)
         cdef int64_t size = 0 if has_gaps else end - offset_at(self, start)
         if has_gaps or end + PADDING > self.text_end - text or size > limit:
@@ -138,6 +138,11 @@ cdef class Column:
             for row in range(rows):
                 set_text(&to, row, text + wide[row], wide[row + 1] - wide[row])
         out.is_packed = True
+        for row in range(rows if self.validity else 0):
+            if not bit_at(self.validity, start + row):
+                mark(out, row, rows, MISSING)
+                out.is_packed &= to.lengths[row] == 0  # Arrow lets a null have bytes, which need not be text
+                to.lengths[row] = 0
         return DONE
 
     cdef inline int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil:

@@ -6,7 +6,7 @@ from .civil cimport (DAY, FIRST_WALL, LAST_WALL, Date, date_of, day_of, days_of,
                      month_length)
 from .registers cimport DONE, Block, Kernel, Register, fail, floor_div, strict_result
 from .vectors cimport divide_small, prepare_read
-from .zones cimport NAIVE, offset_at, resolve
+from .zones cimport NAIVE, offset_at, resolve, walls_in_zone
 
 cdef int64_t CALENDAR_SPAN = LAST_WALL - FIRST_WALL + 2 * DAY
 
@@ -102,6 +102,8 @@ cdef class Wall(Kernel):
         cdef const int64_t* instants = block.registers[self.a].values
         cdef const int64_t* zones = block.registers[self.b].values
         cdef int row, rows = block.rows
+        if block.registers[self.b].is_constant and walls_in_zone(<uint64_t*>walls, instants, 0, zones[0], rows, 0):
+            return DONE
         for row in range(rows):
             walls[row] = instants[row] + offset_at(zones[row], instants[row])
             if not is_wall(walls[row]):
@@ -144,9 +146,14 @@ cdef class Shift(Kernel):
         cdef const int64_t* instants = block.registers[self.a].values
         cdef const int64_t* counts = block.registers[self.b].values
         cdef int64_t unit = self.unit, most = CALENDAR_SPAN // unit + 1
-        cdef int row
-        for row in range(block.rows):
-            shifted[row] = instants[row] + max(-most, min(counts[row], most)) * unit
+        cdef int64_t step = max(-most, min(counts[0], most)) * unit
+        cdef int row, rows = block.rows
+        if block.registers[self.b].is_constant:
+            for row in range(rows):
+                shifted[row] = instants[row] + step
+        else:
+            for row in range(rows):
+                shifted[row] = instants[row] + max(-most, min(counts[row], most)) * unit
         refuse_outside(out, block.rows)
         return DONE
 

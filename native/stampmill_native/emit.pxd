@@ -12,4 +12,9 @@ cdef class Emit(Kernel):
     cdef list owners
 
     cdef int64_t measure(self, Block* block) noexcept nogil
+    cdef Piece* pieces_of(self, Block* block) noexcept nogil
     cdef void write(self, Block* block, uint8_t* to) noexcept nogil
+    cdef int64_t measure_total(self, Block* block, bint* are_narrow) noexcept nogil
+    cdef void write_with_ends(
+        self, Block* block, uint8_t* text, int32_t start, int32_t* ends, bint are_narrow
+    ) noexcept nogil

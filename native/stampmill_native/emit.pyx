@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, PADDING, TOO_MANY_ROWS, arena_take, cleared, inherit,
                          is_over_budget, mark)
-from .vectors cimport LITERAL, PATCH, VALUE, Patch, write_rows
+from .vectors cimport LITERAL, PATCH, VALUE, Patch, are_few, write_rows, write_with_ends
 
 
 cdef extern from "Python.h" nogil:
@@ -57,6 +57,11 @@ cdef void fill_patch(Patch* patch, bytes skeleton, list pairs):
         patch.pairs += 1
 
 
+cdef inline bint is_short(Emit emit, int64_t longest_value, int64_t rows) noexcept nogil:
+    cdef int64_t longest = emit.fixed_length + longest_value * emit.value_count
+    return longest <= emit.limit and longest * rows <= INT32_MAX
+
+
 cdef inline int64_t measure_short(Emit emit, const Block* block, uint32_t* lengths) noexcept nogil:
     """Measures in 32 bits, which is twice as fast. Gives -1 if a text may be too long for that, or for the limit."""
     cdef uint32_t fixed = <uint32_t>emit.fixed_length, total = 0, all_lengths = 0
@@ -70,8 +75,7 @@ cdef inline int64_t measure_short(Emit emit, const Block* block, uint32_t* lengt
             lengths[row] += more[row]
             total += more[row]
             all_lengths |= more[row]
-    cdef int64_t longest = emit.fixed_length + <int64_t>all_lengths * emit.value_count
-    return total + emit.fixed_length * rows if longest <= emit.limit and longest * rows <= INT32_MAX else -1
+    return total + emit.fixed_length * rows if is_short(emit, all_lengths, rows) else -1
 
 
 cdef class Emit(Kernel):
@@ -148,15 +152,43 @@ cdef class Emit(Kernel):
                     lengths[row] = 0
         return total
 
-    cdef void write(self, Block* block, uint8_t* to) noexcept nogil:
-        """Writes the rows that were measured end to end, and up to PADDING bytes more."""
+    cdef Piece* pieces_of(self, Block* block) noexcept nogil:
         cdef Piece* pieces = <Piece*>bytearray_data(<PyObject*>block.states[self.out])
         cdef int i
         for i in range(self.piece_count):
             if pieces[i].origin >= 0:
                 pieces[i].source = <const uint8_t*>block.registers[pieces[i].origin].values
                 pieces[i].lengths = block.registers[pieces[i].origin].lengths
-        write_rows(to, pieces, self.piece_count, block.rows, block.registers[self.out].status, block.portable)
+        return pieces
+
+    cdef void write(self, Block* block, uint8_t* to) noexcept nogil:
+        """Writes the rows that were measured end to end, and up to PADDING bytes more."""
+        cdef const uint8_t* skipped = block.registers[self.out].status
+        write_rows(to, self.pieces_of(block), self.piece_count, block.rows, skipped, block.portable)
+
+    cdef int64_t measure_total(self, Block* block, bint* are_narrow) noexcept nogil:
+        """As `measure`, but sets no lengths, which `write_with_ends` finds as it goes. Gives -1 if that cannot write."""
+        cdef uint32_t total = 0, all_lengths = 0
+        cdef const uint32_t* lengths
+        cdef Py_ssize_t i, row, rows = block.rows
+        if not self.value_count or not are_few(self.pieces, self.piece_count, block.portable):
+            return -1
+        for i in range(self.watched_count):
+            if block.registers[self.watched[i]].status:
+                return -1
+        for i in range(self.value_count):
+            lengths = <const uint32_t*>block.registers[self.watched[i]].lengths
+            for row in range(rows):
+                total += lengths[row]
+                all_lengths |= lengths[row]
+        cleared(&block.registers[self.out])
+        are_narrow[0] = all_lengths <= 16
+        return total + self.fixed_length * rows if is_short(self, all_lengths, rows) else -1
+
+    cdef void write_with_ends(
+        self, Block* block, uint8_t* text, int32_t start, int32_t* ends, bint are_narrow
+    ) noexcept nogil:
+        write_with_ends(text, start, ends, self.pieces_of(block), self.piece_count, block.rows, are_narrow)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t total = self.measure(block)

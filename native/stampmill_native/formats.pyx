@@ -1,16 +1,17 @@
 """Python's format specs for numbers. One kernel writes the digits after a minus sign, and Layout does the rest."""
 
 from libc.math cimport fabs, isfinite, isnan, signbit
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport atoi
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .declining cimport decline
-from .doubles cimport Scaled, round_to_decimals, shortest, write_exponent, write_with_point
-from .numbers cimport is_digit, write_digits
-from .registers cimport (DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double, is_over_budget, set_text,
-                         status_of, strict_result, text_of)
+from .doubles cimport WHOLE_POWERS, Scaled, round_to_decimals, shortest, write_exponent, write_with_point
+from .numbers cimport digit_count, is_digit, write_digits, write_eight
+from .registers cimport (BLOCK_ROWS, DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double, double_bits,
+                         is_over_budget, set_text, status_of, strict_result, text_of)
+from .vectors cimport HAS_VECTOR_DIGITS, leading_zeros, prepare_read, write_four_eights
 from .writing cimport append, append_copies, keep, reserve
 
 
@@ -118,6 +119,51 @@ cdef class DigitsKernel(Kernel):
                 set_text(out, row, text + 1, out.lengths[row] - 1)
 
 
+cdef inline bint scale_small(int64_t* digits, const int64_t* values, Py_ssize_t rows, int decimals) noexcept nogil:
+    """Rounds each size * 10 ** decimals. Gives False if one has more than 8 digits."""
+    cdef double scaled, rounded, scale = WHOLE_POWERS[decimals], whole = 4503599627370496.0  # 2 ** 52 has no fraction
+    cdef int64_t excesses = 0, doubts = 0
+    cdef int64_t margins[BLOCK_ROWS]  # negative where the product is so near a half that its own rounding may count
+    cdef Py_ssize_t row
+    for row in range(rows):
+        scaled = fabs(as_double(values[row])) * scale
+        rounded = scaled + whole
+        digits[row] = (double_bits(rounded) & INT64_MAX) - double_bits(whole)
+        margins[row] = double_bits(0.4999999 - fabs(rounded - whole - scaled))
+        excesses |= 99999998 - digits[row]
+        doubts |= margins[row]
+    for row in range(rows if doubts < 0 <= excesses else 0):
+        if margins[row] < 0:
+            round_to_decimals(fabs(as_double(values[row])), decimals, <uint64_t*>&digits[row])
+    return excesses >= 0
+
+
+cdef int write_small_fixed(Register out, const int64_t* values, Block* block, int decimals) except -1 nogil:
+    """The usual case of the type f, if this is one. Each row has 16 bytes, and its point lies at the same place."""
+    cdef int64_t digits[BLOCK_ROWS]
+    cdef uint8_t spelled[8 * BLOCK_ROWS + 8]
+    cdef Py_ssize_t row, length, rows = block.rows
+    cdef Py_ssize_t grouped = rows & ~3 if HAS_VECTOR_DIGITS and not block.portable else 0
+    if not scale_small(digits, values, rows, decimals):
+        return False
+    for row in range(0, grouped, 4):
+        prepare_read(values + row)
+        write_four_eights(spelled + 8 * row, digits + row)
+    for row in range(grouped, rows):
+        write_eight(spelled + 8 * row, digits[row])
+    cdef uint8_t* end = arena_take(&block.arena, 16 * rows)
+    for row in range(rows):
+        end += 16
+        memcpy(end - 9, spelled + 8 * row, 8)
+        memcpy(end - decimals, spelled + 8 * row + 8 - decimals, 8)
+        end[-decimals - 1] = c"."
+        length = max(<Py_ssize_t>digit_count(digits[row]), <Py_ssize_t>decimals + 1) + 1
+        end[-length - 1] = c"-"
+        length += values[row] < 0
+        set_text(&out, row, end - length, length)
+    return True
+
+
 cdef class FloatDigits(DigitsKernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
@@ -129,6 +175,9 @@ cdef class FloatDigits(DigitsKernel):
         cdef uint8_t* to
         if is_over_budget(block, (WHOLE_DIGITS + precision) * block.rows):
             return TOO_MANY_ROWS
+        if self.style == c"f" and 0 < precision < 8 and not self.drops_negative_zero:
+            if write_small_fixed(out[0], values, block, precision):
+                return DONE
         reserve(block, (WHOLE_DIGITS + precision) * block.rows)
         for row in range(block.rows):
             value, to = as_double(values[row]) * (100 if self.style == c"%" else 1), block.arena.next
@@ -209,25 +258,37 @@ cdef class DecimalDigits(DigitsKernel):
         return write_fixed(to + sign, &digits, decimals, False)
 
 
+cdef inline Py_ssize_t hex_length(uint64_t size) noexcept nogil:
+    return (67 - leading_zeros(size | 1)) // 4
+
+
 cdef class RadixDigits(Kernel):
-    """An integer under the type b, o, x or X."""
+    """An integer under the type b, o, x or X, and padded with zeros to a width that counts the sign."""
 
-    cdef int bits
+    cdef int bits, width
     cdef const char* alphabet
+    cdef uint8_t pairs[256][2]  # a byte's two hex digits
 
-    def __init__(self, int out, args, str style):
+    def __init__(self, int out, args, tuple shape):
         Kernel.__init__(self, out, args)
+        style, self.width = shape
         self.bits = {"b": 1, "o": 3}.get(style, 4)
         self.alphabet = <const char*>b"0123456789abcdef0123456789ABCDEF" + <int>(16 if style == "X" else 0)
+        cdef int byte
+        for byte in range(256):
+            self.pairs[byte][0], self.pairs[byte][1] = self.alphabet[byte >> 4], self.alphabet[byte & 15]
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
         cdef const int64_t* values = block.registers[self.a].values
-        cdef int row, length, bits = self.bits, slot = 64 // self.bits + 2
+        cdef int row, length, bits = self.bits, slot = max(64 // self.bits + 2, self.width)
         cdef uint64_t size
         if is_over_budget(block, slot * block.rows):
             return TOO_MANY_ROWS
         cdef uint8_t* end = arena_take(&block.arena, slot * block.rows)
+        if bits == 4 and self.width <= 16 and self.write_hex(out[0], values, end, block.rows):
+            return DONE
+        memset(end, c"0", slot * block.rows)
         for row in range(block.rows):
             end += slot
             size, length = 0 - <uint64_t>values[row] if values[row] < 0 else <uint64_t>values[row], 0
@@ -235,10 +296,28 @@ cdef class RadixDigits(Kernel):
                 length += 1
                 end[-length] = self.alphabet[size & ((1 << bits) - 1)]
                 size >>= bits
-            end[-length - 1] = c"-"
-            length += values[row] < 0
+            length = max(length + (values[row] < 0), self.width)
+            if values[row] < 0:
+                end[-length] = c"-"
             set_text(out, row, end - length, length)
         return DONE
+
+    cdef bint write_hex(self, Register out, const int64_t* values, uint8_t* to, Py_ssize_t rows) noexcept nogil:
+        """The usual case, if no number is negative. Every row gets as many bytes' digits as the longest needs."""
+        cdef int64_t all_values = 0
+        cdef Py_ssize_t row, place, length, width = self.width
+        for row in range(rows):
+            all_values |= values[row]
+        if all_values < 0:
+            return False
+        cdef Py_ssize_t longest = max(hex_length(all_values), width), slot = longest + (longest & 1)
+        for place in range(slot // 2):
+            for row in range(rows):
+                memcpy(to + slot * (row + 1) - 2 * place - 2, self.pairs[values[row] >> 8 * place & 255], 2)
+        for row in range(rows):
+            length = width if longest == width else max(hex_length(values[row]), width)
+            set_text(&out, row, to + slot * (row + 1) - length, length)
+        return True
 
 
 cdef class Layout(Kernel):

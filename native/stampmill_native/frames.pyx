@@ -113,6 +113,7 @@ cdef int lay_out_registers(Frame frame) except -1:
 cdef int fill_constant(Frame frame, int register, int status, int tag, object payload) except -1:
     cdef Cell cell = Cell(0, 0, 0, status) if status else cell_of(tag, payload, &frame.constant_texts)
     cdef int row
+    frame.block.registers[register].is_constant = not status
     for row in range(frame.capacity):
         store(&frame.block, &frame.block.registers[register], row, &cell)
     return 0

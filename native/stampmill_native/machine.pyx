@@ -26,6 +26,7 @@ cdef struct Sink:
     uint8_t* text
     int64_t size, capacity, nulls
     int64_t block_size
+    bint has_lengths, are_narrow  # how the block was measured
 
 
 cdef inline uint8_t* address_of(buffer) except NULL:
@@ -88,6 +89,7 @@ cdef class Run:
     cdef int64_t compute(self, int rows) except -2 nogil:
         """Runs a block's kernels, and gives the size of its text, or -1 if it needs smaller blocks."""
         cdef int64_t total = 0
+        cdef Sink* sink
         cdef int i
         self.frame.start(rows)
         for i in range(self.frame.input_count):
@@ -97,8 +99,12 @@ cdef class Run:
         if self.frame.compute() != DONE:
             return -1
         for i in range(self.frame.output_count):
-            self.sinks[i].block_size = (<Emit>self.frame.outputs[i]).measure(&self.frame.block)
-            total += self.sinks[i].block_size
+            sink = &self.sinks[i]
+            sink.block_size = (<Emit>self.frame.outputs[i]).measure_total(&self.frame.block, &sink.are_narrow)
+            sink.has_lengths = sink.block_size < 0
+            if sink.has_lengths:
+                sink.block_size = (<Emit>self.frame.outputs[i]).measure(&self.frame.block)
+            total += sink.block_size
         return total
 
     cdef inline const Register* result(self, int output) noexcept nogil:
@@ -147,8 +153,11 @@ cdef class Run:
         cdef int32_t* ends = sink.offsets + first + 1
         cdef int32_t end = <int32_t>sink.size, width = texts.lengths[0]
         cdef int row
-        (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + sink.size)
         sink.size += sink.block_size
+        if not sink.has_lengths:
+            (<Emit>self.frame.outputs[output]).write_with_ends(&self.frame.block, sink.text, end, ends, sink.are_narrow)
+            return 0
+        (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + end)
         if not texts.status and not (<Emit>self.frame.outputs[output]).value_count:
             for row in range(rows):
                 ends[row] = end + (row + 1) * width

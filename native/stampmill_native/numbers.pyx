@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memset
 
 from .registers cimport (DONE, DOUBLE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double,
                          double_bits, fail, is_over_budget, set_text, strict_result, text_of)
-from .vectors cimport HAS_VECTOR_DIGITS, prepare_read, write_four_eights
+from .vectors cimport HAS_VECTOR_DIGITS, divide_small, leading_zeros, prepare_read, write_four_eights
 
 
 cdef enum Operator:
@@ -87,6 +87,54 @@ cdef inline bint calculate(Operator operation, int64_t left, int64_t right, int6
     return divide(operation, left, right, result)
 
 
+cdef inline bint divide_by_constant(
+    Operator operation, int64_t* out, const int64_t* values, uint64_t divisor, Py_ssize_t rows
+) noexcept nogil:
+    """Shifts or multiplies, as a compiler would. Gives False if the values are negative or too large for that."""
+    cdef bint wants_quotient = operation == DIV or operation == FLOOR_DIV
+    cdef uint64_t all_values = 0, quotient, shift = 63 - leading_zeros(divisor)
+    cdef Py_ssize_t row
+    if divisor & (divisor - 1) == 0:
+        for row in range(rows):
+            all_values |= values[row]
+            out[row] = values[row] >> shift if wants_quotient else values[row] & (divisor - 1)
+        return operation >= FLOOR_DIV or all_values >> 63 == 0
+    for row in range(rows):
+        prepare_read(values + row)
+        all_values |= values[row]
+        quotient = divide_small(values[row], divisor)
+        out[row] = quotient if wants_quotient else values[row] - quotient * divisor
+    return all_values >> (63 - shift) == 0
+
+
+cdef inline bint calculate_small(
+    Operator operation, int64_t* out, const int64_t* left, const int64_t* right, Py_ssize_t rows
+) noexcept nogil:
+    """Adds, subtracts or multiplies with no branch. Gives False if the values are large enough to overflow."""
+    cdef int bits = 31 if operation == MUL else 61
+    cdef uint64_t all_values = 0, half = <uint64_t>1 << bits, one, other
+    cdef Py_ssize_t row
+    for row in range(rows):
+        one, other = left[row], right[row]
+        all_values |= (one + half) | (other + half)
+        out[row] = one + other if operation == ADD else one - other if operation == SUB else one * other
+    return all_values >> (bits + 1) == 0
+
+
+cdef inline bint calculate_usual(
+    Operator operation, int64_t* out, const int64_t* left, const Register* right, Py_ssize_t rows
+) noexcept nogil:
+    if operation == ADD or operation == WRAPPING_ADD:
+        return calculate_small(ADD, out, left, right.values, rows)
+    if operation == SUB or operation == WRAPPING_SUB:
+        return calculate_small(SUB, out, left, right.values, rows)
+    if operation == MUL or operation == WRAPPING_MUL:
+        return calculate_small(MUL, out, left, right.values, rows)
+    if operation == MIN or operation == MAX or not right.is_constant or right.values[0] <= 0:
+        return False
+    return divide_by_constant(operation, out, left, right.values[0], rows)
+
+
 cdef inline double calculate_doubles(Operator operation, double left, double right) noexcept nogil:
     if operation == ADD:
         return left + right
@@ -113,6 +161,8 @@ cdef class Arith(Kernel):
         if out.type == DOUBLE:
             for row in range(block.rows):
                 out.values[row] = double_bits(calculate_doubles(operation, as_double(left[row]), as_double(right[row])))
+            return DONE
+        if calculate_usual(operation, out.values, left, &block.registers[self.b], block.rows):
             return DONE
         for row in range(block.rows):
             if not calculate(operation, left[row], right[row], &out.values[row]):
@@ -254,6 +304,7 @@ cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, 
         return False
     if width > 8:
         for row in range(rows):
+            prepare_read(values + row)
             set_text(out, row, to + 16 * (row + 1) - width, width)
             memset(to + 16 * row, c"0", 8)
             write_eight(to + 16 * row + 8, values[row])

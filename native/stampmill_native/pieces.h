@@ -93,8 +93,12 @@ SM_SHUFFLES static inline void sm_write_many(uint8_t *to, const sm_piece *pieces
 #define SM_FEW 10
 #define SM_EACH_OF_FEW(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7) step(8) step(9)
 
-/* With `count` a constant, each row is straight code and the pieces stay in registers. `values` has a bit a piece. */
-SM_SHUFFLES SM_INLINE void sm_write_few(uint8_t *to, const sm_piece *pieces, int count, size_t rows, unsigned values) {
+/* With `count` a constant, each row is straight code and the pieces stay in registers. `values` has a bit a piece.
+   Each text is copied as `size` bytes, 16 or 32, whatever its length, since a branch on that would often be mispredicted.
+   Only under 32 may a text be longer. Unless `ends` is NULL, it gets each row's end, counted from `origin`. */
+SM_SHUFFLES SM_INLINE void sm_write_few(
+    uint8_t *to, const sm_piece *pieces, int count, size_t rows, unsigned values, int size, const uint8_t *origin, int32_t *ends
+) {
 #define SM_TAKE(i) \
     const sm_piece *piece##i = &pieces[i < count ? i : 0]; \
     const sm_vector skeleton##i = SM_LOAD(piece##i->patch.skeleton), shuffle##i = SM_LOAD(piece##i->patch.shuffle); \
@@ -103,7 +107,10 @@ SM_SHUFFLES SM_INLINE void sm_write_few(uint8_t *to, const sm_piece *pieces, int
 #define SM_WRITE(i) \
     if (i < count && values >> i & 1) { \
         int32_t length = ((const int32_t *)length##i)[row]; \
-        sm_copy_over(to, SM_TEXT_OF(source##i, row), length); \
+        const uint8_t *from = SM_TEXT_OF(source##i, row); \
+        if (size == 16) SM_MOVE(to, from, 16); \
+        else if (SM_RARELY(length > 32)) sm_copy_over(to, from, length); \
+        else SM_MOVE(to, from, 32); \
         to += length; \
     } else if (i < count) { \
         SM_PATCH_INTO(to, skeleton##i, SM_LOAD(source##i + 16 * row), shuffle##i); \
@@ -114,20 +121,43 @@ SM_SHUFFLES SM_INLINE void sm_write_few(uint8_t *to, const sm_piece *pieces, int
         if (count > 2) sm_prepare_write(to);
         if (count > 4 && !values) sm_prepare_write(to + 64);
         SM_EACH_OF_FEW(SM_WRITE)
+        if (ends) ends[row] = (int32_t)(to - origin);
     }
 }
 
-SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *pieces, int count, size_t rows, const uint8_t *skipped) {
+static inline unsigned sm_values_among(const sm_piece *pieces, int count) {
     unsigned values = 0;
-    int are_few = count <= SM_FEW && !skipped && rows > 1;
-    for (int i = 0; are_few && i < count; i++) {
-        values |= (unsigned)(pieces[i].kind == SM_VALUE) << i;
-        are_few = pieces[i].kind != SM_LITERAL;
-    }
+    for (int i = 0; i < count; i++) values |= (unsigned)(pieces[i].kind == SM_VALUE) << i;
+    return values;
+}
+
+/* Whether sm_write_few can take the pieces. */
+static inline int sm_are_few(const sm_piece *pieces, int count, int portable) {
+    int are_few = count <= SM_FEW && !portable && sm_can_shuffle();
+    for (int i = 0; are_few && i < count; i++) are_few = pieces[i].kind != SM_LITERAL;
+    return are_few;
+}
+
+/* Writes few pieces at `text + start`, and each row's end. `are_narrow` says that no text has more than 16 bytes. */
+SM_SHUFFLES static inline void sm_write_with_ends(
+    uint8_t *text, int32_t start, int32_t *ends, const sm_piece *pieces, int count, int rows, int are_narrow
+) {
+    unsigned values = sm_values_among(pieces, count);
+#define SM_WITH_ENDS(i) \
+    case i + 1: \
+        if (are_narrow) sm_write_few(text + start, pieces, i + 1, rows, values, 16, text, ends); \
+        else sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends); \
+        break;
+    if (ends) switch (count) { SM_EACH_OF_FEW(SM_WITH_ENDS) }
+}
+
+SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *pieces, int count, size_t rows, const uint8_t *skipped) {
+    int are_few = !skipped && rows > 1 && sm_are_few(pieces, count, 0);
+    unsigned values = are_few ? sm_values_among(pieces, count) : 0;
 #define SM_CASE(i) \
     case i + 1: \
-        if (values) sm_write_few(to, pieces, i + 1, rows, values); \
-        else sm_write_few(to, pieces, i + 1, rows, 0); \
+        if (values) sm_write_few(to, pieces, i + 1, rows, values, 32, NULL, NULL); \
+        else sm_write_few(to, pieces, i + 1, rows, 0, 0, NULL, NULL); \
         break;
     switch (are_few ? count : 0) {
         SM_EACH_OF_FEW(SM_CASE)
@@ -135,6 +165,9 @@ SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *p
         sm_write_many(to, pieces, count, rows, skipped);
     }
 }
+#else
+#define sm_are_few(pieces, count, portable) 0
+#define sm_write_with_ends(text, start, ends, pieces, count, rows, are_narrow)
 #endif
 
 /* Writes the rows end to end, and up to 31 bytes more. `skipped` may be NULL. */

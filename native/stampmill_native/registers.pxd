@@ -48,6 +48,7 @@ cdef struct Register:
     uint8_t* own_tags
     uint8_t* own_status
     Tag type
+    bint is_constant  # every row of every block has the same value
 
 
 cdef struct Arena:
@@ -140,6 +141,10 @@ cdef inline void fail(Register* out, int row, int rows) noexcept nogil:
 
 cdef inline const uint8_t* text_of(const Register* register, int row) noexcept nogil:
     return <const uint8_t*><intptr_t>register.values[row]
+
+
+cdef inline int64_t packed_size(const Register* texts, int rows) noexcept nogil:
+    return text_of(texts, rows - 1) + texts.lengths[rows - 1] - text_of(texts, 0)
 
 
 cdef inline void set_text(Register* out, int row, const uint8_t* text, int64_t length) noexcept nogil:

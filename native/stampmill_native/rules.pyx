@@ -4,9 +4,10 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from .registers cimport (ALL_TRUE, DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank,
-                         is_over_budget, set_text, strict_result, text_of)
+                         is_over_budget, packed_size, set_text, strict_result, text_of)
 from .utf8 cimport point_at, point_size
 from .vectors cimport DOUBT_ALL, DOUBT_BLANKS, DOUBT_NONE, BeyondAscii, Screen, is_plain, load64
+from .writing cimport pack, reserve, size_if_short
 
 from unicodedata import category
 
@@ -51,12 +52,26 @@ cdef void fill_screen(Screen* screen, set doubtful, uint8_t pair_limit, BeyondAs
     screen.pair_limit, screen.beyond_ascii = pair_limit, beyond_ascii
 
 
-cdef inline bint is_all_plain(const Screen* screen, const Register* texts, const Block* block) noexcept nogil:
-    cdef int last = block.rows - 1
-    if not texts.is_packed:
-        return False
-    cdef int32_t size = text_of(texts, last) + texts.lengths[last] - text_of(texts, 0)
-    return is_plain(screen, text_of(texts, 0), size, block.portable)
+cdef struct Joined:  # all of a block's texts as one
+    const uint8_t* text  # NULL if they are too long to be worth a copy
+    int64_t size
+
+
+cdef inline int join(Joined* joined, const Register* texts, Block* block) except -1 nogil:
+    """A copy lasts until the arena is next used."""
+    if texts.is_packed:
+        joined.text, joined.size = text_of(texts, 0), packed_size(texts, block.rows)
+        return 0
+    joined.text, joined.size = NULL, size_if_short(texts, block.rows) if block.rows > 1 else -1
+    if joined.size >= 0:
+        joined.text = reserve(block, joined.size)
+        pack(block.arena.next, NULL, texts, block.rows)
+        block.arena.next[joined.size] = c"a"  # the screen reads one byte more, which must raise no doubt
+    return 0
+
+
+cdef inline bint is_all_plain(const Screen* screen, Joined joined, const Block* block) noexcept nogil:
+    return joined.text and is_plain(screen, joined.text, joined.size, block.portable)
 
 
 cdef inline bint has_empty(const int32_t* lengths, int rows) noexcept nogil:
@@ -204,14 +219,16 @@ cdef class Passes(Kernel):
         cdef const uint8_t* text
         cdef int32_t length
         cdef int row, rows = block.rows
-        if is_all_plain(&self.strict_screen, &source, block):
+        cdef Joined joined
+        join(&joined, &source, block)
+        if is_all_plain(&self.strict_screen, joined, block):
             if not (self.refuses_empty and has_empty(source.lengths, rows)):
                 block.registers[self.out].values = ALL_TRUE
                 return DONE
             for row in range(rows):
                 out[row] = source.lengths[row] > 0
             return DONE
-        cdef bint are_all_plain = (has_edges or refuses_symbols) and is_all_plain(&screen, &source, block)
+        cdef bint are_all_plain = (has_edges or refuses_symbols) and is_all_plain(&screen, joined, block)
         for row in range(rows):
             text, length = text_of(&source, row), source.lengths[row]
             if length == 0:
@@ -291,8 +308,10 @@ cdef class Escape(Kernel):
         cdef int32_t i, length
         cdef int64_t size
         cdef int row
-        if is_all_plain(&screen, &source, block):
-            out.values, out.lengths, out.is_packed = source.values, source.lengths, True
+        cdef Joined joined
+        join(&joined, &source, block)
+        if is_all_plain(&screen, joined, block):
+            out.values, out.lengths, out.is_packed = source.values, source.lengths, source.is_packed
             return DONE
         for row in range(block.rows):
             text, length = text_of(&source, row), source.lengths[row]

@@ -1,6 +1,6 @@
 # Finds text in text, 32 places at a time. A loop over single bytes would mispredict its end in every row.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 
@@ -8,21 +8,9 @@ cdef extern from "vectors.h" nogil:
     """
     static inline uint32_t sm_places_of(const uint8_t *text, uint8_t byte, int portable) {
         uint32_t places = 0;
-    #if defined(SM_NEON)
-        if (!portable) {
-            uint8x16_t wanted = vdupq_n_u8(byte), bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ULL));
-            uint8x16_t sums = vpaddq_u8(
-                vandq_u8(vceqq_u8(vld1q_u8(text), wanted), bits), vandq_u8(vceqq_u8(vld1q_u8(text + 16), wanted), bits)
-            );
-            sums = vpaddq_u8(sums, sums);
-            return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
-        }
-    #elif defined(SM_SSE2)
-        if (!portable) {
-            __m128i wanted = _mm_set1_epi8((char)byte);
-            places = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(text + 16)), wanted));
-            return places << 16 | _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)text), wanted));
-        }
+    #if defined(SM_NEON) || defined(SM_SSE2)
+        if (!portable)
+            return sm_bits_of(SM_EQUALS(SM_LOAD(text), SM_ALL(byte)), SM_EQUALS(SM_LOAD(text + 16), SM_ALL(byte)));
     #endif
         for (int i = 0; i < 32; i++) places |= (uint32_t)(text[i] == byte) << i;
         return places;
@@ -40,6 +28,11 @@ cdef extern from "vectors.h" nogil:
     """
     uint32_t places_of "sm_places_of"(const uint8_t* text, uint8_t byte, bint portable)
     int first_place "sm_first_place"(uint32_t places)
+
+
+cdef inline uint32_t places_before(int64_t end) noexcept nogil:
+    """`end` is from 0 to 32."""
+    return (<uint64_t>1 << end) - 1
 
 
 cdef inline bint are_same(const uint8_t* one, const uint8_t* other, int64_t length) noexcept nogil:

@@ -1,14 +1,14 @@
 """Kernels that write an instant's digits, and its zone, as text."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text,
                          strict_result)
 from .vectors cimport divide_small
-from .zones cimport (BUCKET_BITS, BUCKETS, CROWDED, NAIVE, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, Direct,
-                     is_in_window, offset_at, offset_in_window, search, shared_changes, table_of)
+from .zones cimport (CROWDED, NAIVE, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, is_in_window, offset_at,
+                     offset_in_window, search, shared_changes, table_of, walls_in_zone)
 
 
 cdef enum:
@@ -63,27 +63,6 @@ cdef inline uint64_t write_time(uint8_t* stamp, uint64_t wall, int digits) noexc
 # The first loop gives wall times that count from the day before the window. It has no branch for a row that the
 # tables lack: it writes nonsense there, and gives False.
 
-cdef inline bint walls_in_zone(
-    uint64_t* walls, const int64_t* instants, int64_t shift, int64_t zone, Py_ssize_t rows
-) noexcept nogil:
-    cdef uint64_t time, offset = (zone >> 2) + DAY, all_times = 0, carried
-    cdef Py_ssize_t row
-    shift -= WINDOW_START
-    if not zone & 1:
-        for row in range(rows):
-            time = instants[row] + shift
-            all_times |= time
-            walls[row] = time + offset
-        return all_times < WINDOW_SPAN
-    cdef Direct direct = table_of(zone).direct
-    for row in range(rows):
-        time = instants[row] + shift
-        carried = time + direct.leads[time >> BUCKET_BITS & (BUCKETS - 1)]
-        all_times |= carried
-        walls[row] = time + direct.offsets[carried >> BUCKET_BITS & (2 * BUCKETS - 1)]
-    return all_times < WINDOW_SPAN
-
-
 cdef inline bint walls_in_zones(
     uint64_t* walls, const int64_t* instants, int64_t shift, const int64_t* zones, Py_ssize_t rows
 ) noexcept nogil:
@@ -118,6 +97,33 @@ cdef bint stamp_by_calculation(uint8_t* stamp, int64_t instant, int64_t zone) no
     return True
 
 
+cdef inline bint share_one_stamp(
+    uint8_t* stamps, const int64_t* instants, int64_t shift, int64_t zone, Py_ssize_t rows, int digits
+) noexcept nogil:
+    """Events come nearly in order, so a whole block often lies in one day, hour or minute. If so, this stamps it."""
+    cdef int64_t period = DAY if digits <= TO_DAY else 3600000 if digits == TO_HOUR else 60000
+    cdef int64_t first = instants[0] + shift, start, signs = 0
+    cdef uint8_t stamp[16]
+    cdef Py_ssize_t row
+    if digits == TO_SECOND or rows < 16 or <uint64_t>(instants[rows - 1] - instants[0] + period) >= 2 * <uint64_t>period:
+        return False
+    if not is_in_window(first - DAY) or not is_in_window(first + DAY):
+        return False
+    start = first - (first + offset_at(zone, first) - WINDOW_START) % period
+    if zone & 1 and search(table_of(zone), start) != search(table_of(zone), start + period - 1):
+        return False  # the clocks change in it
+    start -= shift
+    for row in range(rows):
+        signs |= (instants[row] - start) | (start + period - 1 - instants[row])
+    if signs < 0:
+        return False
+    memset(stamp, 0, 16)
+    stamp_by_calculation(stamp, first, zone)
+    for row in range(rows):
+        memcpy(stamps + 16 * row, stamp, 16)
+    return True
+
+
 cdef class Stamp(Kernel):
     """The digits of the wall time `shift` milliseconds after an instant, for all the placeholders that show it."""
 
@@ -138,8 +144,10 @@ cdef class Stamp(Kernel):
         cdef Py_ssize_t row, rows = block.rows
         cdef uint64_t walls[BLOCK_ROWS]
         cdef bint is_done
+        if self.has_one_zone and share_one_stamp(stamps, instants, shift, zones[0], rows, self.digits):
+            return DONE
         if self.has_one_zone:
-            is_done = walls_in_zone(walls, instants, shift, zones[0], rows)
+            is_done = walls_in_zone(walls, instants, shift, zones[0], rows, WINDOW_START - DAY)
         else:
             is_done = walls_in_zones(walls, instants, shift, zones, rows)
         for row in range(0 if is_done else rows):

@@ -1,14 +1,15 @@
 """Kernels that strip, replace, split, pad and compare text, as Python's `str` does."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, blank, is_over_budget, set_text,
-                         strict_result, text_of)
-from .searching cimport are_same, search
+from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank, is_over_budget,
+                         set_text, strict_result, text_of)
+from .searching cimport are_same, first_place, places_before, places_of, search
 from .utf8 cimport count_points, point_size, previous_point
-from .writing cimport append, append_copies, keep, reserve
+from .vectors cimport MASKS, Stripping, leading_zeros, load64, prepare_read, strip_rows
+from .writing cimport append, append_copies, keep, reserve, size_if_short
 
 
 cdef enum:
@@ -19,6 +20,15 @@ cdef enum Splitting:
     EXACT, ANY_OF, MERGED
 
 SPLITTINGS = ("exact", "any_of", "merged")
+
+
+cdef struct Part:
+    const uint8_t* start
+    const uint8_t* end
+
+
+cdef inline Part first_text(const Register* texts) noexcept nogil:
+    return Part(text_of(texts, 0), text_of(texts, 0) + texts.lengths[0])
 
 
 cdef struct Characters:
@@ -83,6 +93,18 @@ cdef inline const uint8_t* find_member(
     return text
 
 
+cdef inline void describe(
+    Stripping* stripping, const Characters* characters, const Register* source, Register* out
+) noexcept nogil:
+    cdef int32_t i
+    memset(stripping.rows, 0, 16)
+    for i in range(characters.length):
+        if characters.text[i] < 0x80:
+            stripping.rows[characters.text[i] & 15] |= 1 << (characters.text[i] >> 4)
+    stripping.has_byte, stripping.texts, stripping.lengths = characters.has_byte, source.values, source.lengths
+    stripping.stripped, stripping.stripped_lengths = out.values, out.lengths
+
+
 cdef class Strip(Kernel):
     cdef bint left, right
 
@@ -97,9 +119,17 @@ cdef class Strip(Kernel):
         cdef Characters characters
         cdef const uint8_t* text
         cdef const uint8_t* end
-        cdef int row
+        cdef Stripping stripping
+        cdef int row = -1
         characters.text, characters.length, characters.portable = NULL, -1, block.portable
-        for row in range(block.rows):
+        cdef bint is_one_set = dropped.is_constant and load_characters(&characters, &dropped, 0)
+        if is_one_set:
+            describe(&stripping, &characters, &source, &to)
+            stripping.left, stripping.right = left, right
+        while True:
+            row = strip_rows(&stripping, row + 1, block.rows, block.portable) if is_one_set else row + 1
+            if row == block.rows:
+                return DONE
             if not load_characters(&characters, &dropped, row):
                 decline(block, out, row)
                 continue
@@ -110,7 +140,6 @@ cdef class Strip(Kernel):
             if right:
                 end = drop_members(&characters, text, end)
             set_text(&to, row, text, end - text)
-        return DONE
 
 
 cdef int64_t count_parts(
@@ -122,6 +151,35 @@ cdef int64_t count_parts(
         count += 1
         text = search(text + size, end, part, size, portable)
     return count
+
+
+cdef inline uint8_t* replace_short(
+    uint8_t* to, Register out, Register source, Py_ssize_t rows, Part old, Part new, bint portable
+) noexcept nogil:
+    """Replaces a part of at most 8 bytes, and writes the texts end to end. A place is tested by one load."""
+    cdef int64_t size = old.end - old.start, new_size = new.end - new.start, length, done, start, place
+    cdef uint64_t mask = load64(MASKS + 32 - size), wanted = load64(old.start) & mask
+    cdef uint8_t first = old.start[0], last = old.end[-1]
+    cdef const uint8_t* text
+    cdef uint8_t* row_start
+    cdef uint32_t places
+    cdef Py_ssize_t row
+    for row in range(rows):
+        text, length, row_start, done, start = text_of(&source, row), source.lengths[row], to, 0, 0
+        prepare_read(text)
+        while start + size <= length:
+            places = places_of(text + start, first, portable) & places_of(text + start + size - 1, last, portable)
+            places &= places_before(min(length - size - start + 1, <int64_t>32))
+            while places:
+                place = start + first_place(places)
+                places &= places - 1
+                if load64(text + place) & mask == wanted and place >= done:
+                    to = append(append(to, text + done, place - done), new.start, new_size)
+                    done = place + size
+            start += 32
+        to = append(to, text + done, length - done)
+        set_text(&out, row, row_start, to - row_start)
+    return to
 
 
 cdef class Replace(Kernel):
@@ -145,6 +203,8 @@ cdef class Replace(Kernel):
         cdef int64_t most, growth
         cdef int32_t size
         cdef int row
+        if self.replace_all_short(block, out):
+            return DONE
         for row in range(block.rows):
             text, size = text_of(source, row), old.lengths[row]
             end = text + source.lengths[row]
@@ -172,10 +232,25 @@ cdef class Replace(Kernel):
             keep(block, out, row, append(to, text, end - text))
         return DONE
 
-
-cdef struct Part:
-    const uint8_t* start
-    const uint8_t* end
+    cdef int replace_all_short(self, Block* block, Register* out) except -1 nogil:
+        """The usual case, if this is one: the texts and the two constant parts are short."""
+        cdef const Register* source = &block.registers[self.a]
+        cdef const Register* old = &block.registers[self.b]
+        cdef const Register* new = &block.registers[self.c]
+        if not (old.is_constant and new.is_constant and 0 < old.lengths[0] <= 8 and new.lengths[0] <= 32):
+            return False
+        cdef int64_t growth = 1 + new.lengths[0] // old.lengths[0], most = size_if_short(source, block.rows) * growth
+        if most < 0 or most > self.limit or is_over_budget(block, most):
+            return False
+        cdef uint8_t* start = reserve(block, most)
+        cdef uint8_t* end
+        if block.portable:
+            end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), True)
+        else:
+            end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), False)
+        arena_take(&block.arena, end - start)
+        out.is_packed = True
+        return True
 
 
 cdef inline int64_t find_part(
@@ -205,6 +280,33 @@ cdef inline int64_t find_part(
         text = stop if splitting == ANY_OF else stop + separator.length
 
 
+cdef inline int split_short(
+    Register out, Register source, int row, int rows, uint8_t separator, int64_t index, bint portable
+) noexcept nogil:
+    """Takes the part at `index` from `row` on. Gives the first row that is longer than 32 bytes or lacks that part."""
+    cdef const uint8_t* text
+    cdef uint64_t ends, starts
+    cdef int64_t length, start, _
+    while row < rows:
+        text, length = text_of(&source, row), source.lengths[row]
+        prepare_read(text)
+        if length > 32:
+            break
+        ends = places_of(text, separator, portable) & places_before(length) | <uint64_t>1 << length
+        starts = ends << 1 | 1
+        for _ in range(index if index >= 0 else 0):
+            starts, ends = starts & (starts - 1), ends & (ends - 1)
+        if not ends:
+            break
+        if index < 0:  # the last part
+            start = 63 - leading_zeros(starts & ~(<uint64_t>2 << length))
+        else:
+            start, length = 63 - leading_zeros(starts & -starts), 63 - leading_zeros(ends & -ends)
+        set_text(&out, row, text + start, length - start)
+        row += 1
+    return row
+
+
 cdef class Split(Kernel):
     """The part at the index in the third argument, or with two arguments, the number of parts."""
 
@@ -223,9 +325,16 @@ cdef class Split(Kernel):
         cdef const uint8_t* end
         cdef int64_t index, count
         cdef Part part
-        cdef int row
+        cdef int row = -1
+        cdef bint is_usual = self.is_usual(block)
         separator.text, separator.length, separator.portable = NULL, -1, block.portable
-        for row in range(block.rows):
+        while True:
+            row += 1
+            if is_usual:
+                text, index = text_of(&block.registers[self.b], 0), block.registers[self.c].values[0]
+                row = split_short(out[0], source[0], row, block.rows, text[0], index, block.portable)
+            if row == block.rows:
+                return DONE
             if not load_characters(&separator, &block.registers[self.b], row):
                 decline(block, out, row)
                 continue
@@ -246,7 +355,14 @@ cdef class Split(Kernel):
                 set_text(out, row, part.start, part.end - part.start)
             else:
                 blank(block, out, row, FAILED)
-        return DONE
+
+    cdef inline bint is_usual(self, const Block* block) noexcept nogil:
+        """Whether every row takes the same part, counted from the start or the very last, between the same byte."""
+        if self.splitting != EXACT or self.c < 0:
+            return False
+        cdef const Register* separator = &block.registers[self.b]
+        cdef const Register* index = &block.registers[self.c]
+        return separator.is_constant and separator.lengths[0] == 1 and index.is_constant and -1 <= index.values[0] < 32
 
 
 cdef class Pad(Kernel):

@@ -1,11 +1,12 @@
 """Kernels that measure and cut text. Positions count code points, and the text is UTF-8."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
-from .registers cimport DONE, PADDING, Block, Kernel, Register, set_text, strict_result, text_of
+from .registers cimport DONE, PADDING, Block, Kernel, Register, packed_size, set_text, strict_result, text_of
 from .searching cimport search
 from .utf8 cimport continues, count_points, is_short_ascii
+from .vectors cimport load64, prepare_read
 
 
 cdef inline const uint8_t* skip_points(const uint8_t* text, const uint8_t* end, int64_t count) noexcept nogil:
@@ -21,12 +22,46 @@ cdef inline const uint8_t* skip_points(const uint8_t* text, const uint8_t* end, 
     return text
 
 
+cdef inline bint is_packed_ascii(const Register* texts, int rows) noexcept nogil:
+    """If so, positions are bytes in every row."""
+    if not texts.is_packed:
+        return False
+    cdef const uint8_t* text = text_of(texts, 0)
+    cdef int64_t i, size = packed_size(texts, rows)
+    cdef uint64_t words = 0
+    cdef uint8_t bits = 0
+    cdef int word
+    for i in range(0, size - 63, 64):
+        prepare_read(text + i)
+        for word in range(8):
+            words |= load64(text + i + 8 * word)
+    for i in range(size & ~63, size):
+        bits |= text[i]
+    return (words | bits) & 0x8080808080808080ULL == 0
+
+
+cdef inline void slice_bytes(
+    Register out, Register source, const int64_t* starts, const int64_t* stops, Py_ssize_t rows
+) noexcept nogil:
+    cdef int64_t start, length
+    cdef Py_ssize_t row
+    for row in range(rows):
+        length = source.lengths[row]
+        start = min(max(starts[row], 0), length)
+        set_text(&out, row, text_of(&source, row) + start, min(max(stops[row], start), length) - start)
+
+
 cdef class Length(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t* out = strict_result(self, block).values
         cdef const Register* source = &block.registers[self.a]
-        cdef int row
-        for row in range(block.rows):
+        cdef const int32_t* lengths = source.lengths
+        cdef int row, rows = block.rows
+        if is_packed_ascii(source, rows):
+            for row in range(rows):
+                out[row] = lengths[row]
+            return DONE
+        for row in range(rows):
             out[row] = count_points(text_of(source, row), source.lengths[row])
         return DONE
 
@@ -39,6 +74,9 @@ cdef class Slice(Kernel):
         cdef const uint8_t* end
         cdef int64_t start, stop
         cdef int row
+        if is_packed_ascii(source, block.rows):
+            slice_bytes(out[0], source[0], block.registers[self.b].values, block.registers[self.c].values, block.rows)
+            return DONE
         for row in range(block.rows):
             start = max(block.registers[self.b].values[row], 0)
             stop = max(block.registers[self.c].values[row], start)

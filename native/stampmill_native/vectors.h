@@ -35,6 +35,14 @@ typedef uint8x16_t sm_vector;
 #define SM_ANY(truths) (vgetq_lane_u64(vreinterpretq_u64_u8(vpmaxq_u8(truths, truths)), 0) != 0)
 #define SM_SHUFFLES
 static inline int sm_can_shuffle(void) { return 1; }
+
+/* A bit for each of 32 truths. */
+static inline uint32_t sm_bits_of(sm_vector low, sm_vector high) {
+    uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ULL));
+    uint8x16_t sums = vpaddq_u8(vandq_u8(low, bits), vandq_u8(high, bits));
+    sums = vpaddq_u8(sums, sums);
+    return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
+}
 #elif defined(SM_SSE2)
 /* Every x86-64 CPU has SSE2, which has no byte shuffle. SSSE3 has one, and is asked for at run time. */
 #include <tmmintrin.h>
@@ -51,6 +59,9 @@ typedef __m128i sm_vector;
 #define SM_HIGH_NIBBLES(bytes) _mm_and_si128(_mm_srli_epi16(bytes, 4), _mm_set1_epi8(15))
 #define SM_LOOK_UP(table, indexes) _mm_shuffle_epi8(table, indexes)
 #define SM_ANY(truths) (_mm_movemask_epi8(truths) != 0)
+static inline uint32_t sm_bits_of(sm_vector low, sm_vector high) {
+    return (uint32_t)_mm_movemask_epi8(high) << 16 | (uint32_t)_mm_movemask_epi8(low);
+}
 #if defined(__GNUC__)
 #define SM_SHUFFLES __attribute__((target("ssse3")))
 static inline int sm_can_shuffle(void) { return __builtin_cpu_supports("ssse3"); }

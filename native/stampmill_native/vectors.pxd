@@ -41,6 +41,10 @@ cdef extern from "pieces.h" nogil:
     void write_rows "sm_write_rows"(
         uint8_t* to, const Piece* pieces, int count, int rows, const uint8_t* skipped, bint portable
     )
+    bint are_few "sm_are_few"(const Piece* pieces, int count, bint portable)
+    void write_with_ends "sm_write_with_ends"(
+        uint8_t* text, int32_t start, int32_t* ends, const Piece* pieces, int count, int rows, bint are_narrow
+    )
 
 
 cdef extern from "screen.h" nogil:
@@ -55,4 +59,14 @@ cdef extern from "screen.h" nogil:
         uint8_t pair_limit
         BeyondAscii beyond_ascii
 
+    ctypedef struct Stripping "sm_stripping":
+        uint8_t rows[16]
+        const uint8_t* has_byte
+        bint left, right
+        const int64_t* texts
+        const int32_t* lengths
+        int64_t* stripped
+        int32_t* stripped_lengths
+
+    int strip_rows "sm_strip_rows"(const Stripping* how, int row, int rows, bint portable)
     bint is_plain "sm_is_plain"(const Screen* screen, const uint8_t* text, int32_t length, bint portable)

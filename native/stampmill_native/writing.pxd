@@ -1,9 +1,13 @@
 # For kernels that learn a text's length only as they write it.
 
-from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint32_t
+from libc.string cimport memcpy, memset
 
 from .registers cimport PADDING, Block, Register, arena_take, set_text
+
+
+cdef enum:
+    SHORT_TEXT = 256  # a block of such texts is small, so a kernel need not ask the budget for a copy of it
 
 
 cdef inline uint8_t* reserve(Block* block, int64_t size) except NULL nogil:
@@ -33,8 +37,33 @@ cdef inline uint8_t* append(uint8_t* to, const uint8_t* text, int64_t length) no
     return to + length
 
 
+cdef inline int64_t size_if_short(const Register* texts, Py_ssize_t rows) noexcept nogil:
+    """The size of all the texts, or -1 if one is not short."""
+    cdef const int32_t* lengths = texts.lengths
+    cdef uint32_t total = 0, all_lengths = 0
+    cdef Py_ssize_t row
+    for row in range(rows):
+        total += lengths[row]
+        all_lengths |= lengths[row]
+    return <int64_t>total if all_lengths < SHORT_TEXT else -1
+
+
+cdef inline void pack(uint8_t* to, int64_t* addresses, const Register* texts, Py_ssize_t rows) noexcept nogil:
+    """Copies the texts end to end. One pass over them all then costs far less than a pass over each."""
+    cdef const int64_t* starts = texts.values
+    cdef const int32_t* lengths = texts.lengths
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if addresses:
+            addresses[row] = <intptr_t>to
+        to = append(to, <const uint8_t*><intptr_t>starts[row], lengths[row])
+
+
 cdef inline uint8_t* append_copies(uint8_t* to, const uint8_t* character, int size, int64_t count) noexcept nogil:
     """`character` is one of UTF-8, in an array of four bytes."""
+    if size == 1 and count <= 16:
+        memset(to, character[0], 16)
+        return to + max(count, <int64_t>0)
     while count > 0:
         memcpy(to, character, 4)
         to += size

@@ -96,3 +96,28 @@ cdef inline int64_t resolve(int64_t zone, int64_t wall, bint later) noexcept nog
     if is_in_window(wall) and change.offsets[0] != CROWDED:
         return wall - change.offsets[is_past(wall, change, later)]
     return resolve_by_search(table_of(zone), wall, later)
+
+
+cdef inline bint walls_in_zone(
+    uint64_t* walls, const int64_t* instants, int64_t shift, int64_t zone, Py_ssize_t rows, int64_t origin
+) noexcept nogil:
+    """The wall times `shift` after the instants, counted from `origin`.
+
+    It has no branch for a row that the tables lack: it writes nonsense there, and gives False.
+    """
+    cdef uint64_t time, offset = (zone >> 2) + DAY, all_times = 0, carried, more = WINDOW_START - DAY - origin
+    cdef Py_ssize_t row
+    shift -= WINDOW_START
+    if not zone & 1:
+        for row in range(rows):
+            time = instants[row] + shift
+            all_times |= time
+            walls[row] = time + offset + more
+        return all_times < WINDOW_SPAN
+    cdef Direct direct = table_of(zone).direct
+    for row in range(rows):
+        time = instants[row] + shift
+        carried = time + direct.leads[time >> BUCKET_BITS & (BUCKETS - 1)]
+        all_times |= carried
+        walls[row] = time + direct.offsets[carried >> BUCKET_BITS & (2 * BUCKETS - 1)] + more
+    return all_times < WINDOW_SPAN

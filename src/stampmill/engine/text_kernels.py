@@ -53,14 +53,17 @@ def shortcut_kernel(out: int, args: Sequence[int], shortcut: Shortcut) -> Kernel
 def number_format_steps(spec: FormatSpec, type: Type) -> list[tuple[KernelMaker, Any]]:
     """The kernels that format a number, in order, each with its attribute. TEXT stands for a decimal."""
     digits: tuple[KernelMaker, Any]
+    has_marks = spec.grouping or spec.sign in ("+", " ") or (spec.alternate and type is Type.INT)
+    fills_with_zeros = spec.fill_character + spec.number_align == "0="
+    width = spec.width if type is Type.INT and fills_with_zeros and not has_marks else 0  # the digits' kernel pads
     if type is Type.INT:
-        digits = (numbers.Number, 0) if spec.type in ("", "d") else (formats.RadixDigits, spec.type)
+        digits = (numbers.Number, width) if spec.type in ("", "d") else (formats.RadixDigits, (spec.type, width))
     else:
         digits = formats.FloatDigits if type is Type.DOUBLE else formats.DecimalDigits, spec
-    if not (spec.width or spec.grouping or spec.sign in ("+", " ") or (spec.alternate and type is Type.INT)):
+    if width == spec.width and not has_marks:
         return [digits]
     # A decimal takes a fill of zeros for digits only if the flag 0 asked for it.
-    groups_fill = spec.fill_character + spec.number_align == "0=" and (spec.zero or type is not Type.TEXT)
+    groups_fill = fills_with_zeros and (spec.zero or type is not Type.TEXT)
     return [digits, (_layout, (spec, groups_fill))]
 
 
