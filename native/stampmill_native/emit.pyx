@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, PADDING, TOO_MANY_ROWS, arena_take, cleared, inherit,
                          is_over_budget, mark)
-from .vectors cimport LITERAL, PATCH, VALUE, Patch, are_few, write_rows, write_with_ends
+from .vectors cimport LITERAL, PATCH, VALUE, Patch, are_few, write_few_with_ends, write_rows
 
 
 cdef extern from "Python.h" nogil:
@@ -167,7 +167,7 @@ cdef class Emit(Kernel):
         write_rows(to, self.pieces_of(block), self.piece_count, block.rows, skipped, block.portable)
 
     cdef int64_t measure_total(self, Block* block, bint* are_narrow) noexcept nogil:
-        """As `measure`, but sets no lengths, which `write_with_ends` finds as it goes. Gives -1 if that cannot write."""
+        """As `measure`, with no lengths, which `write_with_ends` finds. Gives -1 if that cannot write the block."""
         cdef uint32_t total = 0, all_lengths = 0
         cdef const uint32_t* lengths
         cdef Py_ssize_t i, row, rows = block.rows
@@ -188,7 +188,7 @@ cdef class Emit(Kernel):
     cdef void write_with_ends(
         self, Block* block, uint8_t* text, int32_t start, int32_t* ends, bint are_narrow
     ) noexcept nogil:
-        write_with_ends(text, start, ends, self.pieces_of(block), self.piece_count, block.rows, are_narrow)
+        write_few_with_ends(text, start, ends, self.pieces_of(block), self.piece_count, block.rows, are_narrow)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t total = self.measure(block)

@@ -105,7 +105,7 @@ cdef inline bint share_one_stamp(
     cdef int64_t first = instants[0] + shift, start, signs = 0
     cdef uint8_t stamp[16]
     cdef Py_ssize_t row
-    if digits == TO_SECOND or rows < 16 or <uint64_t>(instants[rows - 1] - instants[0] + period) >= 2 * <uint64_t>period:
+    if digits == TO_SECOND or rows < 16 or not -period < instants[rows - 1] - instants[0] < period:
         return False
     if not is_in_window(first - DAY) or not is_in_window(first + DAY):
         return False

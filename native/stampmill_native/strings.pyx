@@ -101,7 +101,8 @@ cdef inline void describe(
     for i in range(characters.length):
         if characters.text[i] < 0x80:
             stripping.rows[characters.text[i] & 15] |= 1 << (characters.text[i] >> 4)
-    stripping.has_byte, stripping.texts, stripping.lengths = characters.has_byte, source.values, source.lengths
+    stripping.has_byte = &characters.has_byte[0]
+    stripping.texts, stripping.lengths = source.values, source.lengths
     stripping.stripped, stripping.stripped_lengths = out.values, out.lengths
 
 

@@ -42,7 +42,7 @@ cdef extern from "pieces.h" nogil:
         uint8_t* to, const Piece* pieces, int count, int rows, const uint8_t* skipped, bint portable
     )
     bint are_few "sm_are_few"(const Piece* pieces, int count, bint portable)
-    void write_with_ends "sm_write_with_ends"(
+    void write_few_with_ends "sm_write_with_ends"(
         uint8_t* text, int32_t start, int32_t* ends, const Piece* pieces, int count, int rows, bint are_narrow
     )
 

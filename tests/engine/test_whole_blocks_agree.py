@@ -1,0 +1,132 @@
+"""Some kernels take a whole block one quick way if all its rows are usual. These blocks lie on each side of that."""
+
+import random
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pytest
+
+import stampmill
+from stampmill.compiler import build, texts
+from twins import agreed, from_tree, listed
+
+ROWS = 300  # a whole block, and a part of one
+
+
+def expanded(text, table, **options):
+    def work(engine):
+        return listed(stampmill.compile(text, engine=engine, **options).expand(table, at=at, on_error="null"))
+
+    at = "ts" if "ts" in table.column_names else None
+    return agreed(work)
+
+
+def words(alphabet, longest, seed=1):
+    generator = random.Random(seed)
+    return ["".join(generator.choices(alphabet, k=generator.randint(0, longest))) for _ in range(ROWS)]
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "longest"), [("ab_ ", 16), ("aB_ \t", 34), ("ab_", 80), ("aÉ_ \xa0\u2003€", 14), ("ab_ ", 300)]
+)
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x.strip()",
+        "x.lstrip('a ')",
+        "x.rstrip('b_€')",
+        "x.strip().lower()",
+        "x[1:].upper()",
+        "x[-3:]",
+        "x[2:20]",
+        "x.replace('a', '')",
+        "x.replace('aa', 'bab')",
+        "x.replace('ab_ab_ab', 'É')",
+        "x.replace('_', '0123456789abcdef0123456789abcdef')",
+        "x.replace('É_', 'e').upper()",
+    ],
+)
+def test_texts(code, alphabet, longest):
+    column = words(alphabet, longest)
+    expected = [f"<{eval(code, {'x': x})}>" for x in column]
+    assert expanded(f"<{{{code}}}>", pa.table({"x": column}), escape="none") == expected
+
+
+@pytest.mark.parametrize("longest", [10, 33])
+@pytest.mark.parametrize("index", [0, 1, 3, -1, -2])
+def test_parts(index, longest):
+    column = words("aé_", longest)
+    part = texts.split_part(build.column("x"), build.const("_"), build.const(index))
+    tree = build.select(build.succeeds(part), part, build.const("none"))
+    expected = [(x.split("_")[index:] or ["none"])[0] if -index <= x.count("_") + 1 else "none" for x in column]
+    assert agreed(lambda engine: listed(from_tree(tree, engine).expand(pa.table({"x": column})))) == expected
+
+
+@pytest.mark.parametrize("bad", ["a/../b", "a\u2028b", "a'b", "", " a", None])
+@pytest.mark.parametrize("good", ["abc", "Zürich_東京"])
+@pytest.mark.parametrize("text", ["/d/{x}/p", "/d/{x[:20]}/p"])
+def test_the_guard_finds_one_bad_value_anywhere_in_a_block(text, good, bad):
+    for row in (0, 1, 100, 255, ROWS - 1):
+        column = [good] * row + [bad] + [good] * (ROWS - 1 - row)
+        [alone] = expanded(text, pa.table({"x": pa.array([bad], pa.string())}))
+        fine = [f"/d/{good}/p"]
+        assert expanded(text, pa.table({"x": column})) == fine * row + [alone] + fine * (ROWS - 1 - row)
+
+
+def test_the_bytes_beneath_a_null_are_never_shown():
+    _, offsets, text = pa.array([b"ab", b"\xff/", b"cd"] * 64).buffers()
+    validity = pa.array([True, False, True] * 64).buffers()[1]
+    table = pa.table({"x": pa.Array.from_buffers(pa.string(), 192, [validity, offsets, text])})
+    assert listed(stampmill.compile("/d/{x.upper()}", engine="native").expand(table)) == ["/d/AB", None, "/d/CD"] * 64
+
+
+def integers(bits, signed):
+    generator = random.Random(bits)
+    least = -(1 << bits) if signed else 0
+    return [least, (1 << bits) - 1, *(generator.randrange(least, 1 << bits) for _ in range(ROWS))]
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("bits", [4, 31, 32, 53, 59, 61, 63])
+@pytest.mark.parametrize("operator", ["add", "sub", "mul", "wrapping_mul", "div", "rem", "floor_div", "floor_mod"])
+def test_arithmetic_with_a_constant(operator, bits, signed):
+    table = pa.table({"x": list(map(str, integers(bits, signed)))})
+    for constant in (1, 15, 256, 1000, 2**31 - 1, 2**62, -7):
+        text = build.number(build.arith(operator, build.parse_int(build.column("x")), build.const(constant)))
+        tree = build.select(build.succeeds(text), text, build.const("overflows"))
+        assert len(agreed(lambda engine, tree=tree: listed(from_tree(tree, engine).expand(table)))) == len(table)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("bits", [3, 8, 12, 33, 63])
+@pytest.mark.parametrize("spec", ["x", "02x", "03X", "016x", "020x", "#06x", "08b", "04o", "0=5d", "*>6x", "*^40"])
+def test_integer_formats(spec, bits, signed):
+    column = integers(bits, signed)
+    assert expanded(f"{{x:{spec}}}", pa.table({"x": column}), escape="none") == [format(x, spec) for x in column]
+
+
+@pytest.mark.parametrize("odd", [0.0, -0.0, -0.001, 0.125, 2.675, 999999.995, 1e8, 1e300, float("inf")])
+@pytest.mark.parametrize("spec", [".1f", ".2f", ".7f", "08.2f"])
+def test_fixed_formats(spec, odd):
+    column = [odd, *(x / 1000 for x in integers(13, signed=True))]
+    assert expanded(f"{{x:{spec}}}", pa.table({"x": column}), escape="none") == [format(x, spec) for x in column]
+
+
+@pytest.mark.parametrize("pattern", ["%Y%m", "%F", "%F %H", "%F %H:%M"])
+@pytest.mark.parametrize("step", [0.05, 7, 200])
+@pytest.mark.parametrize(
+    ("zone", "middle"),
+    [
+        ("America/New_York", "2024-11-03T06:00"),
+        ("America/Sao_Paulo", "2018-02-18T02:00"),  # the clocks go back from midnight
+        ("Australia/Lord_Howe", "2024-10-05T15:30"),
+        ("Asia/Kolkata", "2024-01-01T18:30"),
+        ("UTC", "1899-12-31T23:00"),
+    ],
+)
+def test_events_nearly_in_order(zone, middle, step, pattern):
+    generator, second = random.Random(1), datetime.fromisoformat(middle).replace(tzinfo=UTC).timestamp()
+    counts = [int(1000 * (second + step * (row + generator.randint(-3, 3)))) for row in range(-400, 400)]
+    counts[700] -= 86_400_000  # a late one
+    table = pa.table({"ts": pa.array(counts, pa.timestamp("ms", "UTC"))})
+    assert None not in expanded(f"{{at:{pattern}}}", table, tz=zone)
