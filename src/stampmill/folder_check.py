@@ -237,12 +237,15 @@ def _merged(reports: Mapping[str, Findings]) -> Iterator[Finding]:
 
 
 def _merged_notes(reports: Mapping[str, Findings]) -> Iterator[str]:
-    """Most real jobs run for ever, so one note serves for all whose later runs were left out."""
-    notes = [(path, note) for path, report in reports.items() for note in report.notes]
-    cut = {path for path, note in notes if isinstance(note, RunsLeftOut)}
-    yield from (f"{path}: {note}" for path, note in notes if len(cut) < 2 or not isinstance(note, RunsLeftOut))
-    if len(cut) > 1:
-        yield f"the later runs of {counted(len(cut), 'job')} {RunsLeftOut.ADVICE}"
+    """A note that several jobs share is given once. Most real jobs run for ever, and leave out their later runs."""
+    shared: dict[str, dict[str, str]] = {}
+    for path, note in ((path, note) for path, report in reports.items() for note in report.notes):
+        shared.setdefault("" if isinstance(note, RunsLeftOut) else note, {})[path] = note
+    for key, notes in shared.items():
+        if key or len(notes) == 1:
+            yield f"{_listed(list(notes))}: {next(iter(notes.values()))}"
+        else:
+            yield f"the later runs of {counted(len(notes), 'job')} {RunsLeftOut.ADVICE}"
 
 
 def _listed(paths: list[str]) -> str:

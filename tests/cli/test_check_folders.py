@@ -91,7 +91,8 @@ def test_an_application_that_no_job_runs_is_checked_as_far_as_it_can_be(check):
     copy_job("a")
     Path("a/job.properties").unlink()
     status, output = check("a")
-    assert (status, output.count("checked only in part")) == (0, 2)
+    assert status == 0
+    assert re.search(r"a/coordinator.xml, a/workflow.xml: .* checked only in part", output)
     write("a/workflow.xml", "<workflow-app name='w'><start></workflow-app>")
     assert last_line(check("a")) == (1, "1 finding in 1 of 2 jobs: 1 invalid-job")
 

@@ -59,7 +59,7 @@ def check(
         inputs = replace(inputs, at=column(inputs.at, "at"))
     findings = [*file.diagnostics, *find_missed_runs(file.parts, file.parts)] if file else []
     path = next(iter(file.files), None) if file else None
-    notes: list[str] = []
+    notes = list(file.notes if file else ())
     for number, part in enumerate(parts if len(parts) > 1 else [parts[0]._replace(name=None)]):
         checker = _Checker(part, inputs, start, end, ignored, file.parts[number] if file else None)
         findings += checker.findings(pairs)
@@ -102,7 +102,7 @@ class _Checker:
         ignored: frozenset[str],
         model: JobPart | None,
     ) -> None:
-        self.notes = [*model.unopened, *model.notes] if model else []
+        self.notes = model.unopened if model else []
         if model and model.is_workflow_missing:
             self.notes.append("the workflow's file was not found, so its values were not checked")
         self._part, self._ignored, self._is_job = part, ignored, model is not None

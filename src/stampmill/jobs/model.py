@@ -92,7 +92,6 @@ class JobPart:
     actions: tuple[Action, ...] = ()  # in the order of the file
     unplanned: dict[str, Parsed] = field(default_factory=dict)  # its workflow's values, if the plan leaves them out
     sensors: tuple[Sensor, ...] = ()
-    notes: tuple[str, ...] = ()  # what its reader could not know, for `check` to say
 
     def implied_settings(self) -> dict[str, str | None]:
         """What else decides how a run starts. `diff` compares those that both versions have."""
@@ -130,6 +129,7 @@ class JobFile:
     files: tuple[str, ...] = ()  # every file that was read
     other_names: frozenset[str] = frozenset()  # read or declared outside the templates, as by an Oozie workflow
     runs_once: bool = False  # it is a lone workflow, which has no schedule and runs when it is submitted
+    notes: tuple[str, ...] = ()  # what its reader could not know, for `check` to say
 
     @property
     def names_read(self) -> frozenset[str]:

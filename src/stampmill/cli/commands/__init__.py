@@ -18,6 +18,7 @@ COMMANDS = {
     "explain": "Describe a template or a job.",
     "diff": "Compare two versions of a job or a template.",
     "to-airflow": "Convert an Oozie coordinator to an Airflow DAG, with proof.",
+    "upgrade-airflow": "Show what Airflow 3 changes in DAG files, and patch them with proof.",
 }
 
 

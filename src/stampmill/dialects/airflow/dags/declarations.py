@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from stampmill.compiler import budget
-from stampmill.dialects.airflow.dags.library import to_text
-from stampmill.dialects.airflow.dags.values import MORE, Call, Instance, Names, Place, Unknown, is_known, is_whole
+from stampmill.dialects.airflow.dags.values import MORE, Call, Names, Object, Place, items_of, written
 
 _STEPS_OF_A_TASK = 100
-_NEVER_TEMPLATES = re.compile(r"task_id|dag|task_group|params|default_args|doc(_\w+)?|task_display_name|owner")
-# The first that an operator's name holds gives its `template_ext`.
+_NEVER_TEMPLATES = re.compile(r"task_id|dag|task_group|params|default_args|doc(_\w+)?|task_display_name|owner|\.\.\.")
+# The first of these words that an operator's name holds gives its `template_ext`.
 _EXTENSIONS = {"bash": (".sh", ".bash"), "python": (), "sql": (".sql", ".json"), "": (".sql", ".hql")}
 
 
-@dataclass(eq=False)
-class Task:
+class Task(NamedTuple):
     id: str
     operator: str  # the class from outside the repository that it is, or comes from
     place: Place
@@ -25,7 +25,6 @@ class Task:
     fields: list[str]  # the arguments that are taken for templates
     extensions: tuple[str, ...]
     params: Names
-    dag: Dag | None = None
 
 
 @dataclass(eq=False)
@@ -36,30 +35,24 @@ class Dag:
     tasks: dict[str, Task] = field(default_factory=dict)
     groups: set[str] = field(default_factory=set)
 
-    def mapping(self, name: str) -> Names:
-        return as_mapping(self.arguments.get(name, MORE if MORE in self.arguments else None))
+    def get(self, name: str) -> Any:
+        return self.arguments.get(name, self.arguments.get(MORE))
 
 
-@dataclass(eq=False)
-class Group:
+class Group(NamedTuple):
+    dag: Dag
     prefix: str
     default_args: Names
-    dag: Dag | None
 
 
 def as_mapping(value: Any) -> Names:
     return value if isinstance(value, dict) else {MORE: MORE} if value else {}
 
 
-def unused(name: str, used: Any) -> str:
+def unused(name: str, used: Collection[str]) -> str:
     """The id that Airflow gives to a second `@task` of one name. Two branches of an `if` may give one twice too."""
-    budget.spend(len(used) // 8 if name in used else 0)
-    return next(f"{name}__{n}" for n in range(1, len(used) + 1) if f"{name}__{n}" not in used) if name in used else name
-
-
-def id_text(value: Any, place: Place) -> str:
-    text = to_text(value, place)
-    return str(text.written() if hasattr(text, "written") else text)
+    names = (f"{name}__{number}" if number else name for number in budget.metered(count(), 1))
+    return next(each for each in names if each not in used)
 
 
 class Declarations:
@@ -68,72 +61,47 @@ class Declarations:
         self.dags: list[Dag] = []
         self.open: list[Dag | Group] = []  # those of the `with` statements around this place
 
-    def _parents(self, arguments: Names, group_key: str = "task_group") -> tuple[Dag | None, Group]:
-        dag, group = (getattr(arguments.get(key), "declared", None) for key in ("dag", group_key))
-        latest = self.open[-1] if self.open else None
-        group = group if isinstance(group, Group) else latest if isinstance(latest, Group) else Group("", {}, None)
-        return dag if isinstance(dag, Dag) else group.dag or (latest if isinstance(latest, Dag) else None), group
+    def _parent(self, arguments: Names) -> Group | None:
+        """A task that names no DAG joins one through `>>`, which is taken to be the latest."""
+        named = [getattr(arguments.get(key), "declared", None) for key in ("task_group", "parent_group", "dag")]
+        found = [each for each in (*named, *self.open[-1:], *self.dags[-1:]) if isinstance(each, Dag | Group)]
+        groups = (each for each in found if isinstance(each, Group) and found[0] in (each, each.dag))
+        return next(groups, Group(found[0], "", {}) if found and isinstance(found[0], Dag) else None)
 
     def defaults(self, arguments: Names) -> Names:
-        dag, group = self._parents(arguments)
-        return (
-            (dag.mapping("default_args") if dag else {})
-            | group.default_args
-            | as_mapping(arguments.get("default_args"))
-        )
+        group = self._parent(arguments)
+        inherited = as_mapping(group.dag.get("default_args")) | group.default_args if group else {}
+        return inherited | as_mapping(arguments.get("default_args"))
 
-    def declare(self, instance: Instance, name: str, call: Call) -> bool:
-        """Makes the instance what a call of the class `name` gives, if that is a DAG, a task group or a task."""
-        kind = name.removesuffix(".partial").rpartition(".")[2]
+    def declare(self, made: Object, name: str, call: Call) -> bool:
+        """Makes the object what a call of the class `name` gives, if that is a DAG, a task group or a task."""
+        kind, parent = name.removesuffix(".partial").rpartition(".")[2], self._parent(call.kwargs)
         if kind == "DAG":
-            instance.names.update(call.named("dag_id", "description", "schedule"))
-            # Airflow copies these, so a dict that the file changes later changes no earlier DAG.
-            instance.names.update({key: dict(each) for key, each in instance.names.items() if isinstance(each, dict)})
-            instance.declared = Dag(call.place, instance.names, self._folder)
-            self.dags.append(instance.declared)
-        elif kind == "TaskGroup":
-            instance.declared = self._group(call.named("group_id", "prefix_group_id"), call.place)
-        elif "task_id" in call.kwargs or kind.endswith(("Operator", "Sensor")):
-            instance.declared = self._task(instance, kind, call)
-        return instance.declared is not None
+            # Airflow copies its dicts, so one that the file changes later changes no earlier DAG.
+            given = call.named("dag_id", "description", "schedule")
+            made.names.update({key: dict(each) if isinstance(each, dict) else each for key, each in given.items()})
+            made.declared = Dag(call.place, made.names, self._folder)
+            self.dags.append(made.declared)
+        elif parent and kind == "TaskGroup":
+            given = call.named("group_id", "prefix_group_id")
+            parent.dag.groups.add(name := unused(parent.prefix + written(given.get("group_id")), parent.dag.groups))
+            prefix = f"{name}." if given.get("prefix_group_id", True) else ""
+            made.declared = Group(parent.dag, prefix, parent.default_args | as_mapping(given.get("default_args")))
+        elif parent and ("task_id" in call.kwargs or kind.endswith(("Operator", "Sensor"))):
+            made.declared = task = self._task(made, kind, call, parent)
+            parent.dag.tasks[task.id] = task
+        return made.declared is not None
 
-    def _group(self, arguments: Names, place: Place) -> Group:
-        dag, parent = self._parents(arguments, "parent_group")
-        used = dag.groups if dag else set()
-        used.add(name := unused(parent.prefix + id_text(arguments.get("group_id"), place), used))
-        prefix = f"{name}." if arguments.get("prefix_group_id", True) else ""
-        return Group(prefix, parent.default_args | as_mapping(arguments.get("default_args")), dag)
-
-    def _task(self, instance: Instance, operator: str, call: Call) -> Task:
+    def _task(self, made: Object, operator: str, call: Call, parent: Group) -> Task:
         budget.spend(_STEPS_OF_A_TASK, call.place.span)
-        (dag, group), given, names = self._parents(call.kwargs), call.kwargs, instance.names
-        defaults = self.defaults(given)
-        names.update({key: each for key, each in defaults.items() if key not in names} | given)
-        passed = [
-            key for key in given | ({} if operator.startswith(("Empty", "Dummy")) else defaults) if key is not MORE
-        ]
-        fields, extensions = (
-            instance.of.find(name) if instance.of else MORE for name in ("template_fields", "template_ext")
-        )
-        fields = [fields] if isinstance(fields, str) else fields
-        if not is_whole(fields):
-            own = [name for name in fields if name is not MORE] if isinstance(fields, list | tuple) else []
-            fields = [*(key for key in passed if not _NEVER_TEMPLATES.fullmatch(key)), *own]
-        extensions = given.get("templates_exts", extensions)
-        if not (isinstance(extensions, list | tuple) and is_known(extensions)):
-            extensions = next(found for word, found in _EXTENSIONS.items() if word in operator.lower())
-        layers = [
-            given.get("params"),
-            group.default_args.get("params"),
-            as_mapping(given.get("default_args")).get("params"),
-        ]
-        params = {key: each for layer in layers for key, each in as_mapping(layer).items()}
-        name = group.prefix + id_text(given.get("task_id", Unknown(name=operator)), call.place)
-        task = Task(name, operator, call.place, names, list(dict.fromkeys(fields)), tuple(map(str, extensions)), params)
-        self.adopt(dag, task)
-        return task
-
-    def adopt(self, dag: Dag | None, task: Task) -> None:
-        if dag and not task.dag:
-            task.id, task.dag = unused(task.id, dag.tasks), dag
-            dag.tasks[task.id] = task
+        given, defaults = call.kwargs, {} if operator.startswith(("Empty", "Dummy")) else self.defaults(call.kwargs)
+        made.names.update(self.defaults(given) | made.names | given)
+        fields = made.inherited.get("template_fields")
+        if MORE in (fields := [fields] if isinstance(fields, str) else items_of(fields)):
+            fields = [key for key in (*given, *defaults, *fields) if not _NEVER_TEMPLATES.fullmatch(str(key))]
+        if MORE in (extensions := items_of(given.get("templates_exts", made.inherited.get("template_ext")))):
+            extensions = next(list(found) for word, found in _EXTENSIONS.items() if word in operator.lower())
+        layers = (given, parent.default_args, as_mapping(given.get("default_args")))
+        params = {key: each for layer in layers for key, each in as_mapping(layer.get("params")).items()}
+        name = unused(parent.prefix + written(given.get("task_id", MORE)), parent.dag.tasks)
+        return Task(name, operator, call.place, made.names, [*dict.fromkeys(fields)], (*map(str, extensions),), params)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.dialects.airflow.context import Context
-from stampmill.dialects.airflow.dags.declarations import Dag
+from stampmill.dialects.airflow.dags.declarations import Dag, as_mapping
 from stampmill.dialects.airflow.dags.timing import SCHEDULE_KEYS
 from stampmill.dialects.airflow.dags.values import Text, Unknown, leaves
 
@@ -21,7 +21,7 @@ _FOR_A_CALLABLE = ("op_args", "op_kwargs", "params")
 
 
 def find_ignored_defaults(dag: Dag) -> Iterator[Finding]:
-    for key, value in dag.mapping("default_args").items():
+    for key, value in as_mapping(dag.get("default_args")).items():
         names = SCHEDULE_KEYS if key in SCHEDULE_KEYS else ["catchup"] * (key == "catchup")
         # Some files hand the value on to the DAG themselves.
         if names and not any(name in dag.arguments and dag.arguments[name] == value for name in names):

@@ -17,7 +17,7 @@ from dateutil.relativedelta import relativedelta
 from stampmill.compiler import budget
 from stampmill.errors import Source, Span
 
-PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath)
+PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath, slice)
 _PRIVATE_USE, _MARKERS = 0xF0000, 0xFFFE
 _LONGEST_WRITTEN = 80
 _numbers = count()
@@ -45,10 +45,9 @@ class Place(NamedTuple):
 
     @property
     def span(self) -> Span:
-        node, offset = self.node, self.module.offset
-        return self.module.source.span(
-            offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
-        )
+        module, node = self
+        start, end = module.offset(node.lineno, node.col_offset), module.offset(node.end_lineno, node.end_col_offset)
+        return module.source.span(start, end)
 
 
 class Call(NamedTuple):
@@ -77,23 +76,22 @@ class Unknown:
         return written if len(written) <= _LONGEST_WRITTEN else f"{written.partition('(')[0][:_LONGEST_WRITTEN]}(...)"
 
     @cached_property
-    def marker(self) -> str:
-        """The character that stands for it in a text, so that Python's own methods can work on the rest."""
+    def text(self) -> Text:
+        """One character of private use stands for it, so that Python's own methods can work on the rest of a text."""
         budget.spend(40)
-        return chr(_PRIVATE_USE + next(_numbers) % _MARKERS)
+        text = Text(chr(_PRIVATE_USE + next(_numbers) % _MARKERS))
+        text.holes = ((str(text), self),)
+        return text
 
 
 MORE: Any = Unknown(name="...")  # among a list's items or a dict's keys, it says that there may be others
 
 
 class Text(str):
-    """Text that remembers the literals which it was made of, and the unknown values in it by their markers."""
+    """Text that remembers the literals which it was made of, and the unknown values in it with their characters."""
 
     literals: tuple[Place, ...] = ()
-    holes: dict[str, Unknown] = {}  # noqa: RUF012 (it is replaced, and never changed)
-
-    def written(self) -> str:
-        return self.translate({ord(marker): f"<{hole}>" for marker, hole in self.holes.items()})
+    holes: tuple[tuple[str, Unknown], ...] = ()
 
 
 @dataclass(eq=False)
@@ -109,8 +107,8 @@ class Function:
     node: ast.FunctionDef | ast.Lambda
     frame: Frame
     defaults: Names
-    owner: Class | None = None
-    bound: tuple[Any, ...] = ()  # a method's instance
+    owner: Object | None = None  # a method's class
+    bound: tuple[Object, ...] = ()  # a method's instance
 
     @property
     def parameters(self) -> list[str]:
@@ -118,22 +116,13 @@ class Function:
 
 
 @dataclass(eq=False)
-class Class:
-    names: Names
-    ancestors: list[Class]  # those in the repository, the nearest first
-    outside: str  # the name of its base from outside the repository, if it has one
-    fields: list[str]  # the annotated names, which a dataclass takes as arguments
+class Object:
+    """A class of the repository or an instance of one; or one of Airflow's DAGs, task groups and tasks."""
 
-    def find(self, name: str, first: int = 0) -> Any:
-        return next((each.names[name] for each in [self, *self.ancestors][first:] if name in each.names), MORE)
-
-
-@dataclass(eq=False)
-class Instance:
-    """An object of one of the repository's classes, or one of Airflow's DAGs, task groups and tasks."""
-
-    of: Class | None = None
     names: Names = field(default_factory=dict)
+    inherited: Names = field(default_factory=dict)
+    base: str = ""  # the class from outside the repository that it comes from
+    fields: list[str] | None = None  # a class's annotated names, which a dataclass takes as arguments
     declared: Any = None  # its Dag, Group or Task
 
 
@@ -147,19 +136,18 @@ def leaves(value: Any) -> Iterator[Any]:
             pending += reversed(list(value.items()) if isinstance(value, dict) else value)
         else:
             yield value
-            yield from value.holes.values() if isinstance(value, Text) else ()
+            yield from (hole for _, hole in getattr(value, "holes", ()))
 
 
 def is_known(value: Any) -> bool:
     return all(isinstance(leaf, PLAIN) for leaf in leaves(value))
 
 
-def is_whole(value: Any) -> bool:
-    """Whether it is a list or a dict whose length is known, though its items need not be."""
-    if not isinstance(value, list | tuple | dict):
-        return False
-    budget.spend(len(value) // 8)
-    return all(each is not MORE for each in value)
+def items_of(value: Any) -> list[Any]:
+    """What a loop goes over."""
+    items = value if isinstance(value, list | tuple | dict) else [MORE]
+    budget.spend(len(items))
+    return [MORE if type(item) is tuple and item[:1] == (MORE,) else item for item in items]
 
 
 def unknown(place: Place, *operands: Any) -> Unknown:
@@ -170,28 +158,26 @@ def unknown(place: Place, *operands: Any) -> Unknown:
 
 def traced(text: str, *operands: Any, literal: Place | None = None) -> Text:
     """The text as a result of the operands."""
-    result, parts = Text(text), [leaf for leaf in leaves(operands) if isinstance(leaf, Text)]
-    own = [literal] if literal else []
-    result.literals = tuple(dict.fromkeys([*own, *(each for part in parts for each in part.literals)]))
-    result.holes = {marker: hole for part in parts for marker, hole in part.holes.items() if marker in text}
+    result, parts = Text(text), [leaf for leaf in leaves(operands) if isinstance(leaf, Text)] if operands else []
+    result.literals = tuple(dict.fromkeys(filter(None, [literal, *(each for part in parts for each in part.literals)])))
+    result.holes = tuple(dict.fromkeys(hole for part in parts for hole in part.holes if hole[0] in text))
     budget.spend(len(result.literals), characters=len(text) * (1 + len(result.holes)))
     return result
 
 
-def as_hole(value: Unknown) -> Text:
-    text = Text(value.marker)
-    text.holes = {value.marker: value}
-    return text
+def written(value: Any) -> str:
+    """A name as a report gives it."""
+    text = value.text if isinstance(value, Unknown) else value
+    return str(text).translate({ord(marker): f"<{hole}>" for marker, hole in getattr(text, "holes", ())})
 
 
 def truth(value: Any) -> bool | None:
     if isinstance(value, Unknown):
         return bool(value.secret) or None
     if isinstance(value, Text) and value.holes:
-        return bool(value.strip("".join(value.holes))) or None
-    if isinstance(value, list | tuple | dict) and value:
-        return any(each is not MORE for each in value) or None
-    return bool(value)
+        return bool(value.strip("".join(marker for marker, _ in value.holes))) or None
+    is_open = isinstance(value, list | tuple | dict) and value and all(each is MORE for each in value)
+    return None if is_open else bool(value)
 
 
 def either(place: Place, values: list[Any], *causes: Any) -> Any:

@@ -69,10 +69,10 @@ def constant(given: object, span: Span, name: str | None = None, depth: int = 0)
     if isinstance(given, list | tuple):
         return Items.of(tuple(starmap(inner, enumerate(given))), span, is_tuple=isinstance(given, tuple))
     if isinstance(given, dict):
-        keys = (key if isinstance(key, str | int) else str(key) for key in given)
+        keys = (key if isinstance(key, int) else str(key) for key in given)
         return Entries(tuple(map(const, keys)), tuple(starmap(inner, given.items())))
     if name and isinstance(given, str):
-        return labelled(const(given), name, is_given=True, span=span)
+        return labelled(const(str(given)), name, is_given=True, span=span)
     return NOTHING if plain(given) is None else names.constant(given, span)
 
 

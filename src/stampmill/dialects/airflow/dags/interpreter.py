@@ -1,0 +1,345 @@
+"""Follows Python's statements and expressions, as far as they can be known without running them."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from stampmill import limits
+from stampmill.compiler import budget
+from stampmill.dialects.airflow.dags import library, values
+from stampmill.dialects.airflow.dags.values import MORE, Call, Frame, Function, Names, Object, Place, Unknown, truth
+from stampmill.redaction import is_secret
+
+Exit = type[ast.stmt] | None  # the statement by which a block was left early
+_LEAVING = (ast.Return, ast.Raise)
+_STEPS_OF_A_NODE = 3
+
+
+class Interpreter(ABC):
+    """A branch is *in doubt* if its condition is unknown. It is read, but what it changes outside itself is unknown."""
+
+    def __init__(self, frame: Frame, shows_secrets: bool) -> None:
+        self.frame, self._shows_secrets = frame, shows_secrets
+        self.doubts: list[set[int]] = []  # for each open branch in doubt, the ids of the lists and dicts made in it
+        self._calls: list[ast.AST] = []
+
+    @abstractmethod
+    def call(self, callee: Any, call: Call) -> Any: ...
+
+    @abstractmethod
+    def attribute(self, value: Any, name: str, place: Place) -> Any: ...
+
+    @abstractmethod
+    def import_names(self, node: ast.Import | ast.ImportFrom) -> None: ...
+
+    @abstractmethod
+    def entering(self, manager: Any) -> AbstractContextManager[None]: ...
+
+    def place(self, node: ast.AST) -> Place:
+        return Place(self.frame.module, node)
+
+    @contextmanager
+    def inside(self, frame: Frame, *, in_doubt: bool = False) -> Iterator[None]:
+        outer, depth, self.frame = self.frame, len(self.doubts), frame
+        self.doubts += [set()] * in_doubt
+        try:
+            yield
+        finally:
+            self.frame = outer
+            del self.doubts[depth:]
+
+    def made(self, container: Any) -> Any:
+        if self.doubts:
+            self.doubts[-1].add(id(container))
+        return container
+
+    def under(self, name: Any, value: Any) -> Any:
+        """A value as a name holds it. Under a secret's name, it is hidden wherever it goes."""
+        is_plain = isinstance(value, str) and value and "{{" not in value and not getattr(value, "holes", None)
+        is_hidden = is_plain and not self._shows_secrets and is_secret(str(name))
+        return Unknown(name=str(name), secret=str(value)) if is_hidden else value
+
+    def run(self, body: list[ast.stmt]) -> Exit:
+        return next(filter(None, map(self._statement, budget.metered(body, _STEPS_OF_A_NODE))), None)
+
+    def _statement(self, node: ast.stmt) -> Exit:
+        match node:
+            case ast.Expr(value):
+                self.value(value)
+            case ast.Assign(_, value) | ast.AnnAssign(_, _, ast.expr() as value):
+                found = self.value(value)
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._assign(target, found)
+            case ast.AugAssign(target, symbol, value):
+                left, right, place = self.value(target), self.value(value), self.place(target)
+                if isinstance(left, list | dict):
+                    self._change(left, "update" if isinstance(left, dict) else "extend", Call(place, [right], {}))
+                else:
+                    self._assign(target, library.operate(type(symbol), left, right, place))
+            case ast.Import() | ast.ImportFrom():
+                self.import_names(node)
+            case ast.FunctionDef() | ast.ClassDef():
+                made = self._function(node) if isinstance(node, ast.FunctionDef) else self._class(node)
+                for decorator in reversed(node.decorator_list):
+                    result = self.call(self.value(decorator), Call(self.place(decorator), [made], {}))
+                    made = made if isinstance(result, Unknown) else result
+                self.frame.names[node.name] = made
+            case ast.If(test, body, otherwise):
+                if (holds := truth(condition := self.value(test))) is None:
+                    return self._branches([body, otherwise], condition)
+                return self.run(body if holds else otherwise)
+            case ast.Try(body, handlers, otherwise, last):
+                return self._branches([body + otherwise, *(each.body for each in handlers)]) or self.run(last)
+            case ast.Match(subject, cases):
+                return self._branches([*(case.body for case in cases), []], self.value(subject))
+            case ast.For() | ast.While():
+                return self._loop(node)
+            case ast.With(items, body):
+                with ExitStack() as stack:
+                    for item in items:
+                        stack.enter_context(self.entering(manager := self.value(item.context_expr)))
+                        self._assign(item.optional_vars, manager)
+                    return self.run(body)
+            case ast.Delete(targets):
+                self._assign(ast.Tuple(targets), MORE)
+            case ast.Global(names):  # which call sets such a name last is not followed
+                self.frame.module.names.update({name: Unknown(name=name) for name in names})
+            case ast.Return(value):
+                self.frame.returns.append(value and self.value(value))
+        return type(node) if isinstance(node, (*_LEAVING, ast.Break, ast.Continue)) else None
+
+    def _branches(self, bodies: list[list[ast.stmt]], condition: Any = None) -> Exit:
+        """Reads each, and keeps the values on which they agree."""
+        names = self.frame.names.maps[0]
+        before, outcomes = dict(names), []
+        for body in budget.metered(bodies, len(names) // 4):
+            with self.inside(self.frame, in_doubt=True):
+                outcomes.append((self.run(body), dict(names)))
+            names.clear()
+            names.update(before)
+        going_on = [found for how, found in outcomes if how not in _LEAVING]
+        for name in dict.fromkeys(name for found in going_on for name in found):
+            choices = [found[name] for found in going_on if name in found]
+            names[name] = values.either(self.place(ast.Name(name)), choices, condition)
+        exits = {how for how, _ in outcomes} - {ast.Raise} or {ast.Raise}
+        if len(exits) > 1:  # the rest of the function or the loop is in doubt too, since one branch has left it
+            self.doubts.append(set())
+        return exits.pop() if len(exits) == 1 else None
+
+    def _loop(self, node: ast.For | ast.While) -> Exit:
+        """Where the number of turns is unknown, so is each name that the loop sets."""
+        depth, how = len(self.doubts), None
+        for item in values.items_of(self.value(node.iter)) if isinstance(node, ast.For) else [MORE]:
+            if item is MORE:
+                self._forget(node)
+                how = self._branches([node.body, []])
+            else:
+                self._assign(getattr(node, "target", None), item)
+                how = self.run(node.body)
+            if how in (*_LEAVING, ast.Break):
+                break
+        if len(self.doubts) > depth:
+            self._forget(node)
+        return how if how in _LEAVING else None if how is ast.Break else self.run(node.orelse)
+
+    def _forget(self, loop: ast.stmt) -> None:
+        for node in budget.metered(ast.walk(loop), 1):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                self.frame.names[node.id] = Unknown(self.place(node))
+
+    def _assign(self, target: ast.expr | None, value: Any) -> None:
+        match target:
+            case ast.Name(name) | ast.Starred(ast.Name(name)):
+                self.frame.names[name] = self.under(name, value) if isinstance(target, ast.Name) else MORE
+            case ast.Tuple(targets) | ast.List(targets):
+                fits = MORE not in (items := values.items_of(value)) and len(items) == len(targets)
+                for index, each in enumerate(targets):
+                    self._assign(each, items[index] if fits else values.unknown(self.place(each), value))
+            case ast.Subscript(whole, key):
+                self._store(self.value(whole), self.value(key), value, self.place(target))
+            case ast.Attribute(whole, name):
+                self._store(getattr(self.value(whole), "names", None), name, value, self.place(target))
+
+    def _store(self, entries: Any, key: Any, value: Any, place: Place) -> None:
+        budget.spend(1)
+        if isinstance(entries, list):
+            entries[:] = [MORE]
+        elif isinstance(entries, dict) and (not isinstance(key, str | int) or getattr(key, "holes", None)):
+            entries[MORE] = value if isinstance(value, Object) else MORE
+        elif isinstance(entries, dict):
+            is_sure = not self.doubts or id(entries) in self.doubts[-1]
+            entries[key] = self.under(key, value) if is_sure else values.either(place, [entries.get(key, MORE), value])
+
+    def _update(self, entries: Names, more: Any, place: Place) -> None:
+        if not isinstance(more, dict) or MORE in more:
+            entries.update(dict.fromkeys(entries, values.unknown(place, more)) | {MORE: MORE})
+        for key, value in list(more.items()) if isinstance(more, dict) else ():
+            self._store(entries, key, value, place)
+
+    def _class(self, node: ast.ClassDef) -> Object | Unknown:
+        made, fields = Object(), [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+        for base in reversed(list(map(self.value, node.bases))):
+            if isinstance(base, Object):
+                made.inherited, fields = made.inherited | base.inherited | base.names, (base.fields or []) + fields
+            made.base = made.base or getattr(base, "base", getattr(base, "name", ""))
+        with self.inside(Frame(self.frame.module, self.frame.names.new_child(self.made(made.names)))):
+            self.run(node.body)
+        made.fields = list(dict.fromkeys(fields))
+        methods = {name: each for name, each in made.names.items() if isinstance(each, Function)}
+        made.names |= {name: replace(each, frame=self.frame, owner=made) for name, each in methods.items()}
+        return Unknown(name=node.name) if made.base.startswith("enum.") else made
+
+    def _function(self, node: ast.FunctionDef | ast.Lambda) -> Function:
+        given = node.args
+        pairs = [*zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)][::-1]
+        defaults = [*pairs, *zip(given.kwonlyargs, given.kw_defaults, strict=True)]
+        return Function(node, self.frame, {name.arg: self.value(default) for name, default in defaults if default})
+
+    def invoke(self, function: Function, call: Call) -> Any:
+        node, signature, arguments = function.node, function.node.args, [*function.bound, *call.args]
+        if len(self._calls) >= limits.NESTING or (self.doubts and node in self._calls):
+            return Unknown(call.place)
+        count, sure = len(signature.posonlyargs + signature.args), [*arguments, MORE].index(MORE)
+        given = dict(function.defaults) if MORE not in call.kwargs and sure == len(arguments) else {}
+        given |= call._replace(args=arguments[:sure]).named(*function.parameters[:count])
+        names = {name: self.under(name, given.get(name, Unknown(name=name))) for name in function.parameters}
+        rest = self.made({key: each for key, each in call.kwargs.items() if key not in names})
+        for parameter, value in (signature.vararg, tuple(arguments[min(count, sure) :])), (signature.kwarg, rest):
+            names |= {parameter.arg: value} if parameter else {}
+        self._calls.append(node)
+        with self.inside(frame := Frame(function.frame.module, function.frame.names.new_child(names), function)):
+            if self.run([ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body) is not ast.Return:
+                frame.returns.append(None)
+        self._calls.pop()
+        return values.either(call.place, frame.returns)
+
+    def value(self, node: ast.expr) -> Any:
+        budget.spend(_STEPS_OF_A_NODE)
+        place = self.place(node)
+        match node:
+            case ast.Constant(value):
+                return values.traced(value, literal=place) if isinstance(value, str) else value
+            case ast.Name(name):
+                return self.frame.names[name] if name in self.frame.names else Unknown(place, name)
+            case ast.JoinedStr(parts):
+                texts = [str(part.value) if isinstance(part, ast.Constant) else self.value(part) for part in parts]
+                return values.traced("".join(texts), texts, literal=place)
+            case ast.FormattedValue(value, conversion, spec):
+                letter = chr(conversion) if conversion > 0 else None
+                return library.to_text(self.value(value), self.place(value), self.value(spec) if spec else "", letter)
+            case ast.List(items) | ast.Set(items) | ast.Tuple(items):
+                return tuple(self._items(items)) if isinstance(node, ast.Tuple) else self.made(self._items(items))
+            case ast.Dict(keys, items):
+                return self._entries([MORE if key is None else self.value(key) for key in keys], items, place)
+            case ast.Attribute(value, name):
+                return self.attribute(self.value(value), name, place)
+            case ast.Subscript(value, key):
+                return self._item(self.value(value), self.value(key), place)
+            case ast.Slice(lower, upper, step):
+                return library.computed(slice, place, *(bound and self.value(bound) for bound in (lower, upper, step)))
+            case ast.BinOp(left, symbol, right) | ast.Compare(left, [symbol], [right]):
+                one, other = self.value(left), self.value(right)
+                if isinstance(symbol, ast.BitOr) and isinstance(one, dict):
+                    self._update(one := self.made(dict(one)), other, place)
+                    return one
+                return self.made(library.operate(type(symbol), one, other, place))
+            case ast.UnaryOp(ast.Not(), operand):
+                holds = truth(value := self.value(operand))
+                return values.unknown(place, value) if holds is None else not holds
+            case ast.UnaryOp(ast.USub(), operand):
+                return library.computed(operator.neg, place, self.value(operand))
+            case ast.BoolOp(symbol, [*firsts, last]):
+                for value in map(self.value, firsts):
+                    if (holds := truth(value)) is None or holds == isinstance(symbol, ast.Or):
+                        return values.unknown(place, value) if holds is None else value
+                return self.value(last)
+            case ast.IfExp(test, chosen, other):
+                if (holds := truth(condition := self.value(test))) is not None:
+                    return self.value(chosen if holds else other)
+                with self.inside(self.frame, in_doubt=True):
+                    return values.either(place, [self.value(chosen), self.value(other)], condition)
+            case ast.ListComp() | ast.GeneratorExp() | ast.DictComp():
+                with self.inside(replace(self.frame, names=self.frame.names.new_child())):
+                    return self._collect(node, node.generators, self.made({} if isinstance(node, ast.DictComp) else []))
+            case ast.Lambda():
+                return self._function(node)
+            case ast.NamedExpr(target, value):
+                self._assign(target, self.value(value))
+                return self.value(target)
+            case ast.Yield() | ast.YieldFrom():
+                self.frame.returns.append(Unknown(place))
+            case ast.Call():
+                return self._call(node, place)
+        return Unknown(place)
+
+    def _items(self, nodes: list[ast.expr]) -> list[Any]:
+        items = []
+        for node in nodes:
+            items += values.items_of(self.value(node.value)) if isinstance(node, ast.Starred) else [self.value(node)]
+        return items
+
+    def _entries(self, keys: list[Any], nodes: list[ast.expr], place: Place) -> Names:
+        """A key of MORE stands for `**`."""
+        entries: Names = self.made({})
+        for key, value in zip(keys, map(self.value, nodes), strict=True):
+            self._update(entries, value, place) if key is MORE else self._store(entries, key, value, place)
+        return entries
+
+    def _item(self, whole: Any, key: Any, place: Place) -> Any:
+        if isinstance(whole, Unknown) and whole.name == "os.environ":
+            return self.call(Unknown(place, "os.environ.get"), Call(place, [key], {}))
+        if values.is_known(key) and (isinstance(whole, dict) or MORE not in values.items_of(whole)):
+            return library.attempt(lambda: whole[key], place)
+        return library.computed(operator.getitem, place, whole, key)
+
+    def _collect(self, node: Any, clauses: list[ast.comprehension], result: Any) -> Any:
+        if not clauses and isinstance(result, dict):
+            self._store(result, self.value(node.key), self.value(node.value), self.place(node))
+        elif not clauses:
+            self._change(result, "append", Call(self.place(node), [self.value(node.elt)], {}))
+        for item in values.items_of(self.value(clauses[0].iter)) if clauses else ():
+            self._assign(clauses[0].target, Unknown(self.place(clauses[0].target)) if item is MORE else item)
+            if False not in (tests := [truth(self.value(test)) for test in clauses[0].ifs]):
+                with self.inside(self.frame, in_doubt=item is MORE or None in tests):
+                    self._collect(node, clauses[1:], result)
+        return result
+
+    def _call(self, node: ast.Call, place: Place) -> Any:
+        method = node.func.attr if isinstance(node.func, ast.Attribute) else None
+        owner = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+        keys = [values.traced(each.arg, literal=self.place(each)) if each.arg else MORE for each in node.keywords]
+        call = Call(place, self._items(node.args), self._entries(keys, [each.value for each in node.keywords], place))
+        if method and isinstance(owner, list | dict):
+            return self._change(owner, method, call)
+        is_imported = isinstance(owner, Unknown) and owner.name and not (owner.call or owner.secret)
+        if method and not (is_imported or hasattr(owner, "names")):
+            return library.method(owner, method, call)
+        return self.call(self.attribute(owner, method, self.place(node.func)) if method else owner, call)
+
+    def _change(self, whole: Any, method: str, call: Call) -> Any:
+        """A method of a list or a dict."""
+        place, (first, second, *_) = call.place, [*call.args, None, None]
+        is_dict, is_sure = isinstance(whole, dict), not self.doubts or id(whole) in self.doubts[-1]
+        if method == "copy" or (is_dict and method in ("items", "keys", "values")):
+            found = library.attempt(getattr(whole, method), place)
+            return self.made(found if method == "copy" else values.items_of(list(found)))
+        if is_dict and method in ("get", "pop", "setdefault") and isinstance(first, str) and values.is_known(first):
+            found = whole.get(first, Unknown(place) if MORE in whole else second)
+            if method == "pop" and is_sure:
+                whole.pop(first, None)
+            elif method != "get":
+                self._store(whole, first, found if method == "setdefault" else MORE, place)
+            return found
+        if is_dict and method != "get":
+            for more in (*call.args, call.kwargs) if method == "update" else [MORE]:
+                self._update(whole, more, place)
+        elif not is_dict and method not in ("index", "count"):
+            added = {"append": [first], "extend": values.items_of(first)}.get(method, [MORE])
+            whole += [MORE] * (not is_sure) + added
+        return values.unknown(place, call.args)

@@ -1,0 +1,210 @@
+"""What Airflow 3 would change in some DAGs, and a patch that is proved to keep what can be kept."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import pyarrow as pa
+
+from stampmill import dialects
+from stampmill.compiler import budget
+from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.tree import Numbering
+from stampmill.dialects.airflow.context import REMOVED_NAME
+from stampmill.dialects.airflow.dags.declarations import Dag
+from stampmill.dialects.airflow.dags.job import DagCompiler
+from stampmill.dialects.airflow.dags.reader import Reader
+from stampmill.dialects.airflow.dags.timing import written_schedule
+from stampmill.dialects.common.discovery import files_beneath, recognise
+from stampmill.dialects.common.settings import Settings
+from stampmill.dialects.common.sources import decode_source
+from stampmill.errors import Error, Span, UsageError
+from stampmill.jobs.masking import masked_job
+from stampmill.jobs.model import JobPart, NoJobError, Sensor
+from stampmill.migrate import patch
+from stampmill.migrate.timetables import list_instants
+from stampmill.records.inputs import Inputs
+from stampmill.runtime.template_runner import Output, TemplateRunner
+from stampmill.schedules.airflow import DagSchedule, Trigger
+from stampmill.time.civil import DAY, MILLISECOND
+from stampmill.time.moments import Moment, When, clock, moment
+from stampmill.time.zones import UTC
+
+_YEAR, _RUNS_AT_ONCE = 366 * DAY, 1000
+
+
+class Versions(NamedTuple):
+    """A DAG as Airflow 2 reads it, and as Airflow 3 does."""
+
+    dag: Dag
+    old: JobPart
+    new: JobPart
+    refused: list[str]
+
+    @property
+    def schedules(self) -> tuple[DagSchedule, DagSchedule]:
+        return cast(DagSchedule, self.old.schedule), cast(DagSchedule, self.new.schedule)
+
+    @property
+    def removed_names(self) -> list[tuple[str, Finding, Span]]:
+        found = ((name, each) for name, parsed in self.new.templates.items() for each in parsed.diagnostics)
+        return [(name, each, each.span) for name, each in found if each.rule is REMOVED_NAME and each.span]
+
+
+class Upgrade:
+    """`window` holds the starts of the runs to compare. `catchup` is the site's `catchup_by_default`, if known."""
+
+    def __init__(self, path: str, settings: Settings, window: tuple[When | None, ...], catchup: bool | None) -> None:
+        self._settings, self._window, self._catchup = settings, window, catchup
+        self.notes: list[str] = []
+        self.dags: dict[tuple[str, str], Versions] = {}  # by file and id
+        files = files_beneath(path, self.notes) if (is_folder := os.path.isdir(path)) else []
+        for file in [one for one in files if recognise(one, [dialects.named("airflow")])] if is_folder else [path]:
+            try:
+                self.dags |= self._read(file, {})
+            except Error as error:
+                if not is_folder:
+                    raise
+                self.notes += [f"{file} was not compared: {error.cause}"] * (not isinstance(error, NoJobError))
+        if not (self.dags or self.notes):
+            raise UsageError(f"there is no DAG beneath {path}")
+        self._left = dict(self.dags)
+
+    def _read(self, file: str, edited: dict[str, str]) -> dict[tuple[str, str], Versions]:
+        reader, parts = Reader(Path(file), self._settings, edited), []
+        dags = budget.limited()(reader.read)()
+        for compiler in (DagCompiler(reader, dags, version, is_for_upgrade=True) for version in (2, 3)):
+            if compiler.needed == 3:
+                self.notes.append(f"{file} is written for Airflow 3 already")
+                return {}
+            job = budget.limited()(compiler.job)()
+            parts.append((job if self._settings.show_secrets else masked_job(job, huawei=False)).parts)
+        self.notes += (f"{file}: {note}" for note in job.notes)
+        found = zip(dags, *parts, map(compiler.refused_by_3, dags), strict=True)
+        return {(file, each.old.name): each for each in map(Versions._make, found)}
+
+    def report(self) -> list[str]:
+        """A paragraph for each DAG that changes. After `patch`, it tells what the patch leaves."""
+        changes = {key: list(self._changes(each)) for key, each in self._left.items()}
+        titled = ([f"{name} ({file})", *lines] for (file, name), lines in changes.items() if lines)
+        return ["\n".join(lines).replace("\n", "\n  ") for lines in titled]
+
+    def _changes(self, dag: Versions) -> Iterator[str]:
+        old, new = dag.schedules
+        yield from (f"Airflow 3 refuses {each}" for each in dag.refused)
+        yield from dict.fromkeys(f"{each.message}, at {span}" for _, each, span in dag.removed_names)
+        if old.sample and "catchup" not in dag.new.settings and self._catchup is not False:
+            doubt = "" if self._catchup else ", unless your site has it off already: give --catchup-by-default"
+            yield f"catchup is left out, so it turns off{doubt}"
+        if old.refusal or not old.has_dates_of(new):
+            runs = (f"{one.firing} in {one.clock}, from {one.start}" if one.sample else "none" for one in (old, new))
+            yield from () if old.refusal else [_both("its runs", *runs)]
+            return
+        dates, starts = self._runs(old)
+        if (moves := old.rule != new.rule) and dates:
+            date, start = Moment(dates[0], UTC), Moment(starts[0], UTC)
+            texts = f"{date}, with a data interval up to the start", f"{start}, with an empty data interval"
+            yield _both(f"the logical date of the run that starts at {start}", *texts)
+            yield from filter(None, (self._sensor_change(each, dates[0], starts[0]) for each in dag.old.sensors))
+        failing = {name for name, _, _ in dag.removed_names}
+        found = _differences(dag.old, dag.new, dates, starts if moves else dates)
+        yield from (_both(name, *texts) for name, texts in found if name.partition(", part")[0] not in failing)
+
+    def _runs(self, schedule: DagSchedule) -> tuple[Any, Any]:
+        """The logical dates of the runs that start in the window, and their starts."""
+        today, (first, last), (since, until) = clock() // DAY * DAY, schedule.bounds, self._window
+        if not schedule.sample:
+            return [today], [today]
+        start = moment(since).in_zone(UTC) if since else max(first, min(today, last - _YEAR))
+        end = moment(until).in_zone(UTC) if until else start + _YEAR
+        shift = schedule.rule.interval if isinstance(schedule.rule, Trigger) else 0
+        runs = schedule.window(Moment(start - 2 * _YEAR, UTC), Moment(end - shift, UTC))
+        if isinstance(schedule.rule, Trigger):
+            dates = list_instants(runs.window(Moment(start - shift, UTC)))
+            starts = [date + shift for date in dates]
+        else:  # a run starts at the next one's logical date
+            dates = list_instants(runs.window(runs.window(None, Moment(start, UTC)).last))
+            dates, starts = dates[:-1], list(dates[1:])
+        self.notes += ["some DAGs have no run in the window, so their values were not compared"] * (not dates)
+        return dates, starts
+
+    def _sensor_change(self, sensor: Sensor, date: int, start: int) -> str | None:
+        others = [each.schedules[0] for (_, name), each in self.dags.items() if name == sensor.other]
+        later = start - date
+        if sensor.delta is None or len(others) != 1 or not others[0].sample:
+            doubt = f"which is another run unless {sensor.other} has the same period"
+            return f"the sensor {sensor.task} counts from a logical date that is {_spelt(later)}, {doubt}"
+        wanted = date - sensor.delta // MILLISECOND
+        if not isinstance(others[0].rule, Trigger):  # its run of that date started at the next
+            following = others[0].window(Moment(wanted + 1, UTC)).first
+            later -= moment(following).instant - wanted if following else later
+        return f"the sensor {sensor.task} waits for a run of {sensor.other} that starts {_spelt(later)}" * bool(later)
+
+    def patch(self) -> str:
+        """A DAG whose proof fails gets no edit, since one that loads with other dates is worse than one that fails."""
+        files, schedules, calls, wanted = dict.fromkeys(file for file, _ in self.dags), defaultdict(list), {}, {}
+        blind = (budget.limited()(Reader(Path(file), self._settings, is_blind=True).read)() for file in files)
+        for each in chain(*blind, (versions.dag for versions in self.dags.values())):
+            schedules[each.place.span].append(written_schedule(each, 2))
+        for key, dag in self.dags.items():
+            values, schedule = schedules[dag.dag.place.span], dag.schedules[0]
+            calls[key] = patch.call_edits(dag.dag, schedule, values, self._catchup)
+            is_fixed = not any(getattr(value, "needs", None) or getattr(value, "holes", None) for value in values)
+            spans = (span for _, _, span in dag.removed_names if not span.source.is_one_line)
+            wanted[key] = {*calls[key], *(patch.name_edit(span, schedule, is_fixed) for span in spans)}
+        choices = defaultdict(set)  # DAGs that share a place must agree on its text
+        for edit in chain(*wanted.values()):
+            choices[edit[:3]].add(edit.text if edit.start < edit.end else "")
+        unproved = {key for key, edits in calls.items() if not all(edit.text for edit in edits)}
+        while True:
+            edits = {edit for key in wanted.keys() - unproved for edit in wanted[key]}
+            edits -= {edit for key in unproved for edit in calls[key] if edit.start < edit.end}
+            texts = patch.patched(edit for edit in edits if edit.text and len(choices[edit[:3]]) == 1)
+            edited = {file: decode_source(text.encode(), file).text for file, text in texts.items()}
+            self._left = {key: each for file in files for key, each in self._read(file, edited).items()}
+            if not (failed := {key for key in self.dags.keys() - unproved if not self._is_kept(key)}):
+                break
+            unproved |= failed
+        self.notes += (f"{file}: {name} is left unpatched, since no edit was proved" for file, name in sorted(unproved))
+        return "".join(patch.unified_diff(texts))
+
+    def _is_kept(self, key: tuple[str, str]) -> bool:
+        """The patched DAG must have the old runs in both versions, and under 2, where all names exist, each value."""
+        before, after = self.dags[key], self._left.get(key)
+        schedule = before.schedules[0]
+        if not after or schedule.refusal or after.schedules != (schedule, schedule):
+            return False
+        dates, _ = self._runs(schedule)
+        has_all = before.old.templates.keys() == after.old.templates.keys()
+        return has_all and bool(dates) and not any(_differences(before.old, after.old, dates, dates))
+
+
+def _differences(old: JobPart, new: JobPart, *dates: Any) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """For each value that differs in some run, the first line that does. `dates` are the logical dates of each side."""
+    olds, news = old.templates | old.unplanned, new.templates | new.unplanned
+    for name, sides in ((name, (olds[name], news[name])) for name in olds if name in news):
+        numbers = Numbering([each.tree for each in sides])
+        if numbers[sides[0].tree] == numbers[sides[1].tree] and (dates[0] is dates[1] or sides[0].tree.is_const):
+            continue
+        runners = [TemplateRunner([Output(each, "none", "text")], "auto") for each in sides]
+        for first in range(0, len(dates[0]), _RUNS_AT_ONCE):
+            times = (pa.array(each[first : first + _RUNS_AT_ONCE], pa.timestamp("ms", "UTC")) for each in dates)
+            one, other = (each.table(Inputs(at=next(times), on_error="null"))["text"] for each in runners)
+            if not one.equals(other):
+                texts = next(pair for pair in zip(one.to_pylist(), other.to_pylist(), strict=True) if len({*pair}) > 1)
+                lines = zip_longest(*(str(text).split("\n") for text in texts), fillvalue="")
+                yield name, next(pair for pair in lines if len({*pair}) > 1)
+                break
+
+
+def _both(subject: str, *texts: str) -> str:
+    return f"{subject}\n  2: {texts[0].strip()}\n  3: {texts[1].strip()}"
+
+
+def _spelt(later: int) -> str:
+    return f"{str(abs(later) * MILLISECOND).removesuffix(', 0:00:00')} {'later' if later > 0 else 'earlier'}"
