@@ -9,7 +9,7 @@ from stampmill.compiler import build, dates, texts
 from stampmill.errors import DataError
 from stampmill.ops import numbers
 from stampmill.ops.format_spec import FormatSpec
-from stampmill.ops.matching import Layout, MatchStep
+from stampmill.ops.matching import MatchLayout, MatchStep
 from stampmill.ops.strings import CASES
 from stampmill.ops.table import Op
 from stampmill.ops.text import Constraint, Escapes
@@ -31,7 +31,7 @@ YEAR, MONTH = (
     MatchStep("number", 0, least=4, most=4, low=1, high=9999),
     MatchStep("number", 1, least=2, most=2, low=1, high=12),
 )
-LAYOUT = Layout((YEAR, MatchStep("literal", text=b"-"), MONTH, MatchStep("run", 8, bytes(range(256)), 0)), 1, 9)
+LAYOUT = MatchLayout((YEAR, MatchStep("literal", text=b"-"), MONTH, MatchStep("run", 8, bytes(range(256)), 0)), 1, 9)
 ZONES = [NAIVE, *map(zone_named, ["UTC", "+05:30", "America/New_York", "Australia/Lord_Howe"])]
 PATTERNS = [JAVA.parse("yyyy-MM-dd HH:mm"), JAVA.parse("E w X"), STRFTIME.parse("%G-W%V %e %s")]
 TEXTS = ["", "a", "ab", " a b ", "é数\U0001f600", "\uffee", "0", "-7", "+12", "007", "1.5", "x" * 40, "a..b/..", "[1]"]

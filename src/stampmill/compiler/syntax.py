@@ -37,7 +37,7 @@ class Name:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Call:
+class FunctionCall:
     """`f(...)`, or `prefix:f(...)`, whose name is then "prefix:f"."""
 
     name: str
@@ -84,7 +84,7 @@ class Postfix:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Choice:
+class Conditional:
     """`c1 ? v1 : c2 ? v2 : otherwise`, with a (condition, value) for each `?`."""
 
     cases: tuple[tuple[Syntax, Syntax], ...]
@@ -92,13 +92,13 @@ class Choice:
     span: Span
 
 
-Syntax = Literal | Spliced | Name | Call | Unary | Chain | Postfix | Choice
+Syntax = Literal | Spliced | Name | FunctionCall | Unary | Chain | Postfix | Conditional
 
 
 def children(node: Syntax) -> Sequence[Syntax]:
     """The expressions directly inside a node, in the order of the text."""
     match node:
-        case Call():
+        case FunctionCall():
             return node.arguments
         case Unary():
             return (node.operand,)
@@ -106,7 +106,7 @@ def children(node: Syntax) -> Sequence[Syntax]:
             return node.operands
         case Postfix():
             return (node.target, *(argument for step in node.steps for argument in step.arguments))
-        case Choice():
+        case Conditional():
             return (*(part for case in node.cases for part in case), node.otherwise)
     return ()
 

@@ -11,7 +11,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import DateSegment, OpaqueSegment, Segment, TextSegment, VariableSegment, split
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import LimitError, Span, TemplateError
-from stampmill.ops.matching import DATE_SLOTS, Layout, MatchStep, is_choice
+from stampmill.ops.matching import DATE_SLOTS, MatchLayout, MatchStep, is_choice
 from stampmill.ops.table import Op
 from stampmill.time.patterns import Digits, FieldKind, Names, Offset, Pad
 
@@ -112,7 +112,7 @@ class LayoutMaker:
         self._slot_count = DATE_SLOTS * len(shape.clocks)
         self._with_slash = with_slash
 
-    def layout(self) -> Layout:
+    def layout(self) -> MatchLayout:
         steps: list[MatchStep] = []
         for segment in self._shape.segments:
             step = self._step(segment)
@@ -123,7 +123,7 @@ class LayoutMaker:
         if sum(map(is_choice, steps)) > limits.NESTING:
             raise LimitError(f"the template has more than the limit of {limits.NESTING} placeholders of varying width")
         names = [(self.slots[key], name) for name in self._shape.variables for key in [self.key_of(name)]]
-        return Layout(tuple(steps), len(self._shape.clocks), self._slot_count, tuple(names))
+        return MatchLayout(tuple(steps), len(self._shape.clocks), self._slot_count, tuple(names))
 
     def key_of(self, name: str) -> Hashable:
         return "variable", name

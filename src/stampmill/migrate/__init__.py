@@ -11,7 +11,7 @@ from stampmill.jobs.coordinator import CoordinatorPart
 from stampmill.jobs.model import JobFile
 from stampmill.migrate.coordinators import CoordinatorTranslator, name_workflow
 from stampmill.migrate.dag_file import to_key, write_file
-from stampmill.migrate.jinja import Names
+from stampmill.migrate.jinja import NamePool
 from stampmill.migrate.proof import Proof
 from stampmill.time.moments import Moment, When, now
 from stampmill.time.zones import UTC
@@ -36,7 +36,7 @@ def convert(file: JobFile | None, start: When | None, years: int, conn_id: str |
     if not parts or not all(part.schedule and part.schedule.window_zone for part in parts):
         raise UsageError("only an Oozie coordinator or bundle, on its own schedule, can be converted to Airflow")
     workflow_ids = dict.fromkeys(map(name_workflow, parts))
-    dag_ids, variables = Names(workflow_ids), Names()
+    dag_ids, variables = NamePool(workflow_ids), NamePool()
     dags, proofs, notes = [], [], []
     for part in parts:
         assert part.schedule

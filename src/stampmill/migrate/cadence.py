@@ -7,7 +7,7 @@ from functools import cached_property
 
 from stampmill.jobs.coordinator import Dataset
 from stampmill.migrate import jinja, times
-from stampmill.migrate.jinja import RUN, Code, Level, Number, Statements, floor_divide, minus, operand, plus
+from stampmill.migrate.jinja import RUN, Code, Level, Number, Prelude, floor_divide, minus, operand, plus
 from stampmill.migrate.times import ELAPSED, Clock, add
 from stampmill.time import civil
 from stampmill.time.zones import Zone
@@ -16,7 +16,7 @@ _SHORTEST_MONTH = 28
 _SECONDS_A_DAY = civil.DAY // civil.SECOND
 
 
-class Cadence:
+class InstanceTimes:
     """Writes the times of a dataset's instances, in the shortest form that is exact for these runs."""
 
     def __init__(self, dataset: Dataset, runs: Sequence[int]) -> None:
@@ -61,23 +61,23 @@ class Cadence:
             number -= 1
         return number, instance
 
-    def step(self, before: Statements, time: str, count: Number) -> str:
+    def step(self, before: Prelude, time: str, count: Number) -> str:
         if self.period and isinstance(count, int):
             return times.elapse(time, count * self.period)
         if self.period:
             return add(time, jinja.times(count, self.size), self.unit)
         return self.clock.step(before, time, jinja.times(count, self.size), self.unit, self.time_of_day)
 
-    def _from_origin(self, before: Statements, number: Number) -> str:
+    def _from_origin(self, before: Prelude, number: Number) -> str:
         origin = before.name("origin", times.fixed_time(self.origin))
         if self.is_regular or self.unit != "day":
             return self.step(before, origin, number)
         return self._undo_changes(before, add(origin, jinja.times(number, self.size), "day"))
 
-    def _undo_changes(self, before: Statements, time: str) -> str:
+    def _undo_changes(self, before: Prelude, time: str) -> str:
         return self.clock.undo_changes(before, time, (self._wall - self.origin) // civil.SECOND, self.time_of_day)
 
-    def number(self, before: Statements, time: str) -> Number:
+    def number(self, before: Prelude, time: str) -> Number:
         """The number of the last instance at or before a time. The first instance is 0."""
         if self.period:
             seconds = Code(f"{time}.int_timestamp")
@@ -94,14 +94,14 @@ class Cadence:
         is_later = f"{self._from_origin(before, guess)} > {time}"
         return before.number("number", Code(f"{guess} - 1 if {is_later} else {guess}"))
 
-    def count_to(self, before: Statements, time: str) -> Number:
+    def count_to(self, before: Prelude, time: str) -> Number:
         """Counts from the current instance to the last one at or before a time."""
         if self.period:
             seconds = minus(Code(f"{time}.int_timestamp"), Code(f"{self.time(before, 0)}.int_timestamp"))
             return floor_divide(seconds, self.period // civil.SECOND)
         return minus(self.number(before, time), self.number(before, RUN))
 
-    def prepare(self, before: Statements) -> None:
+    def prepare(self, before: Prelude) -> None:
         """Sets what every instance needs, so that a loop does not set it on each turn."""
         if self._has_short_form:
             self.time(before, 0)
@@ -113,7 +113,7 @@ class Cadence:
         starts_unit = not self.time_of_day and (self.unit == "day" or civil.to_datetime(self._wall).day == 1)
         return self.is_regular and (bool(self.period) or (self.size == 1 and starts_unit) or self._lag is not None)
 
-    def time(self, before: Statements, count: Number) -> str:
+    def time(self, before: Prelude, count: Number) -> str:
         """The time of `current(count)`."""
         if self._days_behind is not None:
             first, days = civil.to_datetime(self.origin), minus(jinja.times(count, self.size), self._days_behind)

@@ -12,10 +12,10 @@ from stampmill.errors import DataError, LimitError, TemplateError, shown, within
 from stampmill.jobs.coordinator import CoordinatorPart, Event, Formula, Secret
 from stampmill.jobs.model import Setting
 from stampmill.migrate import jinja
-from stampmill.migrate.dag_file import Dag, Sensor, Text, to_identifier, to_key
+from stampmill.migrate.dag_file import ConvertedDag, InputSensor, NamedJinja, to_identifier, to_key
 from stampmill.migrate.events import PARTITION_FUNCTIONS, EventTranslator, Runs, take_apart
 from stampmill.migrate.expressions import Translator, Value, constant
-from stampmill.migrate.jinja import Markup, Names, Piece
+from stampmill.migrate.jinja import Markup, NamePool, Piece
 from stampmill.migrate.proof import FEWER_RUNS, Proof
 from stampmill.migrate.times import Clock
 from stampmill.migrate.timetables import Listed, find_timetable
@@ -43,17 +43,17 @@ def name_workflow(part: CoordinatorPart) -> str:
 class CoordinatorTranslator:
     """`prefix` starts the names of its Airflow variables, which it takes from `variables`."""
 
-    def __init__(self, part: CoordinatorPart, proof: Proof, prefix: str, variables: Names) -> None:
+    def __init__(self, part: CoordinatorPart, proof: Proof, prefix: str, variables: NamePool) -> None:
         self._part, self._proof, self._prefix, self._taken = part, proof, prefix, variables
         self._instants = proof.instants
         clocks = (Clock(zone or UTC, self._instants[0]) for zone in (part.zone, proof.runs.window_zone))
         self._runs = Runs(self._instants, *clocks)
         self._variables: dict[tuple[str, int], str] = {}
-        self._events: dict[str, Text] = {}
+        self._events: dict[str, NamedJinja] = {}
         self._guarded: set[str] = set()
         self._notes: list[str] = []
 
-    def translate(self, dag_id: str) -> Dag:
+    def translate(self, dag_id: str) -> ConvertedDag:
         part, controls = self._part, self._part.settings
         if part.input_logic:
             raise TemplateError("input logic has no equal in Airflow", hint="remove it, and add that choice to the DAG")
@@ -61,7 +61,7 @@ class CoordinatorTranslator:
             if template.variables:
                 name = template.variables[0]
                 raise TemplateError(f"{name!r} is not defined", hint=f"give it a value with vars (-D {name}=...)")
-        task_ids = Names()
+        task_ids = NamePool()
         sensors = tuple(self._make_sensor(event, task_ids) for event in part.inputs.values())
         properties = tuple(self._make_property(name, formula) for name, formula in part.formulas.items())
         order = _require(controls.get("execution"), "execution", "FIFO")
@@ -84,7 +84,7 @@ class CoordinatorTranslator:
         if not part.workflow:
             fault = "was not found" if part.is_workflow_missing else "cannot be read (`stampmill check` says why)"
             self._notes.append(f"The workflow's file {fault}, so its DAG is called {name_workflow(part)}.")
-        return Dag(
+        return ConvertedDag(
             dag_id,
             timetable,
             first_run=self._instants[0],
@@ -110,7 +110,7 @@ class CoordinatorTranslator:
             f"No timetable of Airflow has these runs, so they are listed. The list ends at {last}, {end}."
         )
 
-    def _make_sensor(self, event: Event, task_ids: Names) -> Sensor:
+    def _make_sensor(self, event: Event, task_ids: NamePool) -> InputSensor:
         dataset = self._part.datasets[event.dataset]
         with within(f"the input {event.name!r}"):
             if dataset.done_flag is None:
@@ -123,14 +123,16 @@ class CoordinatorTranslator:
         start = pieces[0] if pieces else ""
         if isinstance(start, str) and "://" not in start and not start.startswith("file:"):
             self._notes.append(f"The URIs of the input {event.name!r} have no scheme, so Airflow looks on local disk.")
-        return Sensor(task_ids.take(to_key(f"wait_for_{event.name}")), self._translate_event(event), jinja.quote(flag))
+        return InputSensor(
+            task_ids.take(to_key(f"wait_for_{event.name}")), self._translate_event(event), jinja.quote(flag)
+        )
 
     def _write_event(self, event: Event) -> EventTranslator:
         dataset = self._part.datasets[event.dataset]
         name_variable = partial(self._name_variable, f"dataset {dataset.name}", dataset.uri_formula)
         return EventTranslator(dataset, self._runs, name_variable, is_guarded=event.column in self._guarded)
 
-    def _translate_event(self, event: Event) -> Text:
+    def _translate_event(self, event: Event) -> NamedJinja:
         if event.column not in self._events:
             kind = "data-in" if self._part.inputs.get(event.name) is event else "data-out"
             with within(f"the {kind} {event.name!r}"):
@@ -142,10 +144,10 @@ class CoordinatorTranslator:
             dataset = self._part.datasets[event.dataset]
             instances = (" to " if event.is_range else ", ").join(formula.written for formula in event.formulas)
             source = (f"{kind} {event.name}: {instances}", f"of dataset {dataset.name}: {dataset.uri_template}")
-            self._events[event.column] = Text(event.column, template, source)
+            self._events[event.column] = NamedJinja(event.column, template, source)
         return self._events[event.column]
 
-    def _make_property(self, name: str, formula: Formula) -> Text:
+    def _make_property(self, name: str, formula: Formula) -> NamedJinja:
         part = self._part
 
         def list_uris(events: Mapping[str, Event], event_name: Value) -> list[Piece]:
@@ -164,7 +166,7 @@ class CoordinatorTranslator:
         with within(f"the property {name!r}"):
             pieces = Translator(self._runs.server, functions).text(formula, partial(self._name_variable, name, formula))
             template = self._proved(part.values[name], jinja.template(pieces))
-        return Text(name, template, () if formula.written in (template, MASK) else (formula.written,))
+        return NamedJinja(name, template, () if formula.written in (template, MASK) else (formula.written,))
 
     def _name_variable(self, holder: str, formula: Formula | None, secret: Secret, position: int) -> str:
         key = (secret.name, 0) if secret.name else (holder, position)

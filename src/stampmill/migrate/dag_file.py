@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stampmill.migrate import jinja, preamble
-from stampmill.migrate.jinja import Names
+from stampmill.migrate.jinja import NamePool
 from stampmill.migrate.times import largest_unit
 from stampmill.migrate.timetables import Crons, Delta, Listed, Timetable, start_date
 from stampmill.time import civil
@@ -19,7 +19,7 @@ _BREAK = re.compile(r"(?<=%\})|(?=\{[{%] )")
 _LONGEST_NAME = 180  # Airflow takes 250 characters, and a run's id adds a time to its DAG's
 
 
-class Text(NamedTuple):
+class NamedJinja(NamedTuple):
     """The Jinja template of a property or of an event's URIs. `source` has the lines of the comment above it."""
 
     name: str
@@ -27,13 +27,13 @@ class Text(NamedTuple):
     source: tuple[str, ...]
 
 
-class Sensor(NamedTuple):
+class InputSensor(NamedTuple):
     task_id: str
-    uris: Text
+    uris: NamedJinja
     done_flag: str
 
 
-class Dag(NamedTuple):
+class ConvertedDag(NamedTuple):
     dag_id: str
     timetable: Timetable
     first_run: int
@@ -42,10 +42,10 @@ class Dag(NamedTuple):
     concurrency: int
     is_paused: bool
     timeout: int | None  # in minutes
-    events: tuple[Text, ...]
-    sensors: tuple[Sensor, ...]
+    events: tuple[NamedJinja, ...]
+    sensors: tuple[InputSensor, ...]
     workflow_id: str
-    properties: tuple[Text, ...]
+    properties: tuple[NamedJinja, ...]
     notes: tuple[str, ...]  # what its owner must know or do
 
 
@@ -60,20 +60,20 @@ def to_identifier(name: str) -> str:
     return words if words[:1].isalpha() and words != "get" else f"v_{words}"
 
 
-def write_file(dags: Sequence[Dag], conn_id: str | None) -> str:
+def write_file(dags: Sequence[ConvertedDag], conn_id: str | None) -> str:
     has_sensors = any(dag.sensors for dag in dags)
     lines = [preamble.DOCSTRING, *_write_imports(dags), "", "POLL_SECONDS = 60"]
     if has_sensors:
         lines += ["# The Airflow connection to the inputs' store. None uses the worker's own credentials."]
         lines += [f"CONN_ID = {_write_string(jinja.quote(conn_id)) if conn_id else None}", "", preamble.SENSOR_FUNCTION]
     lines += [""] * (not has_sensors) + [preamble.OPERATOR]
-    names = Names()
+    names = NamePool()
     for dag in dags:
         lines += ["", *_write_dag(dag, names, f"{dag.dag_id}_" if len(dags) > 1 else "")]
     return "\n".join(lines) + "\n"
 
 
-def _write_imports(dags: Sequence[Dag]) -> Iterator[str]:
+def _write_imports(dags: Sequence[ConvertedDag]) -> Iterator[str]:
     has_sensors = any(dag.sensors for dag in dags)
     classes = {_name_class(dag.timetable) for dag in dags}
     yield from ["import re"] * has_sensors
@@ -97,7 +97,7 @@ def _name_class(timetable: Timetable) -> str:
     return "DeltaTriggerTimetable" if isinstance(timetable, Delta) else "EventsTimetable"
 
 
-def _write_dag(dag: Dag, names: Names, prefix: str) -> Iterator[str]:
+def _write_dag(dag: ConvertedDag, names: NamePool, prefix: str) -> Iterator[str]:
     constants: dict[str, str] = {}
     for event in dag.events:
         if event.template not in constants:
@@ -137,7 +137,7 @@ def _write_timetable(timetable: Timetable) -> Iterator[str]:
         yield from _write_items(lead, [*map(_write_string, timetable.expressions), f"timezone={clock}"], ",", 1)
 
 
-def _write_trigger(dag: Dag, constants: dict[str, str]) -> Iterator[str]:
+def _write_trigger(dag: ConvertedDag, constants: dict[str, str]) -> Iterator[str]:
     yield "    workflow = WorkflowOperator("
     yield '        task_id="workflow",'
     yield f"        trigger_dag_id={_write_string(dag.workflow_id)},"
@@ -161,7 +161,7 @@ def _write_trigger(dag: Dag, constants: dict[str, str]) -> Iterator[str]:
     yield "    )"
 
 
-def _write_sensor(sensor: Sensor, constant: str, timeout: int | None) -> Iterator[str]:
+def _write_sensor(sensor: InputSensor, constant: str, timeout: int | None) -> Iterator[str]:
     yield "    workflow << PythonSensor("
     yield f"        task_id={_write_string(sensor.task_id)},"
     yield "        python_callable=is_ready,"

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from stampmill.errors import TemplateError
 from stampmill.jobs.coordinator import Dataset, Event, Secret
 from stampmill.migrate import jinja
-from stampmill.migrate.cadence import Cadence
-from stampmill.migrate.expressions import Function, NoEqualError, Pick, Translator, Value, time_unit
-from stampmill.migrate.jinja import RUN, Code, Number, Piece, Statements, floor_divide, minus, plus
+from stampmill.migrate.cadence import InstanceTimes
+from stampmill.migrate.expressions import Counts, Function, NoEqualError, Translator, Value, time_unit
+from stampmill.migrate.jinja import RUN, Code, Number, Piece, Prelude, floor_divide, minus, plus
 from stampmill.migrate.times import ELAPSED, Clock, add
 from stampmill.time import civil
 
@@ -35,13 +35,13 @@ class EventTranslator:
         self, dataset: Dataset, runs: Runs, name_variable: Callable[[Secret, int], str], *, is_guarded: bool
     ) -> None:
         self._dataset, self._runs, self._name_variable, self._is_guarded = dataset, runs, name_variable, is_guarded
-        self._cadence = Cadence(dataset, runs.instants)
+        self._cadence = InstanceTimes(dataset, runs.instants)
         self._clock = self._cadence.clock
-        self._before = Statements()
+        self._before = Prelude()
         self._render: Callable[[list[Piece]], list[Piece]] = list
         functions: dict[str, Function] = {
-            "coord:current": lambda n: Pick(partial(self._integer, n), partial(self._integer, n)),
-            "coord:currentRange": lambda a, b: Pick(partial(self._integer, a), partial(self._integer, b), True),
+            "coord:current": lambda n: Counts(partial(self._integer, n), partial(self._integer, n)),
+            "coord:currentRange": lambda a, b: Counts(partial(self._integer, a), partial(self._integer, b), True),
             "coord:offset": self._offset,
             "coord:absolute": lambda time: self._exactly_at(self._translator.instant(time)),
             "coord:absoluteRange": self._absolute_range,
@@ -57,7 +57,7 @@ class EventTranslator:
         self._render = render
         values = [self._translator.value(formula) for formula in event.formulas]
         if event.is_range:
-            values = [Pick(values[0].first, values[1].last, is_range=True)]
+            values = [Counts(values[0].first, values[1].last, is_range=True)]
         body, follows_another = "", None
         for value in values:
             comma = "," if body else ""
@@ -75,7 +75,7 @@ class EventTranslator:
     def _instances(self, value: Value) -> str:
         before = self._before
         if not _is_counted(value):
-            time = value.time if isinstance(value, Pick) else None
+            time = value.time if isinstance(value, Counts) else None
             return self._uri(before, time or self._translator.instant(value))
         if value.is_range:
             return self._loop(f"range({value.last()}, {minus(value.first(), 1)}, -1)")
@@ -86,7 +86,7 @@ class EventTranslator:
     def _loop(self, counts: str) -> str:
         self._cadence.prepare(self._before)
         condition = f" if {self._exists(Code('i'))}" if self._is_guarded else ""
-        inside = Statements(self._before)
+        inside = Prelude(self._before)
         uri = self._uri(inside, self._cadence.time(inside, Code("i")))
         return f"{{% for i in {counts}{condition} %}}{inside.source}{uri}{{{{ ',' if not loop.last }}}}{{% endfor %}}"
 
@@ -96,7 +96,7 @@ class EventTranslator:
             return f"{current} >= {max(0, -count)}"
         return f"{current} >= 0 and {plus(current, count)} >= 0"
 
-    def _uri(self, before: Statements, time: str) -> str:
+    def _uri(self, before: Prelude, time: str) -> str:
         if (formula := self._dataset.uri_formula) is None:
             raise TemplateError(f"the URI of the dataset {self._dataset.name!r} has no equal in Airflow")
 
@@ -110,7 +110,7 @@ class EventTranslator:
     def _integer(self, value: Value) -> Number:
         return self._translator.integer(value)
 
-    def _offset(self, written_count: Value, written_unit: Value) -> Pick:
+    def _offset(self, written_count: Value, written_unit: Value) -> Counts:
         cadence, before = self._cadence, self._before
         count, unit = self._integer(written_count), time_unit(written_unit)
         if unit in ("week", "year"):
@@ -122,25 +122,25 @@ class EventTranslator:
             size = cadence.size
         if size:
             up, down = floor_divide(plus(count, size - 1), size), floor_divide(count, size)
-            return Pick(lambda: up, lambda: down)
+            return Counts(lambda: up, lambda: down)
         time_of_day = cadence.time_of_day if cadence.is_regular and not cadence.period else None
         target = before.name("target", self._clock.step(before, cadence.time(before, 0), count, unit, time_of_day))
         # The first instance at or after a time follows the last one before it.
-        return Pick(
+        return Counts(
             lambda: plus(cadence.count_to(before, add(target, -1, "second")), 1),
             lambda: cadence.count_to(before, target),
         )
 
-    def _exactly_at(self, time: str) -> Pick:
+    def _exactly_at(self, time: str) -> Counts:
         def count() -> Number:
             return self._cadence.count_to(self._before, self._before.name("start", time))
 
-        return Pick(count, count, time=time)
+        return Counts(count, count, time=time)
 
-    def _absolute_range(self, time: Value, last: Value) -> Pick:
-        return Pick(self._exactly_at(self._translator.instant(time)).first, partial(self._integer, last), True)
+    def _absolute_range(self, time: Value, last: Value) -> Counts:
+        return Counts(self._exactly_at(self._translator.instant(time)).first, partial(self._integer, last), True)
 
-    def _end_of(self, unit: str, count: Value) -> Pick:
+    def _end_of(self, unit: str, count: Value) -> Counts:
         local = self._clock.local(RUN)
         start = f"{local}.start_of({unit!r})"
         if unit == "week":  # Oozie's weeks start on Sunday, and pendulum's on Monday
@@ -172,7 +172,7 @@ class EventTranslator:
 
 
 def _is_counted(value: Value) -> bool:
-    return isinstance(value, Pick) and value.time is None
+    return isinstance(value, Counts) and value.time is None
 
 
 def take_apart(function: str, key: str, uri: list[Piece]) -> list[Piece]:

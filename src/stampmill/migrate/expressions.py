@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from stampmill.compiler.syntax import Call, Chain, Choice, Name, Syntax, Unary, children, fold
+from stampmill.compiler.syntax import Chain, Conditional, FunctionCall, Name, Syntax, Unary, children, fold
 from stampmill.dialects.oozie.times import UNITS, java_zone
 from stampmill.errors import TemplateError
 from stampmill.jobs.coordinator import Formula, Secret
@@ -31,18 +31,18 @@ class NoEqualError(Exception):
 
 
 @dataclass(frozen=True)
-class Time:
+class JinjaTime:
     """One of Oozie's times. Both sources show its fields, but `brief` may have no zone, and so no epoch value."""
 
     exact: str
     brief: str
 
-    def then(self, step: Callable[[str], str]) -> Time:
-        return Time(step(self.exact), step(self.brief))
+    def then(self, step: Callable[[str], str]) -> JinjaTime:
+        return JinjaTime(step(self.exact), step(self.brief))
 
 
 @dataclass(frozen=True)
-class Pick:
+class Counts:
     """What an instance function gives. `first` counts for the start of a range, and `last` anywhere else."""
 
     first: Callable[[], Number]
@@ -51,7 +51,7 @@ class Pick:
     time: str | None = None  # set if, outside a range, it is this time and not an instance
 
 
-# A value is a constant, a Code, a Time, a Pick, or a list of the pieces of a text.
+# A value is a constant, a Code, a JinjaTime, Counts, or a list of the pieces of a text.
 Value = Any
 Function = Callable[..., Value]
 
@@ -64,7 +64,7 @@ class Translator:
         self._offset = server.zone.offset(server.since)
         self._instant = server.local(instant)
         self._functions: dict[str, Function] = {
-            "coord:nominalTime": lambda: Time(server.local(RUN), server.local(RUN)),
+            "coord:nominalTime": lambda: JinjaTime(server.local(RUN), server.local(RUN)),
             "coord:dateOffset": self._date_offset,
             "coord:dateTzOffset": self._date_tz_offset,
             "coord:formatTime": self._format_time,
@@ -123,7 +123,7 @@ class Translator:
         return fold(root, visit, inside)
 
     def _require_function(self, node: Syntax) -> None:
-        if isinstance(node, Call) and node.name not in self._functions:
+        if isinstance(node, FunctionCall) and node.name not in self._functions:
             hint = "if the run's own time will do, write coord:nominalTime()" if node.name in _CLOCKS else None
             raise TemplateError(f"{node.name} has no equal in Airflow", node.span, hint=hint)
 
@@ -133,7 +133,7 @@ class Translator:
                 return [Stamp(self._instant, _FIELDS[node.name])]
             case Name():
                 raise NoEqualError(f"computing with {node.name!r}, which is secret or undefined,")
-            case Call():
+            case FunctionCall():
                 self._require_function(node)
                 return self._functions[node.name](*values)
             case Unary():
@@ -143,7 +143,7 @@ class Translator:
                 for operator, right in zip(node.operators, values[1:], strict=True):
                     value = self._binary(operator.name, value, right)
                 return value
-            case Choice():
+            case Conditional():
                 value = values[-1]
                 for condition, chosen in reversed(list(zip(values[::2], values[1::2], strict=False))):
                     value = self._choose(self._boolean(condition), chosen, value)
@@ -154,7 +154,7 @@ class Translator:
         """The value as Oozie prints it."""
         if isinstance(value, list):
             return value
-        if isinstance(value, Time):
+        if isinstance(value, JinjaTime):
             hours, minutes = divmod(abs(self._offset) // civil.MINUTE, 60)
             suffix = f"{'-' if self._offset < 0 else '+'}{hours:02}{minutes:02}" if self._offset else "Z"
             return [Stamp(value.brief, f"%Y-%m-%dT%H:%M{suffix}")]
@@ -207,18 +207,18 @@ class Translator:
             return text.lower() == "true"
         return Code(f"{operand(text, Level.FILTER)} | lower == 'true'", bool, Level.COMPARISON)
 
-    def time(self, value: Value) -> Time:
-        if isinstance(value, Time):
+    def time(self, value: Value) -> JinjaTime:
+        if isinstance(value, JinjaTime):
             return value
         if isinstance(value, str) and (match := _TIME.fullmatch(value)):
             year, month, day, hour, minute = map(int, match.groups())
             wall = (datetime(year, month, day) - datetime(1970, 1, 1)).days * civil.DAY
             source = times.fixed_time(wall + hour * civil.HOUR + minute * civil.MINUTE)
-            return Time(source, source)
+            return JinjaTime(source, source)
         text = operand(self._text(value), Level.ATOM)
         cuts = {"year": ":4", "month": "5:7", "day": "8:10", "hour": "11:13", "minute": "14:16"}
         source = f"{RUN}.replace({', '.join(f'{name}={text}[{cut}] | int' for name, cut in cuts.items())})"
-        return Time(source, source)
+        return JinjaTime(source, source)
 
     def instant(self, value: Value) -> str:
         """The time in UTC, where `time` shows it on the server's clock."""
@@ -256,30 +256,30 @@ class Translator:
         if isinstance(condition, bool):
             return chosen if condition else other
         test = operand(condition, Level.LOGIC)
-        if isinstance(chosen, Time) and isinstance(other, Time):
+        if isinstance(chosen, JinjaTime) and isinstance(other, JinjaTime):
             source = f"({chosen.exact} if {test} else {other.exact})"
-            return Time(source, source)
-        if isinstance(chosen, Pick) and isinstance(other, Pick) and not (chosen.time or other.time):
+            return JinjaTime(source, source)
+        if isinstance(chosen, Counts) and isinstance(other, Counts) and not (chosen.time or other.time):
 
             def either(one: Callable[[], Number], another: Callable[[], Number]) -> Callable[[], Number]:
                 return lambda: self._choose(condition, one(), another())
 
-            return Pick(either(chosen.first, other.first), either(chosen.last, other.last), chosen.is_range)
+            return Counts(either(chosen.first, other.first), either(chosen.last, other.last), chosen.is_range)
         kind = _type_of(chosen)
         if kind not in (int, float, bool) or kind is not _type_of(other):
             kind, chosen, other = str, self._text(chosen), self._text(other)
         return Code(f"{operand(chosen, Level.LOGIC)} if {test} else {operand(other)}", kind, Level.CHOICE)
 
-    def _date_offset(self, time: Value, count: Value, unit: Value) -> Time:
+    def _date_offset(self, time: Value, count: Value, unit: Value) -> JinjaTime:
         return self.time(time).then(lambda source: times.add(source, self.integer(count), time_unit(unit)))
 
-    def _date_tz_offset(self, time: Value, name: Value) -> Time:
+    def _date_tz_offset(self, time: Value, name: Value) -> JinjaTime:
         zone = java_zone(constant(name, "a time zone"))
         clock, instant = Clock(zone, self._server.since - 366 * civil.DAY), self.instant(time)
         if clock.local(instant) == instant or not zone.rules:
-            return Time(clock.local(instant), clock.local(instant))
+            return JinjaTime(clock.local(instant), clock.local(instant))
         local = clock.local(instant)
-        return Time(f"{instant}.add(seconds={local}.offset)", f"{local}.naive()")
+        return JinjaTime(f"{instant}.add(seconds={local}.offset)", f"{local}.naive()")
 
     def _format_time(self, time: Value, pattern: Value) -> list[Piece]:
         source = self.time(time).brief.removesuffix(".naive()")

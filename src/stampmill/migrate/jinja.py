@@ -101,7 +101,7 @@ def floor_divide(number: Number, divisor: int) -> Number:
     return number if divisor == 1 else Code(f"{operand(number, Level.PRODUCT)} // {divisor}", int, Level.PRODUCT)
 
 
-class Names:
+class NamePool:
     """Hands out each name once, and numbers it after that."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
@@ -114,13 +114,13 @@ class Names:
         return name
 
 
-class Statements:
+class Prelude:
     """The `set` statements that an expression needs before it. Equal expressions share one name."""
 
-    def __init__(self, outer: Statements | None = None) -> None:
+    def __init__(self, outer: Prelude | None = None) -> None:
         self.source = ""
         self._names: dict[str, str] = dict(outer._names) if outer else {}
-        self._taken: Names = outer._taken if outer else Names()
+        self._taken: NamePool = outer._taken if outer else NamePool()
 
     def name(self, wanted: str, expression: str) -> str:
         if expression.isidentifier():

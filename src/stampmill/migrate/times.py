@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from stampmill.migrate.jinja import RUN, Code, Level, Number, Piece, Stamp, Statements, minus, negate
+from stampmill.migrate.jinja import RUN, Code, Level, Number, Piece, Prelude, Stamp, minus, negate
 from stampmill.time import civil
 from stampmill.time.patterns.fields import SHORT_NAMES, Digits, Field, FieldKind, Names
 from stampmill.time.transitions import transitions
@@ -125,7 +125,7 @@ class Clock:
         """Seconds east of UTC."""
         return self.zone.offset(self.since) // civil.SECOND if self.is_steady else Code(f"{self.local(time)}.offset")
 
-    def step(self, before: Statements, time: str, count: Number, unit: str, time_of_day: int | None = None) -> str:
+    def step(self, before: Prelude, time: str, count: Number, unit: str, time_of_day: int | None = None) -> str:
         """Steps as `Calendar.add` does. Pendulum's days agree with it unless a clock change hits the time of day."""
         if count == 0 or unit in ("minute", "hour") or (unit in ("day", "week") and self.is_steady):
             return add(time, count, unit)
@@ -133,7 +133,7 @@ class Clock:
             return self.to_utc(add(self.local(time), count, unit))
         return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)), None)
 
-    def undo_changes(self, before: Statements, time: str, offset: Number, time_of_day: int | None) -> str:
+    def undo_changes(self, before: Prelude, time: str, offset: Number, time_of_day: int | None) -> str:
         """Moves a time that is whole days of 24 hours from one with that `offset`, so that the clock reads the same."""
         time = before.name("day", time)
         change = before.number("change", minus(self.offset(time), offset))

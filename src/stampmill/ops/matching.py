@@ -36,7 +36,7 @@ class MatchStep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class MatchLayout:
     steps: tuple[MatchStep, ...]
     date_count: int
     slot_count: int
@@ -52,7 +52,7 @@ class Layout:
         return [step.slot >= 0 and firsts[step.slot] < index for index, step in enumerate(self.steps)]
 
     @cached_property
-    def without_slashes(self) -> Layout:
+    def without_slashes(self) -> MatchLayout:
         """The same with no slash in any run, which is quicker to search.
 
         A text that has that layout has no other reading, since its slashes are all needed for the literals.
@@ -72,13 +72,13 @@ class Layout:
         return [*_DEFAULT_DATE * self.date_count, *[0] * (self.slot_count - DATE_SLOTS * self.date_count)]
 
 
-def match(layout: Layout, text: str) -> list[Any] | None:
+def match(layout: MatchLayout, text: str) -> list[Any] | None:
     """The slots, or None if the text does not have the layout. A text that has it in two ways is an error."""
     found = _only_way(layout.without_slashes, text)
     return _only_way(layout, text) if found is None and layout.without_slashes != layout else found
 
 
-def _only_way(layout: Layout, text: str) -> list[Any] | None:
+def _only_way(layout: MatchLayout, text: str) -> list[Any] | None:
     first = None
     for slots in _Search(layout, text.encode()).ways(0, 0):
         if first is not None and slots != first:
@@ -91,7 +91,7 @@ def _only_way(layout: Layout, text: str) -> list[Any] | None:
 
 
 class _Search:
-    def __init__(self, layout: Layout, text: bytes) -> None:
+    def __init__(self, layout: MatchLayout, text: bytes) -> None:
         self._layout, self._text = layout, text
         self._repeats = layout.repeats
         self._slots: list[Any] = list(layout.defaults)

@@ -7,14 +7,14 @@ from stampmill.errors import Source
 
 EL = expression.Grammar(
     levels=[
-        expression.Level({"||": "or", "or": "or"}),
-        expression.Level({"&&": "and", "and": "and"}),
-        expression.Level({"==": "eq", "eq": "eq", "!=": "ne", "ne": "ne"}),
-        expression.Level(
+        expression.Precedence({"||": "or", "or": "or"}),
+        expression.Precedence({"&&": "and", "and": "and"}),
+        expression.Precedence({"==": "eq", "eq": "eq", "!=": "ne", "ne": "ne"}),
+        expression.Precedence(
             {"<": "lt", "lt": "lt", "<=": "le", "le": "le", ">": "gt", "gt": "gt", ">=": "ge", "ge": "ge"}
         ),
-        expression.Level({"+": "add", "-": "sub"}),
-        expression.Level({"*": "mul", "/": "div", "div": "div", "%": "mod", "mod": "mod"}),
+        expression.Precedence({"+": "add", "-": "sub"}),
+        expression.Precedence({"*": "mul", "/": "div", "div": "div", "%": "mod", "mod": "mod"}),
     ],
     prefix_operators={"-": "neg", "!": "not", "not": "not", "empty": "empty"},
     number=r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?",
@@ -32,7 +32,7 @@ def bracketed(node, inner):
             return repr(node.value)
         case syntax.Name():
             return node.name
-        case syntax.Call():
+        case syntax.FunctionCall():
             label = node.name
         case syntax.Unary():
             label = node.operator

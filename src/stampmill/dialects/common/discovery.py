@@ -18,12 +18,12 @@ _BYTES_READ = 1 << 20  # of a file in a folder, to tell whether it is a job
 _OF_OTHER_PROJECTS = ("node_modules", "site-packages", "__pycache__")
 
 
-class Found(NamedTuple):
+class FileKind(NamedTuple):
     dialect: Dialect
     role: Role
 
 
-def recognise(path: str, dialects: Sequence[Dialect]) -> Found | None:
+def recognise(path: str, dialects: Sequence[Dialect]) -> FileKind | None:
     """What a file is to a dialect, by its name and its first part. Most files are nothing to any."""
     name = os.path.basename(path).lower()
     candidates = [(dialect, each) for dialect, each in _patterns(dialects) if fnmatch(name, each.name)]
@@ -33,7 +33,7 @@ def recognise(path: str, dialects: Sequence[Dialect]) -> Found | None:
         with open(path, "rb") as file:
             return _first_match(file.read(_BYTES_READ), candidates)
     except OSError:  # it may be a job, so let loading it name the cause
-        return Found(candidates[0][0], "job")
+        return FileKind(candidates[0][0], "job")
 
 
 def dialect_of_job(path: Path, dialects: Sequence[Dialect]) -> Dialect:
@@ -59,10 +59,10 @@ def _patterns(dialects: Sequence[Dialect]) -> Iterator[tuple[Dialect, FilePatter
         yield from ((dialect, each) for each in (*scripts, *(dialect.jobs.files if dialect.jobs else ())))
 
 
-def _first_match(data: bytes, patterns: list[tuple[Dialect, FilePattern]]) -> Found | None:
+def _first_match(data: bytes, patterns: list[tuple[Dialect, FilePattern]]) -> FileKind | None:
     # With its NULs dropped, a job that was saved as UTF-16 is found too.
     data = data.replace(b"\0", b"")
-    return next((Found(dialect, each.role) for dialect, each in patterns if re.search(each.content, data)), None)
+    return next((FileKind(dialect, each.role) for dialect, each in patterns if re.search(each.content, data)), None)
 
 
 def files_beneath(folder: str, notes: list[str]) -> list[str]:

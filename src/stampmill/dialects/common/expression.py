@@ -12,9 +12,9 @@ from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.compiler.syntax import (
     Access,
-    Call,
     Chain,
-    Choice,
+    Conditional,
+    FunctionCall,
     Literal,
     Name,
     Operator,
@@ -34,7 +34,7 @@ _STEPS_OF_A_TOKEN = 6  # to read it, and later to evaluate it
 _SPACE = re.compile(r"\s*+")
 
 
-class Level(NamedTuple):
+class Precedence(NamedTuple):
     """Binary operators that bind equally tightly, as {spelling: name}."""
 
     operators: Mapping[str, str]
@@ -43,7 +43,7 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
-    levels: Sequence[Level]  # loosest first; `?:` is looser than all
+    levels: Sequence[Precedence]  # loosest first; `?:` is looser than all
     prefix_operators: Mapping[str, str]  # {spelling: name}
     number: str  # a regex; a match is an integer if it is all digits, but for a final L
     function_prefixes: frozenset[str] = frozenset()  # the `coord` of `coord:f(...)`
@@ -184,7 +184,7 @@ class _Parser:
             cases.append((last, value))
             last = self._operators()
         self._depth -= 1
-        return Choice(tuple(cases), last, self._since(start)) if cases else last
+        return Conditional(tuple(cases), last, self._since(start)) if cases else last
 
     def _operators(self) -> Syntax:
         """Precedence climbing. The open chains are kept in a list, so that only brackets use Python's stack."""
@@ -270,7 +270,7 @@ class _Parser:
             name = f"{name}:{self._take().text}"
         name_span = self._since(token.start)
         if self._accept("("):
-            return Call(name, self._arguments(), self._since(token.start), name_span)
+            return FunctionCall(name, self._arguments(), self._since(token.start), name_span)
         return Name(name, span)
 
     def _is_at_function(self) -> bool:

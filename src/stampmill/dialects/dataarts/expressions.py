@@ -6,12 +6,12 @@ from functools import partial
 from stampmill.compiler import build, dates, syntax, texts
 from stampmill.compiler.syntax import Access, Syntax
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.expression import SLOT, Grammar, Level
+from stampmill.dialects.common.expression import SLOT, Grammar, Precedence
 from stampmill.dialects.dataarts import json_values, kinds, operators
 from stampmill.dialects.dataarts.methods import Site, call_method
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
-from stampmill.dialects.dataarts.variables import Variables
+from stampmill.dialects.dataarts.variables import LiveScope
 from stampmill.errors import TemplateError, closest, shown, suggest
 from stampmill.ops.values import Type
 
@@ -19,11 +19,11 @@ _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", ">": "gt", "<=": "le", ">=": 
 _SPRING_ONLY = "Spring EL has it, but DataArts documents no such thing"
 GRAMMAR = Grammar(
     levels=[
-        Level({"||": "or", "or": "or"}),
-        Level({"&&": "and", "and": "and"}),
-        Level(_COMPARISONS | {name: name for name in _COMPARISONS.values()}, chains=False),
-        Level({"+": "add", "-": "sub"}),
-        Level({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
+        Precedence({"||": "or", "or": "or"}),
+        Precedence({"&&": "and", "and": "and"}),
+        Precedence(_COMPARISONS | {name: name for name in _COMPARISONS.values()}, chains=False),
+        Precedence({"+": "add", "-": "sub"}),
+        Precedence({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
     ],
     prefix_operators={"-": "neg", "!": "not", "not": "not", "empty": "empty"},
     number=r"[0-9]++(?:[Ll](?!\w)|(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?)",
@@ -41,7 +41,7 @@ GRAMMAR = Grammar(
 _OBJECTS_HINT = f"the objects are {', '.join(OBJECTS)}"
 
 
-def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Sequence[Node]]) -> Node:
+def evaluate(root: Syntax, variables: LiveScope, slots: Callable[[int, int], Sequence[Node]]) -> Node:
     """The expression's value as text. `slots` gives the texts of so many slots from a position on."""
 
     def visit(node: Syntax, inner: list[Node]) -> Node:
@@ -55,7 +55,7 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
                     members = ", ".join(OBJECTS[node.name])
                     raise TemplateError(f"{node.name} is an object, not a value", node.span, hint=f"it has {members}")
                 result = variables.read(node.name, node.span)
-            case syntax.Call():
+            case syntax.FunctionCall():
                 names = [f"{owner}.{node.name}" for owner, methods in OBJECTS.items() if node.name in methods]
                 hint = f"only methods can be called{f', as in {names[0]!r}' if names else ''}; {_OBJECTS_HINT}"
                 raise TemplateError(f"unknown function {shown(node.name)}", node.name_span, hint=hint)
@@ -65,7 +65,7 @@ def evaluate(root: Syntax, variables: Variables, slots: Callable[[int, int], Seq
                 result = operators.chain(node, inner)
             case syntax.Postfix():
                 result = _postfix(node, inner, variables)
-            case syntax.Choice():
+            case syntax.Conditional():
                 result = inner.pop()
                 for condition, _ in reversed(node.cases):
                     chosen = inner.pop()
@@ -99,7 +99,7 @@ def _splice(node: syntax.Spliced, values: Sequence[Node]) -> Node:
     return build.select(build.both(build.succeeds(number), has_no_plus), number, refusal)
 
 
-def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables) -> Node:
+def _postfix(node: syntax.Postfix, inner: list[Node], variables: LiveScope) -> Node:
     values, steps = iter(inner), list(node.steps)
     if owner := _owner(node):
         step = steps.pop(0)
@@ -125,7 +125,7 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: Variables) -> N
     return result
 
 
-def _refuse_unknown_object(node: syntax.Postfix, variables: Variables) -> None:
+def _refuse_unknown_object(node: syntax.Postfix, variables: LiveScope) -> None:
     """A variable is a String, so a name followed by what no String has was meant as something else."""
     target, step = node.target, node.steps[0]
     if not isinstance(target, syntax.Name) or step.kind == "index" or step.name in STRING_METHODS:

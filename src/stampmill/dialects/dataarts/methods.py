@@ -10,7 +10,7 @@ from stampmill.compiler.syntax import Access
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.dataarts import kinds
-from stampmill.dialects.dataarts.variables import Variables
+from stampmill.dialects.dataarts.variables import LiveScope
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.values import Type
 
@@ -31,7 +31,7 @@ _NULLABLE = {
 class Site(NamedTuple):
     """Where a method is called."""
 
-    variables: Variables
+    variables: LiveScope
     step: Access
 
     @property

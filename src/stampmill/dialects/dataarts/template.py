@@ -15,7 +15,7 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import simple_variables
 from stampmill.dialects.dataarts.expressions import GRAMMAR, evaluate
 from stampmill.dialects.dataarts.pasting import PARAMETER, Pasted, find_false_macros
-from stampmill.dialects.dataarts.variables import Variables, as_written_if_unknown
+from stampmill.dialects.dataarts.variables import LiveScope, as_written_if_unknown
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op
 
@@ -26,7 +26,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     return to_parsed(VariableScope(settings).expand(source), "dataarts", settings)
 
 
-class VariableScope(Variables):
+class VariableScope(LiveScope):
     def substitute(self, source: Source) -> Node:
         text = _Expander(self, source).expand()
         if failure := build.known_failure(text):

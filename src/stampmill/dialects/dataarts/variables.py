@@ -23,21 +23,21 @@ from stampmill.ops.values import Type
 _UNKNOWN = build.fail("only a live run knows the value")
 
 
-class Variables(Scope):
-    def __init__(self, settings: Settings, outer: Variables | None = None, *, is_in_job: bool = False) -> None:
+class LiveScope(Scope):
+    def __init__(self, settings: Settings, outer: LiveScope | None = None, *, is_in_job: bool = False) -> None:
         super().__init__(settings, outer, takes_vars=not is_in_job)
         self.is_in_job = is_in_job
         self.left_as_written: dict[str, None] = outer.left_as_written if outer else {}
         self.names_read: set[str] = set()  # of this layer's own variables
 
     def look_up(self, name: str, span: Span) -> Expansion | None:
-        if isinstance(owner := self.owner(name), Variables):
+        if isinstance(owner := self.owner(name), LiveScope):
             owner.names_read.add(name)
         return super().look_up(name, span)
 
     def note_read(self, names: Iterable[str]) -> None:
         self.names_read.update(names)
-        if isinstance(self.outer, Variables):
+        if isinstance(self.outer, LiveScope):
             self.outer.names_read.update(names)
 
     def hint(self, name: str, more: Iterable[str] = (), advice: str | None = None) -> str | None:

@@ -12,7 +12,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dolphinscheduler.quirks import Quirks
-from stampmill.dialects.dolphinscheduler.values import Stretch
+from stampmill.dialects.dolphinscheduler.values import Excerpt
 from stampmill.errors import LimitError, TemplateError, shown
 
 _MINUTES_IN_A_DAY = 1440
@@ -27,10 +27,10 @@ _STEPS_OF_A_TOKEN = 5
 
 class _Token(NamedTuple):
     text: str
-    place: Stretch
+    place: Excerpt
 
 
-def read_argument(written: Stretch, quirks: Quirks) -> Int:
+def read_argument(written: Excerpt, quirks: Quirks) -> Int:
     """A function's N. A cell that is all of it may have a sign."""
     written = written.stripped()
     if written.text == SLOT:
@@ -38,7 +38,7 @@ def read_argument(written: Stretch, quirks: Quirks) -> Int:
     return _Reader(_tokens(written), written, quirks).read()
 
 
-def read_step(written: Stretch, quirks: Quirks) -> Int:
+def read_step(written: Excerpt, quirks: Quirks) -> Int:
     """A step in minutes. After its sign, the vendor computes `1440*(A)B`, where B starts at the first `/`."""
     tokens = _tokens(number := written.cut(1))
     cut = next((index for index, token in enumerate(tokens) if token.text == "/"), len(tokens))
@@ -47,12 +47,12 @@ def read_step(written: Stretch, quirks: Quirks) -> Int:
     return -minutes if written.text.startswith("-") else minutes
 
 
-def _tokens(written: Stretch) -> list[_Token]:
+def _tokens(written: Excerpt) -> list[_Token]:
     matches = budget.metered(_TOKEN.finditer(written.text), _STEPS_OF_A_TOKEN, written.span)
     return [_Token(match[0], written.cut(*match.span())) for match in matches]
 
 
-def _in_32_bits(number: Node, written: Stretch) -> Int:
+def _in_32_bits(number: Node, written: Excerpt) -> Int:
     cause = "the number does not fit in 32 bits, and DolphinScheduler would get it wrong"
     return Int(number).unless(build.negation(Int(number).is_between(_SMALLEST, _LARGEST)), cause, written.span)
 
@@ -71,11 +71,11 @@ def _digits(token: _Token) -> Int:
 
 
 class _Reader:
-    def __init__(self, tokens: list[_Token], whole: Stretch, quirks: Quirks) -> None:
+    def __init__(self, tokens: list[_Token], whole: Excerpt, quirks: Quirks) -> None:
         self._tokens = [*tokens, _Token("", whole)]
         self._whole, self._span, self._quirks = whole, whole.span, quirks
         self._position = self._depth = 0
-        self._wide_sign: Stretch | None = None  # the first that covers more than school arithmetic gives it
+        self._wide_sign: Excerpt | None = None  # the first that covers more than school arithmetic gives it
 
     @property
     def _next(self) -> _Token:
@@ -142,7 +142,7 @@ class _Reader:
         changes_terms = self._position > product_end and (sign.text == "-" or before not in "(+")
         if changes_terms or (before == "/" and product_end > operand_end):
             end = self._tokens[operand_end - 1].place.end
-            self._wide_sign = self._wide_sign or Stretch(sign.place.value, sign.place.start, end)
+            self._wide_sign = self._wide_sign or Excerpt(sign.place.value, sign.place.start, end)
         return self._apply(sign.text, Int.of(0), total)
 
     def _unexpected(self) -> TemplateError:

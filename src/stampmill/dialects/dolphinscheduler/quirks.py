@@ -9,7 +9,7 @@ from math import prod
 from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule
 from stampmill.dialects.common.day_steps import DayStep, find_steps_meant_as_months
 from stampmill.dialects.common.expression import SLOT
-from stampmill.dialects.dolphinscheduler.values import Stretch
+from stampmill.dialects.dolphinscheduler.values import Excerpt
 from stampmill.errors import Span
 from stampmill.time.patterns import FieldKind, Pattern
 
@@ -44,7 +44,7 @@ class Quirks:
             by_rule.setdefault(finding.rule, []).append(finding)
         return [finding for alike in by_rule.values() for finding in alike[:_MOST_OF_A_RULE]]
 
-    def note_pattern(self, written: Stretch, pattern: Pattern, span: Span) -> None:
+    def note_pattern(self, written: Excerpt, pattern: Pattern, span: Span) -> None:
         """A pattern with no step."""
         if not pattern.fields and not written.slots:
             message = "the brackets hold no date field, so DolphinScheduler only drops the $[ and the ]"
@@ -55,13 +55,13 @@ class Quirks:
         elif tail := _step_in(written, pattern):
             self._note_step_as_text(tail, _with_one_step(written, tail, tail.text))
 
-    def note_call(self, written: Stretch, pattern: Pattern) -> None:
+    def note_call(self, written: Excerpt, pattern: Pattern) -> None:
         """`written` is the pattern that a function is given."""
         if tail := _step_in(written, pattern):
             fix = "remove it, and step by the N of add_months, month_begin, month_end, week_begin or week_end"
             self._note_step_as_text(tail, fix)
 
-    def note_step(self, written: Stretch, pattern: Pattern, step: Stretch, span: Span) -> None:
+    def note_step(self, written: Excerpt, pattern: Pattern, step: Excerpt, span: Span) -> None:
         """`step` starts with its sign."""
         text = step.text
         if not pattern.fields:
@@ -77,7 +77,7 @@ class Quirks:
         elif text[1:].isdigit() and not written.slots:
             self._day_steps.append(DayStep(pattern, int(text), span))
 
-    def note_sign(self, number: Stretch, operand: Stretch) -> None:
+    def note_sign(self, number: Excerpt, operand: Excerpt) -> None:
         """`operand` starts with a sign that covers more of `number` than it seems to."""
         start, end = operand.start - number.start, operand.end - number.start
         fixed = f"{number.text[:start]}({operand.text}){number.text[end:]}"
@@ -89,7 +89,7 @@ class Quirks:
         fix = "name a week by its Monday, as in $[week_first_day(yyyy-MM-dd)]; $[YYYY-ww] has weeks from Sunday"
         self._findings.append(Finding(YEAR_WITH_WEEK, message, span, fix))
 
-    def _note_step_as_text(self, tail: Stretch, fix: str) -> None:
+    def _note_step_as_text(self, tail: Excerpt, fix: str) -> None:
         message = "this looks like a step, but is part of the pattern and is written out as text"
         self._findings.append(Finding(STEP_AS_TEXT, message, tail.span, fix))
 
@@ -102,7 +102,7 @@ def _ends_in_dashed_month(pattern: Pattern) -> bool:
     return pattern.text.endswith("-MM") and all(field.kind is not FieldKind.DAY for field in pattern.fields)
 
 
-def _step_in(written: Stretch, pattern: Pattern) -> Stretch | None:
+def _step_in(written: Excerpt, pattern: Pattern) -> Excerpt | None:
     """The end of a pattern, after its last field, if that reads as a step."""
     tail = pattern.fields and _TAIL.fullmatch(pattern.text, pattern.fields[-1].end)
     if not tail or _ZERO_LED.match(tail[0]):
@@ -112,7 +112,7 @@ def _step_in(written: Stretch, pattern: Pattern) -> Stretch | None:
     return written.cut(tail.start())
 
 
-def _with_one_step(pattern: Stretch, steps: Stretch, terms: str) -> str:
+def _with_one_step(pattern: Excerpt, steps: Excerpt, terms: str) -> str:
     """Words the fix: the pattern up to `steps`, and the sum of `terms` as one step."""
     terms = terms.replace(" ", "")
     if len(terms) <= _LONGEST_QUOTED and not _TERM.sub("", terms):

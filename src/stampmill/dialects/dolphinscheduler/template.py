@@ -15,7 +15,7 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.parameters import Parameters
 from stampmill.dialects.dolphinscheduler.quirks import Quirks
 from stampmill.dialects.dolphinscheduler.times import TimeReader
-from stampmill.dialects.dolphinscheduler.values import Stretch, Value
+from stampmill.dialects.dolphinscheduler.values import Excerpt, Value
 from stampmill.errors import Source, TemplateError
 
 _TIME = re.compile(r"\$\[(?![0-9]\])[^$\]]++\]")
@@ -52,7 +52,7 @@ class _ExpandedValue:
         text = value.text
         if (unclosed := text.find("$[", text.rfind("]") + 1)) >= 0:
             raise TemplateError("the $[ is never closed", value.locate(unclosed, unclosed + 2), hint="end it with ]")
-        self._times = [_read_time(Stretch(value, *match.span()), scope, quirks) for match in _TIME.finditer(text)]
+        self._times = [_read_time(Excerpt(value, *match.span()), scope, quirks) for match in _TIME.finditer(text)]
         self._starts = [time.start for time in self._times]
 
     def whole(self) -> Node:
@@ -82,7 +82,7 @@ class _ExpandedValue:
                 yield Placeholder(pasted.locate(start, end), text)
 
 
-def _read_time(whole: Stretch, scope: Scope, quirks: Quirks) -> _Time:
+def _read_time(whole: Excerpt, scope: Scope, quirks: Quirks) -> _Time:
     budget.spend(_STEPS_OF_A_TIME, whole.span, whole.end - whole.start)
     # Findings quote what they are about.
     is_quotable = not (whole.span.source.secret or any(variable.is_secret for variable in whole.variables))

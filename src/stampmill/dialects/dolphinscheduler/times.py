@@ -15,7 +15,7 @@ from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dolphinscheduler import functions, numbers
 from stampmill.dialects.dolphinscheduler.functions import FUNCTIONS, TIMESTAMP, YEAR_WEEK, Calendar
 from stampmill.dialects.dolphinscheduler.quirks import IF_NO_DATE, Quirks
-from stampmill.dialects.dolphinscheduler.values import Stretch
+from stampmill.dialects.dolphinscheduler.values import Excerpt
 from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -38,7 +38,7 @@ _WIDEST = moment("2024-12-20T23:59:59Z").instant  # every field of a pattern has
 class TimeReader:
     """Reads one `$[...]`, which is `whole`."""
 
-    def __init__(self, whole: Stretch, quirks: Quirks) -> None:
+    def __init__(self, whole: Excerpt, quirks: Quirks) -> None:
         self._body, self._span, self._quirks = whole.cut(2, whole.end - whole.start - 1), whole.span, quirks
 
     def read(self) -> Node:
@@ -52,7 +52,7 @@ class TimeReader:
             return functions.year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
         return self._formatted(body)
 
-    def _formatted(self, body: Stretch) -> Node:
+    def _formatted(self, body: Excerpt) -> Node:
         if name := _NAME.match(body.text):
             if name[0] not in FUNCTIONS:
                 hint = "it takes a pattern, or a call of a function that takes one"
@@ -78,7 +78,7 @@ class TimeReader:
         self._quirks.note_step(written, pattern, step, self._span)
         return self._format(Calendar.of_run(self._span).add(minutes, "minute").instant, written, pattern)
 
-    def _arguments(self, call: Stretch, name: str, signature: str) -> tuple[Stretch, Int]:
+    def _arguments(self, call: Excerpt, name: str, signature: str) -> tuple[Excerpt, Int]:
         """The pattern, and N. Arguments part at a comma even in quotes."""
         inside = _inside_call(call, name, signature)
         pattern, *others = [inside.text] if signature == functions.NO_NUMBER else inside.text.split(",", 2)
@@ -88,7 +88,7 @@ class TimeReader:
         count = numbers.read_argument(inside.cut(len(pattern) + 1), self._quirks) if others else Int.of(0)
         return inside.cut(0, len(pattern)), count
 
-    def _format(self, instant: Node, written: Stretch, pattern: Pattern) -> Node:
+    def _format(self, instant: Node, written: Excerpt, pattern: Pattern) -> Node:
         """A system parameter in a pattern is digits, which stand for themselves."""
         if any(field.kind is FieldKind.MILLISECOND for field in pattern.fields):
             seconds = Int(dates.epoch(instant, dates.IN_UTC)) // SECOND
@@ -106,7 +106,7 @@ class TimeReader:
                 parts.append(dates.format(instant, part, span=self._span))
         return build.concat(parts, self._span)
 
-    def _timestamp(self, inside: Stretch) -> Node:
+    def _timestamp(self, inside: Excerpt) -> Node:
         text = self._formatted(inside)
         if failure := build.known_failure(text):
             raise failure
@@ -126,7 +126,7 @@ def _split_at_slots(item: Item) -> list[Item]:
     return [piece for piece in re.split(f"({SLOT})", item) if piece] if isinstance(item, str) else [item]
 
 
-def _inside_call(call: Stretch, name: str, signature: str) -> Stretch:
+def _inside_call(call: Excerpt, name: str, signature: str) -> Excerpt:
     text, depth, end = call.text, 0, 0
     for token in _QUOTED_OR_BRACKET.finditer(text, len(name)) if text.startswith("(", len(name)) else ():
         depth += {"(": 1, ")": -1}.get(token[0], 0)
@@ -140,7 +140,7 @@ def _inside_call(call: Stretch, name: str, signature: str) -> Stretch:
     return call.cut(len(name) + 1, len(text) - 1)
 
 
-def _split_step(body: Stretch) -> tuple[Stretch, Stretch | None]:
+def _split_step(body: Excerpt) -> tuple[Excerpt, Excerpt | None]:
     """The pattern, and the step with its sign. It starts at the last `+`, or else the last `-`, if a digit follows."""
     text = body.text
     sign = text.rfind("+" if "+" in text else "-")
@@ -152,14 +152,14 @@ def _split_step(body: Stretch) -> tuple[Stretch, Stretch | None]:
     return body.cut(0, sign), body.cut(sign)
 
 
-def _refuse_columns(pattern: Stretch) -> None:
+def _refuse_columns(pattern: Excerpt) -> None:
     if column := next((slot for slot in pattern.slots if slot.op is not Op.FORMAT), None):
         cause = f"{column.column.name!r} has no fixed value, so in $[...] it can stand only for a number"
         hint = "give it a value with vars (-D), or move it out of the brackets"
         raise TemplateError(cause, pattern.span, hint=hint)
 
 
-def _pattern(written: Stretch) -> Pattern:
+def _pattern(written: Excerpt) -> Pattern:
     _refuse_columns(written)
     text = written.text
     if (backslash := text.find("\\")) >= 0:

@@ -59,7 +59,7 @@ class Value:
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class Excerpt:
     """A part of a value. Positions that its methods take count from its own start."""
 
     value: Value
@@ -86,10 +86,10 @@ class Stretch:
         pastes = self.value.pasted.pastes_across(self.start, self.end)
         return [paste.value.variable for paste in pastes if paste.value.variable]
 
-    def cut(self, start: int, end: int | None = None) -> Stretch:
-        return Stretch(self.value, self.start + start, self.end if end is None else self.start + end)
+    def cut(self, start: int, end: int | None = None) -> Excerpt:
+        return Excerpt(self.value, self.start + start, self.end if end is None else self.start + end)
 
-    def stripped(self) -> Stretch:
+    def stripped(self) -> Excerpt:
         text = self.text
         lead = len(text) - len(text.lstrip(BLANKS))
         return self.cut(lead, lead + len(text.strip(BLANKS)))

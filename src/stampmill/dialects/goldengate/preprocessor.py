@@ -11,7 +11,7 @@ from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script, add_trail_step, remove_dropped
 from stampmill.dialects.common.settings import Settings, as_text
-from stampmill.dialects.goldengate.reader import Declarations, FragmentReader
+from stampmill.dialects.goldengate.reader import FragmentReader, MacroTable
 from stampmill.dialects.goldengate.syntax import (
     Fragment,
     Include,
@@ -20,7 +20,7 @@ from stampmill.dialects.goldengate.syntax import (
     MacroCall,
     MacroCharacter,
     Parameter,
-    Variable,
+    VariableUse,
 )
 from stampmill.dialects.goldengate.trace import Trace
 from stampmill.errors import Error, LimitError, Span, TemplateError
@@ -54,15 +54,15 @@ class _InstallationIncludes(Includes):
 
 class Preprocessor:
     def __init__(self, settings: Settings) -> None:
-        self.names = Declarations()
+        self.names = MacroTable()
         self.includes = _InstallationIncludes(settings.path)
         self.trace = Trace(self._show_marks, settings.show_secrets)
-        self.variables: list[Variable] = []  # by the number in a mark
+        self.variables: list[VariableUse] = []  # by the number in a mark
         self.passwords: set[str] = set()  # variables that may hold one
         self.first_uses: dict[str, tuple[Span, tuple[TrailStep, ...]]] = {}  # by variable
-        self.in_paths: list[Variable] = []
+        self.in_paths: list[VariableUse] = []
         self._settings = settings
-        self._marks: dict[Variable, str] = {}
+        self._marks: dict[VariableUse, str] = {}
         self._files: dict[Script, Fragment] = {}
         self._character_set_at: Span | None = None
         self._active: list[Macro] = []
@@ -116,11 +116,11 @@ class Preprocessor:
         return "".join(parts)
 
     def _text_of(
-        self, item: Parameter | Variable | MacroCall | Include | Macro | MacroCharacter, given: Sequence[str]
+        self, item: Parameter | VariableUse | MacroCall | Include | Macro | MacroCharacter, given: Sequence[str]
     ) -> str:
         if isinstance(item, Parameter):
             return given[item.position]
-        if isinstance(item, Variable):
+        if isinstance(item, VariableUse):
             return self._mark(item)
         if isinstance(item, MacroCall):
             return self._expand_call(item, given) if self._nesting else self._expand_outermost_call(item)
@@ -132,7 +132,7 @@ class Preprocessor:
         self._define(item)
         return DROPPED
 
-    def _mark(self, variable: Variable) -> str:
+    def _mark(self, variable: VariableUse) -> str:
         if variable not in self._marks:
             self._marks[variable] = f"\ud801{len(self.variables)}\ud802"
             self.variables.append(variable)

@@ -18,7 +18,7 @@ from stampmill.dialects.goldengate.syntax import (
     MacroCall,
     MacroCharacter,
     Parameter,
-    Variable,
+    VariableUse,
 )
 from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
 from stampmill.redaction import is_secret
@@ -33,7 +33,7 @@ _STEPS_OF_A_MATCH = 3
 
 
 @dataclass
-class Declarations:
+class MacroTable:
     """What is declared so far, and what has been seen of its use."""
 
     character: str = "#"
@@ -49,7 +49,7 @@ class Declarations:
 class _Tokens:
     """A cursor over the tokens of a fragment that are outside quotes and comments."""
 
-    def __init__(self, fragment: Fragment, names: Declarations) -> None:
+    def __init__(self, fragment: Fragment, names: MacroTable) -> None:
         self.position = fragment.start
         self.ends_in_comment = False
         self._fragment = fragment
@@ -106,7 +106,7 @@ class _Tokens:
 
 
 class FragmentReader:
-    def __init__(self, fragment: Fragment, names: Declarations) -> None:
+    def __init__(self, fragment: Fragment, names: MacroTable) -> None:
         self._fragment = fragment
         self._text, self._source = fragment.script
         self._names = names
@@ -133,7 +133,7 @@ class FragmentReader:
             case "variable":
                 start = token.start()
                 is_in_word = self._text[start - 1 : start] == "_"
-                return Variable(token[0][1:], self._span(*token.span()), self._is_hidden(start), is_in_word)
+                return VariableUse(token[0][1:], self._span(*token.span()), self._is_hidden(start), is_in_word)
             case "include":
                 line = self._tokens.take(_REST_OF_LINE)
                 path = self._fragment.part(*line.span(1), "path")
@@ -274,7 +274,7 @@ class FragmentReader:
 
     def _end_of_body(self, name: Span, keyword: Span) -> int:
         rest = Fragment(self._fragment.script, self._tokens.position, self._fragment.end, role="body")
-        tokens = _Tokens(rest, Declarations(self._names.character))
+        tokens = _Tokens(rest, MacroTable(self._names.character))
         while token := tokens.next():
             if token.lastgroup == "end":
                 self._tokens.position = token.end()

@@ -55,7 +55,7 @@ class Parameter(NamedTuple):
     position: int
 
 
-class Variable(NamedTuple):
+class VariableUse(NamedTuple):
     name: str
     span: Span
     is_password: bool
@@ -81,7 +81,7 @@ class MacroCharacter(NamedTuple):
     span: Span
 
 
-Item = str | Parameter | Variable | MacroCall | Include | MacroCharacter | Macro
+Item = str | Parameter | VariableUse | MacroCall | Include | MacroCharacter | Macro
 
 
 class Patterns(NamedTuple):

@@ -13,7 +13,7 @@ from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import hcatalog
 from stampmill.dialects.oozie.datasets import DatasetReader, find_datasets
-from stampmill.dialects.oozie.evaluator import ElScope, Text, select_value
+from stampmill.dialects.oozie.evaluator import ElScope, ElText, select_value
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import Files, descendants, settings_in
 from stampmill.dialects.oozie.frequency import schedule_of, time_in, zone_in
@@ -22,7 +22,7 @@ from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
 
-ConfiguredValue = tuple[Source, Text]
+ConfiguredValue = tuple[Source, ElText]
 
 
 def configuration(holder: Element, scope: ElScope) -> dict[str, ConfiguredValue]:
@@ -36,7 +36,7 @@ def configuration(holder: Element, scope: ElScope) -> dict[str, ConfiguredValue]
 
 
 def hand_on(settings: dict[str, ConfiguredValue], properties: Properties, *, inherits: bool = True) -> Properties:
-    def computed(name: str, source: Source, text: Text) -> PropertyDefinition:
+    def computed(name: str, source: Source, text: ElText) -> PropertyDefinition:
         build.unless_failing(text.value.node)
         return replace(define(name, source), value=text.value, is_computed=True)
 

@@ -10,7 +10,7 @@ from itertools import islice
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import INVALID_JOB, UNDEFINED_NAME, UNUSED_NAME, Finding, Rule
-from stampmill.compiler.syntax import Call, Literal, Name
+from stampmill.compiler.syntax import FunctionCall, Literal, Name
 from stampmill.compiler.tree import Node, needed_columns, rewrite
 from stampmill.dialects.common.scope import named, read_discreetly
 from stampmill.dialects.common.xml_tree import Element
@@ -21,7 +21,7 @@ from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import descendants, missing_parameters, settings_in
 from stampmill.dialects.oozie.flow import find_dead_ends
 from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, PropertyDefinition
-from stampmill.dialects.oozie.syntax import Expression, expressions_in, walk
+from stampmill.dialects.oozie.syntax import ElExpression, expressions_in, walk
 from stampmill.dialects.oozie.values import Notes
 from stampmill.dialects.oozie.workflow import ActionReader
 from stampmill.errors import Error, Source, Span, UndefinedNameError, suggest
@@ -113,7 +113,7 @@ class Diagnostics:
                 for expression in read_discreetly(source, expressions_in, self._notes.settings):
                     self._read_expression(expression, properties, needs_values=element is reached)
 
-    def _read_expression(self, expression: Expression, properties: Properties, needs_values: bool) -> None:
+    def _read_expression(self, expression: ElExpression, properties: Properties, needs_values: bool) -> None:
         if needs_values:
             self._report_misplaced_call(expression, properties.is_for_workflow)
         for node, is_skippable in walk(expression.syntax):
@@ -121,20 +121,20 @@ class Diagnostics:
                 self._notes.used.add(node.name)
                 if needs_values and not is_skippable:
                     self._report_undefined(needed_columns(properties.read(node.name, node.span).node).values())
-            elif isinstance(node, Call) and node.name in functions.CONF_READERS and node.arguments:
+            elif isinstance(node, FunctionCall) and node.name in functions.CONF_READERS and node.arguments:
                 if isinstance(name := node.arguments[0], Literal):
                     self._notes.used.add(str(name.value))
                 else:
                     self.sees_every_use = False
 
-    def _report_misplaced_call(self, expression: Expression, is_in_workflow: bool) -> None:
+    def _report_misplaced_call(self, expression: ElExpression, is_in_workflow: bool) -> None:
         """A plan evaluates any function that has a meaning, but Oozie knows each only in its own kind of file."""
         prefix, place, fix = (
             ("coord:", "in a workflow", "call it in the coordinator's <configuration>, and read that property here")
             if is_in_workflow
             else ("wf:", "outside a workflow", "call it in the workflow")
         )
-        calls = (node for node, _ in walk(expression.syntax) if isinstance(node, Call))
+        calls = (node for node, _ in walk(expression.syntax) if isinstance(node, FunctionCall))
         if call := next((call for call in calls if call.name.startswith(prefix)), None):
             self._add(Finding(INVALID_JOB, f"Oozie has no function {call.name} {place}", expression.span, fix))
 

@@ -12,7 +12,7 @@ from stampmill.compiler import budget, build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.syntax import Call, Chain, Choice, Literal, Name, Postfix, Syntax, Unary, fold
+from stampmill.compiler.syntax import Chain, Conditional, FunctionCall, Literal, Name, Postfix, Syntax, Unary, fold
 from stampmill.compiler.tree import Node, rewrite
 from stampmill.dialects.common.scope import Expansion, known_text, read_discreetly, result_of
 from stampmill.dialects.common.xml_tree import trimmed
@@ -20,7 +20,7 @@ from stampmill.dialects.oozie import functions, operators, texts
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import as_boolean, as_int, as_text, choice
 from stampmill.dialects.oozie.properties import RESERVED, USER, Properties
-from stampmill.dialects.oozie.syntax import Expression, split, walk
+from stampmill.dialects.oozie.syntax import ElExpression, split, walk
 from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
 from stampmill.dialects.oozie.values import ElValue, Pick, join_values
 from stampmill.errors import Error, Source, Span, TemplateError
@@ -33,9 +33,9 @@ _COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
 _HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
 
 
-class Text(NamedTuple):
+class ElText(NamedTuple):
     value: ElValue
-    placeholders: Sequence[tuple[Expression, ElValue]]
+    placeholders: Sequence[tuple[ElExpression, ElValue]]
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ class ElScope:
             readers |= {"wf:conf": conf_or_empty, "wf:user": partial(conf_or_empty, const(USER))}
         return {**functions.general_functions(self.server), **readers, **self.own_functions}
 
-    def text(self, source: Source) -> Text:
+    def text(self, source: Source) -> ElText:
         """Literal text with expressions in it. A lone expression keeps what it says of a period or an instance."""
         return read_discreetly(source, self._text, self.properties.notes.settings)
 
-    def _text(self, source: Source) -> Text:
+    def _text(self, source: Source) -> ElText:
         parts, placeholders = [], []
         for part in split(source):
             if isinstance(part, str):
@@ -83,7 +83,7 @@ class ElScope:
                 parts.append(_Evaluation(self, part).text())
                 placeholders.append((part, parts[-1]))
         value = parts[0] if len(parts) == 1 else _with_period(join_values(parts, source.span()), parts)
-        return Text(value, placeholders)
+        return ElText(value, placeholders)
 
     def evaluate_fixed(self, source: Source) -> ElValue:
         """Evaluates a setting that must have one value for the whole job."""
@@ -157,7 +157,7 @@ def select_value(condition: Node, chosen: ElValue, other: ElValue) -> ElValue:
 class _Evaluation:
     """Evaluates one `${...}`."""
 
-    def __init__(self, scope: ElScope, expression: Expression) -> None:
+    def __init__(self, scope: ElScope, expression: ElExpression) -> None:
         self._scope = scope
         self._notes = scope.properties.notes
         self._expression = expression
@@ -171,11 +171,13 @@ class _Evaluation:
         for node, is_skippable in walk(syntax):
             if is_skippable:
                 self._skippable.add(node)
-            if isinstance(node, Call):
+            if isinstance(node, FunctionCall):
                 functions.signature(node)
             elif isinstance(node, Name) and node.name not in self._scope.properties.constants:
                 self._notes.used.add(node.name)
-            if isinstance(node, Call | Name) and node.name in (functions.LIVE if isinstance(node, Call) else _COUNTERS):
+            if isinstance(node, FunctionCall | Name) and node.name in (
+                functions.LIVE if isinstance(node, FunctionCall) else _COUNTERS
+            ):
                 if not self._notes.is_job:
                     raise TemplateError(f"only a live run knows {node.name}", node.span)
                 self._is_live = True
@@ -192,7 +194,7 @@ class _Evaluation:
         self._reads |= dict.fromkeys(value.reads)
         self._is_live |= value.is_live
         self._inside[syntax] = value
-        return value if isinstance(syntax, Choice) else _with_period(value, inside)
+        return value if isinstance(syntax, Conditional) else _with_period(value, inside)
 
     def _value(self, syntax: Syntax, inside: list[ElValue]) -> ElValue:
         span = syntax.span
@@ -201,7 +203,7 @@ class _Evaluation:
                 return ElValue(const(syntax.value))
             case Name():
                 return self._from_properties(self._name(syntax.name, span), syntax)
-            case Call():
+            case FunctionCall():
                 return self._call(syntax, inside)
             case Unary():
                 return self._compute(partial(_unary, syntax.operator), inside, span)
@@ -210,7 +212,7 @@ class _Evaluation:
                 for operator, operand in zip(syntax.operators, inside[1:], strict=True):
                     value = self._compute(partial(_binary, operator.name), [value, operand], span)
                 return value
-            case Choice():
+            case Conditional():
                 value = inside[-1]
                 for condition, chosen in reversed(list(zip(inside[::2], inside[1::2], strict=False))):
                     value = select_value(as_boolean(condition.node, span), chosen, value)
@@ -251,7 +253,7 @@ class _Evaluation:
             return value
         return replace(value, node=result_of(value.node, [one.node for one in operands], self._reads, span))
 
-    def _call(self, call: Call, arguments: list[ElValue]) -> ElValue:
+    def _call(self, call: FunctionCall, arguments: list[ElValue]) -> ElValue:
         name, span = call.name, call.span
         if name == "concat":
             return join_values(map(_as_text, arguments), span)

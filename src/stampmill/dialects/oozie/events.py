@@ -8,12 +8,12 @@ from functools import cached_property
 
 from stampmill.compiler import build
 from stampmill.compiler.build import EMPTY, FALSE, TRUE, const
-from stampmill.compiler.syntax import Call
+from stampmill.compiler.syntax import FunctionCall
 from stampmill.compiler.tree import Node, preorder
 from stampmill.dialects.common.scope import known_text
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.datasets import DatasetReader
-from stampmill.dialects.oozie.evaluator import ElScope, Text
+from stampmill.dialects.oozie.evaluator import ElScope, ElText
 from stampmill.dialects.oozie.operators import ZERO
 from stampmill.dialects.oozie.syntax import expressions_in
 from stampmill.dialects.oozie.values import ElValue, Pick
@@ -43,7 +43,7 @@ class EventReader:
         self.span = element.span
         self.dataset = dataset
         self._scope = scope.with_functions(dataset.functions())
-        self.expressions: list[tuple[Source, Text]] = []  # each instance or end, as written and as evaluated
+        self.expressions: list[tuple[Source, ElText]] = []  # each instance or end, as written and as evaluated
         self.listed = [self._instance(trimmed(instance.text)) for instance in element.all("instance")]
         self.is_range = bool(element.first("start-instance") or element.first("end-instance"))
         if self.is_range:
@@ -156,7 +156,7 @@ class EventReader:
         return text
 
     @cached_property
-    def uris(self) -> Text:
+    def uris(self) -> ElText:
         sample = self.dataset.uri(self.dataset.cadence.time(ZERO))
         build.unless_failing(sample.node)
         reads = (read for _, text in self.expressions for read in text.value.reads)
@@ -167,9 +167,9 @@ class EventReader:
             for expression, placeholder in text.placeholders
             if placeholder.node.op is not Op.FAIL
         ]
-        return Text(value, placeholders)
+        return ElText(value, placeholders)
 
 
-def _calls(source: Source) -> Iterator[Call]:
+def _calls(source: Source) -> Iterator[FunctionCall]:
     """Yields the calls that each make up a whole `${...}`."""
-    return (part.syntax for part in expressions_in(source) if isinstance(part.syntax, Call))
+    return (part.syntax for part in expressions_in(source) if isinstance(part.syntax, FunctionCall))

@@ -11,7 +11,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.xml_tree import Element
 from stampmill.dialects.oozie.evaluator import ElScope
 from stampmill.dialects.oozie.times import java_zone
-from stampmill.dialects.oozie.values import Period
+from stampmill.dialects.oozie.values import PeriodUnit
 from stampmill.errors import DataError, Source, Span, TemplateError
 from stampmill.ops.values import Type
 from stampmill.schedules.cron import parse_cron
@@ -66,7 +66,7 @@ def cadence_of(element: Element, origin: int, scope: ElScope) -> Cadence | None:
         return None
     if (size := int(frequency.node.value)) < 1:
         raise TemplateError(f"the frequency must be above 0, not {size}", source.span())
-    unit, moves_to_end = frequency.period or Period("minute")
+    unit, moves_to_end = frequency.period or PeriodUnit("minute")
     if moves_to_end:
         following = dates.step(const(origin, Type.INSTANT), const(1), unit, const(zone), source.span())
         origin = int(build.unless_failing(dates.start_of(unit, following, const(zone), source.span())).value)

@@ -9,14 +9,14 @@ from functools import partial
 from stampmill import limits
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
-from stampmill.compiler.syntax import Call
+from stampmill.compiler.syntax import FunctionCall
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.common.java_regex.matching import matcher
 from stampmill.dialects.oozie.operators import ZERO
 from stampmill.dialects.oozie.times import Server
-from stampmill.dialects.oozie.values import ElValue, Period
+from stampmill.dialects.oozie.values import ElValue, PeriodUnit
 from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.text import Escapes
 from stampmill.ops.values import Function, Type, too_long
@@ -54,13 +54,13 @@ LIVE = {
     "hadoop:conf": "ss",
 }
 _PERIODS = {
-    "coord:minutes": Period("minute"),
-    "coord:hours": Period("minute"),
-    "coord:days": Period("day"),
-    "coord:months": Period("month"),
-    "coord:endOfDays": Period("day", moves_to_end=True),
-    "coord:endOfWeeks": Period("week", moves_to_end=True),
-    "coord:endOfMonths": Period("month", moves_to_end=True),
+    "coord:minutes": PeriodUnit("minute"),
+    "coord:hours": PeriodUnit("minute"),
+    "coord:days": PeriodUnit("day"),
+    "coord:months": PeriodUnit("month"),
+    "coord:endOfDays": PeriodUnit("day", moves_to_end=True),
+    "coord:endOfWeeks": PeriodUnit("week", moves_to_end=True),
+    "coord:endOfMonths": PeriodUnit("month", moves_to_end=True),
 }
 CONF_READERS = ("coord:conf", "wf:conf", "bundle:conf")
 SIGNATURES = {
@@ -88,7 +88,7 @@ _URL = Escapes.of(
 )
 
 
-def signature(call: Call) -> str:
+def signature(call: FunctionCall) -> str:
     if call.name not in SIGNATURES:
         name = f"coord:{call.name}" if f"coord:{call.name}" in SIGNATURES else call.name
         hint = suggest(name, SIGNATURES, "use one of the functions that docs/dialects/oozie.md lists")

@@ -12,16 +12,16 @@ from typing import Any, Literal
 from stampmill.compiler import budget, dates
 from stampmill.compiler.masking import Masker
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.syntax import Call, Name, Syntax
+from stampmill.compiler.syntax import FunctionCall, Name, Syntax
 from stampmill.compiler.tree import Node, preorder
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.datasets import DatasetReader
-from stampmill.dialects.oozie.evaluator import ElScope, Text
+from stampmill.dialects.oozie.evaluator import ElScope, ElText
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import missing_parameters
 from stampmill.dialects.oozie.frequency import INTEGER, zone_in
-from stampmill.dialects.oozie.syntax import Expression
+from stampmill.dialects.oozie.syntax import ElExpression
 from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.texts import MARK, without_records
 from stampmill.dialects.oozie.values import ElValue
@@ -129,7 +129,7 @@ def _read_dataset(reader: DatasetReader, scope: ElScope, masker: Masker) -> Data
 def _compile_uri(reader: DatasetReader, scope: ElScope) -> Parsed | None:
     try:
         with budget.aside():
-            return to_column(Text(reader.uri(dates.at(reader.element.span)), ()), scope)
+            return to_column(ElText(reader.uri(dates.at(reader.element.span)), ()), scope)
     except Error:
         return None
 
@@ -188,7 +188,7 @@ def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> I
     return InputLogic("input", (), read_name(event_attribute), *options)
 
 
-def _read_formula(source: Source, text: Text, scope: ElScope, masker: Masker) -> Formula:
+def _read_formula(source: Source, text: ElText, scope: ElScope, masker: Masker) -> Formula:
     """A formula holds no secret, even if the job's plan shows them."""
     written = MASK if source.secret else masked(source.text, secrets_in(source.text))
     try:
@@ -201,7 +201,7 @@ def _read_formula(source: Source, text: Text, scope: ElScope, masker: Masker) ->
 def _read_uri_formula(template: Source, scope: ElScope, masker: Masker) -> Formula | None:
     """Oozie evaluates a uri-template twice, so this pastes the constants in and reads the result."""
 
-    def paste(part: str | tuple[Expression, ElValue]) -> str:
+    def paste(part: str | tuple[ElExpression, ElValue]) -> str:
         if isinstance(part, str):
             return part
         expression, value = part
@@ -216,7 +216,7 @@ def _read_uri_formula(template: Source, scope: ElScope, masker: Masker) -> Formu
         return None
 
 
-def _split(source: Source, text: Text) -> Iterator[str | tuple[Expression, ElValue]]:
+def _split(source: Source, text: ElText) -> Iterator[str | tuple[ElExpression, ElValue]]:
     position = 0
     for expression, value in text.placeholders:
         yield source.text[position : expression.span.start].replace("\\${", "${")
@@ -227,12 +227,14 @@ def _split(source: Source, text: Text) -> Iterator[str | tuple[Expression, ElVal
 
 def _settle(syntax: Syntax, node: Node) -> Node:
     """A property that a record's column could override is a constant here, since a plan has no records."""
-    is_property = isinstance(syntax, Name) or (isinstance(syntax, Call) and syntax.name in ("coord:conf", "coord:user"))
+    is_property = isinstance(syntax, Name) or (
+        isinstance(syntax, FunctionCall) and syntax.name in ("coord:conf", "coord:user")
+    )
     return without_records(node) if is_property and not node.is_const else node
 
 
-def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker: Masker) -> Formula:
-    varying: list[tuple[Expression, ElValue]] = []
+def _to_formula(written: str, source: Source, text: ElText, scope: ElScope, masker: Masker) -> Formula:
+    varying: list[tuple[ElExpression, ElValue]] = []
     real_parts, shown_parts = [], []
     for part in _split(source, text):
         if isinstance(part, str):
@@ -268,7 +270,7 @@ def _to_formula(written: str, source: Source, text: Text, scope: ElScope, masker
     return Formula(written, tuple(pieces), constants)
 
 
-def _find_property(real: str, shown: str, text: Text, scope: ElScope) -> str | None:
+def _find_property(real: str, shown: str, text: ElText, scope: ElScope) -> str | None:
     """Names the property whose value is what each mask hides, if there is one."""
     for used in reversed(list(preorder(text.value.reads, lambda one: one.reads))):
         if used.origin and (name := used.origin.name) in scope.properties.definitions:

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stampmill.compiler import build
-from stampmill.compiler.syntax import Chain, Choice, Syntax, children
-from stampmill.dialects.common.expression import Grammar, Level, parse_placeholder
+from stampmill.compiler.syntax import Chain, Conditional, Syntax, children
+from stampmill.dialects.common.expression import Grammar, Precedence, parse_placeholder
 from stampmill.errors import Source, Span
 
 GRAMMAR = Grammar(
     levels=(
-        Level({"||": "or", "or": "or"}),
-        Level({"&&": "and", "and": "and"}),
-        Level({"==": "eq", "!=": "ne", "eq": "eq", "ne": "ne"}),
-        Level({"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "lt": "lt", "gt": "gt", "le": "le", "ge": "ge"}),
-        Level({"+": "add", "-": "sub"}),
-        Level({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
+        Precedence({"||": "or", "or": "or"}),
+        Precedence({"&&": "and", "and": "and"}),
+        Precedence({"==": "eq", "!=": "ne", "eq": "eq", "ne": "ne"}),
+        Precedence({"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "lt": "lt", "gt": "gt", "le": "le", "ge": "ge"}),
+        Precedence({"+": "add", "-": "sub"}),
+        Precedence({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
     ),
     prefix_operators={"-": "minus", "!": "not", "not": "not", "empty": "empty"},
     number=r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?",
@@ -26,12 +26,12 @@ GRAMMAR = Grammar(
 _OPENER = re.compile(r"\\?\$\{")
 
 
-class Expression(NamedTuple):
+class ElExpression(NamedTuple):
     syntax: Syntax
     span: Span  # from `${` to `}`
 
 
-def split(source: Source) -> Iterator[str | Expression]:
+def split(source: Source) -> Iterator[str | ElExpression]:
     """The literal texts and the expressions, in order."""
     position = count = 0
     while opener := _OPENER.search(source.text, position):
@@ -41,7 +41,7 @@ def split(source: Source) -> Iterator[str | Expression]:
         build.check_pieces(count, source.span(*opener.span()))
         if opener[0] == "${":
             syntax, position = parse_placeholder(source.text, opener.start(), GRAMMAR, source.span)
-            yield Expression(syntax, source.span(opener.start(), position))
+            yield ElExpression(syntax, source.span(opener.start(), position))
         else:
             position = opener.end()
             yield "${"
@@ -49,8 +49,8 @@ def split(source: Source) -> Iterator[str | Expression]:
         yield source.text[position:]
 
 
-def expressions_in(source: Source) -> list[Expression]:
-    return [part for part in split(source) if isinstance(part, Expression)]
+def expressions_in(source: Source) -> list[ElExpression]:
+    return [part for part in split(source) if isinstance(part, ElExpression)]
 
 
 def walk(root: Syntax) -> Iterator[tuple[Syntax, bool]]:
@@ -59,6 +59,6 @@ def walk(root: Syntax) -> Iterator[tuple[Syntax, bool]]:
     while pending:
         node, is_skippable = pending.pop()
         yield node, is_skippable
-        is_lazy = isinstance(node, Choice) or (isinstance(node, Chain) and node.operators[0].name in ("and", "or"))
+        is_lazy = isinstance(node, Conditional) or (isinstance(node, Chain) and node.operators[0].name in ("and", "or"))
         inside = [(child, is_skippable or (is_lazy and index > 0)) for index, child in enumerate(children(node))]
         pending += reversed(inside)

@@ -11,7 +11,7 @@ from stampmill.compiler.tree import Node, needed_columns, preorder
 from stampmill.dialects.common.scope import Expansion, to_parsed
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.oozie import texts
-from stampmill.dialects.oozie.evaluator import ElScope, Text
+from stampmill.dialects.oozie.evaluator import ElScope, ElText
 from stampmill.dialects.oozie.properties import Properties
 from stampmill.dialects.oozie.values import Notes
 from stampmill.errors import Source, warn
@@ -30,7 +30,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     return replace(template, zone=zone, names_read=frozenset(notes.declared | notes.used))
 
 
-def _to_template(text: Text, scope: ElScope, written: Source | None = None) -> Parsed:
+def _to_template(text: ElText, scope: ElScope, written: Source | None = None) -> Parsed:
     expansion = Expansion(text.value.node, [*text.value.reads])
     expansion.placeholders = [Placeholder(span, value.node) for (_, span), value in text.placeholders]
     used = preorder(text.value.reads, lambda read: read.reads)
@@ -40,7 +40,7 @@ def _to_template(text: Text, scope: ElScope, written: Source | None = None) -> P
     )
 
 
-def to_column(text: Text, scope: ElScope, written: Source | None = None, *, is_planned: bool = True) -> Parsed:
+def to_column(text: ElText, scope: ElScope, written: Source | None = None, *, is_planned: bool = True) -> Parsed:
     """Makes a column of a job. `written` is the value's source, if the job gives it a name."""
     tree = texts.trim(build.unless_failing(text.value.node))
     if is_planned:

@@ -14,7 +14,7 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span
 
 
-class Period(NamedTuple):
+class PeriodUnit(NamedTuple):
     """The unit that a frequency's function sets."""
 
     unit: str
@@ -35,7 +35,7 @@ class ElValue:
     node: Node
     reads: tuple[Expansion, ...] = ()
     is_live: bool = False  # it holds a `${...}` as written, so nothing can be computed from it
-    period: Period | None = None
+    period: PeriodUnit | None = None
     pick: Pick | None = None
     inside: Mapping[Syntax, ElValue] | None = None  # for a placeholder, the value of each part of its syntax
 

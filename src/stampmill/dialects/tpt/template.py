@@ -15,7 +15,7 @@ from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_varia
 from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import NAME, Token
-from stampmill.dialects.tpt.writer import ATTRIBUTE, JobScript, Writer
+from stampmill.dialects.tpt.writer import ATTRIBUTE, JobScript, ScriptWriter
 from stampmill.errors import Error, Source, warn_of_masking
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK, without_passwords
@@ -35,7 +35,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     showing = JobScript(tokens, assignments.showing_secrets())
     withheld = assignments.withhold(secret_variables(tokens, assignments))
     job = JobScript(with_values_starred(tokens, withheld), assignments)
-    writer = Writer(job, None)
+    writer = ScriptWriter(job, None)
     tree = _tree(job, writer)
     used = directives.paths.used | writer.resolver.used
     fixed = [name for key, name in used.items() if key not in assignments.per_record and assignments.of(name)]
@@ -63,7 +63,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     )
 
 
-def _tree(job: JobScript, writer: Writer) -> Node:
+def _tree(job: JobScript, writer: ScriptWriter) -> Node:
     """This pass finds the faults and the columns. How a column is written depends on its type, so it is run again."""
     draft = writer.tree()
     if not writer.resolver.columns and job.settings_go_after() is None:
@@ -75,7 +75,7 @@ def _tree(job: JobScript, writer: Writer) -> Node:
 def _tree_if_sound(job: JobScript) -> Node | None:
     """A fault in a secret's value does not stop the script that leaves it out."""
     try:
-        return _tree(job, Writer(job, None))
+        return _tree(job, ScriptWriter(job, None))
     except Error:
         return None
 

@@ -66,7 +66,9 @@ class JobScript:
     required: frozenset[str] = frozenset()  # the folded names that it refers to
 
     def __call__(self, schema: Schema) -> Node:
-        return guard.guarded(Writer(self, schema).tree())  # each literal has its own; this one merges their checks
+        return guard.guarded(
+            ScriptWriter(self, schema).tree()
+        )  # each literal has its own; this one merges their checks
 
     @property
     def uses_templates(self) -> bool:
@@ -84,7 +86,7 @@ class JobScript:
         return None
 
 
-class Writer:
+class ScriptWriter:
     def __init__(self, job: JobScript, schema: Schema | None) -> None:
         self.resolver = Resolver(job.assignments, schema)
         self.placeholders: list[Placeholder] = []

@@ -22,7 +22,7 @@ _BYTES_WORTH_RE2 = 1 << 20  # it is twice as fast as `re` and holds no GIL, but 
 _QUOTING_HINT = 'a cell that holds a quote is written in quotes, with its own doubled: "5"" disk"'
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     lines_before: int
     text: bytes
     end: int  # after its line end
@@ -75,15 +75,15 @@ class CsvSplitter:
         assert match
         return match.end()
 
-    def rows(self, block: bytes) -> Iterator[Row]:
+    def rows(self, block: bytes) -> Iterator[CsvRow]:
         """One by one, which is slow: this is for headers and for messages."""
         lines = 0
         for match in self._row.finditer(block):
             if match[0]:
-                yield Row(lines, match[1], match.end())
+                yield CsvRow(lines, match[1], match.end())
                 lines += line_count(match[0])
 
-    def filled_rows(self, block: bytes) -> Iterator[Row]:
+    def filled_rows(self, block: bytes) -> Iterator[CsvRow]:
         return (row for row in self.rows(block) if row.text.strip(self._blank))
 
     def cells_of(self, row: bytes) -> list[str]:
