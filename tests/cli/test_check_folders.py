@@ -49,7 +49,8 @@ def last_line(result):
 
 def test_the_examples_pass_as_a_folder_and_under_the_hook(check, monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
-    assert last_line(check(".")) == (0, "no findings in 5 jobs and 2 scripts")
+    # The DAGs of the manual have their faults on purpose.
+    assert last_line(check(".")) == (1, "2 findings in 1 of 7 jobs and 2 scripts: 1 lost-brace, 1 removed-name")
     files = [path for path in Path().rglob("*") if re.search(HOOK["files"], str(path))]
     assert last_line(check(*shlex.split(HOOK["entry"])[2:], *files)) == (0, "no findings in 3 jobs and 2 scripts")
 

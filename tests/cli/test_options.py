@@ -47,7 +47,8 @@ def test_help_ends_with_an_example_that_works(command, name):
     outcome = command(*arguments)
     assert (program, arguments[0]) == ("stampmill", name or "expand")
     assert "wrote 5 rows" in outcome.err if name == "write" else outcome.data
-    assert outcome.status == (1 if name in ("check", "diff", "missing") else 0)  # their examples have something to find
+    has_something_to_find = name in ("check", "diff", "missing", "upgrade-airflow")
+    assert outcome.status == (1 if has_something_to_find else 0)
     own_sections = {"For the dialect oozie:", "Output:"} if name == "to-airflow" else {"Templates:", "Safety:"}
     assert name is None or {"Time:", "Variables:", *own_sections} <= set(before.splitlines())
 

@@ -83,8 +83,8 @@ class Upgrade:
                 self.notes.append(f"{file} is written for Airflow 3 already")
                 return {}
             job = budget.limited()(compiler.job)()
+            self.notes += (f"{file}: {note}" for note in job.notes if not parts)
             parts.append((job if self._settings.show_secrets else masked_job(job, huawei=False)).parts)
-        self.notes += (f"{file}: {note}" for note in job.notes)
         found = zip(dags, *parts, map(compiler.refused_by_3, dags), strict=True)
         return {(file, each.old.name): each for each in map(Versions._make, found)}
 

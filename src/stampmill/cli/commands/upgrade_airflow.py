@@ -25,7 +25,7 @@ _RUFF = "old imports, renamed operators and the names that callables read are le
     TIME.one("--to end", "TIME", "Compare the runs that start before this time. The default is a year later."),
     OUTPUT.one("--catchup-by-default catchup", "true|false", "Your site's setting in Airflow 2.", click.BOOL),
     OUTPUT.flag("--patch", "Print a diff for git apply that keeps the runs and values. No file is written."),
-    example="stampmill upgrade-airflow dags --catchup-by-default true --patch > upgrade.patch",
+    example="stampmill upgrade-airflow examples/dags --catchup-by-default true --patch",
 )
 def upgrade_airflow(
     path: str, start: str | None, end: str | None, catchup: bool | None, patch: bool, **given: Any
