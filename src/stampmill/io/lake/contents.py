@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -23,6 +24,7 @@ from stampmill.io.write.destinations import InputFiles
 
 _WIDEST = "_stampmill.columns-1,"  # a marker that names the file which last gave the lake more columns
 _HIVE_FILE = re.compile(r"\d+_\d|part-")
+_KEYS_AT_END = re.compile(r"[^/.]/([^/=]+=[^/]*(?:/[^/=]+=[^/]*)*)\Z")
 _LAYOUT_HINT = "write with the template that the lake was written with, or to a new folder"
 
 
@@ -39,12 +41,15 @@ class _Listing(NamedTuple):
 
 
 class Contents:
-    """`old_files` has the names that each partition will lose. `kept` are files that must not lie in a partition."""
+    """`old_files` has the names that each partition will lose. `kept` are files that must not lie in a partition.
+
+    With no `transaction`, the folders are only looked at, and other writers are not waited for.
+    """
 
     def __init__(
         self,
         store: Store,
-        transaction: Transaction,
+        transaction: Transaction | None,
         if_exists: IfExists,
         format: str,
         kept: Sequence[tuple[str, Location]],
@@ -62,15 +67,23 @@ class Contents:
             self._not_data.update([path] * (format_of_file(path) != format))
             while (parent := posixpath.dirname(path)) != path:
                 self._holders.setdefault(path := parent, description)
-        stopped = transaction.stopped.partitions if transaction.stopped else ()
+        stopped = transaction.stopped.partitions if transaction and transaction.stopped else ()
         self._finished = {change.folder for change in stopped}  # whose data may be this run's own
         self._widest = [name for name in self.listing("").others if name.startswith(_WIDEST)]
+        # A root such as `lake/day=1`, which a variable gives, is a partition of the whole `lake` to every reader.
+        self._whole: Contents | None = None
+        self._root_keys = keys[1] if (keys := _KEYS_AT_END.search(store.name)) else ""
+        above = next(islice(store.parents(), self._root_keys.count("/"), None), None) if keys else None
+        with suppress(OSError):  # a role's rights may end at the root
+            if above and transaction:
+                self._whole = Contents(above, None, if_exists, format, kept, inputs)
+                self._whole.look_above([self._root_keys])
 
     def listing(self, folder: str) -> _Listing:
         """Each folder is listed once, when no writer is at work in it."""
         if folder not in self._listings:
             listing = _Listing.of(self._store.entries(folder))
-            if folder and self._transaction.waited_for_others(folder, listing.others):
+            if folder and self._transaction and self._transaction.waited_for_others(folder, listing.others):
                 listing = _Listing.of(self._store.entries(folder))
             self._listings[folder] = listing
         return self._listings[folder]
@@ -91,12 +104,25 @@ class Contents:
         found = self._store.each(self._schema_of, own)
         if not any(found) and (neighbour := next(self._neighbours(folders[0]), None)):
             found = [self._schema_of(neighbour)]
+        elif not own:
+            self._refuse_other_keys(folders)
+            with suppress(OSError):  # the lock does not cover the folders beside the root
+                if self._whole:
+                    return self._whole.schema([f"{self._root_keys}/{folders[0]}".rstrip("/")])
         common = common_schema([*filter(None, found)])
         for path in filter(self._store.exists, self._widest_files()) if common else ():
             widest = self._schema_of(path)
             if common and widest and widest.leaves.keys() > common.leaves.keys() and not widest.conflict_with(common):
                 common = widest
         return common
+
+    def _refuse_other_keys(self, folders: Sequence[str]) -> None:
+        """No data is laid out as these partitions are, so any in `name=value` folders has another layout."""
+        tops = [folder.partition("/")[0] for folder in folders]
+        beside = [name for name in self._folders("") if name not in tops and _key(name) and _key(tops[0])]
+        for stray in filter(lambda path: _is_data(posixpath.basename(path)), self._files_below("", beside)):
+            cause = f"this file's folders are not laid out as {folders[0]} is, so readers would find two layouts"
+            raise DataError(cause, file=self._store.shown(stray), hint=_LAYOUT_HINT)
 
     def _schema_of(self, path: str) -> FileSchema | None:
         return schema_of(self._store, path, self._format)
@@ -144,8 +170,11 @@ class Contents:
         """Refuses whatever would leave old rows beside the new ones in these partitions."""
         fresh = [folder for folder in dict.fromkeys(folders) if folder not in self.old_files]
         self.old_files.update(zip(fresh, self._store.each(self._look_at, fresh), strict=True))
+        self.look_above(fresh)
+
+    def look_above(self, folders: Iterable[str]) -> None:
         # Each folder on the way, with the `name=` that the template puts into it.
-        steps = (each.rpartition("/") for folder in fresh for each in folders_down_to(folder))
+        steps = (each.rpartition("/") for folder in folders for each in folders_down_to(folder))
         ways = {(above, _key(name)) for above, _, name in steps}
         self._store.each(self._look_above, sorted(way for way in ways if way[0] not in self._passed))
         self._passed.update(folder for folder, _ in ways)
