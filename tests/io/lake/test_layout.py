@@ -72,6 +72,43 @@ def test_another_layout_is_refused(first, second, if_exists):
     assert Lake("lake").files() == files
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("lake/k={k}", "lake/k={k}/d={d}"),
+        ("lake/k={k}/d={d}", "lake/k={k}"),
+        ("lake/k={k}/d={d}", "lake/k={k}/e={d}"),
+        ("lake/k={k}", "lake/k=z/d=x"),
+        ("lake/k={k}", "lake/k=a/d=x"),
+        ("lake/k={k}", "lake/d=x"),
+    ],
+)
+def test_a_new_partition_has_the_keys_of_the_others(first, second):
+    stampmill.compile(first).write(RECORDS)
+    with pytest.raises(DataError, match="the template that the lake was written with"):
+        stampmill.compile(second).write({"k": ["z"], "d": ["x"], "id": [2]} if "{" in second else {"id": [2]})
+    assert pl.read_parquet("lake/")["id"].to_list() == [1]
+
+
+@pytest.mark.parametrize("text", ["lake/day={day}", "lake/day={day}/k={k}", "lake/year=1/day={day}/{k}"])
+def test_a_root_that_is_a_partition_takes_the_schema_of_its_lake(text):
+    def write(day, amount):
+        return stampmill.compile(text, vars={"day": day}).write([{"k": "a", "amount": amount}])
+
+    write("1", 10)
+    with pytest.raises(DataError, match="the type int in the lake"):
+        write("2", 10.75)
+    write("3", 11.0)
+    assert duckdb.sql("select amount::text from 'lake/**/*.parquet' order by 1").fetchall() == [("10",), ("11",)]
+    assert {str(parquet.read_schema(path).field("amount").type) for path in Path().rglob("*.parquet")} == {"int64"}
+
+
+def test_roots_with_plain_names_are_lakes_of_their_own():
+    for table in ("orders", "users"):
+        files = stampmill.compile("lake/{table}", vars={"table": table}).write([{table: 1}])
+        assert parquet.read_schema(files["path"][0].as_py()).names == [table]
+
+
 def test_one_partition_may_not_hold_another():
     with pytest.raises(DataError, match="lake/a: this partition would hold another"):
         stampmill.compile("lake/{k}", escape="none").write({"k": ["a", "a/b"]})
@@ -152,6 +189,22 @@ def test_all_that_is_written_is_read_back(command, format):
     outcome = command("expand", "-t", "t=-", "--records", "lake", "--keep", "all", "--output-format", "jsonl")
     found = [{name: row[name] for name in "kxy"} for row in map(json.loads, outcome.lines)]
     assert (sorted(found, key=str), outcome.err) == (sorted(AWKWARD, key=str), "")
+
+
+@pytest.mark.parametrize("records", ["lake", "lake/*", "lake/*/part-*"])
+def test_a_partition_that_is_named_like_unfinished_work_is_read_back(command, records):
+    names = ["Thumbs.db", "a.tmp", "b.staged", "~$c"]
+    stampmill.compile("lake/{k}").write({"k": names})
+    touch("lake/d.tmp/part-0.parquet")
+    assert command("expand", "{k}", "--records", records, "--escape", "none").lines == names
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_the_names_of_columns_are_read_back_as_they_were(command, format):
+    record = {" x ": "1", "x": "2", "": "3"}
+    stampmill.compile("lake/{x}").write([record], format=format)
+    outcome = command("expand", "{x}", "--records", "lake", "--keep", "all", "--output-format", "jsonl")
+    assert [*map(json.loads, outcome.lines)] == [record | {"text": "2"}]
 
 
 @pytest.mark.parametrize("compression", ["zstd", "gzip", "none"])

@@ -79,9 +79,9 @@ class Reader(FileReader):
             raise not_text(self.source.encoding)
         if text.startswith(('{"', "[{")) or text == "[":
             raise DataError("the file looks like JSON, not CSV", hint="give --records-format jsonl")
-        self._names = names = self._csv.names(text)
+        self._names = names = self._csv.cells(text) if self._is_own else self._csv.names(text)
         self._width = len(names)
-        while names and not names[-1]:  # a spreadsheet saves every column that was ever touched
+        while names and not (names[-1] or self._is_own):  # a spreadsheet saves every column that was ever touched
             names.pop()
         with self._lines_named():
             self._csv.check_quotes(self._csv.unpadded(row))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from stampmill.errors import DataError, warn
-from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.formats import STANDARD_STREAM, is_own_file
 from stampmill.io.lake.journal import JOURNAL
 from stampmill.io.stores.filesystems import (
     TABLE_FOLDERS,
@@ -77,7 +77,8 @@ def _files_of(name: str) -> list[RecordFile]:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
     if table := enclosing_table(locate(folder or ".")):
         raise _table_error(table[0], name)
-    if not (found := sorted(_matches(folder, patterns), key=lambda path: path.split("/"))):
+    finished = (path for path in _matches(folder, patterns) if not _is_left_over(path[len(folder) :], patterns))
+    if not (found := sorted(finished, key=lambda path: path.split("/"))):
         raise DataError(cause, file=shown_path(name), hint="names that start with _ or . are passed over")
     return [RecordFile(path, is_listed=True) for path in found]
 
@@ -93,7 +94,7 @@ def _matches(folder: str, patterns: list[str]) -> list[str]:
         if is_folder and not is_deep and _is_name_match(path, patterns[0]):
             found += _matches(f"{folder}{path}/", patterns[1:])
         elif not is_folder and (is_deep or len(patterns) == 1) and _is_match(path.split("/"), patterns):
-            found += [folder + path] * (path in patterns or not path.endswith(UNFINISHED_ENDS))
+            found.append(folder + path)
     for parent, _, name in ((folder + path).rpartition("/") for path in entries):
         if name.startswith(JOURNAL):
             cause = "a write to this folder has not finished, so rows may be missing or doubled"
@@ -131,6 +132,13 @@ def _is_name_match(name: str, pattern: str) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    """Markers, checksums, Excel's lock files and unfinished files hold no records. `name=value` is a partition."""
-    is_marked = name.startswith("_") or name.endswith(UNFINISHED_ENDS)
-    return name in _WINDOWS_FILES or name.startswith((".", "~$")) or (is_marked and "=" not in name)
+    """Markers and checksums hold no records. `_name=value` is a partition."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _is_left_over(path: str, spelt_out: list[str]) -> bool:
+    """Unfinished work, and what Excel and Windows leave. A file of `write` is finished, whatever its folder's name."""
+    *folders, file = path.split("/")
+    names = {file, *(name for name in folders if "=" not in name)}.difference(spelt_out)
+    is_marked = any(name in _WINDOWS_FILES or name.startswith("~$") or name.endswith(UNFINISHED_ENDS) for name in names)
+    return is_marked and not is_own_file(file)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError
+from stampmill.io.formats import is_own_file
 from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.text_blocks import not_text
 from stampmill.ops.values import Type, checked_text
@@ -71,23 +72,25 @@ def parse_block(text: bytes, source: RecordSource, lines_before: int, wanted: di
         from stampmill_native.json_lines import NotPlain
 
         with suppress(NotPlain, UnicodeError, Error):
-            return Scanned(text, lines_before, wanted)
+            return Scanned(text, source, lines_before, wanted)
     return Decoded(text, source, lines_before, wanted)
 
 
-def _field_name(key: bytes) -> str:
-    return checked_text(json.loads(key.decode())).strip()
+def _naming(source: RecordSource) -> Callable[[str], str]:
+    """Spaces around a field's name are dropped, unless `write` made the file."""
+    return checked_text if is_own_file(source.path) else lambda key: checked_text(key).strip()
 
 
 class Scanned:
     """The kernel's reading. `Decoded` says what its methods give."""
 
-    def __init__(self, text: bytes, lines_before: int, wanted: dict[str, bool]) -> None:
+    def __init__(self, text: bytes, source: RecordSource, lines_before: int, wanted: dict[str, bool]) -> None:
         from stampmill_native.json_lines import Scanner
 
         if not text.isascii():
             text.decode()  # the scanner takes UTF-8 on trust
-        self._scanner, self._lines_before = Scanner(text, wanted, _field_name, limits.NESTING), lines_before
+        named, self._lines_before = _naming(source), lines_before
+        self._scanner = Scanner(text, wanted, lambda key: named(json.loads(key.decode())), limits.NESTING)
         self.rows, self.last_line = self._scanner.rows, lines_before + self._scanner.line_count
 
     def lines(self) -> Sequence[int]:
@@ -106,15 +109,15 @@ class Decoded:
     def __init__(self, text: bytes, source: RecordSource, lines_before: int, wanted: Mapping[str, bool]) -> None:
         self._source, self._wanted, self.last_line = source, wanted, lines_before
         self._lines: list[int] = []
-        objects = []
+        objects, named = [], _naming(source)
         try:
             for line in text.splitlines():
                 self.last_line += 1
                 if line.strip():
                     self._lines.append(self.last_line)
                     objects.append(self._record(line))
-            if any(name != checked_text(name).strip() for name in set(chain.from_iterable(objects))):
-                objects = [_object([(name.strip(), value) for name, value in each.items()]) for each in objects]
+            if any(name != named(name) for name in set(chain.from_iterable(objects))):
+                objects = [_object([(named(name), value) for name, value in each.items()]) for each in objects]
         except Error as error:
             raise error.but(file=source.at_line(self.last_line)) from None
         self._objects, self.rows = objects, len(objects)
