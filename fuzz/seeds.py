@@ -7,7 +7,7 @@ from stampmill.dialects.airflow.macros import FUNCTIONS as AIRFLOW_MACROS
 from stampmill.dialects.airflow.time_members import NAMES
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
-from stampmill.dialects.dolphinscheduler.functions import FUNCTIONS, NO_NUMBER
+from stampmill.dialects.dolphinscheduler.times import FUNCTIONS, NO_NUMBER
 from stampmill.dialects.oozie.functions import SIGNATURES
 
 _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from stampmill import limits
 from stampmill.compiler import budget
@@ -32,6 +32,32 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 _PUNCTUATION = ("(", ")", "[", "]", ",", ".", "?", ":", "}")
 _STEPS_OF_A_TOKEN = 6  # to read it, and later to evaluate it
 _SPACE = re.compile(r"\s*+")
+
+
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+_T = TypeVar("_T", bound=_HasText)
+
+
+class Cursor(Generic[_T]):
+    """A place in a list of tokens, the last of which marks the end."""
+
+    def __init__(self, tokens: list[_T]) -> None:
+        self._tokens = tokens
+        self._index = 0
+
+    def peek(self, ahead: int = 0) -> _T:
+        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+
+    def take(self) -> _T:
+        self._index += 1
+        return self.peek(-1)
+
+    def accept(self, mark: str) -> _T | None:
+        return self.take() if self.peek().text == mark else None
 
 
 class Precedence(NamedTuple):
@@ -117,12 +143,11 @@ def _unreadable(text: str, start: int, position: int, locate: Callable[[int, int
     return TemplateError(f"unexpected {text[position]!r} in the expression", locate(position, position + 1), hint=hint)
 
 
-class _Parser:
+class _Parser(Cursor[_Token]):
     def __init__(self, tokens: list[_Token], grammar: Grammar, locate: Callable[[int, int], Span]) -> None:
-        self._tokens = tokens
+        super().__init__(tokens)
         self._grammar = grammar
         self._locate = locate
-        self._index = 0
         self._depth = -1
 
     def whole(self) -> Syntax:
@@ -130,38 +155,25 @@ class _Parser:
         self._expect("}", "an operator or '}'")
         return tree
 
-    @property
-    def _next(self) -> _Token:
-        return self._tokens[self._index]
-
-    def _take(self) -> _Token:
-        self._index += 1
-        return self._tokens[self._index - 1]
-
-    def _accept(self, symbol: str) -> bool:
-        is_next = self._next.text == symbol
-        self._index += is_next
-        return is_next
-
     def _expect(self, symbol: str, wanted: str | None = None) -> None:
-        if not self._accept(symbol):
+        if not self.accept(symbol):
             raise self._unexpected(wanted or repr(symbol))
 
     def _span(self, token: _Token) -> Span:
         return self._locate(token.start, token.end)
 
     def _since(self, start: int) -> Span:
-        return self._locate(start, self._tokens[self._index - 1].end)
+        return self._locate(start, self.peek(-1).end)
 
     def _unexpected(self, wanted: str) -> TemplateError:
-        token, grammar = self._next, self._grammar
+        token, grammar = self.peek(), self._grammar
         span = self._span(token)
         if token.text in grammar.refused:
             return TemplateError(f"{token.text!r} is not supported", span, hint=grammar.refused[token.text])
         hint = None
         if token.text == ":" and grammar.function_prefixes:
             known = sorted(grammar.function_prefixes)
-            hint = suggest(self._tokens[self._index - 1].text, known, f"the prefixes are {', '.join(known)}")
+            hint = suggest(self.peek(-1).text, known, f"the prefixes are {', '.join(known)}")
         found = (
             repr(token.text) if token.kind == "symbol" else "a value" if token.kind == "slots" else f"a {token.kind}"
         )
@@ -171,14 +183,14 @@ class _Parser:
         self._depth += 1
         if self._depth > limits.NESTING:
             cause = f"the expression is nested deeper than the limit of {limits.NESTING}"
-            raise LimitError(cause, self._span(self._next))
+            raise LimitError(cause, self._span(self.peek()))
 
     def _expression(self) -> Syntax:
         self._descend()
-        start = self._next.start
+        start = self.peek().start
         cases = []
         last = self._operators()
-        while self._accept("?"):
+        while self.accept("?"):
             value = self._expression()
             self._expect(":")
             cases.append((last, value))
@@ -190,15 +202,15 @@ class _Parser:
         """Precedence climbing. The open chains are kept in a list, so that only brackets use Python's stack."""
         open_chains: list[tuple[int, int, list[Syntax], list[Operator]]] = []
         while True:
-            start = self._next.start
+            start = self.peek().start
             operand = self._operand()
-            rank = self._grammar.binary.get(self._next.text, -1)
+            rank = self._grammar.binary.get(self.peek().text, -1)
             while open_chains and open_chains[-1][0] > rank:
                 _, start, operands, operators = open_chains.pop()
                 operand = Chain((*operands, operand), tuple(operators), self._since(start))
             if rank < 0:
                 return operand
-            level, token = self._grammar.levels[rank], self._take()
+            level, token = self._grammar.levels[rank], self.take()
             if not open_chains or open_chains[-1][0] < rank:
                 open_chains.append((rank, start, [], []))
             elif not level.chains:
@@ -207,50 +219,50 @@ class _Parser:
             open_chains[-1][3].append(Operator(level.operators[token.text], self._span(token)))
 
     def _operand(self) -> Syntax:
-        start = self._next.start
-        if self._next.text in self._grammar.prefix_operators:
-            operator = self._grammar.prefix_operators[self._take().text]
+        start = self.peek().start
+        if self.peek().text in self._grammar.prefix_operators:
+            operator = self._grammar.prefix_operators[self.take().text]
             self._descend()
             operand = self._operand()
             self._depth -= 1
             return Unary(operator, operand, self._since(start))
         target = self._primary()
         steps = []
-        while self._next.text in (".", "["):
+        while self.peek().text in (".", "["):
             steps.append(self._step())
         return Postfix(target, tuple(steps), self._since(start)) if steps else target
 
     def _step(self) -> Access:
-        opener = self._take()
+        opener = self.take()
         if opener.text == "[":
             index = self._expression()
             self._expect("]")
             return Access("index", "", (index,), self._since(opener.start))
-        if self._next.kind != "name":
+        if self.peek().kind != "name":
             raise self._unexpected("a name")
-        name = self._take()
-        if self._accept("("):
+        name = self.take()
+        if self.accept("("):
             return Access("method", name.text, self._arguments(), self._since(name.start))
         return Access("member", name.text, (), self._span(name))
 
     def _arguments(self) -> tuple[Syntax, ...]:
-        if self._accept(")"):
+        if self.accept(")"):
             return ()
         arguments = [self._expression()]
-        while self._accept(","):
+        while self.accept(","):
             arguments.append(self._expression())
         self._expect(")", "',' or ')'")
         return tuple(arguments)
 
     def _primary(self) -> Syntax:
-        if self._accept("("):
+        if self.accept("("):
             inner = self._expression()
             self._expect(")")
             return inner
-        token = self._next
+        token = self.peek()
         if token.kind == "symbol" or token.text in self._grammar.binary:
             raise self._unexpected("a value")
-        span = self._span(self._take())
+        span = self._span(self.take())
         if token.kind == "number":
             return Literal(_number(token.text, span), span)
         if token.kind == "slots":
@@ -261,21 +273,18 @@ class _Parser:
             return Spliced(text, True, token.start, span) if is_spliced else Literal(text, span)
         if token.text in _KEYWORDS:
             return Literal(_KEYWORDS[token.text], span)
-        if token.text in self._grammar.refused and self._next.kind == "name":
+        if token.text in self._grammar.refused and self.peek().kind == "name":
             self._index -= 1
             raise self._unexpected("a value")
         name = token.text
-        if name in self._grammar.function_prefixes and self._is_at_function():
-            self._take()
-            name = f"{name}:{self._take().text}"
+        ahead = self.peek().text, self.peek(1).kind, self.peek(2).text
+        if name in self._grammar.function_prefixes and ahead == (":", "name", "("):
+            self.take()
+            name = f"{name}:{self.take().text}"
         name_span = self._since(token.start)
-        if self._accept("("):
+        if self.accept("("):
             return FunctionCall(name, self._arguments(), self._since(token.start), name_span)
         return Name(name, span)
-
-    def _is_at_function(self) -> bool:
-        ahead = self._tokens[self._index : self._index + 3]
-        return len(ahead) == 3 and (ahead[0].text, ahead[1].kind, ahead[2].text) == (":", "name", "(")
 
     def _string(self, token: _Token) -> str:
         if token.text in self._grammar.string_idioms:

@@ -9,7 +9,7 @@ from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.expression import SLOT
+from stampmill.dialects.common.expression import SLOT, Cursor
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dolphinscheduler.quirks import Quirks
 from stampmill.dialects.dolphinscheduler.values import Excerpt
@@ -70,24 +70,16 @@ def _digits(token: _Token) -> Int:
     return _in_32_bits(build.parse_int(build.concat(parts), token.place.span), token.place)
 
 
-class _Reader:
+class _Reader(Cursor[_Token]):
     def __init__(self, tokens: list[_Token], whole: Excerpt, quirks: Quirks) -> None:
-        self._tokens = [*tokens, _Token("", whole)]
+        super().__init__([*tokens, _Token("", whole)])
         self._whole, self._span, self._quirks = whole, whole.span, quirks
-        self._position = self._depth = 0
+        self._depth = 0
         self._wide_sign: Excerpt | None = None  # the first that covers more than school arithmetic gives it
-
-    @property
-    def _next(self) -> _Token:
-        return self._tokens[self._position]
-
-    def _take(self) -> _Token:
-        self._position += 1
-        return self._tokens[self._position - 1]
 
     def read(self) -> Int:
         number = self._sum(self._operand())
-        if self._next.text:
+        if self.peek().text:
             raise self._unexpected()
         if failure := build.known_failure(number.node):
             raise failure
@@ -97,56 +89,55 @@ class _Reader:
 
     def _sum(self, first: Int) -> Int:
         total = self._product(first)
-        while self._next.text in ("+", "-"):
-            total = self._apply(self._take().text, total, self._product(self._operand()))
+        while self.peek().text in ("+", "-"):
+            total = self._apply(self.take().text, total, self._product(self._operand()))
         return total
 
     def _product(self, product: Int) -> Int:
-        while self._next.text in ("*", "/"):
-            product = self._apply(self._take().text, product, self._operand())
+        while self.peek().text in ("*", "/"):
+            product = self._apply(self.take().text, product, self._operand())
         return product
 
     def _apply(self, operator: str, left: Int, right: Int) -> Int:
         return _in_32_bits(build.arith(_OPERATORS[operator], left.node, right.node, self._span), self._whole)
 
     def _operand(self) -> Int:
-        if DIGIT.match(self._next.text):
-            return _digits(self._take())
-        if self._next.text not in ("(", "+", "-"):
+        if DIGIT.match(self.peek().text):
+            return _digits(self.take())
+        if self.peek().text not in ("(", "+", "-"):
             raise self._unexpected()
         self._depth += 1
         if self._depth > limits.NESTING:
             raise LimitError(f"the number is nested deeper than the limit of {limits.NESTING}", self._span)
-        number = self._bracketed() if self._next.text == "(" else self._signed()
+        number = self._bracketed() if self.peek().text == "(" else self._signed()
         self._depth -= 1
         return number
 
     def _bracketed(self) -> Int:
-        self._take()
+        self.take()
         number = self._sum(self._operand())
-        if self._next.text != ")":
+        if not self.accept(")"):
             raise self._unexpected()
-        self._take()
         return number
 
     def _signed(self) -> Int:
-        before = self._tokens[self._position - 1].text if self._position else "("
-        sign = self._take()
-        if self._next.text in ("+", "-"):
-            raise TemplateError("a number cannot have two signs", self._next.place.span, hint="keep one of them")
+        before = self.peek(-1).text if self._index else "("
+        sign = self.take()
+        if self.peek().text in ("+", "-"):
+            raise TemplateError("a number cannot have two signs", self.peek().place.span, hint="keep one of them")
         first = self._operand()
-        operand_end = self._position
+        operand_end = self._index
         product = self._product(first)
-        product_end = self._position
+        product_end = self._index
         total = self._sum(product)
-        changes_terms = self._position > product_end and (sign.text == "-" or before not in "(+")
+        changes_terms = self._index > product_end and (sign.text == "-" or before not in "(+")
         if changes_terms or (before == "/" and product_end > operand_end):
             end = self._tokens[operand_end - 1].place.end
             self._wide_sign = self._wide_sign or Excerpt(sign.place.value, sign.place.start, end)
         return self._apply(sign.text, Int.of(0), total)
 
     def _unexpected(self) -> TemplateError:
-        text, place = self._next
+        text, place = self.peek()
         if not text or text == ")":
             return TemplateError("the number lacks an operand, or its brackets do not match", place.span, hint=_OFFERED)
         hint = "write a part of a day with /, as in 36/24" if text == "." else _OFFERED

@@ -3,36 +3,94 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature, wrong_count
 from stampmill.dialects.common.expression import SLOT
-from stampmill.dialects.common.python_values.integers import Int
-from stampmill.dialects.dolphinscheduler import functions, numbers
-from stampmill.dialects.dolphinscheduler.functions import FUNCTIONS, TIMESTAMP, YEAR_WEEK, Calendar
+from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.dolphinscheduler import numbers
 from stampmill.dialects.dolphinscheduler.quirks import IF_NO_DATE, Quirks
 from stampmill.dialects.dolphinscheduler.values import Excerpt
 from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
-from stampmill.time.civil import SECOND
+from stampmill.time.civil import DAY, SECOND
 from stampmill.time.moments import moment
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.java import JAVA_TIME
 from stampmill.time.patterns.pattern import Item
 from stampmill.time.zones import UTC
 
-_NAMES = (*FUNCTIONS, YEAR_WEEK, TIMESTAMP)
-_NAME = re.compile("|".join(_NAMES))
 _LIKE_A_CALL = re.compile(r" *+([A-Za-z_]{4,}+) *+\(")
 _LIKE_A_FIXED_DAY = re.compile(r"[-+][0-9]{2}(?:[':_]| [0-9A-Za-z])")
 _QUOTED_OR_BRACKET = re.compile(r"'[^']*+'|[()]")
 _STAMP = "yyyyMMddHHmmss"
 _WIDEST = moment("2024-12-20T23:59:59Z").instant  # every field of a pattern has its most digits then
+_NO_NUMBER, _NEEDS_NUMBER, _MAY_HAVE_NUMBER = "PATTERN", "PATTERN,N", "PATTERN[,N]"
+_TIMESTAMP, _YEAR_WEEK = "timestamp", "year_week"
+_MONDAY, _SUNDAY = 1, 7
+
+
+class _Calendar(NamedTuple):
+    """An instant that moves as Java's `Calendar` does."""
+
+    instant: Node
+    span: Span
+
+    @staticmethod
+    def of_run(span: Span) -> _Calendar:
+        """The vendor hands the time on as text with no offset, so of a repeated time it takes the first."""
+        return _Calendar(dates.resolve(dates.wall(dates.at(span), span=span), later=False, span=span), span)
+
+    def get(self, field: str) -> Int:
+        return Int(dates.field(field, self.instant, span=self.span))
+
+    def add(self, count: Int | int, unit: str) -> _Calendar:
+        return self._replace(instant=dates.step(self.instant, Int.of(count).node, unit, span=self.span))
+
+    def set(self, field: str, day: Int | int) -> _Calendar:
+        """Sets the day of the month or of the week."""
+        wall = Int(dates.wall(self.instant, span=self.span)) + (Int.of(day) - self.get(field)) * DAY
+        return self._replace(instant=dates.resolve(wall.node, later=True, span=self.span))
+
+    def last_day(self) -> _Calendar:
+        return self.set("day", self.get("month_length") + 1).add(-1, "day")
+
+
+# Each function's arguments, as messages show them, and the time that it gives. All keep the time of day.
+_FUNCTIONS: dict[str, tuple[str, Callable[[_Calendar, Int], _Calendar]]] = {
+    "add_months": (_NEEDS_NUMBER, lambda run, n: run.add(n, "month")),
+    "this_day": (_NO_NUMBER, lambda run, n: run),
+    "last_day": (_NO_NUMBER, lambda run, n: run.add(-1, "day")),
+    "month_begin": (_NEEDS_NUMBER, lambda run, n: run.set("day", 1).add(n, "day")),
+    "month_end": (_NEEDS_NUMBER, lambda run, n: run.last_day().add(n, "day")),
+    "month_first_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("day", 1).add(n, "month")),
+    "month_last_day": (_MAY_HAVE_NUMBER, lambda run, n: run.add(n, "month").last_day()),
+    "week_begin": (_NEEDS_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "day")),
+    "week_end": (_NEEDS_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "day")),
+    "week_first_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "week")),
+    "week_last_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "week")),
+}
+_NAMES = (*_FUNCTIONS, _YEAR_WEEK, _TIMESTAMP)
+_NAME = re.compile("|".join(_NAMES))
+
+
+def _year_and_week(first_weekday: Int, separator: str, span: Span) -> Node:
+    """The date's own year, and its week, where week 1 is the first with four days in a year."""
+    run = _Calendar(dates.at(span), span)
+    first_weekday = choose(first_weekday.is_between(_MONDAY, _SUNDAY), first_weekday, _MONDAY)
+    week = run.get("iso_week")
+    if first_weekday.known != _MONDAY:  # a week is numbered in the year that holds its fourth day
+        days_on = Int.of(3) - (run.get("weekday") - first_weekday) % 7
+        fourth_day = dates.from_epoch((Int(dates.wall(run.instant, span=span)) + days_on * DAY).node, span=span)
+        week = (Int(dates.field("day_of_year", fourth_day, dates.IN_UTC, span)) + 6) // 7
+    return build.concat([build.number(run.get("year").node), separator, build.number(week.node, 2)])
 
 
 class TimeReader:
@@ -43,25 +101,25 @@ class TimeReader:
 
     def read(self) -> Node:
         body = self._body
-        if body.text.startswith(TIMESTAMP):
-            return self._timestamp(_inside_call(body, TIMESTAMP, _STAMP))
-        if body.text.startswith(YEAR_WEEK):
-            pattern, first_weekday = self._arguments(body, YEAR_WEEK, functions.MAY_HAVE_NUMBER)
+        if body.text.startswith(_TIMESTAMP):
+            return self._timestamp(_inside_call(body, _TIMESTAMP, _STAMP))
+        if body.text.startswith(_YEAR_WEEK):
+            pattern, first_weekday = self._arguments(body, _YEAR_WEEK, _MAY_HAVE_NUMBER)
             _refuse_columns(pattern)
             self._quirks.note_year_week(self._span)
-            return functions.year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
+            return _year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
         return self._formatted(body)
 
     def _formatted(self, body: Excerpt) -> Node:
         if name := _NAME.match(body.text):
-            if name[0] not in FUNCTIONS:
+            if name[0] not in _FUNCTIONS:
                 hint = "it takes a pattern, or a call of a function that takes one"
-                raise TemplateError(f"{TIMESTAMP} cannot hold {name[0]}", body.cut(*name.span()).span, hint=hint)
-            signature, move = FUNCTIONS[name[0]]
+                raise TemplateError(f"{_TIMESTAMP} cannot hold {name[0]}", body.cut(*name.span()).span, hint=hint)
+            signature, move = _FUNCTIONS[name[0]]
             written, count = self._arguments(body, name[0], signature)
             pattern = _pattern(written)
             self._quirks.note_call(written, pattern)
-            return self._format(move(Calendar.of_run(self._span), count).instant, written, pattern)
+            return self._format(move(_Calendar.of_run(self._span), count).instant, written, pattern)
         written, step = _split_step(body)
         try:
             pattern = _pattern(written)
@@ -76,12 +134,12 @@ class TimeReader:
             hint = "all from the last + or - is read as a step; end the $[...] before it, as in $[yyyy-MM]-01 00:00"
             raise (error.but(hint=hint) if _LIKE_A_FIXED_DAY.match(step.text) else error) from None
         self._quirks.note_step(written, pattern, step, self._span)
-        return self._format(Calendar.of_run(self._span).add(minutes, "minute").instant, written, pattern)
+        return self._format(_Calendar.of_run(self._span).add(minutes, "minute").instant, written, pattern)
 
     def _arguments(self, call: Excerpt, name: str, signature: str) -> tuple[Excerpt, Int]:
         """The pattern, and N. Arguments part at a comma even in quotes."""
         inside = _inside_call(call, name, signature)
-        pattern, *others = [inside.text] if signature == functions.NO_NUMBER else inside.text.split(",", 2)
+        pattern, *others = [inside.text] if signature == _NO_NUMBER else inside.text.split(",", 2)
         if not (expected := Signature.parse(signature)).takes(1 + len(others)):
             hint = f"write {name}({signature}), with no comma in the pattern"
             raise wrong_count(name, expected.least, expected.most, 1 + inside.text.count(","), call.span, hint)
@@ -113,7 +171,7 @@ class TimeReader:
         widest = "".join(part.pattern.format(_WIDEST, UTC) for part in (text.args if text.op is Op.CONCAT else [text]))
         hint = f"write all of {_STAMP}, with digits for the fields that are fixed, as in yyyyMMdd000000"
         if not (widest.isascii() and widest.isdigit() and len(widest) >= len(_STAMP)):
-            raise TemplateError(f"{TIMESTAMP} needs a time that is written as {_STAMP}", inside.span, hint=hint)
+            raise TemplateError(f"{_TIMESTAMP} needs a time that is written as {_STAMP}", inside.span, hint=hint)
         # The reader of ISO 8601 would also take 24:00:00, and other numbers of digits.
         has_hour = build.compare("lt", build.substring(text, const(8), const(10)), const("24"))
         is_stamp = build.both(build.has_shape(text, "0" * len(_STAMP)), has_hour)

@@ -12,7 +12,7 @@ from stampmill.dialects.common.scripts import Script
 from stampmill.dialects.common.settings import FROM_VARS, Settings
 from stampmill.dialects.common.sources import decode_source, read_bytes
 from stampmill.dialects.tpt import values
-from stampmill.dialects.tpt.tokens import NAME, Cursor, Token, tokens_of
+from stampmill.dialects.tpt.tokens import NAME, ScriptCursor, Token, tokens_of
 from stampmill.dialects.tpt.values import TptValue
 from stampmill.errors import Source, Span, UsageError
 from stampmill.ops.values import checked_text
@@ -104,7 +104,7 @@ class Assignments:
         """Yields every assignment, each before those that override it."""
         return (assignment for source in self.by_source.values() for assignment in source.values())
 
-    def read(self, cursor: Cursor, source: str) -> None:
+    def read(self, cursor: ScriptCursor, source: str) -> None:
         """One `name = value`. No error quotes the text, which may be part of a password."""
         name = cursor.take()
         if not NAME.fullmatch(name.text):
@@ -120,7 +120,7 @@ class Assignments:
     def _read_list(self, text: str, name: str, source: str) -> None:
         # Templates are pickled with their sources, so this one keeps only its lines and columns.
         blank = "\n".join(" " * len(line) for line in text.split("\n"))
-        cursor = Cursor(tokens_of(Script(text, Source(blank, name, secret=True))))
+        cursor = ScriptCursor(tokens_of(Script(text, Source(blank, name, secret=True))))
         while cursor.peek().kind != "end":
             if cursor.peek().text in (",", ";") or cursor.is_at_set():
                 cursor.take()
@@ -141,14 +141,14 @@ def _file_text(path: Path) -> str:
     return decode_source(data, str(path), encoding=encoding).text
 
 
-def chain(cursor: Cursor) -> Concatenation:
+def chain(cursor: ScriptCursor) -> Concatenation:
     tokens = [_operand(cursor)]
     while joint := cursor.accept("||"):
         tokens += [joint, _operand(cursor)]
     return Concatenation(tuple(tokens))
 
 
-def _operand(cursor: Cursor) -> Token:
+def _operand(cursor: ScriptCursor) -> Token:
     first = cursor.peek()
     if first.kind in ("string", "quoted", "reference"):
         return cursor.take()
@@ -169,7 +169,7 @@ def _is_unquoted(token: Token) -> bool:
     return token.kind in ("word", "foreign") or token.text in _INTEGER_OR_WORD_MARKS
 
 
-def _array(cursor: Cursor) -> Array:
+def _array(cursor: ScriptCursor) -> Array:
     opening = cursor.take()
     parts: list[Token | Concatenation] = [opening]
     while not (closing := cursor.accept("]")):

@@ -6,7 +6,7 @@ from stampmill import limits
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script
 from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
 from stampmill.dialects.tpt.resolver import Resolver
-from stampmill.dialects.tpt.tokens import Cursor, Token, tokens_of
+from stampmill.dialects.tpt.tokens import ScriptCursor, Token, tokens_of
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.values import too_long
 
@@ -33,7 +33,7 @@ class Directives:
         self._size += len(script.text)
         if self._size > limits.EXPANSION_BYTES:
             raise too_long()
-        cursor = Cursor(tokens_of(script))
+        cursor = ScriptCursor(tokens_of(script))
         while (token := cursor.peek()).kind != "end":
             if cursor.is_at_set():
                 self._set(cursor)
@@ -54,14 +54,14 @@ class Directives:
             self._gap.clear()
         self._tokens.append(token)
 
-    def _set(self, cursor: Cursor) -> None:
+    def _set(self, cursor: ScriptCursor) -> None:
         self._gap += [cursor.take().gap, DROPPED]
         self._assignments.read(cursor, SCRIPT)
         after = cursor.peek()
         if not cursor.accept(";") and after.kind not in ("word", "end") and after.text != ")" and "\n" not in after.gap:
             raise after.error("expected ; after the value", "a SET gives one name one value")
 
-    def _include(self, cursor: Cursor, trail: tuple[Span, ...]) -> None:
+    def _include(self, cursor: ScriptCursor, trail: tuple[Span, ...]) -> None:
         keyword = cursor.take()
         written = chain(cursor)
         span = keyword.source.span(keyword.start, written.tokens[-1].span.end)

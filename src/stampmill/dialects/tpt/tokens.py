@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from stampmill.compiler import budget
+from stampmill.dialects.common.expression import Cursor
 from stampmill.dialects.common.scripts import Script
 from stampmill.errors import Source, Span, TemplateError
 
@@ -72,21 +73,7 @@ def tokens_of(script: Script) -> list[Token]:
     return tokens
 
 
-class Cursor:
-    def __init__(self, tokens: list[Token]) -> None:
-        self._tokens = tokens
-        self._index = 0
-
-    def peek(self, ahead: int = 0) -> Token:
-        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
-
-    def take(self) -> Token:
-        self._index += 1
-        return self.peek(-1)
-
-    def accept(self, mark: str) -> Token | None:
-        return self.take() if self.peek().text == mark else None
-
+class ScriptCursor(Cursor[Token]):
     def is_at_set(self) -> bool:
         """Whether `SET name =` comes next. The `=` tells it from `CHARACTER SET UTF8`."""
         return self.peek().is_word("SET") and self.peek(1).kind == "word" and self.peek(2).text == "="
