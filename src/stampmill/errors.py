@@ -211,6 +211,15 @@ def within(place: str) -> Iterator[None]:
         raise error.but(trail=(*error.trail, f"in {place}")) from None
 
 
+@contextmanager
+def blamed_on(span: Span) -> Iterator[None]:
+    """Makes what would be a caller's mistake the fault of a place in a file."""
+    try:
+        yield
+    except (UsageError, DataError) as error:
+        raise TemplateError(error.cause, span, hint=error.hint, value=error.value) from None
+
+
 def _without_secrets(value: object) -> object:
     """The value itself, unless a secret is written out in it. Then it is its text, masked."""
     if not isinstance(value, str | bytes | list | tuple | dict):

@@ -23,7 +23,7 @@ from stampmill.dialects.common.detection import OtherSyntaxWarning
 from stampmill.dialects.common.dialect import Dialect, Role
 from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.sources import files_read
-from stampmill.errors import Error, MaskingWarning, UsageError, shown
+from stampmill.errors import DataError, Error, MaskingWarning, TemplateError, UsageError, shown
 from stampmill.job import Job, LoadedJob
 from stampmill.jobs.model import JobFile, JobPart, NoJobError, UnopenedWarning
 from stampmill.records.inputs import Inputs
@@ -43,6 +43,7 @@ def check(
     end: When | None = None,
     ignore: str | Iterable[str] = (),
     dialect: DialectName | None = None,
+    env: str | None = None,
     **options: Unpack[CompileOptions],
 ) -> Findings:
     """What `stampmill check` finds in the jobs and scripts beneath a folder, or in those of one `dialect`.
@@ -53,7 +54,7 @@ def check(
 
     if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
         raise UsageError(f"{shown(folder)} is not a folder", hint="for one file, use load_job or compile_file")
-    ignored, shared = checked_rules(ignore), Options(dialect, **options)
+    ignored, shared = checked_rules(ignore), Options(dialect, env=env, **options)
     shared.settings = replace(shared.settings, shares_options=True)
     search = Search(shared)
     search.add_folder(os.fspath(folder))
@@ -85,8 +86,13 @@ class Loaded(NamedTuple):
         elif isinstance(self.subject, Template):
             found = self.subject.check_inputs(inputs, ignored)
         else:
-            rows = inputs.records, inputs.at, inputs.at_format, inputs.at_unit, inputs.tz_column, inputs.threads
-            found = self.subject.check(*rows, start=cut[0], end=cut[1], windows=windows, ignore=ignored)
+            try:
+                found = self.subject.check_inputs(inputs, ignored, start=cut[0], end=cut[1], windows=windows)
+            except (TemplateError, DataError) as error:
+                # A job's own records and rules are read only now. A fault that names no file is the caller's.
+                if not error.file:
+                    raise
+                found = Findings([Finding.of_error(INVALID_JOB, error)])
         placed = (replace(each, name=each.name or self.name, file=each.file or self.file) for each in found)
         return Findings((each for each in placed if each.rule not in ignored), found.notes)
 

@@ -12,14 +12,14 @@ from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.guard import EscapeMode
 from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
-from stampmill.errors import TemplateError, UsageError, warn
+from stampmill.errors import TemplateError, UsageError, warn, within
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit, Inputs, Instants, Keep, OnError, Record, Records
 from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.runtime.plans import TemplateGroup, plan_batches, scheduled_runs
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
-from stampmill.template import Compiled, Template, checked_template
+from stampmill.template import Compiled, Template, checked_template, compile
 from stampmill.time.moments import When
 
 if TYPE_CHECKING:
@@ -27,17 +27,20 @@ if TYPE_CHECKING:
 
 
 class Job(Compiled):
-    """Templates that share their records and instants, and give a column each."""
+    """Templates that share their records and instants, and give a column each. A text is compiled with the defaults."""
 
     __slots__ = ("_schedule", "_templates")
 
-    def __init__(self, templates: Mapping[str, Template], schedule: Schedule | None = None) -> None:
+    def __init__(self, templates: Mapping[str, Template | str], schedule: Schedule | None = None) -> None:
         if not isinstance(templates, Mapping) or not all(isinstance(name, str) for name in templates):
             raise UsageError("a job takes a dict from names to templates")
-        self._templates = {name: checked_template(template) for name, template in templates.items()}
+        self._templates = {name: _compiled(name, template) for name, template in templates.items()}
         self._schedule = None if schedule is None else _checked_schedule(schedule)
-        outputs = [template._runner.outputs[0]._replace(name=name) for name, template in templates.items()]
-        is_python = any(template.engine == "python" for template in templates.values())
+        outputs = [template._runner.outputs[0]._replace(name=name) for name, template in self._templates.items()]
+        outputs = [
+            each._replace(parsed=replace(each.parsed, schedule=schedule)) if schedule else each for each in outputs
+        ]
+        is_python = any(template.engine == "python" for template in self._templates.values())
         runner = TemplateRunner(outputs, "python" if is_python else "auto")
         super().__init__(runner, [TemplateGroup(runner, schedule)])
 
@@ -73,10 +76,11 @@ class Job(Compiled):
         *,
         dictionary: bool = False,
         on_error: OnError = "raise",
+        where: str | None = None,
     ) -> pa.Table:
         """A table of `at` (under a Schedule), the input columns to `keep` (or "all"), and a column per template."""
-        inputs = Inputs(records, at, at_format, at_unit, tz_column, threads, dictionary=dictionary, on_error=on_error)
-        return self._runner.table(inputs, keep)
+        rows = records, at, at_format, at_unit, tz_column, threads
+        return self._runner.table(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where), keep)
 
     def stream(
         self,
@@ -90,28 +94,41 @@ class Job(Compiled):
         *,
         dictionary: bool = False,
         on_error: OnError = "raise",
+        where: str | None = None,
     ) -> pa.RecordBatchReader:
         """The same rows as `expand`, a batch at a time, in bounded memory and input order."""
-        inputs = Inputs(records, at, at_format, at_unit, tz_column, threads, dictionary=dictionary, on_error=on_error)
-        return self._runner.reader(inputs, keep)
+        rows = records, at, at_format, at_unit, tz_column, threads
+        return self._runner.reader(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where), keep)
 
     def runs(self, start: When | None = None, end: When | None = None) -> list[Schedule]:
         """The instants that `plan` gives, as a schedule for each part of the job that has one."""
         return [runs for _, runs in scheduled_runs(self._groups, start, end)]
 
-    def plan(self, start: When | None = None, end: When | None = None, threads: int | None = None) -> pa.Table:
-        """A row for each run of the job's schedule from `start` and before `end`: `at`, then a column per template."""
+    def plan(
+        self,
+        start: When | None = None,
+        end: When | None = None,
+        threads: int | None = None,
+        *,
+        where: str | None = None,
+    ) -> pa.Table:
+        """A row for each run from `start` and before `end`: `at`, the job's records, and a column per template."""
         from stampmill.runtime.tables import as_table
 
-        return as_table(self._plan_batches(start, end, threads, is_held=True))
+        return as_table(self._plan_batches(start, end, self._inputs(threads=threads, where=where), is_held=True))
 
     def stream_plan(
-        self, start: When | None = None, end: When | None = None, threads: int | None = None
+        self,
+        start: When | None = None,
+        end: When | None = None,
+        threads: int | None = None,
+        *,
+        where: str | None = None,
     ) -> pa.RecordBatchReader:
         """The same rows as `plan`, a batch at a time, in bounded memory."""
         from stampmill.runtime.tables import as_reader
 
-        return as_reader(self._plan_batches(start, end, threads, is_held=False))
+        return as_reader(self._plan_batches(start, end, self._inputs(threads=threads, where=where), is_held=False))
 
     def missing(
         self,
@@ -121,15 +138,19 @@ class Job(Compiled):
         *,
         root: FilePath | None = None,
         filesystem: Any = None,
+        merge: bool = False,
+        where: str | None = None,
     ) -> pa.Table:
         """A row for each run: `at`, its `state`, the inputs that it is `waiting_for`, and a `path` that is not there.
 
-        The state is done, ready, waiting, or unknown if only a server can tell. See docs/missing.md.
+        The state is done, ready, waiting, or unknown if only a server can tell. `merge` gives only a row for each
+        stretch of runs that are not done, from `at` to `next_at`. See docs/missing.md.
         """
         from stampmill.missing.presence import Where
         from stampmill.missing.runs import survey_runs
 
-        return survey_runs(scheduled_runs(self._groups, start, end), self._file, Where(listing, root, filesystem)).rows
+        runs, inputs = scheduled_runs(self._groups, start, end), self._inputs(where=where)
+        return survey_runs(runs, self._file, inputs, Where(listing, root, filesystem), merge=merge).rows
 
     def to_airflow(self, *, start: When | None = None, years: int = 10, conn_id: str | None = None) -> str:
         """The text of an Airflow 3 DAG file for an Oozie coordinator or bundle, with its runs from `start`.
@@ -145,10 +166,17 @@ class Job(Compiled):
         return conversion.text
 
     def _plan_batches(
-        self, start: When | None, end: When | None, threads: int | None, *, is_held: bool
+        self, start: When | None, end: When | None, inputs: Inputs, *, is_held: bool
     ) -> Iterator[pa.RecordBatch]:
-        part_column = self._file.part_column if self._file else None
-        return plan_batches(scheduled_runs(self._groups, start, end), part_column, threads, is_held=is_held)
+        from stampmill.io.read.job_records import JobRecords
+
+        file = self._file
+        if not (file and file.runs_once and self.schedule is None and start is None and end is None):
+            runs = scheduled_runs(self._groups, start, end)
+            if file and file.part_column:
+                return plan_batches(runs, file.part_column, inputs, is_held=is_held)
+            inputs = replace(inputs, at=runs[0][1])
+        return JobRecords(self._groups[0].records, self._runner, inputs).plan(is_held=is_held)
 
 
 class LoadedJob(Job):
@@ -167,7 +195,8 @@ class LoadedJob(Job):
         self._escape, self._engine_asked = escape, engine
         self._parts = {
             part.name: Job(
-                {name: Template(parsed, escape, engine) for name, parsed in part.templates.items()}, part.schedule
+                {name: Template(each, part.escapes.get(name, escape), engine) for name, each in part.templates.items()},
+                part.schedule,
             )
             for part in file.parts
         }
@@ -178,7 +207,9 @@ class LoadedJob(Job):
             named = [(f"{part}.{name}", t) for part, job in self._parts.items() for name, t in job.templates.items()]
             _refuse_duplicates(file, "templates", [name for name, _ in named])
             super().__init__(dict(named))
-        self._groups = tuple(TemplateGroup(job._runner, job.schedule, name) for name, job in self._parts.items())
+        self._groups = tuple(
+            TemplateGroup(self._parts[part.name]._runner, part.schedule, part.name, part.records) for part in file.parts
+        )
         self._file = file
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -204,13 +235,6 @@ class LoadedJob(Job):
         parts = tuple(replace(part, schedule=_checked_schedule(schedule)) for part in self._file.parts)
         return LoadedJob(replace(self._file, parts=parts), self._escape, self._engine_asked)
 
-    def _plan_batches(
-        self, start: When | None, end: When | None, threads: int | None, *, is_held: bool
-    ) -> Iterator[pa.RecordBatch]:
-        if self._file.runs_once and self.schedule is None and start is None and end is None:
-            return self._runner.batches(Inputs(threads=threads))
-        return super()._plan_batches(start, end, threads, is_held=is_held)
-
 
 def load_job(
     path: FilePath,
@@ -218,14 +242,21 @@ def load_job(
     workflow: bool = False,
     *,
     dialect: DialectName | None = None,
+    env: str | None = None,
     **options: Unpack[CompileOptions],
 ) -> LoadedJob:
-    """Reads an Oozie, DataArts, Loader or CDM job. Its path or content tells which, unless `dialect` does.
+    """Reads a `stampmill.toml`, or the job of another tool. Its path or content tells which, unless `dialect` does.
 
+    `env` names an environment of a `stampmill.toml`, whose keys `tz`, `vars` and the like override.
     `app` is the folder of an Oozie application, and `workflow` adds the arguments of its workflow's actions.
     """
-    checked = Options(dialect, app=app, workflow=workflow, **options)
+    checked = Options(dialect, app=app, workflow=workflow, env=env, **options)
     return LoadedJob(checked.load(path), options.get("escape"), checked.engine)
+
+
+def _compiled(name: str, template: Template | str) -> Template:
+    with within(repr(name)):
+        return compile(template) if isinstance(template, str) else checked_template(template)
 
 
 def _checked_schedule(schedule: object) -> Schedule:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from stampmill.compiler.diagnostics import Findings
+from stampmill.compiler.diagnostics import Findings, Readable
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
-from stampmill.errors import UsageError
+from stampmill.errors import UsageError, shown
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit, InputOptions, Inputs, Instants, OnError, Record, Records
+from stampmill.redaction import MASK, redacted
 from stampmill.runtime.options import CompileOptions, FilePath, KeywordOptions, Options
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.template_column import ColumnRunner
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.time.moments import When
+from stampmill.time.zones import Zone
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,6 +33,15 @@ if TYPE_CHECKING:
     from stampmill.io.lake.files import Compression, LakeFormat
     from stampmill.io.lake.journal import IfExists
     from stampmill.runtime.function import ColumnFunction
+
+
+class Explanation(Readable, str):
+    """The text of `explain`."""
+
+
+@lru_cache(maxsize=256)
+def _condition(text: str, zone: Zone | None, engine: EngineName) -> TemplateRunner:
+    return Options(tz=zone, engine=engine).condition(text)
 
 
 class Compiled:
@@ -67,6 +79,12 @@ class Compiled:
         """Every file that was read."""
         return self._file.files if self._file else self._runner.files
 
+    def _inputs(self, *arguments: Any, where: str | None = None, **options: Any) -> Inputs:
+        if where is not None:
+            compiler = _condition if isinstance(where, str) else _condition.__wrapped__
+            options["where"] = compiler(where, next(filter(None, self._runner.zones), None), self.engine)
+        return Inputs(*arguments, **options)
+
     def check(
         self,
         records: Records | None = None,
@@ -80,22 +98,27 @@ class Compiled:
         end: When | None = None,
         windows: Iterable[str | tuple[str, str]] = (),
         ignore: str | Iterable[str] = (),
+        where: str | None = None,
     ) -> Findings:
         """Looks for mistakes in the templates, and in their texts for the rows that `expand` would give.
 
         Without `at`, a job is checked over its own schedule, from `start` and before `end`. Each of `windows` names
         the two templates that give the start and the end of a run's data. `ignore` names rules to leave out.
         """
+        inputs = self._inputs(records, at, at_format, at_unit, tz_column, threads, where=where)
+        return self.check_inputs(inputs, ignore, start=start, end=end, windows=windows)
+
+    def check_inputs(self, inputs: Inputs, ignore: str | Iterable[str], **over: Any) -> Findings:
+        """`check` for the command line, whose `inputs` may hold only some of a file's records."""
         from stampmill.checks.checker import check
 
-        inputs = Inputs(records, at, at_format, at_unit, tz_column, threads)
-        return check(self._groups, inputs, ignore, start=start, end=end, windows=windows, file=self._file)
+        return check(self._groups, inputs, ignore, file=self._file, **over)
 
     def explain(self, at: When | None = None, record: Record | None = None, ops: bool = True) -> str:
         """Describes each placeholder with its value `at`, and where each variable came from. `ops` adds the program."""
         from stampmill.explain.text import as_text
 
-        return as_text(self.explanation(at, record, ops))
+        return Explanation(as_text(self.explanation(at, record, ops)))
 
     def explanation(self, at: When | None = None, record: Record | None = None, ops: bool = True) -> dict[str, Any]:
         """What `explain` says, as data that JSON can hold."""
@@ -121,7 +144,7 @@ class Compiled:
         from stampmill.runtime.tables import as_table
 
         comparison = self.compare(other)
-        stretches = comparison.stretches(Inputs(records, at, **options), start, end)
+        stretches = comparison.stretches(self._inputs(records, at, **options), start, end)
         return as_table(comparison.list_changes(stretches, is_held=True))
 
     def stream_diff(
@@ -138,7 +161,7 @@ class Compiled:
         from stampmill.runtime.tables import as_reader
 
         comparison = self.compare(other)
-        stretches = comparison.stretches(Inputs(records, at, **options), start, end)
+        stretches = comparison.stretches(self._inputs(records, at, **options), start, end)
         return as_reader(comparison.list_changes(stretches))
 
     def compare(self, other: Self) -> Comparison:
@@ -165,20 +188,23 @@ class Template(Compiled):
         self._runner_of_paths = runner if escape else TemplateRunner([Output(parsed, "path")], engine)
 
     def __repr__(self) -> str:
-        return f"<stampmill.Template {self.dialect}, variables {self.variables}, {self.engine} engine>"
+        text = "" if self.text is None else f"{shown(self.text)}, "
+        return f"<stampmill.Template {text}{self.dialect}, variables {self.variables}, {self.engine} engine>"
 
     @property
     def dialect(self) -> str:
         return self._runner.outputs[0].parsed.dialect
 
-    def check_inputs(self, inputs: Inputs, ignore: Iterable[str]) -> Findings:
-        """`check` for the command line, whose `inputs` may hold only some of a file's records."""
-        from stampmill.checks.checker import check
-
-        return check(self._groups, inputs, ignore)
+    @property
+    def text(self) -> str | None:
+        """The template as it was written, with masks if its results have them. None if a job put it together."""
+        parsed = self._runner.outputs[0].parsed
+        if parsed.source is None or not parsed.is_masked:
+            return parsed.source.text if parsed.source else None
+        return MASK if parsed.source.secret or not parsed.placeholders else redacted(parsed.source.text)
 
     def render(self, record: Record | None = None, at: When | None = None) -> str | None:
-        """The text for one record at one instant, or None for a null. With no record, `at` defaults to now."""
+        """The text for one record, or None for a null. `at` is an instant or a column; with no record, it is now."""
         return self._runner.render(record, at)[0]
 
     def expand(
@@ -192,15 +218,17 @@ class Template(Compiled):
         *,
         dictionary: bool = False,
         on_error: OnError = "raise",
+        where: str | None = None,
     ) -> pa.ChunkedArray:
         """The text for each record.
 
         `records` is anything with the Arrow C stream interface, a dict of columns or a list of dicts. `at` is a
         column's name, an array, one instant, or a Schedule, which gives every record at every instant.
         `dictionary` gives the same texts dictionary-encoded. With `on_error="null"`, a row that fails is null.
+        `where` keeps only the records for which a Python expression holds, such as `enabled == 'Y'`.
         """
-        inputs = Inputs(records, at, at_format, at_unit, tz_column, threads, dictionary=dictionary, on_error=on_error)
-        return self._runner.texts(inputs)
+        rows = records, at, at_format, at_unit, tz_column, threads
+        return self._runner.texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
 
     def stream(
         self,
@@ -213,10 +241,11 @@ class Template(Compiled):
         *,
         dictionary: bool = False,
         on_error: OnError = "raise",
+        where: str | None = None,
     ) -> Iterator[pa.Array]:
         """The same texts as `expand`, a chunk at a time, in bounded memory and input order."""
-        inputs = Inputs(records, at, at_format, at_unit, tz_column, threads, dictionary=dictionary, on_error=on_error)
-        return self._runner.stream_texts(inputs)
+        rows = records, at, at_format, at_unit, tz_column, threads
+        return self._runner.stream_texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
 
     def partition(
         self, records: Records | None = None, at: Instants | None = None, **options: Unpack[InputOptions]
@@ -227,7 +256,7 @@ class Template(Compiled):
         """
         from stampmill.runtime.partitions import partitions
 
-        return partitions(self._runner, Inputs(records, at, **options))
+        return partitions(self._runner, self._inputs(records, at, **options))
 
     def write(
         self,
@@ -255,7 +284,7 @@ class Template(Compiled):
 
         path = None if rejects is None else os.fspath(rejects)
         how = format, if_exists, filesystem, path, types, break_lock, batch_id, schema_mode, compression, dry_run, wait
-        return write(self._runner_of_paths, Inputs(records, at, **options), WriteOptions(*how))
+        return write(self._runner_of_paths, self._inputs(records, at, **options), WriteOptions(*how))
 
     def missing(
         self,
@@ -266,18 +295,20 @@ class Template(Compiled):
         *,
         root: FilePath | None = None,
         filesystem: Any = None,
+        merge: bool = False,
         **options: Unpack[InputOptions],
     ) -> pa.Table:
         """The rows whose path is not there: `at`, the records' columns, and `text`. See docs/missing.md.
 
         It looks in `listing`, which is a file or a list of paths, or else in the store. A folder is there if it holds
-        a file, or with `done_flag`, the file of that name.
+        a file, or with `done_flag`, the file of that name. `merge` gives one row for each stretch of a record's
+        missing runs, from `at` to `next_at`.
         """
         from stampmill.missing.paths import survey
         from stampmill.missing.presence import Where
 
-        inputs, where = Inputs(records, at, **options), Where(listing, root, filesystem)
-        return survey(self._runner_of_paths, inputs, where, done_flag).missing
+        inputs, where = self._inputs(records, at, **options), Where(listing, root, filesystem)
+        return survey(self._runner_of_paths, inputs, where, done_flag, merge=merge).missing
 
     def match(
         self, texts: Iterable[str | None], threads: int | None = None, *, on_error: OnError = "raise"
@@ -315,7 +346,22 @@ def compile(
 ) -> Template:
     """Compiles a template. A variable that `vars` does not define is read from the records' column of its name.
 
-    The default of `escape` is `guard`, but for `write` and `missing`, where it is `path`.
+    Args:
+        text: The template, such as `/sales/{region}/{at:%Y-%m-%d}`.
+        dialect: Its language, such as `python`, `airflow` or `oozie`. By default its syntax tells.
+        tz: The time zone to show instants in, and to read those with no offset in.
+        vars: The values of variables, by name.
+        per_record: The names in `vars` that a column of the records overrides.
+        escape: What to do with a value that could change a path, query or command. `guard` refuses it; `sql`, `hive`,
+            `shell` and `path` escape it; `none` writes it. The default is `guard`, but `path` in `write` and `missing`.
+        engine: `native`, `python`, or `auto` for the fastest that is installed.
+        trusted: The columns to write unchecked, and the variables that may be blank.
+        show_secrets: Show passwords and keys where they would be masked.
+        interval: For `airflow`, what gives a run's data interval: `trigger`, a cron expression or a step.
+        airflow_version: For `airflow`, 2 or 3: the Airflow whose rules apply.
+        global_vars: For `tpt`, the file of global job variables.
+        local_vars: For `tpt`, the file of local job variables, as `tbuild -v` takes it.
+        command_line: For `tpt`, job variables as `tbuild -u` takes them.
     """
     options = Options(dialect, tz, vars, per_record, "guard" if escape is None else escape, engine, **more)
     return Template(options.parse(text), escape, engine)
@@ -372,4 +418,6 @@ def _for_column(
 ) -> tuple[ColumnRunner, Inputs]:
     for_inputs = {name: value for name, value in options.items() if name in InputOptions.__annotations__}
     for_compiling = {name: value for name, value in options.items() if name not in for_inputs}
-    return ColumnRunner(column, Options(dialect, **for_compiling)), Inputs(records, at, **for_inputs)
+    checked, where = Options(dialect, **for_compiling), for_inputs.pop("where", None)
+    condition = None if where is None else checked.condition(where)
+    return ColumnRunner(column, checked), Inputs(records, at, where=condition, **for_inputs)

@@ -77,8 +77,8 @@ OOZIE, TPT = ["--config", "--app", "--workflow"], ["--global-vars", "--local-var
     [
         ("render", {"airflow": ["--interval", VERSION], "tpt": TPT}),
         ("write", {"airflow": ["--interval", VERSION]}),
-        ("plan", {"airflow": [VERSION], "oozie": OOZIE}),
-        ("explain", {"airflow": ["--interval", VERSION], "oozie": OOZIE, "tpt": TPT}),
+        ("plan", {"python": ["--env"], "airflow": [VERSION], "oozie": OOZIE}),
+        ("explain", {"python": ["--env"], "airflow": ["--interval", VERSION], "oozie": OOZIE, "tpt": TPT}),
     ],
 )
 def test_help_lists_the_options_of_each_dialect_that_the_command_reads(command, name, expected):

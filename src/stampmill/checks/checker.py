@@ -21,12 +21,14 @@ from stampmill.checks.skipped_dates import SKIPPED_DATE, find_skipped_dates
 from stampmill.checks.windows import find_empty_window, find_window_faults
 from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
-from stampmill.errors import UsageError, shown, suggest
+from stampmill.errors import UsageError, blamed_on, shown, suggest
+from stampmill.io.read.job_records import JobRecords
 from stampmill.jobs.model import JobFile, JobPart
 from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.records.pairing import paired
 from stampmill.runtime.plans import TemplateGroup
+from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import Output
 from stampmill.schedules.airflow import DagSchedule
 from stampmill.schedules.schedule import Schedule
@@ -53,8 +55,16 @@ def check(
     if (start is not None or end is not None) and not has_schedule:
         hint = "give --every, --cron or --rrule too"
         raise UsageError("start (--from) and end (--to) cut a schedule, and there is none", hint=hint)
-    if inputs.records is not None:
-        inputs = replace(inputs, records=list(record_batches(inputs.records)))
+    for span, rule in file.ignored if file else ():
+        with blamed_on(span):
+            ignored |= checked_rules(rule)
+    for span, window in file.windows if file else ():
+        with blamed_on(span):
+            pairs += _checked_windows(window, parts)
+    inputs = JobRecords(parts[0].records, parts[0].runner, inputs).inputs
+    with selected(inputs, is_held=True) as inputs:
+        if inputs.records is not None:
+            inputs = replace(inputs, records=list(record_batches(inputs.records)))
     if isinstance(inputs.at, Iterable) and not isinstance(inputs.at, str | Moment | Schedule):
         inputs = replace(inputs, at=column(inputs.at, "at"))
     findings = [*file.diagnostics, *find_missed_runs(file.parts, file.parts)] if file else []
@@ -117,6 +127,8 @@ class _Checker:
         at = part.schedule if inputs.at is None else inputs.at
         if isinstance(at, DagSchedule) and not (start and at.sample):
             at = at.sample
+        if isinstance(at, Schedule) and at.is_floating and not start:
+            at = replace(at, is_floating=False)
         if isinstance(at, Schedule):
             records = sum(batch.num_rows for batch in inputs.records or ())
             is_own = inputs.at is None and end is None

@@ -93,7 +93,7 @@ class Rows:
     def record_number(self, record: int) -> int:
         """The row that a user knows the record by. `record` counts from 0."""
         numbers = self.inputs.record_numbers
-        return record + 1 if numbers is None else int(numbers[record].as_py())
+        return self.inputs.row_number(record + 1 if numbers is None else int(numbers[record].as_py()))
 
     def run_time(self, run: int) -> Moment:
         """The time of the schedule's run of that number."""

@@ -12,11 +12,14 @@ from functools import cache
 from typing import NoReturn
 
 import click
+from click.shell_completion import shell_complete
 
 from stampmill.cli.commands import commands
 from stampmill.cli.terminal import tell
 from stampmill.errors import Error, MaskingWarning
 from stampmill.io.write.destinations import STOP_SIGNALS
+
+_COMPLETE = "_STAMPMILL_COMPLETE"  # a shell sets it to ask for completions
 
 
 class _Stopped(BaseException):
@@ -53,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Gives the exit status: 0 done, 1 bad template or data, 2 bad usage."""
+    if instruction := os.environ.get(_COMPLETE):
+        return shell_complete(commands, commands.context_settings, "stampmill", _COMPLETE, instruction)
     tell_once = cache(tell)
     try:
         with warnings.catch_warnings():

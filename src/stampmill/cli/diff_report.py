@@ -47,7 +47,8 @@ class _Tally:
             at = [str(Moment(cells["at"].value, zone))] if "at" in cells else []
             row = [f"row {cells['row'].as_py():,}"] if "row" in cells else []
             old, new = (cells[side].as_py() if side in cells else None for side in ("old", "new"))
-            return _Example(", ".join(at + row), old, new)
+            record = f" ({harmless(cells['record'].as_py())})" if "record" in cells and cells["record"].as_py() else ""
+            return _Example((", ".join(at + row) + record).lstrip(), old, new)
 
         self.count += len(rows)
         self.first += map(example, range(min(_EXAMPLES - len(self.first), len(rows))))

@@ -17,6 +17,7 @@ from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.records import Records, open_records
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import ColumnUse, Runner
+from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 
@@ -44,10 +45,10 @@ def open_inputs(
     at = request.instants(output.parsed for output in _outputs(runners))
     inputs = Inputs(None, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
     if not request.input.records:
-        yield OpenInputs(inputs)
+        yield OpenInputs(replace(inputs, where=request.where))
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
-    wanted = _wanted(request, runners, reads_all, needs)
+    wanted = _wanted(request, [*runners, *filter(None, [request.where])], reads_all, needs)
 
     def check_header(header: pa.RecordBatch, source: RecordSource) -> None:
         """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
@@ -59,15 +60,17 @@ def open_inputs(
             runner.check_header(replace(inputs, records=header))
 
     with open_records(list(_sources(request, wanted)), wanted, check_header) as records:
-        opened = OpenInputs(replace(inputs, records=records.batches(is_held=isinstance(inputs.at, Schedule))), records)
+        batches = records.batches(is_held=isinstance(inputs.at, Schedule))
+        opened = OpenInputs(replace(inputs, records=batches, where=request.where), records)
         try:
-            yield opened
+            with selected(opened.inputs, is_held=reads_all) as kept:
+                yield OpenInputs(kept, records)
         except Error as error:
             if error.row is None:
                 raise
             raise records.located(error, opened.record_of(error.row)) from None
         finally:
-            opened.inputs.records.close()
+            batches.close()
 
 
 def _sources(request: Request, wanted: Projection) -> Iterator[RecordSource]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from stampmill import dialects
@@ -73,10 +73,12 @@ def refuse_unread_names(text: str, parsed: Parsed, given: Iterable[str]) -> None
             )
 
 
-def refuse_misspelt_variables(given: Iterable[str], readers: Iterable[Parsed | JobFile]) -> None:
+def refuse_misspelt_variables(
+    given: Collection[str], readers: Iterable[Parsed | JobFile], file: str | None = None
+) -> None:
     """An unused variable is harmless, since one set of them may serve many jobs, unless it is meant for a used one."""
     read = {name for reader in readers for name in reader.names_read}
     for name in given:
-        if name not in read and (meant := meant_by_typo(name, read)):
-            hint = f"did you mean -D {meant}=...? If not, leave it out"
-            raise TemplateError(f"nothing reads the variable {shown(name)}", hint=hint)
+        if name not in read and (meant := meant_by_typo(name, read)) and not (file and meant in given):
+            hint = f"did you mean {repr(meant) if file else f'-D {meant}=...'}? If not, leave it out"
+            raise TemplateError(f"nothing reads the variable {shown(name)}", hint=hint, file=file)

@@ -6,9 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from stampmill import dialects
 from stampmill.dialects.common.dialect import DialectOption, Reading
@@ -138,8 +140,15 @@ def dialect_option(option: DialectOption, section: Section, declarations: str) -
     return section.one(declarations, *described)
 
 
+def _complete(parameter: click.Parameter, context: click.Context, start: str) -> list[CompletionItem]:
+    """A shell that asks us no longer offers files by itself."""
+    return parameter.type.shell_complete(context, parameter, start) or [CompletionItem(start, type="file")]
+
+
 def command(*parameters: Any, example: str) -> Callable[[Callable[..., None]], Command]:
     """Makes a command of a function, whose docstring is its help. A parameter is an option or an argument."""
+    for parameter in parameters:
+        parameter.shell_complete = partial(_complete, parameter)
     return lambda work: Command(
         work.__name__.replace("_", "-"), callback=work, params=list(parameters), help=work.__doc__, epilog=example
     )

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import io
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +16,7 @@ from stampmill.cli.options import OUTPUT, PATHS, RECORDS, SPEED, TIME, Given, Op
 from stampmill.cli.subject import AT, Subject, instant
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import UNIT_SCALES
-from stampmill.errors import either_of
+from stampmill.errors import UsageError, either_of
 from stampmill.io import formats
 from stampmill.io.formats import INPUT_FORMATS, OUTPUT_FORMATS, Format
 from stampmill.io.read.discovery import RecordFile, find_files
@@ -26,8 +25,10 @@ from stampmill.job import LoadedJob
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit
 from stampmill.runtime.batches import usable_processors
+from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
-from stampmill.time.moments import Moment
+from stampmill.time.moments import Moment, bound
+from stampmill.time.zones import zone_setting
 
 _USEFUL_THREADS = 4  # one thread reads and writes, so more would only hold more memory
 _TYPED_FORMATS = ("jsonl", *formats.BINARY_FORMATS)
@@ -38,25 +39,21 @@ REJECTS = OUTPUT.one("--rejects", "FILE", "Put the rows that fail into this file
 KEEP = OUTPUT.many(
     "--keep", "COLUMNS|all", "Columns of the records to copy to the output.", callback=split_names, needs="records"
 )
+WHERE = RECORDS.one("--where", "EXPRESSION", "Keep the records for which this Python holds, as in \"enabled == 'Y'\".")
 LISTING = PATHS.one(
     "--listing", "FILE|-", "The saved output of aws s3 ls, hdfs dfs -ls, gsutil ls or find.", file_name, excludes="root"
 )
 ROOT = PATHS.one("--root", "FOLDER", "The folder or the URI under which the paths lie.", file_name)
 
 
-def _delimiter(value: str) -> str:
-    value = "\t" if value in ("tab", r"\t") else value
-    if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
-        raise click.BadParameter("it must be one ASCII character other than a quote or a line end, or the word tab")
-    return value
+def _layout(name: str) -> Callable[[str], str]:
+    def checked(value: str) -> str:
+        try:
+            return str(formats.checked_layout(name, value))
+        except UsageError as error:
+            raise click.BadParameter(error.cause) from None
 
-
-def _encoding(value: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), value)
-    except (LookupError, ValueError):
-        raise click.BadParameter(f"{value!r} is not an encoding; some are cp1252, utf-16 and gb18030") from None
-    return value
+    return checked
 
 
 def _formats(names: tuple[str, ...]) -> click.Choice[str]:
@@ -64,7 +61,9 @@ def _formats(names: tuple[str, ...]) -> click.Choice[str]:
 
 
 class ScheduleOptions(OptionGroup):
-    start: str | None = TIME.one("--from", "TIME", "The start of the schedule.")
+    start: str | None = TIME.one(
+        "--from", "TIME", "The start of the schedule: a time, today, yesterday or a step as -7d."
+    )
     end: str | None = TIME.one("--to", "TIME", "The end of the schedule. A run at this time is left out.")
     every: str | None = TIME.one("--every", "STEP", "Run at equal steps, such as 5m, 1h, 1d or 1mo.", excludes="cron")
     cron: str | None = TIME.one(
@@ -103,12 +102,14 @@ class RecordOptions(OptionGroup):
         "--keep-repeated-header", "Read a row that repeats the header as a record."
     )
     delimiter: str | None = _OF_RECORDS.one(
-        "--delimiter", "CHARACTER", "What separates the cells, such as ';' or tab.", _delimiter
+        "--delimiter", "CHARACTER", "What separates the cells, such as ';' or tab.", _layout("delimiter")
     )
     skip_rows: int | None = _OF_RECORDS.one(
         "--skip-rows", "COUNT", "The number of lines to skip above the header.", click.IntRange(min=0)
     )
-    encoding: str | None = _OF_RECORDS.one("--encoding", "NAME", "The encoding, if it is not UTF-8.", _encoding)
+    encoding: str | None = _OF_RECORDS.one(
+        "--encoding", "NAME", "The encoding, if it is not UTF-8.", _layout("encoding")
+    )
     at_column: str | None = _OF_COLUMNS.one(
         "--at-column", "NAME", "The column that holds each record's instant.", excludes="start end"
     )
@@ -145,7 +146,7 @@ class OutputOptions(OptionGroup):
     )
 
 
-ROWS = (*RecordOptions.declared(), AT, *ScheduleOptions.declared(), THREADS)  # records, instants, or both
+ROWS = (*RecordOptions.declared(), WHERE, AT, *ScheduleOptions.declared(), THREADS)  # records, instants, or both
 
 
 class Request:
@@ -156,8 +157,10 @@ class Request:
         self.times, self.input, self.output = ScheduleOptions(given), RecordOptions(given), OutputOptions(given)
         self.keep: str | tuple[str, ...] = "all" if given.get("keep") == ("all",) else given.get("keep", ())
         self.threads: int = given.get("threads") or min(usable_processors(), _USEFUL_THREADS)
+        self.has_job_records = False  # it is known once the job is loaded
         self._check_records()
         is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.input.files)
+        is_untyped |= bool(given.get("where")) and not self.input.files  # for a job's own records
         self.subject = Subject({**given, "has_untyped_columns": is_untyped})
         if self.times.has_rule and (self.times.start is None or self.times.end is None):
             raise click.UsageError("a schedule needs both --from and --to")
@@ -180,6 +183,11 @@ class Request:
             if count > 1:
                 raise click.UsageError(f"--column gives two columns the name {name!r}")
 
+    @cached_property
+    def where(self) -> TemplateRunner | None:
+        text = self._given.get("where")
+        return None if text is None else self.subject.options.condition(text)
+
     def but(self, **changes: Any) -> Request:
         return Request({**self._given, **changes})
 
@@ -188,14 +196,16 @@ class Request:
 
         If the dialect that is named, or that of one of the templates, has its own cron, --cron follows that.
         """
-        times, subject = self.times, self.subject
+        times, subject, templates = self.times, self.subject, list(templates)
         if not times.has_rule or times.start is None or times.end is None:
             return None
         names = filter(None, [subject.dialect, *(parsed.dialect for parsed in templates)] if times.cron else [])
         rules = next(filter(None, (dialects.named(name).cron_rules for name in names)), None)
         # A dialect's own cron runs on the clock that its intervals do, whatever offset --from is written with.
         tz = None if self.input.tz_column else subject.tz or (rules and "UTC")
-        return stampmill.schedule(times.start, times.end, times.every, times.cron, times.rrule, tz, cron_rules=rules)
+        zone = zone_setting(tz) or next((parsed.zone for parsed in templates if parsed.zone), None)
+        start, end = (bound(each, zone) if zone else each for each in (times.start, times.end))  # today is the zone's
+        return stampmill.schedule(start, end, times.every, times.cron, times.rrule, tz, cron_rules=rules)
 
     def instants(self, templates: Iterable[Parsed] = ()) -> Schedule | Moment | str | None:
         """The argument `at` of `expand`."""
@@ -205,13 +215,15 @@ class Request:
 
     def scheduled_job(self, file: JobFile) -> LoadedJob:
         """The job on the schedule of --every, --cron or --rrule, or else on its own."""
-        job, schedule = LoadedJob(file, self.subject.escape, self.subject.engine), self.schedule()
+        self.has_job_records = any(part.records for part in file.parts)
+        job = LoadedJob(file, self.subject.escape, self.subject.engine)
+        schedule = self.schedule(output.parsed for output in job._runner.outputs)
         return job if schedule is None else job.with_schedule(schedule)
 
     def input_files(self, read: Iterable[str]) -> InputFiles:
         """Every file that the command reads. `read` are those that its templates or its job came from."""
         named = [*(file.path for file in self.input.files), self.subject.job, self._given.get("listing")]
-        return InputFiles([*filter(None, named), *read])
+        return InputFiles([*filter(None, named), *(path for path, _ in self.subject.var_files), *read])
 
     @cached_property
     def _is_format_for_records(self) -> bool:
@@ -220,9 +232,8 @@ class Request:
         return not all(formats.input_named_by_suffix(file.path) for file in self.input.files)
 
     def format_of_records(self, path: str) -> Format:
-        assumed = "jsonl" if formats.suffix_of(path) == ".json" else "csv"
-        assumed = self.output.format if self.output.format and self._is_format_for_records else assumed
-        found = formats.format_of(path, self.input.records_format or formats.input_named_by_suffix(path) or assumed)
+        assumed = self.output.format if self._is_format_for_records else None
+        found = formats.of_records(path, self.input.records_format, assumed)
         if found.name in formats.BINARY_FORMATS and (self.input.encoding or self.input.skip_rows):
             raise click.UsageError(f"--encoding and --skip-rows are for text files, not {found.name}")
         return found

@@ -83,7 +83,8 @@ def null_rule(request: Request, *, as_lines: bool) -> str | None:
 
 
 def refuses_formulas(request: Request, format: Format) -> bool:
-    return format.name in formats.DELIMITERS and request.subject.escape != "none" and bool(request.input.records)
+    has_records = bool(request.input.records) or request.has_job_records
+    return format.name in formats.DELIMITERS and request.subject.escape != "none" and has_records
 
 
 def deliver(request: Request, format: Format, results: Results, files: Iterable[str], show: Show | None = None) -> None:
@@ -167,7 +168,7 @@ class NullRows:
         row = rows[is_whole.index(False).as_py()].as_py()
         if stops:
             raise _null_row(opened, row, may_be_empty=self.never_empty not in names)
-        self.count, self.first_row = self.count + is_whole.false_count, self.first_row or row
+        self.count, self.first_row = self.count + is_whole.false_count, self.first_row or opened.inputs.row_number(row)
         if self.rule == "skip":
             return rows.filter(is_whole), batch.filter(is_whole)
         for name in names if self.rule == "empty" else ():
@@ -181,7 +182,7 @@ class NullRows:
 
 
 def _null_row(opened: OpenInputs, row: int, *, may_be_empty: bool) -> DataError:
-    empty = opened.records.empty_columns(opened.record_of(row)) if opened.records else []
+    empty = opened.records.empty_columns(opened.record_of(opened.inputs.row_number(row))) if opened.records else []
     cause = "the cell is empty, so the row has no text" if empty else "the row has no text: its template gives null"
     hint = "give --on-null skip to leave such rows out" + ", or --on-null empty to write them as empty" * may_be_empty
     return DataError(cause, row=row, column=empty[0] if empty else None, hint=hint)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import click
@@ -33,6 +35,9 @@ from stampmill.cli.terminal import tell
 from stampmill.compiler.guard import MODES, EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
+from stampmill.dialects.common.json_tree import parse_json
+from stampmill.dialects.common.sources import read_source
+from stampmill.dialects.common.toml_tree import parse_toml
 from stampmill.engine import NAMES as ENGINES
 from stampmill.engine import EngineName
 from stampmill.errors import Error, TemplateError, either_of, within
@@ -55,6 +60,15 @@ _WAYS_TO_GIVE = {"text": "TEXT", "file": "-f", "templates": "-t", "template_colu
 _WAYS_TO_GIVE |= {"named_job": "a job by its option", "job": "JOB"}
 
 
+def _variables_in(path: str) -> tuple[str, dict[str, Any]]:
+    """The file is read as the option is parsed, and so only once, since it may be a pipe."""
+    source = read_source(Path(file_name(path)))
+    if not (path.lower().endswith(".json") or source.text.lstrip().startswith("{")):
+        return path, parse_toml(source).plain()
+    parse_json(source).members()  # it refuses a name that is given twice, and tells the place of a fault
+    return path, json.loads(source.text)
+
+
 class Subject(OptionGroup):
     """Its options are the settings, which every command takes. A command chooses its own ways to give a template."""
 
@@ -70,6 +84,9 @@ class Subject(OptionGroup):
     tz: str | None = TIME.one("--tz", "ZONE", "The time zone to show instants in, and to read those with no offset in.")
     vars: tuple[tuple[str, str], ...] = VARIABLES.many(
         "-D --var", "NAME=VALUE", "Define a variable. Repeat it for more.", pair
+    )
+    var_files: tuple[tuple[str, dict[str, Any]], ...] = VARIABLES.many(
+        "--vars", "FILE", "Read variables, with their types, from TOML or JSON. Later files and -D win.", _variables_in
     )
     per_record: tuple[str, ...] = VARIABLES.many(
         "--per-record", "NAMES", "Defined variables that a column overrides.", callback=split_names
@@ -113,13 +130,15 @@ class Subject(OptionGroup):
     def options(self) -> Options:
         given = self._given
         own: dict[str, Any] = {option.name: given.get(option.name) for _, option in dialects.options()}
-        settings = self.dialect, self.tz, dict(self.vars), self.per_record, self.escape or "guard", self.engine
+        variables = {name: value for _, each in self.var_files for name, value in each.items()} | dict(self.vars)
+        settings = self.dialect, self.tz, variables, self.per_record, self.escape or "guard", self.engine
         options = Options(*settings, trusted=self.trusted, show_secrets=self.show_secrets, **own)
         options.settings = replace(
             options.settings,
             shares_options=self.shares_options,
             schedule_rule=given.get("cron") or given.get("every"),
-            has_untyped_vars=True,
+            untyped_vars=frozenset(dict(self.vars)),
+            places={name: path for path, each in self.var_files for name in each.keys() - dict(self.vars).keys()},
             has_untyped_columns=self.has_untyped_columns,
         )
         return options
@@ -190,7 +209,9 @@ class Subject(OptionGroup):
 
     def refuse_misspelt_variables(self, readers: Iterable[Parsed | JobFile]) -> None:
         """`readers` are all the templates and jobs that -D applies to."""
-        mistakes.refuse_misspelt_variables(dict(self.vars), readers)
+        mistakes.refuse_misspelt_variables(dict(self.vars), readers := list(readers))
+        for path, variables in self.var_files:
+            mistakes.refuse_misspelt_variables(variables, readers, path)
 
     def catch_mistakes(self, templates: Mapping[str | None, Parsed], *readers: Parsed | JobFile) -> None:
         """Refuses a misspelt variable, and warns of a doubtful pattern. -D also applies to the other `readers`."""

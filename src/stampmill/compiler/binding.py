@@ -18,6 +18,7 @@ from stampmill.compiler.typed import ByTypes, Cell
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
+from stampmill.schedules.neighbours import time_beside
 from stampmill.time import civil
 from stampmill.time.reading import BLANKS, read_epoch, unit_needed
 from stampmill.time.zones import NAIVE, Zone, zone_named
@@ -93,7 +94,7 @@ def _timestamp_text(count: Node, scale: tuple[int, int], zone: Node, offset_patt
 
 class _Binder:
     def __init__(self, parsed: Parsed, schema: Schema, escape: EscapeMode) -> None:
-        self._given_zone = parsed.zone
+        self._given_zone, self._own_schedule = parsed.zone, parsed.schedule
         self._fold = str.casefold if parsed.ignore_case else str
         self._trusted = frozenset(map(self._fold, parsed.trusted))
         self._schema = schema
@@ -131,6 +132,8 @@ class _Binder:
                         hint="give at: a column (--at-column), a schedule (--from, --to), or one time (--at now)",
                     )
                 return self._at
+            case Op.NEIGHBOUR:
+                return self._neighbour(node.attribute_as(str), node.span)
             case Op.BY_TYPES:
                 return self._by_types(node, draft=args[0])
             case Op.REMAINDER:
@@ -231,15 +234,31 @@ class _Binder:
         schema, cell = self._schema, self._at_cell
         assert schema.at is not None
         if schema.at.type is Type.INSTANT:
-            instant = dates.from_epoch(cell, schema.at.scale)
-            if schema.at.zone is NAIVE and self._named_zone:
-                return dates.resolve(dates.epoch(instant, dates.IN_UTC), self._named_zone, later=False)
-            return instant
+            return self._instant(cell, schema.at)
         if schema.at_unit:
             return dates.read_epoch(cell, UNIT_SCALES[schema.at_unit])
         if cell.type is Type.DOUBLE or (cell.type is Type.INT and not schema.at_layout):
             raise unit_needed().but(column=schema.at_column)
         return dates.read_time(build.printed(cell), self._named_zone or dates.IN_UTC, schema.at_layout)
+
+    def _instant(self, count: Node, kind: Kind) -> Node:
+        instant = dates.from_epoch(count, kind.scale)
+        if kind.zone is NAIVE and self._named_zone:
+            return dates.resolve(dates.epoch(instant, dates.IN_UTC), self._named_zone, later=False)
+        return instant
+
+    def _neighbour(self, name: str, span: Span | None) -> Node:
+        """With no schedule it fails only if it is used, since a column of its name may stand in its place."""
+        if self._schema.at and self._schema.schedule:
+            instant = self._instant(Node(Op.INPUT, Type.INT, (), Input("neighbour", name)), self._schema.at)
+        elif self._schema.at and self._own_schedule:
+            find = partial(time_beside, self._own_schedule, dates.NEIGHBOURS[name])
+            instant = build.call(Function(name, find, Type.INSTANT, gives_null=True), self._at, self._zone)
+        else:
+            cause, hint = f"{name} needs a schedule", "give one as at (--from, --to, and --every or --cron)"
+            return build.fail(cause, type=Type.INSTANT, span=span, hint=hint, kind=UndefinedNameError)
+        none = build.fail(f"the schedule's rule has no run that could be {name}", type=Type.INSTANT, span=span)
+        return build.or_else(instant, none, cells_too=True)
 
     @cached_property
     def _zone(self) -> Node:

@@ -36,6 +36,12 @@ ZONE = Node(Op.ZONE, Type.ZONE)  # the template's: `tz`, the record's by `tz_col
 IN_UTC = const(UTC)
 NOW = Node(Op.NOW, Type.INSTANT)  # the clock, read once per call
 
+NEIGHBOURS = {"next_at": 1, "prev_at": -1}  # the runs beside the row's own, each with its direction
+
+
+def neighbour(name: str, span: Span) -> Node:
+    return Node(Op.NEIGHBOUR, Type.INSTANT, (), name, span)
+
 
 def at(span: Span | None = None) -> Node:
     """The row's instant."""

@@ -37,8 +37,15 @@ VARIABLE_IN_STRING = Rule("variable-in-string")
 YEAR_WITH_WEEK = Rule("year-with-week", is_warned_of=True)
 
 
+class Readable:
+    """A notebook shows it as `print` does."""
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
+
 @dataclass(frozen=True)
-class Finding:
+class Finding(Readable):
     """One fault. `count` is how many runs or dates it touches, if runs were checked, and `name` the job's template."""
 
     rule: Rule
@@ -90,7 +97,7 @@ class RunsLeftOut(str):
     ADVICE = "were not checked: give start (--from) and end (--to) for others"
 
 
-class Findings(list[Finding]):
+class Findings(Readable, list[Finding]):
     """A list, which is empty when all is well. `notes` say what was left unchecked, and a folder has a `summary`."""
 
     def __init__(self, findings: Iterable[Finding] = (), notes: Iterable[str] = (), summary: str | None = None) -> None:

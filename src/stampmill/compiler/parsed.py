@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.tree import Node, postorder, with_sources
-from stampmill.errors import Span
+from stampmill.errors import Source, Span
 from stampmill.ops.table import Op
+from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import Zone
 
 _STEPS_OF_A_TEMPLATE = 45
@@ -52,6 +53,8 @@ class Parsed:
     names_read: frozenset[str] = frozenset()  # every name that it reads or declares, even in a branch not taken
     has_own_defaults: bool = False  # whether a placeholder can make blank text of a name that has no value
     is_secret: bool | None = None  # whether all of a job's value is a secret; with None, its column's name decides
+    schedule: Schedule | None = None  # its job's, which gives `next_at` for an instant that comes without one
+    source: Source | None = field(default=None, repr=False)  # the text as it was written
     tree_with_secrets: Node | None = field(default=None, repr=False)  # of a masked text, for `diff`; never pickled
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from stampmill.redaction import is_secret
 
 
 class Input(NamedTuple):
-    """Where an `input` op reads: a record's `column`, the instants `at`, the clock `now`, or a `parent` program."""
+    """Where an `input` op reads: a record's `column`, the instants `at`, a `neighbour`, `now`, or a `parent`."""
 
     origin: str
     name: str = ""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from stampmill.errors import DataError, Span
 from stampmill.ops.values import Type
+from stampmill.schedules.schedule import Schedule
 from stampmill.time.at_format import AtFormat
 from stampmill.time.zones import Zone
 
@@ -49,6 +50,7 @@ class Schema(NamedTuple):
     at_layout: AtFormat | None = None
     at_unit: str | None = None
     tz_column: str | None = None
+    schedule: Schedule | None = None  # that of which the instants are runs
 
     def with_own_types(self) -> Schema:
         """Gives each column the type that its text spells, for a dialect that writes each type in its own way."""

@@ -97,7 +97,7 @@ class Segments:
         self.items = list(_Splitter(tree, looks_inside=True).segments())
         self.dates = [item for item in self.items if isinstance(item, DateSegment)]
         self.kinds = frozenset(date.kind for date in self.dates)
-        self.uses_time = any(node.op is Op.AT for node in self.nodes)
+        self.uses_time = any(node.op in (Op.AT, Op.NEIGHBOUR) for node in self.nodes)
 
     def by_clock(self) -> list[list[DateSegment]]:
         """The date fields, in one list for each instant and zone."""

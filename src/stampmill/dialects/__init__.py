@@ -110,7 +110,7 @@ def _check_text(source: Source) -> None:
 def _read(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
     if not settings.shares_options:
         refuse_unused_options(settings, dialect.name)
-    return _with_settings(_parsed(dialect, source, settings), settings)
+    return _with_settings(replace(_parsed(dialect, source, settings), source=source), settings)
 
 
 def load(path: Path, name: str | None, settings: Settings) -> JobFile:
@@ -137,7 +137,7 @@ def _parsed(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
 def _with_settings(parsed: Parsed, settings: Settings) -> Parsed:
     if not (settings.show_secrets or settings.trusted):
         return parsed
-    return replace(parsed, shows_secrets=settings.show_secrets, trusted=settings.trusted)
+    return replace(parsed, shows_secrets=settings.show_secrets, trusted=parsed.trusted | settings.trusted)
 
 
 def refuse_unused_options(settings: Settings, *readers: str) -> None:

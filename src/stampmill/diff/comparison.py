@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -16,13 +17,15 @@ from stampmill.arrow_compat import arange, concat_batches
 from stampmill.diff.versions import ChangedSetting, Version
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError
+from stampmill.io.read.job_records import JobRecords
 from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs, in_templates_zone
-from stampmill.records.pairing import too_many_rows
+from stampmill.records.pairing import is_list_of_times, too_many_rows
 from stampmill.runtime.plans import TemplateGroup
+from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
-from stampmill.time.moments import Moment, When
+from stampmill.time.moments import When
 from stampmill.time.zones import NAIVE, Zone
 
 _TEXT_COLUMNS = ("name", "old", "new")
@@ -32,7 +35,7 @@ class Stretch(NamedTuple):
     """What differs in some consecutive rows of one part."""
 
     pair: Pair
-    keys: pa.Schema  # `at` under a schedule, and `row` with records
+    keys: pa.Schema  # `at` under a schedule, and `row` with records, or `record` with the jobs' own
     compared: int  # the rows that both versions have
     changes: dict[str, pa.RecordBatch]  # for each value that differs in those rows: keys, `name`, `old` and `new`
     removed: pa.RecordBatch | None = None  # the runs that only the old version has, with its texts
@@ -43,7 +46,7 @@ class Stretch(NamedTuple):
         yield from self.changes.values()
         for version, runs in (self.pair.old, self.removed), (self.pair.new, self.added):
             if runs:
-                keys, nulls = runs.select(["at"]), pa.nulls(runs.num_rows, pa.string())
+                keys, nulls = runs.select(self.keys.names), pa.nulls(runs.num_rows, pa.string())
                 for name in version.names:
                     texts = version.shown(name, runs)
                     yield _as_rows(keys, name, *((texts, nulls) if version is self.pair.old else (nulls, texts)))
@@ -73,12 +76,15 @@ class Pair:
         return Stretch(self, keys.schema, old_rows.num_rows, changes)
 
     def compare_runs(self, old: pa.RecordBatch, new: pa.RecordBatch) -> Stretch:
-        """Matches the runs of one span of time by their times."""
-        if old["at"].equals(new["at"]):
-            return self.compare(old.select(["at"]), old, new)
-        stays, stayed = compute.is_in(old["at"], new["at"]), compute.is_in(new["at"], old["at"])
-        shared = self.compare(old.select(["at"]).filter(stays), old.filter(stays), new.filter(stayed))
-        return shared._replace(removed=old.filter(compute.invert(stays)), added=new.filter(compute.invert(stayed)))
+        """Matches the runs of one span of time by their times and their records."""
+        keys = [name for name in ("at", "record") if name in old.schema.names]
+        if old.select(keys).equals(new.select(keys)):
+            return self.compare(old.select(keys), old, new)
+        olds, news = (_joined(runs.select(keys)) for runs in (old, new))
+        places, stayed = compute.index_in(olds, news), compute.is_in(news, olds)
+        staying = old.filter(places.is_valid())
+        shared = self.compare(staying.select(keys), staying, new.take(places.drop_null()))
+        return shared._replace(removed=old.filter(places.is_null()), added=new.filter(compute.invert(stayed)))
 
 
 class Comparison:
@@ -107,6 +113,8 @@ class Comparison:
         """
         inputs = replace(inputs, dictionary=False)
         own = [version.schedule for pair in self.pairs for version in (pair.old, pair.new) if version.schedule]
+        if inputs.records is None and (self.pairs[0].old.records or self.pairs[0].new.records):
+            return self._over_own_records(inputs, start, end)
         if inputs.at is None and own:
             if inputs.records is None:
                 return self._over_own_schedules(inputs, start, end)
@@ -139,6 +147,10 @@ class Comparison:
 
     def _over_the_same_rows(self, inputs: Inputs) -> Iterator[Stretch]:
         """One program holds both versions, so the records are read once and shared work is done once."""
+        with selected(inputs) as kept:
+            yield from self._over_kept_rows(kept)
+
+    def _over_kept_rows(self, inputs: Inputs) -> Iterator[Stretch]:
         record_count = rows_before = 0
         if isinstance(inputs.at, Schedule):
             for pair in self.pairs:
@@ -148,10 +160,36 @@ class Comparison:
                 inputs, record_count = replace(inputs, records=held), sum(map(len, held))
         for rows in self.runner.batches(inputs):
             keys = rows.select(["at"] if isinstance(inputs.at, Schedule) else [])
-            if inputs.records is not None or _is_a_list_of_times(inputs.at):
-                keys = keys.append_column("row", _row_numbers(rows_before, rows.num_rows, record_count))
+            if inputs.records is not None or is_list_of_times(inputs.at):
+                numbers = _row_numbers(rows_before, rows.num_rows, record_count)
+                keys = keys.append_column("row", inputs.selection.numbers(numbers) if inputs.selection else numbers)
             rows_before += rows.num_rows
             yield from (pair.compare(keys, rows, rows) for pair in self.pairs)
+
+    def _over_own_records(self, inputs: Inputs, start: When | None, end: When | None) -> Iterator[Stretch]:
+        """Each version has its own records, so a record may come or go as a run does."""
+        if len(self.pairs) > 1:
+            raise UsageError("a job with records cannot be compared with one that has several parts")
+        [pair] = self.pairs
+        sides, zones = [], set()
+        for version in pair.old, pair.new:
+            runner, at = (
+                self._make_runner(version),
+                inputs.at or version.schedule or pair.old.schedule or pair.new.schedule,
+            )
+            if isinstance(at, Schedule):
+                at = in_templates_zone(at, runner.zones, version.records and version.records.tz_column).window(
+                    start, end
+                )
+                pair.zone = at.zone or NAIVE
+                zones.add(pair.zone is NAIVE)
+            sides.append((JobRecords(version.records, runner, replace(inputs, at=at)), runner))
+        if len(zones) > 1:
+            raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
+        labels = _labels([records.rows for records, _ in sides])
+        plans = [_labelled(*side, each) for side, each in zip(sides, labels, strict=True)]
+        for old, new in _align(*plans) if zones else [[concat_batches(list(plan)) for plan in plans]]:
+            yield pair.compare_runs(old, new)
 
     def _over_own_schedules(self, inputs: Inputs, start: When | None, end: When | None) -> Iterator[Stretch]:
         planned = []
@@ -190,8 +228,37 @@ def _as_rows(keys: pa.RecordBatch, name: str | None, old: pa.Array, new: pa.Arra
     return pa.record_batch([*keys.columns, names, old, new], names=[*keys.schema.names, *_TEXT_COLUMNS])
 
 
-def _is_a_list_of_times(at: object) -> bool:
-    return not isinstance(at, Schedule | str | date | Moment | None)
+def _joined(keys: pa.RecordBatch) -> pa.Array:
+    if keys.num_columns == 1:
+        return keys[0]
+    return compute.binary_join_element_wise(keys["at"].view(pa.int64()).cast(pa.string()), keys["record"], " ")
+
+
+def _labels(versions: list[list[dict[str, object]]]) -> list[pa.Array]:
+    """Names each version's records by the fewest of their first shared columns that tell them all apart."""
+    shared = [name for name in next(chain(*versions), {}) if all(name in rows[0] for rows in versions if rows)]
+    for count in range(1, len(shared) + 2):
+        labels = [[", ".join(f"{name}={row[name]}" for name in shared[:count]) for row in rows] for rows in versions]
+        if all(len(set(each)) == len(each) for each in labels):
+            break
+    for each in labels:
+        seen: Counter[str] = Counter()
+        for place, label in enumerate(each):
+            seen[label] += 1
+            each[place] = label if seen[label] == 1 else f"{label}, copy {seen[label]}"
+    return [pa.array(each, pa.string()) for each in labels]
+
+
+def _labelled(records: JobRecords, runner: TemplateRunner, labels: pa.Array) -> Iterator[pa.RecordBatch]:
+    """The rows with the column `record`, in batches that each end with the last record of a run."""
+    rest = None
+    with records.located():
+        for batch in runner.batches(records.inputs):
+            batch = concat_batches([rest, batch]) if rest else batch
+            whole = len(batch) - len(batch) % max(1, len(labels))
+            places = compute.subtract(_row_numbers(0, whole, len(labels)), 1)
+            yield batch[:whole].append_column("record", labels.take(places))
+            rest = batch[whole:]
 
 
 def _row_numbers(before: int, count: int, cycle: int) -> pa.Array:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyarrow import compute
 
 from stampmill.compiler.masking import Secrets
 from stampmill.errors import MaskingWarning, warn, warn_of_masking
+from stampmill.io.read.job_records import with_secrets_masked
 from stampmill.jobs.model import JobFile, JobPart, text_of
-from stampmill.redaction import CLUES, MASK, is_secret, redacted
+from stampmill.redaction import MASK, is_secret
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output
 
@@ -23,6 +23,7 @@ class Version:
     def __init__(self, group: TemplateGroup | None, side: str, prefix: str) -> None:
         """`prefix` goes before each name. Without a `group`, this side lacks the part."""
         self.schedule = group.schedule if group else None
+        self.records = group.records if group else None
         self.exists = group is not None
         self.outputs: list[Output] = []
         self._labels: dict[str, tuple[str, str | None]] = {}  # of the texts to compare and to show; None for a mask
@@ -68,14 +69,11 @@ class Version:
         return self._mask_spelt_secrets(name, texts) if name in self._searched else texts
 
     def _mask_spelt_secrets(self, name: str, texts: pa.Array) -> pa.Array:
-        suspects = texts.filter(compute.match_substring_regex(texts, CLUES, ignore_case=True)).unique()
-        masked = pa.array(map(redacted, suspects.to_pylist()), texts.type)
-        if masked.equals(suspects):
-            return texts
-        if name not in self._warned_of:
+        masked = with_secrets_masked(texts)
+        if masked is not texts and name not in self._warned_of:
             self._warned_of.add(name)
             warn_of_masking("secrets are masked in", [repr(name)])
-        return compute.coalesce(masked.take(compute.index_in(texts, suspects)), texts)
+        return masked
 
 
 class ChangedSetting(NamedTuple):

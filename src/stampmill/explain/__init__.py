@@ -203,7 +203,8 @@ def _template_data(output: Output, secrets: Secrets, when: Moment, record: Recor
 
 
 def _isolate(placeholder: Placeholder, output: Output) -> Output:
-    return Output(Parsed(placeholder.text, output.parsed.dialect, output.parsed.zone), "none")
+    parsed = output.parsed
+    return Output(Parsed(placeholder.text, parsed.dialect, parsed.zone, schedule=parsed.schedule), "none")
 
 
 def _render(output: Output, secrets: Secrets, when: Moment, record: Record) -> Data:

@@ -18,7 +18,7 @@ from stampmill.ops.table import Op, Trait
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
 from stampmill.time.patterns import Field, FieldKind, Pattern
 
-_CLOCKS = {Op.AT: "the run's time", Op.NOW: "the present time"}
+_CLOCKS = {Op.AT: "the run's time", Op.NOW: "the present time", Op.NEIGHBOUR: "a neighbouring run's time"}
 _CALENDAR_UNITS = {Op.ADD_DAYS: "calendar day", Op.ADD_MONTHS: "month"}
 _ELAPSED_UNITS = {"hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1}
 _WALL_CLOCK_UNITS = {"calendar day": DAY} | {f"wall-clock {unit}": size for unit, size in _ELAPSED_UNITS.items()}

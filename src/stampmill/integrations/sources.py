@@ -31,7 +31,10 @@ class Sources:
         if at is None and template.uses_time:
             hint = "give at: a column, an expression, or one datetime"
             raise UsageError("the template uses the time, so it needs an instant for each row", hint=hint)
-        named = {name: name for name in template.variables} | dict(columns or {})
+        # A query has no schedule, so these can only be columns.
+        beside = [name for name in template.columns.optional if name in ("next_at", "prev_at")]
+        needed = (*template.variables, *(beside if template.dialect == "python" else ()))
+        named = {name: name for name in needed} | dict(columns or {})
         if at is not None and not isinstance(at, date):
             at = _added(named, at, "at")
         if tz_column is not None:

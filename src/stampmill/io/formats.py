@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from stampmill.errors import UsageError, either_of
 
 STANDARD_STREAM = "-"
 RECORD_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "arrows")
@@ -56,3 +59,28 @@ def input_named_by_suffix(path: str) -> str | None:
 def format_of(path: str, name: str) -> Format:
     """`name` is a format's, perhaps with `.gz`."""
     return Format(name.removesuffix(".gz"), name.endswith(".gz") or path.lower().endswith(".gz"))
+
+
+def of_records(path: str, given: str | None, assumed: str | None = None) -> Format:
+    """`assumed` is for a file whose name tells no format."""
+    assumed = assumed or ("jsonl" if suffix_of(path) == ".json" else "csv")
+    return format_of(path, given or input_named_by_suffix(path) or assumed)
+
+
+def checked_layout(name: str, value: Any) -> Any:
+    """The value of an option that says how a file of records is laid out."""
+    choices = {"records_format": INPUT_FORMATS, "totals_row": ("skip", "keep")}.get(name)
+    if choices and value.removesuffix(".gz") not in choices:
+        raise UsageError(f"it must be {either_of(choices)}")
+    if name == "skip_rows" and value < 0:
+        raise UsageError("it must not be below 0")
+    if name == "delimiter":
+        value = "\t" if value in ("tab", r"\t") else value
+        if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+            raise UsageError("it must be one ASCII character other than a quote or a line end, or the word tab")
+    if name == "encoding":
+        try:
+            io.TextIOWrapper(io.BytesIO(), value)
+        except (LookupError, ValueError):
+            raise UsageError(f"{value!r} is not an encoding; some are cp1252, utf-16 and gb18030") from None
+    return value

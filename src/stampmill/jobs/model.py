@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from stampmill import limits
 from stampmill.compiler.diagnostics import Finding
+from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import LimitError, Span, TemplateError
 from stampmill.schedules.schedule import Schedule
@@ -53,6 +54,17 @@ class Paths:
     is_in_store: bool = True  # False if they are no files, or if only a live run knows them
 
 
+class RecordFiles(NamedTuple):
+    """The records that every run is for. They are read when they are needed."""
+
+    paths: tuple[str, ...]
+    span: Span
+    layout: dict[str, tuple[Any, Span]]  # options such as `delimiter`, by name
+    headers: dict[str, str]  # as --column gives them
+    where: Parsed | None
+    tz_column: str | None
+
+
 @dataclass(frozen=True)
 class Action:
     """A step of a run: an action or a decision of a workflow, or a node of a job."""
@@ -91,6 +103,8 @@ class JobPart:
     is_workflow_missing: bool = False  # it has a workflow, whose file was not found
     actions: tuple[Action, ...] = ()  # in the order of the file
     unplanned: dict[str, Parsed] = field(default_factory=dict)  # its workflow's values, if the plan leaves them out
+    escapes: dict[str, EscapeMode] = field(default_factory=dict)  # of the columns whose mode the job names
+    records: RecordFiles | None = None
     sensors: tuple[Sensor, ...] = ()
 
     def implied_settings(self) -> dict[str, str | None]:
@@ -128,7 +142,9 @@ class JobFile:
     diagnostics: tuple[Finding, ...] = ()
     files: tuple[str, ...] = ()  # every file that was read
     other_names: frozenset[str] = frozenset()  # read or declared outside the templates, as by an Oozie workflow
-    runs_once: bool = False  # it is a lone workflow, which has no schedule and runs when it is submitted
+    runs_once: bool = False  # it has no schedule and runs when it is submitted, as a lone workflow does
+    windows: tuple[tuple[Span, str], ...] = ()  # what `check` takes as `windows`, each with its place
+    ignored: tuple[tuple[Span, str], ...] = ()  # and as `ignore`
     notes: tuple[str, ...] = ()  # what its reader could not know, for `check` to say
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ from stampmill.compiler.segments import split
 from stampmill.errors import UsageError, warn
 from stampmill.io.lake.layout import outline_of
 from stampmill.missing.presence import Expected, Where, find_present
+from stampmill.missing.stretches import free_name, merged, with_neighbours
 from stampmill.records.arrow import as_taken, column
 from stampmill.records.encodings import decoded
-from stampmill.records.inputs import Inputs
+from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import TEXT_COLUMN
 from stampmill.runtime.tables import as_table, given_columns
@@ -36,7 +37,22 @@ class Coverage(NamedTuple):
         return self.rows.filter(self.is_missing)
 
 
-def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str | None) -> Coverage:
+def survey(
+    runner: TemplateRunner,
+    inputs: Inputs,
+    where: Where,
+    done_flag: str | None,
+    *,
+    merge: bool = False,
+    needed: Collection[str] = (),
+) -> Coverage:
+    """`merge` gives only a row for each stretch of missing runs. `needed` may ask for `next_at` and `prev_at`."""
+    runs = None
+    if isinstance(inputs.at, Schedule):
+        runs = in_templates_zone(inputs.at, runner.zones, inputs.tz_column).ended_by_now()
+        inputs = replace(inputs, at=runs)
+    elif merge:
+        raise UsageError("merge (--merge) joins neighbouring runs, so it needs a schedule")
     if done_flag is not None and not isinstance(done_flag, str):
         raise UsageError(f"done_flag must be a file's name, not {done_flag!r}")
     rows = _rows(runner, inputs)
@@ -46,7 +62,11 @@ def survey(runner: TemplateRunner, inputs: Inputs, where: Where, done_flag: str 
     [(parsed, escape, *_)] = runner.outputs
     outline = outline_of(split(parsed.tree)) if escape == "path" and runner.columns.required else None
     [is_there] = find_present([Expected(paths, done_flag, outline)], where, runner.engine)
-    return Coverage(rows, compute.invert(is_there))
+    is_missing = compute.invert(is_there)
+    if runs and merge:
+        rows = merged(rows, is_missing, runs)
+        is_missing = pa.repeat(True, len(rows))
+    return Coverage(with_neighbours(rows, runs, needed) if runs else rows, is_missing)
 
 
 def _rows(runner: TemplateRunner, inputs: Inputs) -> pa.Table:
@@ -69,7 +89,5 @@ def _batch(chunk: Chunk, inputs: Inputs) -> pa.RecordBatch:
     """A column of the records gets an underscore after its name if the result has that name for its own."""
     columns: dict[str, pa.Array] = {}
     for name, values in given_columns(chunk, inputs):
-        while name in columns or name == TEXT_COLUMN:
-            name += "_"
-        columns[name] = values
+        columns[free_name(name, [*columns, TEXT_COLUMN])] = values
     return pa.record_batch(columns | {TEXT_COLUMN: chunk.arrays[0]})

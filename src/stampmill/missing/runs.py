@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,12 +12,15 @@ from pyarrow import compute
 
 from stampmill.arrow_compat import arange
 from stampmill.errors import UsageError, shown, warn
+from stampmill.io.read.job_records import JobRecords
 from stampmill.jobs.coordinator import CoordinatorPart, InputLogic
 from stampmill.jobs.model import JobFile, JobPart, Paths
 from stampmill.missing.paths import Coverage
 from stampmill.missing.presence import Expected, Where, find_present
+from stampmill.missing.stretches import free_name, merged, with_neighbours
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.plans import TemplateGroup
+from stampmill.runtime.tables import as_table
 from stampmill.schedules.schedule import Schedule
 
 DONE, READY, WAITING, UNKNOWN = "done", "ready", "waiting", "unknown"
@@ -67,29 +71,52 @@ class _Verdict(NamedTuple):
 
 
 def survey_runs(
-    runs: Sequence[tuple[TemplateGroup, Schedule]], file: JobFile | None, where: Where, *, with_values: bool = False
+    runs: Sequence[tuple[TemplateGroup, Schedule]],
+    file: JobFile | None,
+    inputs: Inputs,
+    where: Where,
+    *,
+    merge: bool = False,
+    needed: Collection[str] | None = None,
 ) -> Coverage:
-    """A row for each run. `with_values` adds the columns of the job's plan."""
+    """A row for each run of each record, or with `merge`, for each stretch of them that is not done.
+
+    `needed` are the names that a template will read from the rows. They then have the job's own values too.
+    """
+    runs = [(group, schedule.ended_by_now()) for group, schedule in runs]
     parts = [_part_of(group, file) for group, _ in runs]
     if file and not any(part.inputs or part.outputs for part in file.parts):
         hint = "give the template of the paths that it writes, in place of the job"
         raise UsageError("the job has no datasets or outputs, so it names no paths that its runs make", hint=hint)
-    plans = [group.runner.table(Inputs(at=schedule)) for group, schedule in runs]
+    rows_of = [JobRecords(group.records, group.runner, replace(inputs, at=schedule)) for group, schedule in runs]
+    plans = [as_table(each.plan(is_held=True)) for each in rows_of]
     wanted = list(map(_instances_of, plans, parts))
     groups = [Expected(pa.chunked_array([one.paths.values]), one.done_flag) for each in wanted for one in each.values()]
     answers = iter(find_present(groups, where, runs[0][0].runner.engine))
-    tables = []
-    for plan, each, part in zip(plans, wanted, parts, strict=True):
+    tables, gaps = [], []
+    for (group, schedule), plan, each, part in zip(runs, plans, wanted, parts, strict=True):
         seen = {column: _Seen(instances.paths, next(answers)) for column, instances in each.items()}
-        columns = {"at": plan["at"]}
-        if file and file.part_column:
-            columns[file.part_column] = pa.repeat(part.name, len(plan))
         states = _Judge(seen, len(plan)).states(part)
-        columns |= zip(STATE_COLUMNS, states, strict=True)
-        columns |= {name: plan[name] for name in plan.column_names if with_values and name not in columns}
-        tables.append(pa.table(columns))
-    rows = pa.concat_tables(tables, promote_options="default")
-    return Coverage(rows, compute.not_equal(rows["state"], DONE).combine_chunks())
+        rows, is_missing = plan.drop_columns(group.runner.names), compute.not_equal(states[0], DONE)
+        if needed is None:
+            rows = rows.rename_columns([free_name(name, STATE_COLUMNS) for name in rows.column_names])
+        if file and file.part_column:
+            rows = rows.add_column(1, file.part_column, pa.repeat(part.name, len(plan)))
+        names = [free_name(name, () if needed is None else plan.column_names) for name in STATE_COLUMNS]
+        for name, texts in zip(names, states, strict=True):
+            rows = rows.append_column(name, texts)
+        if merge:
+            rows = merged(rows, is_missing, schedule, alike=names[:2])
+            is_missing = pa.repeat(True, len(rows))
+        if needed is not None:
+            if merge:  # a value that reads next_at then covers the whole stretch
+                own = ["next_at", *(name for name in plan.column_names[1:] if name in rows.column_names)]
+                plan = group.runner.table(Inputs(rows.select(list(dict.fromkeys(own))), rows["at"]))
+            for name in group.runner.names:
+                rows = rows.append_column(free_name(name, rows.column_names), plan[name])
+        tables.append(with_neighbours(rows, schedule, needed or ()))
+        gaps.append(is_missing)
+    return Coverage(pa.concat_tables(tables, promote_options="default"), pa.concat_arrays(gaps))
 
 
 def _instances_of(plan: pa.Table, part: JobPart) -> dict[str, _Instances]:

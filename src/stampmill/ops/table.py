@@ -38,6 +38,7 @@ class Op(Enum):
     LATE = "late", _T.UNBOUND | _T.READS_RECORD | _T.KEEPS_PACE  # the columns it reads; a Late
     BY_TYPES = "by_types", _T.UNBOUND | _T.CONVERTS | _T.KEEPS_PACE  # a draft, its columns, other trees; a ByTypes
     AT = "at", _T.UNBOUND | _T.KEEPS_PACE
+    NEIGHBOUR = "neighbour", _T.UNBOUND  # ; a key of `dates.NEIGHBOURS`
     REMAINDER = "remainder", _T.UNBOUND | _T.KEEPS_PACE  # at
     ZONE = "zone", _T.UNBOUND | _T.KEEPS_PACE  # the zone to take if the caller names none, unless it is that of `at`
     NOW = "now", _T.UNBOUND

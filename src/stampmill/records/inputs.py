@@ -43,6 +43,7 @@ class InputOptions(TypedDict, total=False):
     threads: int | None
     dictionary: bool
     on_error: OnError
+    where: str | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Inputs:
     on_error: OnError = field(default="raise", kw_only=True)
     columns_in_use: frozenset[str] | None = field(default=None, kw_only=True)  # casefolded; None if any may be read
     record_numbers: Any = field(default=None, kw_only=True)  # for `check`: an array of each record's row in its file
+    where: Any = field(default=None, kw_only=True)  # the runner of a condition that is yet to be applied
+    selection: Any = field(default=None, kw_only=True)  # the Selection that has applied one
 
     def __post_init__(self) -> None:
         if not isinstance(self.dictionary, bool):
@@ -71,6 +74,10 @@ class Inputs:
             raise UsageError("give at_format or at_unit, not both")
         if self.at_unit is not None and self.at_unit not in UNIT_SCALES:
             raise UsageError(f"at_unit must be s, ms, us or ns, not {self.at_unit!r}")
+
+    def row_number(self, row: int) -> int:
+        """The number that a row had before `where` left records out. Both count from 1."""
+        return (self.selection and self.selection.number(row)) or row
 
 
 def in_templates_zone(schedule: Schedule, zones: frozenset[Zone | None], tz_column: str | None = None) -> Schedule:

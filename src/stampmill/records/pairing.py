@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from stampmill import limits
+from stampmill.arrow_compat import arange, concat_batches
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
 from stampmill.errors import DataError, LimitError
@@ -48,7 +49,7 @@ def paired(
         return with_absent_keys(batch, lambda keys: absent(keys, _time_columns(inputs)))
 
     base = base_schema(inputs)
-    batches = None if inputs.records is None else map(completed, record_batches(inputs.records, _column_test(inputs)))
+    batches = None if inputs.records is None else map(completed, record_batches(inputs.records, column_test(inputs)))
     at = one_instant(inputs.at)
     if isinstance(at, Schedule):
         return _scheduled(base, batches, in_templates_zone(at, zones, inputs.tz_column), most_rows)
@@ -59,11 +60,15 @@ def paired(
     return _beside(base, batches, column(at, "at"))
 
 
+def is_list_of_times(at: object) -> bool:
+    return not isinstance(one_instant(at), Schedule | str | date | Moment | int | float | None)
+
+
 def _time_columns(inputs: Inputs) -> list[str]:
     return [name for name in (inputs.at, inputs.tz_column) if isinstance(name, str)]
 
 
-def _column_test(inputs: Inputs) -> Callable[[str], bool]:
+def column_test(inputs: Inputs) -> Callable[[str], bool]:
     """Tells whether anything may read a column of this name."""
     if inputs.columns_in_use is None:
         return lambda _: True
@@ -135,7 +140,7 @@ def _scheduled(
     base: Schema, batches: Iterable[pa.RecordBatch] | None, schedule: Schedule, most_rows: int | None
 ) -> Iterator[Batch]:
     """Pairs every record with each instant in turn. The records are held in memory."""
-    base = base._replace(at=Kind(Type.INSTANT, zone=schedule.zone))
+    base = base._replace(at=Kind(Type.INSTANT, zone=schedule.zone), schedule=schedule)
     held = [] if batches is None else list(_described(base, batches))
     count = 1 if batches is None else sum(batch.num_rows for _, batch in held)
     if most_rows is not None and count and schedule.count(most_rows // count) * count > most_rows:
@@ -159,12 +164,12 @@ def _scheduled(
 def _tiled(batches: list[pa.RecordBatch], count: int, schedule: Schedule) -> pa.RecordBatch | None:
     """Repeats a few records, so that many instants share the cost of one call. Gives None if Arrow cannot."""
     try:
-        tiled = pa.concat_batches(batches)
+        tiled = concat_batches(batches)
         size = sum(array.nbytes for array in tiled.columns)
         copies = max(1, min(_SCHEDULE_BATCH // count, limits.EXPANSION_BYTES // (size + 1)))
         length = count * min(copies, schedule.count(copies))
         while tiled.num_rows < length:
-            tiled = pa.concat_batches([tiled, tiled])
+            tiled = concat_batches([tiled, tiled])
     except pa.ArrowException:  # the batches differ in a type, or an encoded column has too narrow an index
         return None
     return tiled.slice(0, length)
@@ -173,7 +178,7 @@ def _tiled(batches: list[pa.RecordBatch], count: int, schedule: Schedule) -> pa.
 def _repeated(schema: Schema, tiled: pa.RecordBatch, count: int, schedule: Schedule) -> Iterator[Batch]:
     from pyarrow import compute
 
-    positions = compute.divide(pa.arange(0, len(tiled)), pa.arange(count, count + 1)[0])
+    positions = compute.divide(arange(0, len(tiled)), arange(count, count + 1)[0])
     for instants in schedule.batches(len(tiled) // count):
         length = len(instants) * count
         yield Batch(schema, length, tiled.slice(0, length), instants.take(positions.slice(0, length)))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from stampmill.compiler.dates import NEIGHBOURS
 from stampmill.compiler.schema import Schema
 from stampmill.engine import CHUNK_BYTES, EngineName
 from stampmill.errors import Error
@@ -19,6 +20,7 @@ from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import Batch, too_many_rows
 from stampmill.runtime.executors import Run, RunRows
 from stampmill.runtime.prepared import Prepared
+from stampmill.schedules.neighbours import run_beside, runs_beside
 from stampmill.time.moments import clock
 
 if TYPE_CHECKING:
@@ -100,6 +102,15 @@ def usable_processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _neighbours(batch: Batch, direction: int) -> pa.Array | int:
+    schedule, instants = batch.schema.schedule, batch.instants
+    assert schedule is not None
+    if not isinstance(instants, int):
+        return runs_beside(schedule, instants, direction)
+    found = run_beside(schedule, instants, direction)
+    return pa.nulls(batch.length, pa.int64()) if found is None else found
+
+
 class _Scheduler:
     def __init__(self, runner: Programs, inputs: Inputs, piece_rows: int) -> None:
         self._runner = runner
@@ -131,6 +142,8 @@ class _Scheduler:
             for source, position in zip(program.inputs, prepared.positions, strict=True):
                 if batch.records is not None and position >= 0:
                     data = batch.records.column(position)
+                elif source.origin == "neighbour":
+                    data = _neighbours(batch, NEIGHBOURS[source.name])
                 else:
                     data = batch.instants if source.origin == "at" else started
                 data_of_inputs.append(data if isinstance(data, int) else readable(data, source.name))

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
 
 from stampmill import dialects
-from stampmill.compiler.guard import MODES, EscapeMode
+from stampmill.compiler.guard import EscapeMode, checked_mode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName, airflow, tpt
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import read_source
 from stampmill.engine import EngineName
-from stampmill.errors import Source, UsageError, shown, suggest
+from stampmill.errors import Source, UsageError, shown
 from stampmill.jobs.model import JobFile
-from stampmill.records.cells import cell_text, plain
+from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.time.zones import Zone, zone_setting
 
 FilePath = str | PathLike[str]
@@ -46,7 +46,7 @@ class Options:
     def __init__(
         self,
         dialect: DialectName | None = None,
-        tz: str | tzinfo | None = None,
+        tz: str | tzinfo | Zone | None = None,
         vars: Mapping[str, object] | None = None,
         per_record: Iterable[str] = (),
         escape: EscapeMode = "guard",
@@ -58,22 +58,16 @@ class Options:
     ) -> None:
         if vars is not None and not (isinstance(vars, Mapping) and all(isinstance(name, str) for name in vars)):
             raise UsageError("vars must be a dict from names to values")
-        if escape not in MODES:
-            hint = suggest(str(escape), MODES, f"the modes are {', '.join(MODES)}")
-            raise UsageError(f"unknown escape mode {escape!r}", hint=hint)
         self.dialect = None if dialect is None else dialects.named(dialect).name
-        self.escape = escape
+        self.escape = checked_mode(escape)
         self.engine = engine
-        zone = zone_setting(tz)
         self.settings = Settings(
-            zone=zone,
-            vars={name: _variable(value, zone) for name, value in (vars or {}).items()},
-            times={name: time for name, value in (vars or {}).items() if isinstance(time := plain(value), datetime)},
+            zone=zone_setting(tz),
             per_record=_names("per_record", per_record),
             trusted=_names("trusted", trusted),
             show_secrets=show_secrets,
             options=_dialects_options(of_dialects),
-        )
+        ).with_vars(vars or {})
 
     def parse(self, text: str) -> Parsed:
         if not isinstance(text, str):
@@ -89,6 +83,14 @@ class Options:
         parsed = dialects.parse(source, self.dialect, replace(self.settings, path=Path(path)))
         return replace(parsed, files=(str(path), *parsed.files))
 
+    def condition(self, text: str) -> TemplateRunner:
+        """The runner of `where`."""
+        from stampmill.dialects.python.template import parse_condition
+
+        if not isinstance(text, str):
+            raise UsageError(f"where must be an expression as text, such as \"enabled == 'Y'\", not {shown(text)}")
+        return TemplateRunner([Output(parse_condition(Source(text, "where"), self.settings), "none")], self.engine)
+
     def load(self, path: FilePath) -> JobFile:
         if not isinstance(path, str | PathLike):
             raise UsageError(f"a job is given by its path, not {shown(path)}")
@@ -100,12 +102,6 @@ def _dialects_options(given: Mapping[str, object]) -> dict[str, object]:
     if unknown := sorted(given.keys() - declared.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     return {name: declared[name].checked(value) for name, value in given.items() if value is not None}
-
-
-def _variable(value: object, zone: Zone | None) -> object:
-    """Makes a value what a cell would be. A time is written here, since a cell's is shown in the template's zone."""
-    value = plain(value)
-    return cell_text(value, zone) if isinstance(value, datetime) else value
 
 
 def _names(option: str, names: Iterable[str]) -> frozenset[str]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from stampmill import limits
 from stampmill.errors import UsageError, warn, within
+from stampmill.jobs.model import RecordFiles
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -23,6 +25,7 @@ class TemplateGroup(NamedTuple):
     runner: TemplateRunner
     schedule: Schedule | None = None
     name: str | None = None
+    records: RecordFiles | None = None
 
 
 def scheduled_runs(
@@ -30,7 +33,12 @@ def scheduled_runs(
 ) -> list[tuple[TemplateGroup, Schedule]]:
     """Each group that has a schedule, with its runs from `start` and before `end`."""
     found = [
-        (group, in_templates_zone(group.schedule, group.runner.zones).window(start, end))
+        (
+            group,
+            in_templates_zone(group.schedule, group.runner.zones, group.records and group.records.tz_column).window(
+                start, end
+            ),
+        )
         for group in groups
         if group.schedule is not None
     ]
@@ -46,22 +54,17 @@ def scheduled_runs(
 
 
 def plan_batches(
-    runs: list[tuple[TemplateGroup, Schedule]], part_column: str | None, threads: int | None, *, is_held: bool
+    runs: list[tuple[TemplateGroup, Schedule]], part_column: str, inputs: Inputs, *, is_held: bool
 ) -> Iterator[pa.RecordBatch]:
-    """Expands each group over its runs. Several groups need a `part_column`, which names each row's group."""
+    """Expands each group over its runs. `part_column` names each row's group."""
     from stampmill.records.pairing import too_many_rows
 
-    if part_column is None:
-        [(group, schedule)] = runs
-        return group.runner.batches(Inputs(at=schedule, threads=threads), is_held=is_held)
     if is_held and sum(schedule.count(limits.ROWS_IN_MEMORY) for _, schedule in runs) > limits.ROWS_IN_MEMORY:
         raise too_many_rows()
-    return _in_turn(runs, part_column, threads)
+    return _in_turn(runs, part_column, inputs)
 
 
-def _in_turn(
-    runs: list[tuple[TemplateGroup, Schedule]], part_column: str, threads: int | None
-) -> Iterator[pa.RecordBatch]:
+def _in_turn(runs: list[tuple[TemplateGroup, Schedule]], part_column: str, inputs: Inputs) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
     names = list(dict.fromkeys(name for group, _ in runs for name in group.runner.names))
@@ -73,7 +76,7 @@ def _in_turn(
     for group, schedule in runs:
         label = pa.scalar(group.name, pa.string())
         with within(f"the {part_column} {group.name!r}"):
-            for batch in group.runner.batches(Inputs(at=schedule, threads=threads)):
+            for batch in group.runner.batches(replace(inputs, at=schedule)):
                 own = dict(zip(batch.schema.names, batch.columns, strict=True))
                 nulls = pa.nulls(batch.num_rows, pa.string())
                 columns = [own["at"], pa.repeat(label, batch.num_rows), *(own.get(name, nulls) for name in names)]

@@ -74,12 +74,16 @@ class TemplateRunner(Runner):
 
     @cached_property
     def uses_time(self) -> bool:
-        return any(node.op is Op.AT for node in postorder(output.parsed.tree for output in self.outputs))
+        ops = {node.op for node in postorder(output.parsed.tree for output in self.outputs)}
+        return Op.AT in ops or (Op.NEIGHBOUR in ops and any(output.parsed.schedule for output in self.outputs))
 
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
         from stampmill.records.pairing import paired
         from stampmill.runtime.batches import expand_batches
+        from stampmill.runtime.selection import selected_chunks
 
+        if inputs.where is not None:
+            return selected_chunks(self.chunks, inputs, is_held)
         most_rows = limits.ROWS_IN_MEMORY if is_held else None
         return expand_batches(self, paired(inputs, self.zones, most_rows, self.null_names), inputs, most_rows)
 
@@ -130,6 +134,8 @@ class TemplateRunner(Runner):
         if at is None and record is not None and self.uses_time and hasattr(record, "keys"):
             hint = 'give at: the record\'s own time, or "now"'
             raise UsageError("the template uses the time, so it needs an instant for the record", hint=hint)
+        if isinstance(at, str) and isinstance(record, Mapping) and at in record:
+            return self._render_at_column(record, at)
         when = moment(one_instant(at)) if at is not None else now() if self.uses_time else Moment(0, UTC)
         cells: list[Any] = []
         columns = None
@@ -161,6 +167,14 @@ class TemplateRunner(Runner):
             if all(name is None or (record and _is_own_payload(record.get(name))) for name in wanted):
                 self._shortcuts[key] = executor.shortcut(wanted)
         return texts
+
+    def _render_at_column(self, record: Mapping[str, Any], column: str) -> list[str | None]:
+        """The cell is read as `expand` reads it."""
+        try:
+            *_, chunk = self.chunks(Inputs([record], column, threads=1))
+        except Error as error:
+            raise error.but(row=None) from None
+        return [texts[0].as_py() for texts in chunk.arrays]
 
     def failure(self, schema: Schema, values: Sequence[Any], row: int | None) -> Error:
         """Finds why a row fails. The reference engine runs it again, so both engines give the same words."""

@@ -14,7 +14,7 @@ from stampmill.schedules.every import Days, Elapsed, Months, parse_every
 from stampmill.schedules.pieces import Piece, clipped, shifted
 from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
-from stampmill.time.moments import Moment, When, moment
+from stampmill.time.moments import Moment, When
 from stampmill.time.transitions import transitions
 from stampmill.time.zones import Zone
 
@@ -99,7 +99,6 @@ class DagSchedule(Schedule):
     """The logical dates of a DAG. One that runs only when it is triggered has none."""
 
     rule: Timetable
-    is_floating: bool = False  # its start moves, as that of `days_ago` does, and today stands in for it
     refusal: Error | None = None  # why its runs cannot be listed
 
     def __repr__(self) -> str:
@@ -124,8 +123,7 @@ class DagSchedule(Schedule):
             raise self.refusal
         if self.is_floating and start is None:
             raise UsageError("the DAG's start_date moves, or is not known", hint="give start (--from)")
-        anchored = replace(self, start=moment(start), is_floating=False) if self.is_floating and start else self
-        return Schedule.window(anchored, start, end)
+        return super().window(start, end)
 
 
 def spelt_timedelta(step: timedelta) -> str:

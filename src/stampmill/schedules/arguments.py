@@ -6,8 +6,8 @@ from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING, Literal
 
 from stampmill.errors import UsageError, shown
-from stampmill.time.moments import When, moment
-from stampmill.time.zones import NAIVE, zone_setting
+from stampmill.time.moments import Moment, When, bound
+from stampmill.time.zones import NAIVE, Zone, zone_setting
 
 if TYPE_CHECKING:
     from stampmill.schedules.schedule import Recurrence, Schedule
@@ -16,26 +16,28 @@ CronRules = Literal["airflow"]
 
 
 def schedule(
-    start: When,
-    end: When,
+    start: When | Moment,
+    end: When | Moment | None = None,
     every: timedelta | str | None = None,
     cron: str | None = None,
     rrule: str | None = None,
-    tz: str | tzinfo | None = None,
+    tz: str | tzinfo | Zone | None = None,
     *,
     cron_rules: CronRules | None = None,
 ) -> Schedule:
     """The instants from `start` and before `end` that one of `every`, `cron` and `rrule` names.
 
     It follows the clock of `tz`, else the zone or offset of `start`, else that of the template it is used with.
+    `start` and `end` may be `now`, `today`, `yesterday` or a step such as `-7d`. With no `end`, it runs for ever.
     With `cron_rules="airflow"`, `cron` is read and run as Airflow does it, and not as Unix or Quartz do.
     """
     from stampmill.schedules.schedule import Schedule
 
     rule = _rule(every, cron, rrule, cron_rules)
-    since, until = moment(start), moment(end)
-    runs = Schedule(rule, since, until, zone_setting(tz) or (None if since.zone is NAIVE else since.zone))
-    if runs.zone or until.zone is NAIVE:
+    since = bound(start, zone := zone_setting(tz))
+    zone = zone or (None if since.zone is NAIVE else since.zone)
+    runs = Schedule(rule, since, until := None if end is None else bound(end, zone), zone)
+    if until and (runs.zone or until.zone is NAIVE):
         runs.check_order(since, until)
     if rrule is not None:
         runs.check_rule()

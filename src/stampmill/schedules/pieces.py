@@ -51,8 +51,8 @@ def day_grid(midnights: Iterable[int], times: array[int]) -> DayGrid:
 
 
 def steps_between(origin: int, step: int, start: int, end: int) -> range:
-    """`origin` and each `step` after it, from `start` and before `end`."""
-    return range(max(origin, start + (origin - start) % step), end, step)
+    """`origin` and each `step` before and after it, from `start` and before `end`."""
+    return range(start + (origin - start) % step, end, step)
 
 
 def clipped(piece: Piece, start: int, end: int) -> Piece:
@@ -94,6 +94,8 @@ def int64_array(values: array[int]) -> pa.Int64Array:
 def _joined(pieces: list[Piece]) -> pa.Int64Array:
     import pyarrow as pa
 
+    from stampmill.arrow_compat import arange
+
     parts: list[pa.Int64Array] = []
     listed = array("q")
     for piece in pieces:
@@ -103,18 +105,19 @@ def _joined(pieces: list[Piece]) -> pa.Int64Array:
         if listed:
             parts.append(int64_array(listed))
             listed = array("q")
-        parts.append(pa.arange(piece.start, piece.stop, piece.step) if isinstance(piece, range) else _computed(piece))
+        parts.append(arange(piece.start, piece.stop, piece.step) if isinstance(piece, range) else _computed(piece))
     if listed:
         parts.append(int64_array(listed))
     return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
 
 
 def _computed(grid: DayGrid) -> pa.Int64Array:
-    import pyarrow as pa
     from pyarrow import compute
 
+    from stampmill.arrow_compat import arange
+
     width, shift = int64_array(array("q", [len(grid.times), grid.shift]))
-    cells = pa.arange(grid.cells.start, grid.cells.stop)
+    cells = arange(grid.cells.start, grid.cells.stop)
     days = compute.divide(cells, width)
     times = int64_array(grid.times).take(compute.subtract(cells, compute.multiply(days, width)))
     return compute.add(compute.add(int64_array(grid.midnights), shift).take(days), times)

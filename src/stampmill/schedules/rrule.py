@@ -102,7 +102,7 @@ class _Walls:
         self._filters_days = any((parts.months, parts.month_days, parts.year_days, parts.weeks, parts.weekdays))
 
     def __call__(self, start: int, end: int) -> Iterator[Piece]:
-        start, interval = max(start, self._origin), self._parts.interval
+        interval = self._parts.interval
         if start >= end or not self._offsets:
             return
         step, first_slot = self._slot * interval, self._origin - self._origin % self._slot

@@ -12,7 +12,7 @@ from stampmill.errors import UsageError
 from stampmill.schedules.clocks import Times
 from stampmill.schedules.pieces import Piece, arrays
 from stampmill.time import civil
-from stampmill.time.moments import Moment, When, moment
+from stampmill.time.moments import Moment, When, bound, now
 from stampmill.time.zones import NAIVE, Zone
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Schedule:
     clock: Zone | None = None
     windows: tuple[tuple[Moment | None, Moment | None], ...] = ()
     window_zone: Zone | None = None  # where a window's naive ends lie, if not on the schedule's own clock
+    is_floating: bool = False  # it has no fixed start, so a window gives it one; until then, today stands in
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
@@ -56,7 +57,7 @@ class Schedule:
         return sum(map(len, self._pieces()))
 
     def __iter__(self) -> Iterator[datetime]:
-        return (self._datetime(instant) for piece in self._times(*self._bounds) for instant in piece)
+        return (self._datetime(instant) for piece in self.times(*self._bounds) for instant in piece)
 
     @property
     def zone(self) -> Zone | None:
@@ -73,7 +74,7 @@ class Schedule:
         """The last run, or None if there is none."""
         (start, end), reach = self._closed_bounds(), civil.DAY
         while start < end:
-            if found := [piece[-1] for piece in self._times(max(start, end - reach), end) if piece]:
+            if found := [piece[-1] for piece in self.times(max(start, end - reach), end) if piece]:
                 return self._datetime(found[-1])
             end, reach = end - reach, reach * 2
         return None
@@ -89,14 +90,21 @@ class Schedule:
 
     def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Schedule:
         """The runs from `start` and before `end`. The earlier runs are not computed."""
+        if self.is_floating and start is None:
+            raise UsageError("the job's schedule has no fixed start", hint="give start (--from)")
         if start is None and end is None:
             return self
-        since, until = (None if when is None else moment(when) for when in (start, end))
+        since, until = (None if when is None else bound(when, self.window_zone or self.clock) for when in (start, end))
         if zone := self.window_zone:
             since, until = (bound and Moment(bound.in_zone(zone), zone) for bound in (since, until))
         if since and until:
             self.check_order(since, until)
-        return replace(self, windows=(*self.windows, (since, until)))
+        anchored = replace(self, start=since, is_floating=False) if self.is_floating and since else self
+        return replace(anchored, windows=(*self.windows, (since, until)))
+
+    def ended_by_now(self) -> Schedule:
+        """This schedule, or if it has no end, its runs so far."""
+        return self if self._has_end else self.window(None, now())
 
     def check_order(self, start: Moment, end: Moment) -> None:
         if self._instant(start) > self._instant(end):
@@ -104,7 +112,7 @@ class Schedule:
 
     def check_rule(self) -> None:
         """Refuses now, and not at its first use, a rule that never fires from this start."""
-        self._times(*self._bounds)
+        self.times(*self._bounds)
 
     def count(self, limit: int) -> int:
         """The number of runs, or any number above `limit` if there are more than that."""
@@ -146,12 +154,13 @@ class Schedule:
         return start, max(start, min(ends, default=civil.LAST_INSTANT))
 
     @cached_property
-    def _times(self) -> Times:
+    def times(self) -> Times:
+        """The rule's instants between any two, even outside the schedule's own ends."""
         zone, origin = self.clock or NAIVE, self._instant(self.start)
         return self.rule.instants(origin, self.start.instant if self.start.zone is NAIVE else zone.wall(origin), zone)
 
     def _pieces(self) -> Iterator[Piece]:
-        return self._times(*self._closed_bounds())
+        return self.times(*self._closed_bounds())
 
     @property
     def _has_end(self) -> bool:
@@ -159,7 +168,7 @@ class Schedule:
 
     def _closed_bounds(self) -> tuple[int, int]:
         if not self._has_end:
-            raise UsageError("the job's schedule has no end", hint="give end (--to)")
+            raise UsageError("the schedule has no end", hint="give end (--to)")
         return self._bounds
 
     def _shown(self, instant: int) -> Moment:

@@ -13,6 +13,9 @@ from stampmill.time.zones import NAIVE, Zone, fixed_zone, machine_zone, zone_nam
 
 When = datetime | date | str
 _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:[-/.]?(0?[1-9]|1[0-2]))?")
+_STEP = re.compile(r"([-+][0-9]{1,9})(m|h|d|w|mo|y)")
+_LIKE_A_STEP = re.compile(r"[-+].*|[0-9]+ ?[a-z]+|[a-z].*", re.IGNORECASE)
+_DAYS_BY_NAME = {"yesterday": "-1d", "today": "+0d", "tomorrow": "+1d"}
 _HOW_TO_WRITE = "write it as 2024-03-01 or 2024-03-01T09:30:00+05:30"
 
 
@@ -62,6 +65,32 @@ def moment(when: When | Moment) -> Moment:
     if isinstance(when, int | float):
         raise DataError("a number is not a date or time", hint=_HOW_TO_WRITE, value=when)
     raise UsageError(f"an instant must be a datetime, a date or ISO 8601 text, not {shown(when)}")
+
+
+def bound(when: When | Moment, zone: Zone | None) -> Moment:
+    """A start or an end of a schedule, which may be counted from the present: `today`, `yesterday` or a step.
+
+    Today is that of `zone`, or else of the machine. Hours and minutes count from the start of the present one.
+    """
+    text = when.strip() if isinstance(when, str) else ""
+    if not (step := _STEP.fullmatch(_DAYS_BY_NAME.get(text.lower(), text))):
+        if text.lower() != "now" and _LIKE_A_STEP.fullmatch(text):
+            hint = f"{_HOW_TO_WRITE}, or as now, today, yesterday, or a step such as -7d, -12h, -1mo or +1w"
+            raise DataError("not a date or time that stampmill can read", hint=hint, value=text)
+        return now() if text.lower() == "now" else moment(when)
+    zone = machine_zone() if zone is None or zone is NAIVE else zone
+    count, unit, instant = int(step[1]), step[2], clock()
+    wall = zone.wall(instant)
+    today = wall - wall % civil.DAY
+    if size := {"m": civil.MINUTE, "h": civil.HOUR}.get(unit):
+        found = Moment(instant - wall % size + count * size, zone)
+    elif size := {"d": civil.DAY, "w": civil.WEEK}.get(unit):
+        found = Moment(today + count * size, NAIVE)
+    else:
+        found = Moment(civil.add_months(today, count * (12 if unit == "y" else 1)), NAIVE)
+    if not civil.FIRST_WALL <= found.instant <= civil.LAST_WALL:
+        raise civil.out_of_range().but(value=text)
+    return found
 
 
 def bracketed_zone(text: str) -> Zone:

@@ -53,11 +53,7 @@ def _of_version(side: str) -> Iterator[click.Parameter]:
     *_of_version("new"),
     *ROWS,
     *Subject.declared(),
-    *(
-        each
-        for each in dialect_options("template", "script", "job", only=lambda option: not option.locates_job)
-        if each.name != "named_job"
-    ),
+    *(each for each in dialect_options("template", "script", "job") if each.name != "named_job"),
     REPORT.one(
         "--format form", None, "A summary, or every change as JSON Lines.", click.Choice(["text", "jsonl"]), "text"
     ),
@@ -74,7 +70,7 @@ def diff(form: str, **given: Any) -> None:
         raise click.UsageError(f"give two jobs or two templates: only {jobs[0].upper()} is a job")
     old, new = (_read(side, each.subject, given[f"{side}_var"]) for side, each in zip(_SIDES, requests, strict=True))
     request, is_named = requests[0], any(each.subject.dialect for each in requests)
-    mistakes.refuse_misspelt_variables(dict(given["vars"]), [old.read, new.read])
+    Subject(given | {"shares_options": True}).refuse_misspelt_variables([old.read, new.read])
     if isinstance(old.read, JobFile) and isinstance(new.read, JobFile):
         _tell_what_is_not_compared(old.read, new.read, given)
     elif isinstance(old.read, Parsed) and isinstance(new.read, Parsed):
@@ -93,7 +89,7 @@ def _request_for(side: str, given: dict[str, Any]) -> Request:
     """Two templates may be in different dialects, so a dialect's option reaches only the one that takes it."""
     dialect = given[f"{side}_dialect"] or given["dialect"]
     kind = mistakes.kind_of(given[side], dialect)
-    own = {option.name: given[f"{side}_{option.name}"] for option in _OF_ONE_VERSION}
+    own = {option.name: given[f"{side}_{option.name}"] or given[option.name] for option in _OF_ONE_VERSION}
     own |= {kind: given[side], "dialect": dialect, "vars": (*given["vars"], *given[f"{side}_var"])}
     return Request(given | own | {"shares_options": kind != "job"})
 

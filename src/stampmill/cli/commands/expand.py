@@ -157,7 +157,7 @@ def _expanded(request: Request, own: _Own, runner: Runner, checks: list[Check], 
     reading = request.but(keep=("all",)) if own.rejects and request.input.records else request  # a reject is kept whole
     with (
         open_inputs(reading, [runner]) as opened,
-        Rejects(own.rejects, request.input_files(runner.files), request.subject.engine) as rejects,
+        Rejects(own.rejects, request.input_files(runner.files), runner.engine, opened.inputs.row_number) as rejects,
     ):
         inputs, take_rejected = replace(opened.inputs, on_error=own.on_error or "raise"), None
         if own.rejects:

@@ -12,7 +12,7 @@ import click
 from stampmill.cli import display, gaps, mistakes
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, PATHS, command, dialect_options
-from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request
+from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request, ScheduleOptions
 from stampmill.cli.results import Results, deliver, deliver_table, output_format, texts_alone, with_line_end
 from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
@@ -21,7 +21,7 @@ from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.missing.paths import Coverage, survey
 from stampmill.missing.presence import Where
-from stampmill.missing.runs import survey_runs
+from stampmill.missing.runs import STATE_COLUMNS, survey_runs
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.plans import scheduled_runs
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -51,11 +51,12 @@ class _Outcome(NamedTuple):
     *Subject.declared(),
     *dialect_options("template", "job"),
     OUTPUT.one("--emit", "TEMPLATE", "Print this for each missing run, such as the command that backfills it."),
+    OUTPUT.flag("--merge", "Give one row for each stretch of missing runs, from at to next_at."),
     *OutputOptions.declared(),
     example=_EXAMPLE,
 )
-def missing(target: str | None, done_flag: str | None, emit: str | None, **given: Any) -> None:
-    """Compares the paths that a template or an Oozie job should have made with those that exist. It only reads.
+def missing(target: str | None, done_flag: str | None, emit: str | None, merge: bool, **given: Any) -> None:
+    """Compares the paths that a template or a job should have made with those that exist. It only reads.
 
     A terminal gets ranges and a calendar, and a pipe gets rows. The status is 1 if any run is missing. As for write,
     the default of --escape is path.
@@ -64,6 +65,8 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, **given
         raise click.UsageError("--listing and --records cannot both read standard input")
     if target is not None:
         given["text" if given["file"] else mistakes.kind_of(target, given["dialect"])] = target
+    if ScheduleOptions(given).has_rule:
+        given["end"] = given["end"] or "now"
     request = Request(given | {"keep": ("all",) if given["records"] else ()})
     where, is_job = Where(given["listing"], given["root"]), request.subject.job is not None
     if is_job and (done_flag is not None or given["records"] or given["at"]):
@@ -71,12 +74,14 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, **given
     if emit is None and request.format_asked_for_output() == "lines":
         raise click.UsageError("lines can hold only one column: choose it with --emit, as in --emit '{text}'")
     lines = [] if emit is None else [request.subject.second_template("--emit", emit)]
-    outcome = _of_job(request, where, lines) if is_job else _of_template(request, where, done_flag, lines)
+    outcome = _of_job(request, where, lines, merge) if is_job else _of_template(request, where, done_flag, lines, merge)
     found, zone, series, files = outcome
     with suppress(BrokenPipeError):  # `| head` must not turn the status into 0
         if lines:
             _emit(request, lines[0], outcome)
-        elif zone and is_terminal(sys.stdout) and not (request.output.path or request.format_asked_for_output()):
+        elif (
+            zone and is_terminal(sys.stdout) and not (merge or request.output.path or request.format_asked_for_output())
+        ):
             with destination(STANDARD_STREAM, InputFiles([])) as file:
                 display.print_to(file, gaps.report(found, zone, series, request.subject.engine, is_job=is_job))
         else:
@@ -86,10 +91,11 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, **given
         raise click.exceptions.Exit(1)
 
 
-def _of_template(request: Request, where: Where, done_flag: str | None, lines: list[Parsed]) -> _Outcome:
+def _of_template(request: Request, where: Where, done_flag: str | None, lines: list[Parsed], merge: bool) -> _Outcome:
     runner = request.subject.path_runner("path", *lines)
     with open_inputs(request, [runner]) as opened:
-        found, at = survey(runner, opened.inputs, where, done_flag), opened.inputs.at
+        needed = [name for line in lines for name in line.names_read]
+        found, at = survey(runner, opened.inputs, where, done_flag, merge=merge, needed=needed), opened.inputs.at
     zone = in_templates_zone(at, runner.zones, request.input.tz_column).zone if isinstance(at, Schedule) else None
     series = found.rows.column_names[1:-1]
     read = {name.casefold() for name in runner.columns.names}
@@ -97,15 +103,17 @@ def _of_template(request: Request, where: Where, done_flag: str | None, lines: l
     return _Outcome(found, zone, series, runner.files)
 
 
-def _of_job(request: Request, where: Where, lines: list[Parsed]) -> _Outcome:
+def _of_job(request: Request, where: Where, lines: list[Parsed], merge: bool) -> _Outcome:
     file = request.subject.job_file()
     request.subject.refuse_misspelt_variables([file, *lines])
     runs = scheduled_runs(request.scheduled_job(file)._groups, *request.times.window)
-    found = survey_runs(runs, file, where, with_values=bool(lines))
+    needed = [name for line in lines for name in line.names_read] if lines else None
+    found = survey_runs(runs, file, Inputs(where=request.where), where, merge=merge, needed=needed)
     # Oozie writes its times, and takes those of a rerun, in the server's zone and not the coordinator's.
     group, schedule = runs[0]
     zone = next(filter(None, group.runner.zones), schedule.zone)
-    return _Outcome(found, zone, list(filter(None, [file.part_column])), file.files)
+    series = [name for name in found.rows.column_names if name not in ("at", *STATE_COLUMNS)]
+    return _Outcome(found, zone, series, file.files)
 
 
 def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:

@@ -16,14 +16,18 @@ from rich.text import Text
 
 from stampmill.cli import display
 from stampmill.cli.options import OUTPUT, command, dialect_options, split_names
-from stampmill.cli.request import THREADS, OutputOptions, Request, ScheduleOptions
+from stampmill.cli.request import THREADS, WHERE, OutputOptions, Request, ScheduleOptions
 from stampmill.cli.results import Results, deliver, output_format
 from stampmill.cli.subject import JOB, Subject
 from stampmill.cli.terminal import tell
 from stampmill.errors import UsageError, shown, suggest
 from stampmill.explain.text import join_with_and, shorten_lists
+from stampmill.io.write.formulas import may_start_with_a_record
 from stampmill.job import LoadedJob
 from stampmill.records.arrow import no_rows
+from stampmill.records.cells import cell_text, plain
+from stampmill.records.inputs import Inputs, in_templates_zone
+from stampmill.runtime.tables import as_reader
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, zone_setting
 
@@ -38,6 +42,7 @@ _LONGEST_REPEAT = 24  # a shorter value is quicker to read again than to look up
 @command(
     JOB,
     *dialect_options("job"),
+    WHERE,
     *ScheduleOptions.declared(),
     *Subject.without_records(),
     *OutputOptions.declared(),
@@ -60,7 +65,9 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
         prefix = f"{part.name}." if len(file.parts) > 1 else ""
         request.subject.catch_mistakes({prefix + name: parsed for name, parsed in part.templates.items()}, file)
     job = request.scheduled_job(file)
-    runs = job.stream_plan(*request.times.window, request.threads)
+    runs = as_reader(
+        job._plan_batches(*request.times.window, Inputs(threads=request.threads, where=request.where), is_held=False)
+    )
     names = runs.schema.names
     if columns:
         keys = [name for name in ("at", file.part_column) if name in names]
@@ -69,7 +76,13 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
         tell(f"left as written, since only a live run knows them: {', '.join(job.left_as_written)}")
     batches = (batch.select(names) for batch in chain([no_rows(runs.schema)], runs))
     show = partial(_show_plan, job, file.part_column, request.subject.tz)
-    deliver(request, format, Results(batches, made=names, own=names), job.files, show)
+    made = [name for name in names if name in job.templates] if request.has_job_records else names
+    own = [
+        name
+        for name in made
+        if not (request.has_job_records and may_start_with_a_record(file.parts[0].templates[name].tree))
+    ]
+    deliver(request, format, Results(batches, made=made, own=own), job.files, show)
 
 
 def _pick_columns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:
@@ -91,11 +104,12 @@ def _show_plan(
     part_names = rows[part_column].to_pylist() if part_column else list(job.parts) * len(rows)
     for number, part_name in enumerate(dict.fromkeys(part_names)):
         part, runs = job.parts[part_name], rows.slice(part_names.index(part_name), part_names.count(part_name))
-        whole = {name: tuple(runs[name].to_pylist()) for name in runs.column_names if name in part.templates}
+        names = [name for name in runs.column_names if name in part.templates or (name != "at" and not part_column)]
+        whole = {name: tuple(cell_text(plain(cell)) for cell in runs[name]) for name in names}
         columns = {name: tuple(cell and shorten_lists(cell) for cell in cells) for name, cells in whole.items()}
         is_shortened |= columns != whole
         if part.schedule:
-            zone = part.runs()[0].zone or NAIVE
+            zone = in_templates_zone(part.schedule, part._runner.zones).zone or NAIVE
             zone = zone if zone is NAIVE else zone_setting(tz) or zone
             times = runs["at"].cast(pa.int64()).to_pylist()
             columns = {"at": tuple(str(Moment(time, zone)) for time in times), **columns}

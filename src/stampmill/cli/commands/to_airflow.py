@@ -23,7 +23,7 @@ stampmill to-airflow examples/oozie --from 2024-04-01
 
 @command(
     JOB,
-    *dialect_options("job", only=lambda option: option.locates_job),
+    *dialect_options("job", only=lambda option: option.kind == "folder"),
     Subject.vars,
     OutputOptions.path,
     TIME.one("--from start", "TIME", "Leave out the runs before this time, such as those that Oozie has done."),

@@ -27,7 +27,7 @@ from stampmill.compiler.guard.places import (
 from stampmill.compiler.guard.rules import ONE_WORD as ONE_WORD
 from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder
-from stampmill.errors import Span
+from stampmill.errors import Span, UsageError, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.text import Constraint, Escapes, Nameless
 from stampmill.ops.values import Type
@@ -258,3 +258,10 @@ def _inputs_of(text: Node) -> list[Input]:
     """The inputs of a bound tree, but for those that are trusted."""
     nodes = postorder([text], lambda node: () if node.op is Op.TRUSTED else node.args)
     return [node.attribute_as(Input) for node in nodes if node.op is Op.INPUT]
+
+
+def checked_mode(escape: EscapeMode) -> EscapeMode:
+    if escape not in MODES:
+        hint = suggest(str(escape), MODES, f"the modes are {', '.join(MODES)}")
+        raise UsageError(f"unknown escape mode {escape!r}", hint=hint)
+    return escape

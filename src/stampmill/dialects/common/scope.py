@@ -168,7 +168,7 @@ class Scope:
         value.depth = 1 + max((read.depth for read in value.reads), default=0)
         if value.depth > limits.NESTING:
             raise too_deep(span)
-        text = labelled(value.text, name, is_secret=source.secret, is_given=place == FROM_VARS, span=span)
+        text = labelled(value.text, name, is_secret=source.secret, is_given=name in self._vars, span=span)
         value.is_marked, value.yields_to_column = source.secret, name in self.settings.per_record
         shown = MASK if source.secret and not self.settings.show_secrets else source.text
         value.origin = Origin(name, shown, place, overrode, text)
@@ -264,6 +264,7 @@ def to_parsed(
     own: dict[str, Any] = {
         "zone": settings.zone,
         "is_secret": written and written.secret,
+        "source": written,
         "defined": frozenset(origin.name for origin in origins).union(*(value.constants for value in reached)),
         "placeholders": tuple(expansion.placeholders),
         "origins": tuple(origins),
@@ -276,7 +277,7 @@ def to_parsed(
 def given(name: str, settings: Settings) -> Definition:
     """The definition that `vars` holds."""
     source = Source(as_text(name, settings.vars[name]), f"the variable {name}")
-    return Definition(name, named(name, source, settings), FROM_VARS)
+    return Definition(name, named(name, source, settings), settings.places.get(name, FROM_VARS))
 
 
 def named(name: str, source: Source, settings: Settings | None = None) -> Source:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,17 @@ class Settings:
     shares_options: bool = False  # they serve texts in several dialects, so each ignores those of the others
     is_for_check: bool = False  # a job is then read even if a choice that its values depend on is open
     schedule_rule: str | None = None  # the command line's --cron or --every
-    has_untyped_vars: bool = False  # they come from -D, where a number or a boolean is text too
+    places: Mapping[str, str] = field(default_factory=dict)  # of those of `vars` that came from files
+    untyped_vars: frozenset[str] = frozenset()  # they come from -D, where a number or a boolean is text too
     has_untyped_columns: bool = False  # the same for the cells of CSV
+
+    def with_vars(self, given: Mapping[str, object]) -> Settings:
+        """Makes each value what a cell would be. A time is written here, since a cell's is shown in the zone."""
+        values = {name: plain(value) for name, value in given.items()}
+        times = {name: value for name, value in values.items() if isinstance(value, datetime)}
+        return replace(
+            self, vars=values | {name: cell_text(time, self.zone) for name, time in times.items()}, times=times
+        )
 
     @property
     def has_opaque_secrets(self) -> bool:

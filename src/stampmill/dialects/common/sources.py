@@ -24,13 +24,17 @@ def files_read() -> Iterator[list[Path]]:
         _READ.reset(token)
 
 
+def count_as_read(path: Path) -> None:
+    _READ.get([]).append(path)
+
+
 def too_large(name: str | None, span: Span | None = None) -> LimitError:
     return LimitError(f"the text is larger than the limit of {limits.SOURCE_BYTES >> 20} MiB", span, file=name)
 
 
 def read_bytes(path: Path, span: Span | None = None) -> bytes:
     """Reads a file within the size limit. `span` is the place that names the file."""
-    _READ.get([]).append(path)
+    count_as_read(path)
     try:
         with path.open("rb") as file:
             data = file.read(limits.SOURCE_BYTES + 1)

@@ -1,6 +1,6 @@
 """The body of a Python f-string."""
 
-from stampmill.dialects.common.dialect import Dialect, Evidence, Mark, deferred
+from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence, FilePattern, JobFormat, Mark, deferred
 from stampmill.time.patterns import STRFTIME
 
 _NAME = r"[^\W\d]\w*+"
@@ -32,7 +32,15 @@ _MARKS = (
 DIALECT = Dialect(
     "python",
     deferred(__name__, "template", "parse"),
+    JobFormat(
+        deferred(__name__, "job", "load"),
+        "a stampmill.toml",
+        (FilePattern("stampmill.toml"), FilePattern("*.stampmill.toml")),
+        suffixes=(".toml",),
+        in_folder=("stampmill.toml",),
+    ),
     marks=_MARKS,
+    options=(DialectOption("env", ("job",), "text", "The environment of a stampmill.toml.", "NAME", locates_job=True),),
     pattern_syntax=STRFTIME,
     date_form="{at:PATTERN}",
 )

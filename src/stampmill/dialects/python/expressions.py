@@ -88,6 +88,8 @@ class _Translator:
 
     def _name(self, span: Span) -> Value:
         """The name is taken as it is written, since `ast` changes some letters, such as the micro sign."""
+        if span.text in dates.NEIGHBOURS and not self._variables.has(span.text):
+            return self._variables.read(span.text, span, Time(dates.neighbour(span.text, span), dates.ZONE))
         if span.text != "at":
             return self._variables.read(span.text, span)
         if self._variables.has("at"):

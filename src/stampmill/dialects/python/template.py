@@ -6,11 +6,11 @@ from functools import partial
 from stampmill.compiler import budget, build
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values import writing
+from stampmill.dialects.common.python_values import model, writing
 from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.python.expressions import translate
-from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, end_of_expression, too_deep
+from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, Expression, end_of_expression, too_deep
 from stampmill.errors import Error, Source, Span, TemplateError
 
 _LITERAL = re.compile(r"(?:[^{}]++|\{\{|\}\})*+")
@@ -33,6 +33,24 @@ def parse(source: Source, settings: Settings) -> Parsed:
         variables.scope.current.placeholders.append(Placeholder(whole, text))
         position = whole.end
     return variables.scope.parsed(build.concat(parts), "python", has_own_defaults=True)
+
+
+@budget.limited()
+def parse_condition(source: Source, settings: Settings) -> Parsed:
+    """Reads the expression of `where`. Its text is empty where it does not hold."""
+    variables, span = Variables(settings, reads_text=True), source.span()
+    budget.spend(len(source.text), span)
+
+    def verdict() -> Node:
+        holds = model.truth(translate(span, variables))
+        return build.select(holds, build.const("1"), build.EMPTY)
+
+    try:
+        Expression(span)
+    except TemplateError:
+        hint = "write it with no braces, and compare with ==, as in enabled == 'Y'"
+        raise TemplateError("the condition is not a Python expression", span, hint=hint) from None
+    return variables.scope.parsed(build.unless_failing(variables.scope.compute(verdict, span)), "python")
 
 
 def _text(expression: Span, spec: Span, variables: Variables) -> Node:

@@ -34,6 +34,7 @@ from stampmill.records.inputs import Inputs
 from stampmill.runtime import sorting
 from stampmill.runtime.batches import usable_processors
 from stampmill.runtime.partitions import rows_of
+from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
 
@@ -160,7 +161,10 @@ class Writer:
         if options.if_exists == "append":
             id = None if options.batch_id is None else str(options.batch_id)
             self._batch = Batch(store, self._contents.listing("").others, id)
-        with Rejects(options.rejects, input_files, self._runner.engine) as rejects:
+        with (
+            selected(inputs) as inputs,
+            Rejects(options.rejects, input_files, self._runner.engine, inputs.row_number) as rejects,
+        ):
             router = Router(self._runner, self._layout, self._columns, rejects, self._format.startswith("csv"))
             with closing(sorting.Sorter(self._runner.engine, self._columns.widened)) as sorter:
                 count = self._sort(inputs, source, router, sorter)

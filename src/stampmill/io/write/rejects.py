@@ -70,7 +70,10 @@ def formula_rows(chunk: Chunk, names: list[str], kept: list[str] | None, own: Co
 class Rejects:
     """Every batch of rows goes through `sift`. With no `path`, the first bad row stops the run."""
 
-    def __init__(self, path: str | None, inputs: InputFiles, engine: EngineName) -> None:
+    def __init__(
+        self, path: str | None, inputs: InputFiles, engine: EngineName, number: Callable[[int], int] = int
+    ) -> None:
+        self._number = number  # of a row in the input
         self._path, self._inputs, self._engine = path or "", inputs, engine
         self.count = self.rows_seen = self._batch_count = 0
         self._header = pa.schema([])
@@ -107,7 +110,8 @@ class Rejects:
         self.rows_seen += len(rows)
         if indices := sorted(errors):
             taken = pa.record_batch([decoded(column).take(indices) for column in rows.columns], rows.schema.names)
-            pickle.dump(_with_reasons(taken, [errors[index] for index in indices]), self._spool)
+            reasons = [errors[index].but(row=self._number(errors[index].row or 0)) for index in indices]
+            pickle.dump(_with_reasons(taken, reasons), self._spool)
             self.count += len(errors)
             self._batch_count += 1
         return indices

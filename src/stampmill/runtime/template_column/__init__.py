@@ -43,8 +43,11 @@ class ColumnRunner(Runner):
         return ColumnUse.union([own, self._beside.columns])
 
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
+        from stampmill.runtime.selection import selected_chunks
         from stampmill.runtime.template_column.grouping import chunks_by_template, with_outputs_of
 
+        if inputs.where is not None:
+            return selected_chunks(self.chunks, inputs, is_held)
         if inputs.records is None:
             raise UsageError(f"the templates are in the column {self._column!r}, so records are needed")
         zone = self._options.settings.zone

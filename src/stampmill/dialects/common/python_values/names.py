@@ -48,10 +48,10 @@ class Variables:
         settings = self._settings
         of_variable, of_column = (
             _Reading(self._reads_text, is_untyped and not is_text)
-            for is_untyped in (settings.has_untyped_vars, settings.has_untyped_columns)
+            for is_untyped in (name in settings.untyped_vars, settings.has_untyped_columns)
         )
         if (found := self.scope.look_up(name, span)) is None:
-            otherwise = None if default is None else build.EMPTY
+            otherwise = None if default is None else default.text(span) if isinstance(default, Time) else build.EMPTY
             hint = hint_for_undefined(name, settings.vars, span=span)
             column = build.column(name, span, otherwise=otherwise, optional=default is not None, hint=hint)
             return Pending(_cell_or_default, (default, span, of_column), column)
