@@ -69,8 +69,9 @@ def test_the_ends_as_two_templates(compile, start, end, expected):
     assert rules(job.check(at=DAILY, windows=["a,b"])) == expected
 
 
-def test_an_empty_range_in_another_dialect(compile):
-    [finding] = compile("ts >= '{at:%F}' and ts < '{at:%F}'", "python").check(at=DAILY)
+@pytest.mark.parametrize(("first", "second"), [(">=", "<"), (">", "<="), (">", "<"), ("<=", ">"), ("<", ">=")])
+def test_an_empty_range_in_another_dialect(compile, first, second):
+    [finding] = compile(f"ts {first} '{{at:%F}}' and ts {second} '{{at:%F}}'", "python").check(at=DAILY)
     assert (finding.rule, finding.mend) == ("empty-window", "step back for the window's start")
 
 

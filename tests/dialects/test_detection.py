@@ -41,6 +41,8 @@ AT = "2024-03-05T07:08:09Z"
                 '{{"key": "{x}"}}',
                 "{{{x}}}",
                 "awk '{{print $1}}' {x}",
+                "awk '$1 == {int(n)}'",
+                "awk '$1 == \"{int(n)}\"'",
                 "\\d{{4}}-{x}",
                 "json_extract(j, '$[0]') = {n}",
             )
@@ -63,6 +65,7 @@ def test_the_syntax_tells(dialect, text):
         "find . -exec rm {} \\;",
         "a {color: red} b {margin: 0 auto}",
         """awk -F',' 'BEGIN{FS=","} NR==1{next} /x/{n++} {gsub("a","b")} {printf("%d", n)}'""",
+        "awk 'function f(x) {print x} {f(x)} END {fflush()}'",
         "awk '{--n} {++m}' | awk -v x='1' \"{print}\"",
         "ls {a.txt,b-1.txt} f{,.bak} '{a, b}' '{{a,b},{c,d}}' {1..n}",
         r"""{"a": true} {'b': None} {\"c\": null}""",

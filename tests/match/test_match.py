@@ -223,3 +223,13 @@ def test_a_step_is_undone_before_an_offset(compile, placeholder, tz):
     instants = [start + timedelta(hours=hours) for start in starts for hours in range(100)]
     texts = template.expand(at=instants).to_pylist()
     assert template.match(texts)["at"].to_pylist() == [instants[texts.index(text)] for text in texts]
+
+
+@pytest.mark.parametrize("placeholder", ["{at.isoformat()}", "{at}", "{(at - timedelta(days=1)).isoformat()}"])
+def test_an_offset_that_the_template_need_not_show_asks_for_a_zone(compile, placeholder):
+    template = compile(f"t/{placeholder}", dialect="python")
+    naive, zoned = template.render(at="2024-03-01T10:00"), template.render(at="2024-03-01T10:00Z")
+    with pytest.raises(stampmill.DataError, match=r"(?s)the text has an offset.*give tz"):
+        template.match([naive, zoned])
+    assert template.match([naive, zoned], on_error="null")["at"].to_pylist() == [datetime(2024, 3, 1, 10), None]
+    assert compile("t/{at:%F}", dialect="python").match([zoned])["at"].to_pylist() == [None]

@@ -364,3 +364,9 @@ def test_the_marker_of_the_listed_folder_is_no_fault(compile, marker, place):
     Path("l").write_text(f"{marker}\n                           PRE dt=01/\n")
     with pytest.warns(UserWarning, match="not recursive"):
         assert days_missing(compile, "dt={at:%d}/", listing="l") == [2, 3]
+
+
+def test_a_listing_of_only_the_folders_marker_has_no_path(compile):
+    Path("l").write_text("2024-03-01 02:44:34          0 \n")
+    with pytest.raises(stampmill.DataError, match="the listing has no path"):
+        days_missing(compile, "{at:%d}.csv", listing="l")

@@ -61,7 +61,7 @@ def fix_for_a_shifting_date(template: ExpandedTemplate, fields: list[DateSegment
         return "months differ in length, so step by days, or write the month alone"
     if zone := zone_that_is_not_shown(template, fields):
         form = dialects.named(template.parsed.dialect).local_date_form
-        return f"the date is UTC's, but the runs follow the clocks of {zone}, so write {form.replace('ZONE', zone)}"
+        return f"the date is UTC's, but the runs follow {zone}, so convert it, as in {form.replace('ZONE', zone)}"
     return "step by calendar days and not by 24 hours, or run further from midnight"
 
 

@@ -30,10 +30,11 @@ _INTERVAL_FIX = (
     "in Airflow 3 a plain schedule gives both ends the run's time, so use CronDataIntervalTimetable,"
     f" or step back for the start, as in {_INTERVAL_END}.subtract(days=1)"
 )
-# `ts >= X and ts < X`, in either order, where nothing is added to the second X.
+# `ts >= X and ts < X`, or any such pair that leaves X out, in either order,
+# where nothing is added to the second X.
 _EMPTY_RANGE = re.compile(
-    r"""(?isx) (?<![\w."`])([\w."`]++)\s*+ (?:(>=?+)|<(?![=>])) \s*+(\S.{0,200}?) \s++and\s++
-    \1\s*+ (?(2)<|>=?+) \s*+\3 (?![\w:.]|\s*+[-+|])"""
+    r"""(?isx) (?<![\w."`])([\w."`]++)\s*+ (?:(>)|<(?!>)) (=)?+ \s*+(\S.{0,200}?) \s++and\s++
+    \1\s*+ (?(2)<|>) (?(3)|=?+) \s*+\4 (?![\w:.]|\s*+[-+|])"""
 )
 # Literal text may go on from the finest field with the smaller units, as in `yyyy-MM-dd 23:59:59`.
 _REST_OF_TIME = re.compile(r"(?:[ T_:-]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?)?(?:\.(\d{3}))?(?!\d)")

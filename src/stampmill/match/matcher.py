@@ -12,6 +12,7 @@ from pyarrow import compute
 
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.tree import postorder
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.io.stores.listings import text_arrays
 from stampmill.match.layouts import unreadable
@@ -27,6 +28,7 @@ from stampmill.time.zones import NAIVE
 _TRIAL_DAYS = ("2023-12-30", "2024-01-30", "2024-02-28", "2024-06-13", "2024-12-30")
 _TRIAL_STEP, _TRIAL_STEPS = timedelta(hours=4, minutes=43, seconds=7), 18
 _SOME_TIME = "2024-03-01T00:00Z"
+_TIME_WITH_OFFSET = r"\d\d:\d\d(\.\d+)?[-+]\d\d:\d\d"
 
 _MATCHERS: WeakKeyDictionary[TemplateRunner, Matcher] = WeakKeyDictionary()
 
@@ -69,6 +71,9 @@ class Matcher:
         self._runner = TemplateRunner(
             [Output(replace(inner, tree=tree), "none") for tree in trees.values()], runner.engine
         )
+        # `isoformat` writes an offset only for a time that has one, which it asks by comparing the zone.
+        zones = (node.value for node in postorder([parsed.tree]) if node.is_const)
+        self._may_show_offset = reading.zone is NAIVE and any(zone is NAIVE for zone in zones)
         if reading.needs_trial:
             self._try_out(runner)
 
@@ -76,7 +81,13 @@ class Matcher:
         """A row for each text, which is all null if the text does not match."""
         records = pa.table([pa.chunked_array(text_arrays(texts, "texts"), pa.string())], names=[TEXT_COLUMN])
         chunks = self._runner.chunks(Inputs(records, threads=threads, on_error=on_error), is_held=True)
-        return pa.Table.from_batches([self._batch(chunk.arrays) for chunk in chunks], self.schema)
+        found = pa.Table.from_batches([self._batch(chunk.arrays) for chunk in chunks], self.schema)
+        if self._may_show_offset and on_error == "raise":
+            unmatched = records.column(0).filter(found.column(0).is_null())
+            for text in unmatched.filter(compute.match_substring_regex(unmatched, _TIME_WITH_OFFSET))[:1].to_pylist():
+                hint = "give tz (--tz), or write the time with a pattern that has the offset, such as %FT%T%:z"
+                raise DataError("the text has an offset, but the template has no zone", value=text, hint=hint)
+        return found
 
     def example(self) -> str:
         """A text that matches."""

@@ -16,20 +16,28 @@ _DIRECTIVE = re.compile(r"%[-:]?[A-Za-z]")
 _LIST_OF_WORDS = re.compile(r"""[-\w./*"'{}]*+(?:, *+[-\w./*"'{}]*+)++""")
 _AWK_PRINT = re.compile(r"\s*+printf?\b")
 _AWK_PROGRAM = re.compile(r"\b[gmn]?awk\b(?:[^'\n]|(?<=-F)'[^'\n]*+'|(?<=-F )'[^'\n]*+'){0,200}+'([^']*+)'")
-_AWK_STATEMENT = re.compile(r"\{\s*+(?:\+\+|--|(?:next|nextfile|exit|getline)\b|(?:g?sub|split|system|close|srand)\()")
+_AWK_STATEMENT = re.compile(r'"[^"]*+"|\{\s*+(?:\+\+|--|(?:next|nextfile|exit|getline)\b|(?P<function>\w++)\()')
 
 
 def find_placeholders(text: str) -> Iterator[tuple[int, int]]:
     """The stretch from each placeholder's opening brace to the mark that ends its expression."""
     has_awk = "awk" in text
-    programs = _AWK_PROGRAM.finditer(text) if has_awk else ()
-    of_awk = {each.start() for program in programs for each in _AWK_STATEMENT.finditer(text, *program.span(1))}
+    of_awk = set(_awk_statements(text)) if has_awk else ()
     for opening in _OPENING.finditer(text):
         start = opening.end()
         if start - 1 in of_awk or (has_awk and _AWK_PRINT.match(text, start)):
             continue
         if (end := end_of_expression(text, start)) < len(text) and _is_placeholder(text, start, end):
             yield start - 1, end + 1
+
+
+def _awk_statements(text: str) -> Iterator[int]:
+    """Where each starts. Strings are passed over, and a call is awk's unless f-strings have that function."""
+    from stampmill.dialects.python.language import Python
+
+    for program in _AWK_PROGRAM.finditer(text):
+        statements = _AWK_STATEMENT.finditer(text, *program.span(1))
+        yield from (each.start() for each in statements if each["function"] not in Python.functions["function"])
 
 
 def _is_placeholder(text: str, start: int, end: int) -> bool:

@@ -101,10 +101,10 @@ class Listing:
 
     def _detect_format(self, sample: bytes) -> None:
         lines = [line.removesuffix(b"\r") for line in sample.split(b"\n")]
-        lines = [line for line in lines if not _NO_ENTRY.fullmatch(line)]
+        lines = [line for line in lines if not _NO_ENTRY.fullmatch(line)] or lines
         # Folders look alike in several formats, so the first file tells.
         files = (line for line in lines if not _PREFIX.fullmatch(line) and not line.endswith((b"/:", b"/")))
-        first = next(files, lines[0] if lines else b"")
+        first = next(files, lines[0])
         self._format = next((format for start, format in _LINE_FORMATS.items() if start.match(first)), _PATHS)
         if self._format is _PATHS and _NO_PATH.match(first):
             raise DataError(f"the listing is in no known format: it has {_shown(first)}", hint=FORMATS_HINT)
