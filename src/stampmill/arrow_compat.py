@@ -1,4 +1,4 @@
-"""What pyarrow has gained since 18.1, the oldest that we support. Its own functions are used where it has them."""
+"""What pyarrow has gained since 18.1, the oldest that we support."""
 
 from __future__ import annotations
 
@@ -24,10 +24,9 @@ def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
     return compute.cumulative_sum(pa.repeat(stride, len(range(start, stop, step))), start=before)
 
 
-def _concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+def concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     rows = pa.concat_arrays([batch.to_struct_array() for batch in batches])
     return pa.RecordBatch.from_struct_array(rows).replace_schema_metadata(batches[0].schema.metadata)
 
 
 arange: Callable[..., pa.Int64Array] = getattr(pa, "arange", _arange)
-concat_batches: Callable[[Sequence[pa.RecordBatch]], pa.RecordBatch] = getattr(pa, "concat_batches", _concat_batches)

@@ -85,6 +85,7 @@ CASES = {
     **{
         f"decimal{bits}": Case(one(Decimal("1e-8"), getattr(pa, f"decimal{bits}")(9, 8)), "0.00000001", AS_IS)
         for bits in (32, 64, 128, 256)
+        if hasattr(pa, f"decimal{bits}")  # pyarrow 18 lacks the two narrow ones
     },
     "wide decimal": Case(one(10**70, pa.decimal256(76, 2)), f"{10**70}.00", AS_IS),
     "large string": Case(one("2024-03-01", pa.large_string()), "2024-03-01", is_march=True),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from inspect import Parameter, Signature
+from typing import Any
 
 import duckdb
-from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from stampmill.errors import UsageError
 from stampmill.integrations.sources import Sources
@@ -47,14 +47,8 @@ def register(
     call.__dict__["__signature__"] = Signature(parameters)
     try:
         is_free = _free_name(connection, name)
-        connection.create_function(
-            name,
-            call,
-            None,
-            duckdb.sqltypes.VARCHAR,
-            type=PythonUDFType.ARROW,
-            null_handling=FunctionNullHandling.SPECIAL,
-        )
+        create: Any = connection.create_function  # its stubs ask for enums, whose module differs between versions
+        create(name, call, None, "VARCHAR", type="arrow", null_handling="special")
         if is_free:  # a macro would hide the other functions of that name, such as DuckDB's own `format`
             connection.execute(_type_checking_macro(name, [each.name for each in parameters], template.uses_time))
     except duckdb.Error as error:

@@ -36,7 +36,6 @@ def expand(
     others = _other_columns(template, given.names)
     if not given.expressions and others is None:
         return pl.repeat(given.constant(), pl.len(), dtype=pl.String).alias("text")
-    # pl.col would take a name such as "*" or "^a$" for a pattern.
     sources = [_named(source) if isinstance(source, str) else source for source in given.expressions]
     if others is not None:  # the struct needs a first field, whichever of the others are there
         first = pl.lit(False) if sources else pl.repeat(False, pl.len())
@@ -63,20 +62,23 @@ def _other_columns(template: Template, given: Sequence[str]) -> pl.Expr | None:
     """Selects the columns that the template reads if they are there, and those that clash with its variables."""
     use = template.columns
     if use.is_open:
-        found = ~_in_any_case(given)
+        found = ~_matching(given, "i")
     elif use.optional or use.defined:
-        found = _in_any_case([*use.optional, *use.defined]) - pl.selectors.by_name(given, require_all=False)
+        found = _matching([*use.optional, *use.defined], "i") - _matching(given)
     else:
         return None
     return (found - pl.selectors.object()).as_expr()  # a struct cannot hold objects
 
 
-def _in_any_case(names: Sequence[str]) -> pl.selectors.Selector:
-    return pl.selectors.matches(f"^(?i:{'|'.join(map(pl.escape_regex, names))})$")
+def _matching(names: Sequence[str], flags: str = "") -> pl.selectors.Selector:
+    return pl.selectors.matches(f"^(?{flags}:{'|'.join(map(pl.escape_regex, names))})$")
 
 
 def _named(name: str) -> pl.Expr:
-    return pl.selectors.by_name(name).as_expr()
+    """pl.col would take a name such as "*" or "^a$" for a pattern, and before Polars 2 so would `by_name`."""
+    is_like_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    # With no such column, the pattern alone would select nothing, in silence.
+    return pl.coalesce(_matching([name])) if is_like_pattern else pl.selectors.by_name(name).as_expr()
 
 
 def _batch(function: ColumnFunction, has_others: bool, series: Sequence[pl.Series], **_: object) -> pl.Series:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
+import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 from pyspark.sql.pandas import functions as udfs
@@ -22,6 +24,10 @@ from stampmill.time.moments import When, moment
 
 _RUNS_IN_A_PARTITION = 2_000_000
 _MOST_PARTITIONS = 10_000
+_IN_UTC = {"timeZone": "UTC", "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS'Z'"}
+_ARROW_TYPES = {"timestamp_ntz": "timestamp[us]", "date": "date32", "void": "string"}
+_ARROW_TYPES |= {name: name for name in ("string", "binary", "boolean", "float", "double")}
+_ARROW_TYPES |= dict.fromkeys(("tinyint", "smallint", "int", "bigint"), "int64")
 
 
 def expand(
@@ -34,7 +40,7 @@ def expand(
     tz_column: str | Column | None = None,
     on_error: OnError = "raise",
 ) -> Column:
-    """Each row's text, as the column `text`, through an Arrow UDF.
+    """Each row's text, as the column `text`.
 
     A variable is read from the column of its name, unless `columns` gives it another or an expression.
     """
@@ -48,10 +54,33 @@ def expand(
         texts = function(arrays)
         return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
+    def stampmill_expand_texts(*frames: pd.DataFrame) -> pd.Series:
+        return pd.Series(pd.arrays.ArrowExtensionArray(function(list(map(_from_text, frames)))))
+
     sources = [_named(source) if isinstance(source, str) else source for source in given.expressions]
-    arrow_udf: Any = udfs.arrow_udf  # its stubs lack the form that PySpark asks for, which reads the type hints
-    column: Column = arrow_udf(stampmill_expand, types.StringType())(*sources)
-    return column.alias("text")
+    if arrow_udf := getattr(udfs, "arrow_udf", None):
+        return cast(Column, arrow_udf(stampmill_expand, types.StringType())(*sources)).alias("text")
+    pandas_udf: Any = udfs.pandas_udf  # its stubs lack the form that PySpark asks for, which reads the type hints
+    return cast(Column, pandas_udf(stampmill_expand_texts, types.StringType())(*map(_as_text, sources))).alias("text")
+
+
+def _as_text(source: Column) -> Column:
+    """Before 4.1, a UDF's columns pass through pandas, which would round long integers and drop a time's offset."""
+    kind = functions.typeof(source)
+    is_instant = kind == "timestamp"
+    # Unlike unix_micros, to_json accepts a column of any type, and the type is not known yet.
+    in_utc = functions.get_json_object(functions.to_json(functions.struct(source.alias("v")), _IN_UTC), "$.v")
+    text = functions.when(is_instant, in_utc).otherwise(source.cast("string"))
+    return functions.struct(text.alias("text"), functions.when(is_instant, functions.current_timezone()), kind)
+
+
+def _from_text(frame: pd.DataFrame) -> pa.Array:
+    texts, (_, zone, kind) = pa.array(frame["text"], pa.string()), frame.iloc[0]
+    if kind.startswith("decimal"):
+        return texts.cast(pa.decimal128(*map(int, re.findall(r"\d+", kind))))
+    if not zone and kind not in _ARROW_TYPES:
+        raise UsageError(f"a column of the type {kind} needs Spark 4.1", hint="give a field of it, or text, in columns")
+    return texts.cast(pa.timestamp("us", zone) if zone else _ARROW_TYPES[kind])
 
 
 def _named(name: str) -> Column:

@@ -35,7 +35,8 @@ def session(tmp_path_factory):
 
 @pytest.fixture
 def frame(session):
-    return session.createDataFrame(RECORDS, "ts timestamp, wall timestamp_ntz, `site.name` string, n long, zone string")
+    rows = [tuple(row.values()) for row in RECORDS.to_pylist()]
+    return session.createDataFrame(rows, "ts timestamp, wall timestamp_ntz, `site.name` string, n long, zone string")
 
 
 def columns(frame, *expressions):
@@ -43,8 +44,10 @@ def columns(frame, *expressions):
 
 
 def as_planned(frame):
-    table = frame.toArrow()
-    return table.set_column(0, "at", table["at"].cast(pa.timestamp("ms", table["at"].type.tz)))
+    """Spark 3.5 has no `toArrow`, and labels the instants with the session's zone."""
+    table = pa.Table.from_batches(frame._collect_as_arrow())
+    table = pa.table(table.columns, names=table.column_names)
+    return table.set_column(0, "at", table["at"].cast(pa.timestamp("ms", table["at"].type.tz and "UTC")))
 
 
 def test_the_same_texts_as_expand(compile, frame):
@@ -83,6 +86,44 @@ def test_an_f_string_over_typed_columns(compile, session):
     assert columns(frame, expression) == [["eu/2024-03-09/03.000123/010/1002.68/2025-W01"]]
 
 
+@pytest.mark.parametrize(
+    ("value", "placeholder", "text"),
+    [
+        ("9007199254740993L", "{v + 2}", "9007199254740995"),
+        ("-7Y", "{v}", "-7"),
+        ("0.1F", "{v}", "0.1"),
+        ("1.2345678901234567E21D", "{v}", "1.2345678901234568e+21"),
+        ("cast(0 as decimal(20,10))", "{v}", "0.0000000000"),
+        ("true", "{v}", "True"),
+        ("cast('é' as binary)", "{v}", "é"),
+        ("cast('007' as varchar(5))", "{v}", "007"),
+        ("date'0001-01-02'", "{v:%F}", "0001-01-02"),
+        ("timestamp_ntz'9999-12-30 02:30:00.000001'", "{v:%F %H:%M:%S.%f}", "9999-12-30 02:30:00.000001"),
+        ("timestamp'1500-01-01 00:00:00.000001Z'", "{v:%F %H:%M:%S.%f}", "1499-12-31 19:03:58.000001"),
+        ("timestamp'2024-11-03 05:30:00Z'", "{v:%H:%M%z}", "01:30-0400"),
+        ("timestamp'2024-11-03 06:30:00Z'", "{v:%H:%M%z}", "01:30-0500"),
+        ("null", "{v}", None),
+    ],
+)
+def test_a_value_beside_a_null_arrives_exactly(session, value, placeholder, text):
+    session.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        frame = session.range(0, 2, 1, 1).selectExpr(f"if(id = 0, {value}, null) v")
+        assert columns(frame, spark.expand(stampmill.compile(placeholder, escape="none"))) == [[text, None]]
+    finally:
+        session.conf.set("spark.sql.session.timeZone", SESSION_ZONE)
+
+
+def test_a_nested_column_is_read_or_refused_by_the_version_of_spark(session):
+    frame, template = session.sql("select named_struct('id', 7) v"), stampmill.compile("{v}", escape="none")
+    if hasattr(functions, "arrow_udf"):
+        assert columns(frame, spark.expand(template)) == [['{"id":7}']]
+    else:
+        with pytest.raises(PythonException, match=r"the type struct<id:int> needs Spark 4\.1"):
+            columns(frame, spark.expand(template))
+    assert columns(frame, spark.expand(template, columns={"v": functions.col("v.id")})) == [["7"]]
+
+
 def test_a_bad_cell_is_named(compile, session):
     with pytest.raises(PythonException, match=r"column 'x', value '\.\.'"):
         session.range(1).select(spark.expand(compile("/@{x}@/"), columns={"x": functions.lit("..")})).collect()
@@ -109,7 +150,7 @@ def test_a_window_of_a_job_files_own_schedule(session):
 
 def test_spark_reads_a_lake_that_both_have_written_to(session, tmp_path):
     root, at = str(tmp_path / "lake"), "2024-03-01T09:30:00.000007Z"
-    columns = f"timestamp'{at}' ts, 1.50::decimal(6,2) amount, named_struct('id', 7, 'tags', array('x')) user"
+    columns = f"timestamp'{at}' ts, cast(1.50 as decimal(6,2)) amount, named_struct('id', 7, 'tags', array('x')) user"
     session.sql(f"SELECT 1 id, {columns}, 'a:b' k").write.partitionBy("k").parquet(root)
     template, event = stampmill.compile(root + "/k={k}"), {"ts": at, "amount": 1.5, "user": {"id": 7, "tags": ["x"]}}
     for _ in range(2):
