@@ -7,7 +7,7 @@ install_extra = $(BIN)/python -c "import tomllib; \
 	> .venv/$(1).txt && $(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement .venv/$(1).txt
 KERNELS := $(wildcard native/*/*.pyx native/*/*.pxd native/*/*.h)
 
-.PHONY: build demo test test-airflow test-s3 test-spark test-install test-x86 lint bench sanitize fuzz clean
+.PHONY: build demo test test-airflow test-s3 test-spark test-install test-lowest test-x86 lint bench sanitize fuzz clean
 
 build: .venv/built
 	@$(BIN)/python -m compileall -q src
@@ -53,6 +53,18 @@ test-airflow: build .venv/airflow/installed
 
 test-install: build
 	$(BIN)/python -m pytest tests/install
+
+# With no compiler, the install builds nothing, and uses the kernels that `build` has left in native/.
+.venv/lowest/installed: pyproject.toml scripts/lowest_versions.py
+	$(BIN)/python -m venv --clear .venv/lowest
+	$(BIN)/python scripts/lowest_versions.py > .venv/lowest/pins.txt
+	CC=false STAMPMILL_REQUIRE_NATIVE=0 .venv/lowest/bin/python -m pip install --quiet --disable-pip-version-check \
+		--constraint .venv/lowest/pins.txt --editable '.[test,spark]'
+	touch $@
+
+test-lowest: build .venv/lowest/installed
+	.venv/lowest/bin/python -m pytest -rfEs
+	.venv/lowest/bin/python -m pytest tests/integrations/spark
 
 test-x86: build
 	scripts/test_x86.sh tests/engine
