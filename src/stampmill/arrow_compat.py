@@ -1,9 +1,9 @@
-"""What pyarrow has gained since 18.1, the oldest that we support."""
+"""Calls that work on every pyarrow from 18.1, and that import neither NumPy nor pandas."""
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import pyarrow as pa
 
@@ -16,11 +16,16 @@ def is_json(type: pa.DataType) -> bool:
     return getattr(type, "extension_name", None) == "arrow.json"
 
 
+def int64_array(values: Iterable[int]) -> pa.Int64Array:
+    """`pa.array` and `pa.scalar` would import pandas."""
+    packed = array("q", values)
+    return pa.Array.from_buffers(pa.int64(), len(packed), [None, pa.py_buffer(packed)])
+
+
 def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
     from pyarrow import compute
 
-    # `pa.scalar` would import pandas.
-    before, stride = pa.Array.from_buffers(pa.int64(), 2, [None, pa.py_buffer(array("q", [start - step, step]))])
+    before, stride = int64_array([start - step, step])
     return compute.cumulative_sum(pa.repeat(stride, len(range(start, stop, step))), start=before)
 
 

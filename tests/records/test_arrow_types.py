@@ -57,6 +57,12 @@ def one(value, type=None):
     return pa.array([value], type)
 
 
+def as_json(texts):
+    """pyarrow 18 has no `json_`, but knows the type when it reads a schema."""
+    field = pa.field("", texts.type, metadata={"ARROW:extension:name": "arrow.json"})
+    return pa.ipc.read_schema(pa.schema([field]).serialize()).types[0].wrap_array(texts)
+
+
 def dictionary(values):
     return pa.DictionaryArray.from_arrays(one(0, pa.uint32()), values)
 
@@ -142,7 +148,7 @@ CASES = {
     "repeated key": Case(one([("a", 1), ("a", 2)], pa.map_(pa.string(), pa.int8())), Refused("same key twice")),
     "uuid": Case(one(UUID(int=1).bytes, pa.uuid()), str(UUID(int=1))),
     "json": Case(one('{"a":1}', JSON), '{"a":1}', AS_IS),
-    "json in views": Case(pa.json_(pa.string_view()).wrap_array(one("[1]", pa.string_view())), "[1]", AS_IS),
+    "json in views": Case(as_json(one("[1]", pa.string_view())), "[1]", AS_IS),
     "variant": Case(VARIANT, Refused("VARIANT")),
     "nested variant": Case(listed(VARIANT), Refused("VARIANT")),
     "tensor": Case(

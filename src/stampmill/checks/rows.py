@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +11,7 @@ from itertools import islice
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill.arrow_compat import arange
+from stampmill.arrow_compat import arange, int64_array
 from stampmill.checks.outline import Outline
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import RunsLeftOut
@@ -23,7 +22,6 @@ from stampmill.engine import EngineName
 from stampmill.errors import Error
 from stampmill.records.inputs import Inputs, OnError
 from stampmill.runtime.template_runner import Output, TemplateRunner
-from stampmill.schedules.pieces import int64_array
 from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
@@ -39,7 +37,7 @@ _BATCH = 1 << 16
 
 def scalar(number: int) -> pa.Int64Scalar:
     """Makes an Arrow scalar without `pa.scalar`, which would import pandas."""
-    return int64_array(array("q", [number]))[0]
+    return int64_array([number])[0]
 
 
 def steps(values: pa.Array) -> pa.Array:
@@ -108,7 +106,7 @@ class Rows:
     def scheduled(self) -> pa.Int64Array:
         """The schedule's instants."""
         assert self.schedule is not None
-        return next(self.schedule.batches(1 << 40), int64_array(array("q")))
+        return next(self.schedule.batches(1 << 40), int64_array([]))
 
     def expand(self, parsed: Parsed, escape: EscapeMode = "none") -> pa.ChunkedArray:
         """The texts of all rows, or of the first ones if they are too many to hold."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, cast
 
 import click
 import pyarrow as pa
@@ -142,19 +142,18 @@ class NullRows:
     count: int = 0
     first_row: int = 0
 
-    def applied(self, results: Results) -> Iterator[tuple[Sequence[int], pa.RecordBatch]]:
+    def applied(self, results: Results) -> Iterator[tuple[pa.Int64Array, pa.RecordBatch]]:
         """Each batch, with the numbers of the rows that are left in it."""
         done = 0
         for batch in results.batches:
-            rows: Any = range(done + 1, done + len(batch) + 1)
+            rows = arange(done + 1, done + len(batch) + 1)
             rejected = results.take_rejected(done, done + len(batch)) if results.take_rejected else []
             done += len(batch)
             if rejected:
                 plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
-                batch, rows = without_rows(plain, rejected), without_rows(arange(rows[0], done + 1), rejected)
+                batch, rows = without_rows(plain, rejected), without_rows(rows, rejected)
             if names := [name for name in results.made if batch.column(name).null_count]:
-                numbers = rows if rejected else arange(rows.start, rows.stop)
-                rows, batch = self._handled(batch, names, numbers, results.opened)
+                rows, batch = self._handled(batch, names, rows, results.opened)
             yield rows, batch
 
     def _handled(

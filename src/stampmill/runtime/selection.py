@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.arrow_compat import int64_array
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, Error, UsageError, warn
 from stampmill.records.arrow import column, record_batches
@@ -21,7 +22,6 @@ from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import column_test, is_list_of_times
 from stampmill.runtime.batches import Chunk, usable_processors
-from stampmill.schedules.pieces import int64_array
 from stampmill.schedules.schedule import Schedule
 
 _ROWS_UNDER_WAY = 1 << 19  # on one thread, between the reader and a row that fails
@@ -42,7 +42,7 @@ class Selection:
             if self._most and len(self._numbers) > 2 * self._most:
                 self._forgotten += len(self._numbers) - self._most
                 del self._numbers[: -self._most]
-            numbers = compute.add(kept, int64_array(array("q", [self._read + 1]))[0])
+            numbers = compute.add(kept, int64_array([self._read + 1])[0])
             self._numbers.frombytes(memoryview(numbers.buffers()[1] or b"")[: 8 * len(kept)])
             self._read, nulls = self._read + len(batch), nulls + texts.null_count
             columns = [decoded(values).take(kept) for values in batch.columns]

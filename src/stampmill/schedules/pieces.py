@@ -9,6 +9,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
@@ -84,40 +85,29 @@ def arrays(pieces: Iterable[Piece], size: int) -> Iterator[pa.Int64Array]:
         yield _joined(held)
 
 
-def int64_array(values: array[int]) -> pa.Int64Array:
-    """`pa.array` and `pa.scalar` would import pandas."""
-    import pyarrow as pa
-
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
-
-
 def _joined(pieces: list[Piece]) -> pa.Int64Array:
     import pyarrow as pa
 
-    from stampmill.arrow_compat import arange
+    from stampmill.arrow_compat import int64_array
 
     parts: list[pa.Int64Array] = []
-    listed = array("q")
-    for piece in pieces:
-        if len(piece) < _WORTH_A_KERNEL or not isinstance(piece, range | DayGrid):
-            listed.extend(piece)
-            continue
-        if listed:
-            parts.append(int64_array(listed))
-            listed = array("q")
-        parts.append(arange(piece.start, piece.stop, piece.step) if isinstance(piece, range) else _computed(piece))
-    if listed:
-        parts.append(int64_array(listed))
+    for is_short, run in groupby(pieces, lambda piece: len(piece) < _WORTH_A_KERNEL):
+        alike = list(run)
+        parts += [int64_array(chain(*alike))] if is_short else map(_computed, alike)
     return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
 
 
-def _computed(grid: DayGrid) -> pa.Int64Array:
+def _computed(piece: Piece) -> pa.Int64Array:
+    from stampmill.arrow_compat import arange, int64_array
+
+    if isinstance(piece, range):
+        return arange(piece.start, piece.stop, piece.step)
+    if not isinstance(piece, DayGrid):
+        return int64_array(piece)
     from pyarrow import compute
 
-    from stampmill.arrow_compat import arange
-
-    width, shift = int64_array(array("q", [len(grid.times), grid.shift]))
-    cells = arange(grid.cells.start, grid.cells.stop)
+    width, shift = int64_array([len(piece.times), piece.shift])
+    cells = arange(piece.cells.start, piece.cells.stop)
     days = compute.divide(cells, width)
-    times = int64_array(grid.times).take(compute.subtract(cells, compute.multiply(days, width)))
-    return compute.add(compute.add(int64_array(grid.midnights), shift).take(days), times)
+    times = int64_array(piece.times).take(compute.subtract(cells, compute.multiply(days, width)))
+    return compute.add(compute.add(int64_array(piece.midnights), shift).take(days), times)

@@ -129,9 +129,9 @@ def _to_a_file_each(request: Request, each_to: str, own: _Own) -> None:
     with _expanded(request, own, runner, checks.get(nulls.rule, []), as_lines=True) as results:
         with watched(results.batches, results.share_done) as batches:
             count = files.write(
-                Row(int(number), path, *map(str.encode, [text, *header]))
+                Row(number, path, *map(str.encode, [text, *header]))
                 for numbers, batch in nulls.applied(replace(results, batches=batches))
-                for number, text, path, *header in zip(numbers, *batch.to_pydict().values(), strict=True)
+                for number, text, path, *header in zip(numbers.to_pylist(), *batch.to_pydict().values(), strict=True)
             )
         nulls.report()
         tell(f"wrote {counted(count, 'file')}")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill import limits
-from stampmill.arrow_compat import arange
+from stampmill.arrow_compat import arange, int64_array
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
@@ -24,7 +24,6 @@ from stampmill.runtime.batches import Chunk, Failures, expand_batches
 from stampmill.runtime.tables import MOST_STRING_BYTES, sliced
 from stampmill.runtime.template_column.shapes import Shaped, Shapes, literal_column
 from stampmill.runtime.template_runner import TemplateRunner
-from stampmill.schedules.pieces import int64_array
 from stampmill.time.zones import Zone
 
 # Each template in a block costs a look-up, and each shape a call, so larger blocks are faster.
@@ -136,7 +135,7 @@ def _plain(values: pa.Array, name: str) -> pa.Array:
     values = readable(values, name)
     if pa.types.is_dictionary(values.type):
         return values.dictionary.cast(pa.large_string()).take(values.indices)
-    return values.cast(pa.large_string()) if values.type in (pa.string(), pa.string_view()) else values
+    return values.cast(pa.large_string()) if values.type in _STRINGS else values
 
 
 def _as_strings(texts: pa.Array) -> Iterator[pa.Array]:
@@ -145,10 +144,6 @@ def _as_strings(texts: pa.Array) -> Iterator[pa.Array]:
         yield from _as_strings(texts[len(texts) // 2 :])
     else:  # a cast refuses a slice that lies past 2 GiB, however short it is
         yield (pa.concat_arrays([texts]) if texts.offset else texts).cast(pa.string())
-
-
-def _integers(values: Iterable[int]) -> pa.Int64Array:
-    return int64_array(array("q", values))
 
 
 def _strings(texts: Iterable[str]) -> pa.Array:
@@ -178,14 +173,14 @@ class _Block:
     def expanded(self, shapes: Shapes, options: Inputs) -> tuple[pa.Array, pa.Array | None]:
         """Gives the texts and, if any row failed, which did. Under `raise`, raises the error of the lowest bad row."""
         compiled, wrong = self._compiled(shapes, stops=options.on_error == "raise")
-        is_wrong = compute.is_in(self._templates.indices.cast(pa.int64()), _integers(wrong)) if wrong else None
+        is_wrong = compute.is_in(self._templates.indices.cast(pa.int64()), int64_array(wrong)) if wrong else None
         stops_early = is_wrong is not None and options.on_error == "raise"
         first_bad = compute.indices_nonzero(is_wrong)[0].as_py() if stops_early else self.length
         numbers: dict[Parsed | None, int] = {}
-        shape_of = _integers(numbers.setdefault(one and one.shape, len(numbers)) for one in compiled)
+        shape_of = int64_array(numbers.setdefault(one and one.shape, len(numbers)) for one in compiled)
         widths = {one.shape: len(one.literals) for one in compiled if one}
         literals = _strings(chain.from_iterable(one.literals for one in compiled if one))
-        first_literal = _integers(accumulate((len(one.literals) if one else 0 for one in compiled), initial=0))
+        first_literal = int64_array(accumulate((len(one.literals) if one else 0 for one in compiled), initial=0))
 
         templates = self._templates.indices[:first_bad]
         row_shapes = shape_of.take(templates)
@@ -243,7 +238,7 @@ class _Block:
     def failure(self, shapes: Shapes, row: int) -> Error:
         text = self._templates[row].as_py()
         try:
-            self._run(shapes.alone(text), _integers([row]), [], Inputs(threads=1))
+            self._run(shapes.alone(text), int64_array([row]), [], Inputs(threads=1))
         except Error as error:
             return error.but(row=row + 1, column=self._column if error.row is None else error.column)
         raise AssertionError(f"only its shape fails, and not the template {text!r}")
@@ -260,7 +255,7 @@ class _Block:
             return given[0]
         return pa.concat_arrays(
             [
-                pa.repeat(_integers([batch.instants])[0], batch.length)
+                pa.repeat(int64_array([batch.instants])[0], batch.length)
                 if isinstance(batch.instants, int)
                 else _plain(batch.instants, "at")
                 for batch in self._batches
