@@ -169,3 +169,9 @@ def test_no_secret_cell_is_printed(compile):
     found = compile("@{a}@@{api_key}@").check(records)
     assert len(found) == 1
     assert "hunter2" not in str(found) + compile("@{api_key}@!").explain(record={"api_key": "hunter2"})
+
+
+def test_a_header_that_would_answer_to_a_variable_clashes_with_it(findings):
+    Path("r.csv").write_text("id,REGION\n1,east\n")
+    [finding] = findings("/{region}/{id}", "-D", "region=all", "--records", "r.csv")
+    assert "'region' has a value already" in finding["message"]

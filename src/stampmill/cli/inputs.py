@@ -35,12 +35,12 @@ class OpenInputs:
 
 @contextmanager
 def open_inputs(
-    request: Request, runners: Sequence[Runner], *, reads_all: bool = False, needs: Sequence[str] = ()
+    request: Request, runners: Sequence[Runner], *, reads_all: bool = False, others: Sequence[ColumnUse] = ()
 ) -> Iterator[OpenInputs]:
     """Opens the records, and adds the file and the line to any error about a row.
 
     Only the columns that the runners and the options use are read, unless `reads_all` asks for every one.
-    `needs` are more columns to find the header by. It is not an error here if one of them is absent.
+    `others` have more names to find the header by and to match it to. It is not an error here if one is absent.
     """
     at = request.instants(output.parsed for output in _outputs(runners))
     inputs = Inputs(None, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
@@ -48,7 +48,7 @@ def open_inputs(
         yield OpenInputs(replace(inputs, where=request.where))
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
-    wanted = _wanted(request, [*runners, *filter(None, [request.where])], reads_all, needs)
+    wanted = _wanted(request, [*runners, *filter(None, [request.where])], reads_all, others)
 
     def check_header(header: pa.RecordBatch, source: RecordSource) -> None:
         """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
@@ -90,9 +90,9 @@ def _columns_in_options(request: Request) -> dict[str, str]:
     return {name: option for name, option in named.items() if name is not None}
 
 
-def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, needs: Sequence[str]) -> Projection:
-    use = ColumnUse.union(runner.columns for runner in runners)
-    required, keeps_all = (*use.required, *needs, *_columns_in_options(request)), request.keep == "all"
+def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, others: Sequence[ColumnUse]) -> Projection:
+    use = ColumnUse.union([*(runner.columns for runner in runners), *others])
+    required, keeps_all = (*use.required, *_columns_in_options(request)), request.keep == "all"
     kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
     ignore_case = all(output.parsed.ignore_case for output in _outputs(runners))

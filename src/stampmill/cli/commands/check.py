@@ -23,6 +23,7 @@ from stampmill.errors import DataError, UsageError
 from stampmill.folder_check import Loaded, Search, load
 from stampmill.job import Job
 from stampmill.records.inputs import Inputs
+from stampmill.runtime.runner import ColumnUse
 from stampmill.template import Template
 
 _EXAMPLE = r"""
@@ -132,10 +133,10 @@ def _read_inputs(request: Request, loaded: list[Loaded]) -> Inputs:
     from stampmill.cli.inputs import open_inputs
     from stampmill.records.arrow import record_batches
 
-    names = (name for each in loaded if isinstance(each.subject, Template | Job) for name in each.subject.variables)
-    needs = list({name.casefold(): name for name in names}.values())  # a file's header is found by these
+    use = ColumnUse.union(each.subject.columns for each in loaded if isinstance(each.subject, Template | Job))
+    use = replace(use, required=tuple({name.casefold(): name for name in use.required}.values()))
     opener = request.but(cron=None, start=None, end=None) if request.times.cron else request
-    with open_inputs(opener, [], reads_all=True, needs=needs) as opened:
+    with open_inputs(opener, [], reads_all=True, others=[use]) as opened:
         if opened.records is None:
             return opened.inputs
         return replace(opened.inputs, records=list(opened.inputs.records) or [*record_batches(opened.records.header)])
