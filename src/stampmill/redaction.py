@@ -341,8 +341,8 @@ def masked(text: str, stretches: Iterable[Stretch], mask: Callable[[str], str] =
     parts = []
     position = 0
     for start, end in stretches:
-        if start >= position:
-            parts += [text[position:start], mask(text[start:end])]
+        if end > position or start >= position:  # stretches may overlap
+            parts += [text[position:start], mask(text[max(start, position) : end])]
             position = end
     return "".join([*parts, text[position:]])
 

@@ -332,7 +332,7 @@ def doubling(seed):
         pytest.param(
             "MACRO #d PARAMS (#a) BEGIN #a#a END;" + "#d (" * 18 + "?x" + ")" * 18, "pieces", id="placeholders"
         ),
-        pytest.param(PAIR + "#two (1, " * 500 + ")" * 500, "nest deeper", id="nesting"),
+        pytest.param(PAIR + "#two (1, " * 500 + ")" * 500, "nests deeper", id="nesting"),
         pytest.param(f"MACRO #{'a' * 300} BEGIN END;", "name is longer", id="name"),
     ],
 )

@@ -75,3 +75,12 @@ def metered(items: Iterable[_T], steps: int, span: Span | None = None) -> Iterat
     for item in items:
         spend(steps, span)
         yield item
+
+
+def too_deep(what: str, span: Span | None = None) -> LimitError:
+    return LimitError(f"{what} nests deeper than the limit of {limits.NESTING}", span)
+
+
+def check_depth(depth: int, what: str, span: Span | None = None) -> None:
+    if depth > limits.NESTING:
+        raise too_deep(what, span)

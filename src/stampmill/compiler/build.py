@@ -131,6 +131,14 @@ def late(make: Callable[[Schema], Node], *columns: Node) -> Node:
     return _node(Op.LATE, Type.TEXT, columns, Late(make))
 
 
+def choose_column(name: Node, read: Callable[[str], Node], otherwise: Node, prefix: str, schema: Schema) -> Node:
+    """For `late`: each row takes `read` of the column that it names. Only names that start with `prefix` are tried."""
+    for each, kind in schema.columns or ():
+        if each.startswith(prefix) and kind.type is not Type.ANY:
+            otherwise = select(compare("eq", name, const(each)), read(each), otherwise)
+    return otherwise
+
+
 def make(op: Op, type: Type, args: Iterable[Node], attribute: Any = None, span: Span | None = None) -> Node:
     """Any op of `semantics`, folded if its result is known."""
     args = tuple(args)
@@ -250,7 +258,7 @@ def select(condition: Node, chosen: Node, other: Node) -> Node:
 
 
 def _suits_any_type(node: Node) -> bool:
-    return node.op is Op.FAIL or (node.is_const and node.value is None)
+    return node.op is Op.FAIL or node.is_null
 
 
 def negation(condition: Node) -> Node:
@@ -280,6 +288,11 @@ def or_else(node: Node, default: Node, *, cells_too: bool) -> Node:
     return result
 
 
+def evaluate_before(operand: Node, result: Node, *, cells_too: bool = True) -> Node:
+    """`result`, but it fails where `operand` does. Without `cells_too`, a null cell in `operand` makes it null too."""
+    return select(make(Op.IS_NULL, Type.BOOL, [operand], cells_too), result, result)
+
+
 def succeeds(node: Node) -> Node:
     """False where `node` fails. Null where it is null."""
     return FALSE if node.op is Op.FAIL and not node.args else make(Op.SUCCEEDS, Type.BOOL, [node])
@@ -289,11 +302,11 @@ def box(node: Node) -> Node:
     return node if node.type is Type.ANY else make(Op.BOX, Type.ANY, [node], node.type)
 
 
-def unbox(node: Node, type: Type, span: Span | None = None) -> Node:
+def unbox(node: Node, type: Type) -> Node:
     """The value of an `any`. A row that holds another type fails."""
     if node.op is Op.BOX and node.attribute is type:
         return node.args[0]
-    return make(Op.UNBOX, type, [typed(node, Type.ANY)], type, span)
+    return make(Op.UNBOX, type, [typed(node, Type.ANY)], type)
 
 
 def by_type(node: Node, case: Callable[[Node], Node]) -> Node:
@@ -369,7 +382,7 @@ def concat(parts: Iterable[Node | str], span: Span | None = None) -> Node:
     flat: list[Node | str] = []
     size = 0
     for part in parts:
-        pieces = part.args if isinstance(part, Node) and part.op is Op.CONCAT else (part,)
+        pieces = part.parts if isinstance(part, Node) else (part,)
         budget.spend(2 * len(pieces), span)
         for piece in pieces:
             if isinstance(piece, str) or (typed(piece, Type.TEXT).is_const and piece.value is not None):
@@ -431,7 +444,7 @@ def require_columns(columns: Iterable[Node], text: Node) -> Node:
     present = needed_columns(text)
     for column in columns:
         if column.column.name not in present:
-            text = select(make(Op.IS_NULL, Type.BOOL, [column], True), text, text)
+            text = evaluate_before(column, text)
     return text
 
 

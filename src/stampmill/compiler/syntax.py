@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from stampmill.compiler.tree import postorder
 from stampmill.errors import Span
 
 _T = TypeVar("_T")
@@ -115,21 +116,7 @@ def fold(
     root: Syntax, visit: Callable[[Syntax, list[_T]], _T], inside: Callable[[Syntax], Sequence[Syntax]] = children
 ) -> _T:
     """`visit(node, the results for inside(node))` from the leaves up and from left to right, without recursion."""
-    results: list[_T] = []
-    pending: list[tuple[Syntax, int | None]] = [(root, None)]
-    while pending:
-        node, first_result = pending.pop()
-        if first_result is None:
-            pending.append((node, len(results)))
-            pending.extend((child, None) for child in reversed(inside(node)))
-        else:
-            results[first_result:] = [visit(node, results[first_result:])]
-    return results[0]
-
-
-def leaves_first(root: Syntax | None) -> list[Syntax]:
-    """Lists every node after those inside it. Pickling this list first keeps pickle from recursing deeply."""
-    nodes: list[Syntax] = []
-    if root:
-        fold(root, lambda node, _: nodes.append(node))
-    return nodes
+    results: dict[Syntax, _T] = {}
+    for node in postorder([root], inside):
+        results[node] = visit(node, [results[child] for child in inside(node)])
+    return results[root]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Hashable, Iterable, Reversible, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from stampmill.compiler import budget
@@ -63,6 +64,16 @@ class Node:
         return self.op is Op.CONST
 
     @property
+    def is_null(self) -> bool:
+        """Whether it is the language's null in every row."""
+        return self.op is Op.CONST and self.attribute is None
+
+    @property
+    def parts(self) -> tuple[Node, ...]:
+        """The texts that a join is made of. Any other node is its own one part."""
+        return self.args if self.op is Op.CONCAT else (self,)
+
+    @property
     def value(self) -> Any:
         """A constant's value."""
         assert self.is_const
@@ -82,10 +93,7 @@ class Node:
 
 
 Children = Callable[[Node], Sequence[Node]]
-
-
-def _arguments(node: Node) -> Sequence[Node]:
-    return node.args
+_arguments: Callable[[Any], Sequence[Any]] = attrgetter("args")
 
 
 def with_sources(node: Node) -> Sequence[Node]:
@@ -106,10 +114,10 @@ def needed_columns(*roots: Node) -> dict[str, Node]:
     return {node.column.name: node for node in nodes if node.op is Op.COLUMN and not node.args}
 
 
-def postorder(roots: Iterable[Node], children: Children = _arguments) -> list[Node]:
-    """Every node once, after its arguments, from left to right."""
-    ordered: list[Node] = []
-    seen: set[Node] = set()
+def postorder(roots: Iterable[_T], children: Callable[[_T], Sequence[_T]] = _arguments) -> list[_T]:
+    """Every item of any graph once, after its children, from left to right."""
+    ordered: list[_T] = []
+    seen: set[_T] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
         node, is_ready = stack.pop()

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.syntax import Syntax, leaves_first
+from stampmill.compiler.syntax import Syntax, children
+from stampmill.compiler.tree import postorder
 from stampmill.jobs.model import JobPart, Paths, Setting, text_of
 from stampmill.time.moments import Moment
 from stampmill.time.zones import Zone
@@ -29,7 +30,8 @@ class Formula:
     constants: dict[Syntax, bool | int | float | str | None]  # the parts of those placeholders that never vary
 
     def __reduce__(self) -> tuple[Any, ...]:
-        nodes = [leaves_first(piece) for piece in self.pieces or () if not isinstance(piece, str | Secret)]
+        # Leaves go first, so that pickle never recurses deeply.
+        nodes = postorder([piece for piece in self.pieces or () if not isinstance(piece, str | Secret)], children)
         return _restore_formula, (nodes, self.written, self.pieces, self.constants)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stampmill import limits
 from stampmill.errors import DataError, Error, shown
 from stampmill.ops import matching, numbers, strings, text
 from stampmill.ops.format_spec import FormatSpec
@@ -17,10 +16,10 @@ from stampmill.ops.values import (
     Function,
     Instant,
     Type,
+    check_length,
     checked_int,
     checked_size,
     checked_text,
-    too_long,
     type_of,
 )
 from stampmill.time import civil, lenient
@@ -101,8 +100,7 @@ def _unbox(wanted: Type, value: Any) -> Any:
 
 
 def _concat(_: None, *parts: str) -> str:
-    if sum(map(len, parts)) > limits.EXPANSION_BYTES:
-        raise too_long()
+    check_length(sum(map(len, parts)))
     return checked_size("".join(parts))
 
 

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from stampmill import limits
 from stampmill.errors import DataError, shown
-from stampmill.ops.values import checked_size, too_long
+from stampmill.ops.values import check_length, checked_size
 
 Sides = Literal["both", "left", "right"]
 Align = Literal["<", ">", "^", "="]
@@ -52,8 +51,7 @@ def strip(sides: Sides, text: str, characters: str) -> str:
 
 
 def replace(text: str, old: str, new: str) -> str:
-    if len(text) + text.count(old) * (len(new) - len(old)) > limits.EXPANSION_BYTES:
-        raise too_long()
+    check_length(len(text) + text.count(old) * (len(new) - len(old)))
     return checked_size(text.replace(old, new))
 
 
@@ -75,8 +73,7 @@ def split_part(splitting: Splitting, text: str, separator: str, index: int) -> s
 
 
 def pad(layout: tuple[str, Align], text: str, width: int) -> str:
-    if width > limits.EXPANSION_BYTES:
-        raise too_long()
+    check_length(width)
     fill, align = layout
     missing = max(width - len(text), 0)
     before = 0 if align == "<" else missing // 2 if align == "^" else missing

@@ -15,7 +15,7 @@ from types import NoneType, UnionType
 from typing import Any, Final, get_args, get_type_hints
 
 from stampmill import limits
-from stampmill.errors import DataError, Error, LimitError
+from stampmill.errors import DataError, Error, LimitError, Span
 from stampmill.ops.shortcuts import Shortcut
 from stampmill.time.zones import Zone
 
@@ -103,6 +103,11 @@ def type_of(value: object) -> Type:
 
 def too_long() -> LimitError:
     return LimitError(f"the expanded text is longer than the limit of {limits.EXPANSION_BYTES >> 20} MiB")
+
+
+def check_length(length: int, span: Span | None = None) -> None:
+    if length > limits.EXPANSION_BYTES:
+        raise too_long().at(span)
 
 
 def is_too_long(text: str) -> bool:

@@ -100,7 +100,7 @@ def test_nesting_is_limited(opener, closer):
         return parse("${" + opener * depth + "z" + closer * depth + "}")[0]
 
     assert "z" in syntax.fold(nested(limits.NESTING), bracketed)
-    with pytest.raises(LimitError, match="nested deeper"):
+    with pytest.raises(LimitError, match="nests deeper"):
         nested(limits.NESTING + 1)
 
 

@@ -8,6 +8,7 @@ from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.dialect import Dialect, Evidence, Mark
 from stampmill.errors import Source, Span, TemplateError, either_of
+from stampmill.redaction import masked
 from stampmill.time.patterns.strftime import DirectiveRun, find_directives
 
 OTHER_SYNTAX = Rule("other-syntax")
@@ -114,8 +115,4 @@ class Detector:
 
 def _blanked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
     """The text with spaces over the stretches, which may overlap."""
-    parts, position = [], 0
-    for start, end in sorted(stretches):
-        parts += [text[position:start], " " * (end - max(start, position))]
-        position = max(position, end)
-    return "".join([*parts, text[position:]])
+    return masked(text, sorted(stretches), lambda stretch: " " * len(stretch))

@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from stampmill import limits
 from stampmill.compiler import budget
+from stampmill.compiler.budget import check_depth
 from stampmill.compiler.syntax import (
     Access,
     Chain,
@@ -181,9 +182,7 @@ class _Parser(Cursor[_Token]):
 
     def _descend(self) -> None:
         self._depth += 1
-        if self._depth > limits.NESTING:
-            cause = f"the expression is nested deeper than the limit of {limits.NESTING}"
-            raise LimitError(cause, self._span(self.peek()))
+        check_depth(self._depth, "the expression", self._span(self.peek()))
 
     def _expression(self) -> Syntax:
         self._descend()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from stampmill import limits
+from stampmill.compiler.budget import check_depth, too_deep
 from stampmill.dialects.common.sources import check_name
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
 from stampmill.ops.values import checked_text
@@ -135,8 +136,7 @@ def parse_json(source: Source) -> JsonValue:
             parent[name], name = value, None
         if isinstance(value.content, dict | list):
             opened.append(value.content)
-            if len(opened) > limits.NESTING + 1:
-                raise _too_deep(source, value.span)
+            check_depth(len(opened) - 1, "the JSON", value.span)
     return document[0]
 
 
@@ -148,11 +148,7 @@ def _check(source: Source) -> None:
         place = Source("", source.name, error.lineno, error.colno).span()
         raise TemplateError(f"the JSON is broken: {error.msg.removesuffix(' at')}", place) from None
     except RecursionError:
-        raise _too_deep(source, None) from None
-
-
-def _too_deep(source: Source, span: Span | None) -> LimitError:
-    return LimitError(f"the JSON nests deeper than the limit of {limits.NESTING}", span, file=source.name)
+        raise too_deep("the JSON").but(file=source.name) from None
 
 
 def _content(token: str, place: Source) -> dict[str, JsonValue] | list[JsonValue] | Source | None:

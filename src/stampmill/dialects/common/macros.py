@@ -1,20 +1,24 @@
-"""What `loader` and `cdm` share: literal text with macros in it, a step of N units, and a job's values."""
+"""What dialects of date macros share: text with macros in it, steps of N units or of days, and a job's values."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stampmill import dialects
 from stampmill.compiler import build, dates
+from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError, suggest, within
 from stampmill.time import civil
+from stampmill.time.patterns import FieldKind, Pattern
+from stampmill.time.patterns.fields import YEAR_KINDS
 
 Units = Mapping[str, tuple[int, str]]
 CALL = re.compile(r"\s*+(?P<name>\w+)\s*+\((?P<arguments>.*)\)\s*+", re.DOTALL)
+_MONTHS_IN = {FieldKind.MONTH: 1, FieldKind.QUARTER: 3, **dict.fromkeys(YEAR_KINDS, 12)}
 
 
 class Macros(NamedTuple):
@@ -89,3 +93,25 @@ def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: Mappin
 def parse_value(name: str, source: Source, dialect: str, settings: Settings) -> Parsed:
     with within(repr(name)):
         return dialects.parse_in_job(source, dialect, settings, setting=name)
+
+
+class DayStep(NamedTuple):
+    """A placeholder that steps the run's time by a plain number of days."""
+
+    pattern: Pattern
+    days: int
+    span: Span
+
+
+def find_steps_meant_as_months(rule: Rule, steps: Sequence[DayStep]) -> Iterator[Finding]:
+    """`$[yyyyMM-1]` looks like last month, but in every scheduler that has this form it is the month of yesterday.
+
+    In `$[yyyy-1]/$[MM-1]/$[dd-1]` the step is meant as a day, since one of its uses shows the day.
+    """
+    meant_as_days = {step.days for step in steps if any(field.kind not in _MONTHS_IN for field in step.pattern.fields)}
+    for pattern, days, span in steps:
+        if days and days not in meant_as_days and pattern.fields:
+            months = min(_MONTHS_IN[field.kind] for field in pattern.fields)
+            unit = {1: "months", 3: "quarters", 12: "years"}[months]
+            message = f"the step counts days, although the pattern shows only {unit}"
+            yield Finding(rule, message, span, f"to step by {unit}, write $[add_months({pattern},{days * months})]")

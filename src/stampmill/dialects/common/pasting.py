@@ -4,10 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.errors import Error, Source, Span
-from stampmill.ops.values import checked_text, too_long
+from stampmill.ops.values import check_length, checked_text
 
 _Value = TypeVar("_Value")
 
@@ -38,8 +37,7 @@ class PastedText(Generic[_Value]):
             start = size + span.start - position
             position, size = span.end, start + len(text)
             self.pastes.append(Paste(span, value, start, size))
-            if size > limits.EXPANSION_BYTES:
-                raise too_long().at(span)
+            check_length(size, span)
         self.text = "".join([*parts, source.text[position:]])
         self._starts = [paste.start for paste in self.pastes]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from stampmill import limits
+from stampmill.compiler.budget import check_depth
 from stampmill.dialects.common.sources import read_bytes
 from stampmill.errors import LimitError, Source, Span, TemplateError
 from stampmill.time.reading import BLANKS
@@ -104,8 +105,7 @@ class _Reader:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag = self._here(f"<{name}>")
-        if len(self._open) > limits.NESTING:
-            raise LimitError(f"the XML nests deeper than the limit of {limits.NESTING}", tag.span())
+        check_depth(len(self._open), "the XML", tag.span())
         self._count += 1 + len(attributes)
         if self._count > limits.PIECES:
             cause = f"the XML has more than the limit of {limits.PIECES:,} elements and attributes"

@@ -18,8 +18,7 @@ from stampmill.dialects.common.scope import Definition, Expansion, given, known_
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
-from stampmill.dialects.dataarts.pasting import PARAMETER
-from stampmill.dialects.dataarts.template import VariableScope
+from stampmill.dialects.dataarts.template import PARAMETER, VariableScope
 from stampmill.errors import Source, TemplateError, shown, within
 from stampmill.jobs.model import Action, JobFile, JobPart
 

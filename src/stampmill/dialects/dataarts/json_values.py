@@ -9,14 +9,15 @@ from typing import Any, NoReturn
 
 from stampmill import limits
 from stampmill.compiler import build, texts
+from stampmill.compiler.budget import too_deep
 from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import string_calls
-from stampmill.errors import DataError, LimitError, Span, TemplateError, shown
+from stampmill.errors import DataError, Span, TemplateError, shown
 from stampmill.ops.numbers import double_text
 from stampmill.ops.shortcuts import JsonPath, ScalarText
 from stampmill.ops.strings import Splitting
 from stampmill.ops.table import Op
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import Function, Type, check_length
 
 _ZERO = build.const(0)
 _JSON_TYPES = frozenset([Type.BOOL, Type.INT, Type.DOUBLE, Type.TEXT, Type.OBJECT])
@@ -31,10 +32,6 @@ def _refuse_constant(word: str) -> NoReturn:
     raise ValueError(f"{word} is not a number")
 
 
-def _too_deep() -> LimitError:
-    return LimitError(f"the JSON is nested deeper than the limit of {limits.NESTING}")
-
-
 def _checked_depth(value: Any) -> Any:
     level = [value]
     for _ in range(limits.NESTING + 1):
@@ -42,14 +39,14 @@ def _checked_depth(value: Any) -> Any:
         if not containers:
             return value
         level = [item for container in containers for item in container]
-    raise _too_deep()
+    raise too_deep("the JSON")
 
 
 def parse(text: str) -> Any:
     try:
         return _checked_depth(json.loads(text, parse_constant=_refuse_constant))
     except RecursionError:
-        raise _too_deep() from None
+        raise too_deep("the JSON") from None
     except ValueError as error:
         raise DataError(f"{shown(text)} is not valid JSON: {error}") from None
 
@@ -69,7 +66,7 @@ def to_text(value: Any) -> str:
 def join(items: list[Any] | dict[str, Any], separator: str) -> str:
     if isinstance(items, dict):
         raise DataError("join takes a list, not a map")
-    string_calls.check_length(len(separator) * (len(items) - 1))
+    check_length(len(separator) * (len(items) - 1))
     return separator.join("" if item is None else to_text(item) for item in items)
 
 

@@ -33,10 +33,6 @@ def wrong_type(rule: str, value: Node, wanted: Type) -> TemplateError:
     return TemplateError(f"{rule}, not {NAMES[value.type]}", hint=HINTS.get((value.type, wanted)))
 
 
-def is_null_literal(node: Node) -> bool:
-    return node.is_const and node.value is None
-
-
 def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type, span: Span) -> Node:
     """`case` of the operands, each with a definite type. `result` is the type to give when there is no value.
 
@@ -57,7 +53,7 @@ def for_types(case: Callable[..., Node], operands: Sequence[Node], result: Type,
                 raise error.at(span) from None
             return build.fail(error.cause, type=result, span=span)
 
-    return build.null(result) if any(map(is_null_literal, operands)) else settle_types()
+    return build.null(result) if any(operand.is_null for operand in operands) else settle_types()
 
 
 def require_type(node: Node, wanted: Type, what: str, span: Span) -> Node:
@@ -80,9 +76,7 @@ def not_null(node: Node, what: str, span: Span) -> Node:
 
 def evaluate_before(argument: Node, result: Node) -> Node:
     """`result`, unless `argument` fails: Java evaluates an argument whether the method needs it or not."""
-    if argument.is_const or argument.op is Op.COLUMN:
-        return result
-    return build.select(build.is_null(argument, cells_too=True), result, result)
+    return result if argument.is_const or argument.op is Op.COLUMN else build.evaluate_before(argument, result)
 
 
 def as_condition(node: Node, span: Span) -> Node:

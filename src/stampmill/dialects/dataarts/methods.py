@@ -120,7 +120,7 @@ def call_method(
 
 
 def _may_suit(name: str, node: Node) -> bool:
-    if kinds.is_null_literal(node):
+    if node.is_null:
         return name in _NULLABLE
     wanted = _STRICT.get(name) or _NULLABLE[name]
     return wanted in (node.type, Type.ANY) or wanted in node.held

@@ -96,7 +96,7 @@ def written_null(span: Span) -> Node:
 
 
 def _is_written_null(node: Node) -> bool:
-    return kinds.is_null_literal(node) and node.span is not None
+    return node.is_null and node.span is not None
 
 
 def or_both_null(result: Node, left: Node, right: Node) -> Node:

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.day_steps import DayStep
-from stampmill.dialects.common.macros import group_span
+from stampmill.dialects.common.macros import DayStep, group_span
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.oracle import FIELD_REGEX, ORACLE, SEPARATOR_REGEX

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from itertools import groupby, takewhile
 from typing import Any
 
-from stampmill import limits
 from stampmill.errors import DataError
 from stampmill.ops import strings
-from stampmill.ops.values import too_long
+from stampmill.ops.values import check_length
 
 # Character.isWhitespace, which leaves out the no-break spaces.
 WHITESPACE = (
@@ -21,11 +20,6 @@ WHITESPACE = (
 )
 caseless = strings.CASES["caseless"]
 _ACCENTS = {**dict.fromkeys(range(0x300, 0x370)), ord("Ł"): "L", ord("ł"): "l"}
-
-
-def check_length(length: int) -> None:
-    if length > limits.EXPANSION_BYTES:
-        raise too_long()
 
 
 def split(text: str, separator: str, most: int, is_whole: bool, keeps_empty: bool) -> list[str]:

@@ -154,7 +154,7 @@ def _join(site: Site, *values: Node) -> Node:
             raise TemplateError("join of a list takes a String, and then perhaps two integers", hint=hint)
         return _join_list(first, *(kinds.require_type(*pair, "an argument of join", site.span) for pair in pairs))
 
-    if not values or (kinds.is_null_literal(values[0]) and len(values) > 2):
+    if not values or (values[0].is_null and len(values) > 2):
         return _join_values(site, EMPTY, *values)
     return kinds.for_types(join, values[:1], Type.TEXT, site.span)
 
@@ -169,7 +169,7 @@ def _by_regex(signature: str, flags: str = "", *, only_first: bool = False) -> M
     """A null regex or replacement changes nothing."""
 
     def replace(site: Site, text: Node, regex: Node, new: Node = EMPTY) -> Node:
-        if kinds.is_null_literal(regex) or kinds.is_null_literal(new):
+        if regex.is_null or new.is_null:
             return text
         change = replacing.replace_first if only_first else replacing.replace_all
         return or_default(change(text, concat([flags, regex]), new, site.span), text)

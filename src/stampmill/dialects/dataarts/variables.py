@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from stampmill.compiler import build
 from stampmill.compiler.schema import Schema
@@ -59,7 +59,10 @@ class LiveScope(Scope):
         if key.is_const:
             return self.read(prefix + key.value, span, hint=hint)
         name = build.concat([prefix, key])
-        result = build.late(_ChosenColumn(prefix, name, span, hint), name)
+        undefined = build.fail("{} is not defined", name, span=span, hint=hint)
+        result = build.late(
+            partial(build.choose_column, name, partial(build.column, span=span), undefined, prefix), name
+        )
         for candidate in dict.fromkeys(self.names()):
             if candidate.startswith(prefix):
                 try:
@@ -67,24 +70,6 @@ class LiveScope(Scope):
                 except TemplateError as error:  # it counts only for a row that names it
                     value = build.fail(error.cause, span=error.span, hint=error.hint)
                 result = build.select(build.compare("eq", name, build.const(candidate)), value, result)
-        return result
-
-
-@dataclass(frozen=True, eq=False)
-class _ChosenColumn:
-    """Builds the late tree that reads, for each row, the column whose name that row gives."""
-
-    prefix: str
-    name: Node
-    span: Span
-    hint: str | None
-
-    def __call__(self, schema: Schema) -> Node:
-        result = build.fail("{} is not defined", self.name, span=self.span, hint=self.hint)
-        for column, kind in schema.columns or ():
-            if column.startswith(self.prefix) and kind.type is not Type.ANY:
-                is_named = build.compare("eq", self.name, build.const(column))
-                result = build.select(is_named, build.column(column, self.span), result)
         return result
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from stampmill import limits
 from stampmill.compiler import budget, build
+from stampmill.compiler.budget import check_depth
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT, Cursor
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dolphinscheduler.quirks import Quirks
 from stampmill.dialects.dolphinscheduler.values import Excerpt
-from stampmill.errors import LimitError, TemplateError, shown
+from stampmill.errors import TemplateError, shown
 
 _MINUTES_IN_A_DAY = 1440
 DIGIT = re.compile(f"[0-9{SLOT}]")
@@ -81,8 +81,7 @@ class _Reader(Cursor[_Token]):
         number = self._sum(self._operand())
         if self.peek().text:
             raise self._unexpected()
-        if failure := build.known_failure(number.node):
-            raise failure
+        build.unless_failing(number.node)
         if self._wide_sign:
             self._quirks.note_sign(self._whole, self._wide_sign)
         return number
@@ -107,8 +106,7 @@ class _Reader(Cursor[_Token]):
         if self.peek().text not in ("(", "+", "-"):
             raise self._unexpected()
         self._depth += 1
-        if self._depth > limits.NESTING:
-            raise LimitError(f"the number is nested deeper than the limit of {limits.NESTING}", self._span)
+        check_depth(self._depth, "the number", self._span)
         number = self._bracketed() if self.peek().text == "(" else self._signed()
         self._depth -= 1
         return number

@@ -7,8 +7,8 @@ from fractions import Fraction
 from math import prod
 
 from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule
-from stampmill.dialects.common.day_steps import DayStep, find_steps_meant_as_months
 from stampmill.dialects.common.expression import SLOT
+from stampmill.dialects.common.macros import DayStep, find_steps_meant_as_months
 from stampmill.dialects.dolphinscheduler.values import Excerpt
 from stampmill.errors import Span
 from stampmill.time.patterns import FieldKind, Pattern

@@ -165,10 +165,8 @@ class TimeReader:
         return build.concat(parts, self._span)
 
     def _timestamp(self, inside: Excerpt) -> Node:
-        text = self._formatted(inside)
-        if failure := build.known_failure(text):
-            raise failure
-        widest = "".join(part.pattern.format(_WIDEST, UTC) for part in (text.args if text.op is Op.CONCAT else [text]))
+        text = build.unless_failing(self._formatted(inside))
+        widest = "".join(part.pattern.format(_WIDEST, UTC) for part in text.parts)
         hint = f"write all of {_STAMP}, with digits for the fields that are fixed, as in yyyyMMdd000000"
         if not (widest.isascii() and widest.isdigit() and len(widest) >= len(_STAMP)):
             raise TemplateError(f"{_TIMESTAMP} needs a time that is written as {_STAMP}", inside.span, hint=hint)

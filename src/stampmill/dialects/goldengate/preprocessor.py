@@ -1,14 +1,15 @@
-"""Expands macros and includes to one text, in which a mark stands for each use of a variable."""
+"""Expands macros and includes to one text, in which a mark stands for each use of a variable, and traces the steps."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from stampmill import limits
 from stampmill.compiler import budget
+from stampmill.compiler.budget import check_depth
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script, add_trail_step, remove_dropped
 from stampmill.dialects.common.settings import Settings, as_text
 from stampmill.dialects.goldengate.reader import FragmentReader, MacroTable
@@ -22,9 +23,9 @@ from stampmill.dialects.goldengate.syntax import (
     Parameter,
     VariableUse,
 )
-from stampmill.dialects.goldengate.trace import Trace
-from stampmill.errors import Error, LimitError, Span, TemplateError
-from stampmill.ops.values import too_long
+from stampmill.errors import Error, Span, TemplateError
+from stampmill.ops.values import check_length
+from stampmill.redaction import MASK, without_passwords
 
 VARIABLE_MARK = re.compile("\ud801([0-9]+)\ud802")
 _CUT_MARK = re.compile("\ud801[0-9]*")
@@ -35,6 +36,10 @@ _ON_A_SERVER = re.compile(r"[/~$%]|[A-Za-z]:")
 _VENDORS_FOLDER = re.compile("dir[a-z]{3}")  # such as dirprm and dirmac
 _STEPS_OF_A_FRAGMENT = 10
 TrailStep = tuple[str, Span]  # an include or a call that is under way
+_STEPS_KEPT = 500
+_TEXT_KEPT = 400
+_TEXT_SHOWN = 160
+_ARGUMENTS_SHOWN = 20
 
 
 class _InstallationIncludes(Includes):
@@ -110,8 +115,7 @@ class Preprocessor:
             text = item if isinstance(item, str) else self._text_of(item, arguments)
             parts.append(text)
             size += len(text)
-            if size > limits.EXPANSION_BYTES:
-                raise too_long()
+            check_length(size)
         budget.spend(_STEPS_OF_A_FRAGMENT + len(parts), characters=size)
         return "".join(parts)
 
@@ -177,8 +181,7 @@ class Preprocessor:
         if macro in self._active:
             circle = " -> ".join(one.name for one in [*self._active[self._active.index(macro) :], macro])
             raise TemplateError(f"the macro {macro.name} calls itself: {circle}", call.span)
-        if self._nesting >= limits.NESTING:
-            raise LimitError(f"calls nest deeper than the limit of {limits.NESTING}", call.span)
+        check_depth(self._nesting + 1, "the call", call.span)
         step = self.trace.add(len(self._steps), lambda: f"call {macro.name} at {call.span}")
         macro.is_called = True
         self._has_password_in_call |= call.is_password or macro.takes_password
@@ -224,3 +227,54 @@ class Preprocessor:
             raise TemplateError(f"?{name} has no fixed value, and a column cannot choose a file", span, hint=hint)
         self.in_paths.append(variable)
         return as_text(name, self._settings.vars[name])
+
+
+class _Entry(NamedTuple):
+    depth: int
+    heading: str
+    values: list[tuple[str, str]]
+
+
+class Trace:
+    """The steps of the preprocessor, as CMDTRACE reports them. They are text and no tree, so it masks them itself."""
+
+    def __init__(self, readable: Callable[[str], str], show_secrets: bool) -> None:
+        self._show_marks = readable
+        self._show_secrets = show_secrets
+        self._steps: list[_Entry] = []
+        self._left_out = 0
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def add(self, depth: int, heading: Callable[[], str]) -> _Entry | None:
+        """Adds a step. `heading` is called only if the step is kept, since counting lines takes time."""
+        if len(self._steps) >= _STEPS_KEPT:
+            self._left_out += 1
+            return None
+        self._steps.append(_Entry(depth, heading(), []))
+        return self._steps[-1]
+
+    def complete(self, step: _Entry | None, call: MacroCall, arguments: Sequence[str], result: str) -> None:
+        if step:
+            named = zip(call.macro.parameter_names[:_ARGUMENTS_SHOWN], arguments, strict=False)
+            step.values.extend((f"{name} =", self._short(value)) for name, value in named)
+            step.values.append(("gives", self._short(result)))
+
+    def mask_from(self, first: int) -> None:
+        """Hides all values of the steps of a call that handled a password."""
+        for step in () if self._show_secrets else self._steps[first:]:
+            step.values[:] = [(label, MASK) for label, _ in step.values]
+
+    def _short(self, text: str) -> str:
+        start = self._show_marks(text[:_TEXT_KEPT])
+        line = " ".join((start if self._show_secrets else without_passwords(start)).split())
+        return line[:_TEXT_SHOWN] + "..." * (len(line) > _TEXT_SHOWN or len(text) > _TEXT_KEPT)
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        lines = []
+        for depth, heading, values in self._steps:
+            lines.append("  " * depth + heading)
+            lines += [f"{'  ' * depth}  {label} {value}".rstrip() for label, value in values]
+        return (*lines, f"... and {self._left_out:,} more steps") if self._left_out else tuple(lines)

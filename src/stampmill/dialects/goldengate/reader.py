@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.common.arguments import wrong_count
-from stampmill.dialects.goldengate import arguments, syntax
+from stampmill.dialects.goldengate import syntax
 from stampmill.dialects.goldengate.syntax import (
     Fragment,
     Include,
@@ -30,6 +30,9 @@ _LINE = re.compile(r"[^\n]*+")
 _WORD = re.compile(r"\w*+")
 _NAMES_COMPARED = 1000
 _STEPS_OF_A_MATCH = 3
+_ARGUMENT_TOKEN = re.compile(rf"""{syntax.QUOTED}|--[^\n]*+|[(){{}},'"]""")
+_ARGUMENT_GAP = re.compile(r"(?:\s++|--[^\n]*+|&(?=[ \t\r]*+(?:\n|--)))*+")
+_COMMENT = re.compile(r"--[^\r\n]*+")
 
 
 @dataclass
@@ -188,11 +191,11 @@ class FragmentReader:
         tokens = self._tokens
         name = self._span(start, tokens.position)
         usage = f"write {macro.name} ({', '.join(macro.parameter_names[:20])}{', ...' * (len(macro.parameters) > 20)})"
-        leading = "".join(f"{comment}\n" for comment in arguments.COMMENT.findall(tokens.take(_SPACE_OR_COMMENTS)[0]))
+        leading = "".join(f"{comment}\n" for comment in _COMMENT.findall(tokens.take(_SPACE_OR_COMMENTS)[0]))
         if not tokens.accept("("):
             raise TemplateError(f"the call of {macro.name} has no parentheses", name, hint=usage)
         try:
-            given, comments, tokens.position = arguments.split(self._fragment, tokens.position - 1)
+            given, comments, tokens.position = _split_arguments(self._fragment, tokens.position - 1)
         except TemplateError as error:
             raise error.but(span=error.span and self._span(error.span.start, error.span.end)) from None
         span = self._span(start, tokens.position)
@@ -286,3 +289,50 @@ class FragmentReader:
         raise TemplateError(
             f"the macro {self._unmasked_text(name)} has no END;", name, hint="the semicolon is required"
         )
+
+
+def _split_arguments(caller: Fragment, opening: int) -> tuple[tuple[Fragment, ...], str, int]:
+    """The arguments after the parenthesis at `opening`, the comments that belong to none of them, and the end."""
+    text, source = caller.script
+    fragments: list[Fragment] = []
+    comments: list[str] = []
+    start = opening + 1
+    depth = 0
+    braces: list[int] = []
+    closed_at: dict[int, int] = {}
+    for token in budget.metered(_ARGUMENT_TOKEN.finditer(text, start, caller.end), _STEPS_OF_A_MATCH):
+        mark, position = token[0], token.start()
+        if mark in ("'", '"'):
+            raise TemplateError("the quote is never closed", source.span(*token.span()))
+        if mark == "{":
+            braces.append(position)
+        elif braces:
+            if mark == "}":
+                closed_at[braces.pop()] = position
+        elif mark == "(" or (mark == ")" and depth):
+            depth += 1 if mark == "(" else -1
+        elif mark in (",", ")") and not depth:
+            first = _after_blanks(text, start, position)
+            comments += _COMMENT.findall(text, start, first)
+            if first in closed_at and _after_blanks(text, closed_at[first] + 1, position) == position:
+                comments += _COMMENT.findall(text, closed_at[first], position)
+                fragments.append(caller.part(first + 1, closed_at[first], "argument"))
+            elif first < position or fragments or mark == ",":
+                fragments.append(caller.part(first, _before_continuation(text, first, position), "argument"))
+            if mark == ")":
+                return tuple(fragments), "".join(comment + "\n" for comment in comments), token.end()
+            start = token.end()
+    if braces:
+        raise TemplateError("the brace is never closed", source.span(braces[0], braces[0] + 1))
+    raise TemplateError("the call is never closed", source.span(opening, opening + 1), hint="end it with )")
+
+
+def _after_blanks(text: str, start: int, end: int) -> int:
+    blanks = _ARGUMENT_GAP.match(text, start, end)
+    return blanks.end() if blanks else start
+
+
+def _before_continuation(text: str, start: int, end: int) -> int:
+    """An `&` that ends an argument's line continues the call, and is no part of the argument."""
+    last = start + len(text[start:end].rstrip())
+    return last - 1 if text.endswith("&", start, last) and "\n" in text[last:end] else end

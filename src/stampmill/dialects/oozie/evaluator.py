@@ -218,7 +218,7 @@ class _Evaluation:
                     value = select_value(as_boolean(condition.node, span), chosen, value)
                 return value
         assert isinstance(syntax, Postfix)
-        if inside[0].node.is_const and inside[0].node.value is None:
+        if inside[0].node.is_null:
             return inside[0]
         is_dotted = isinstance(syntax.target, Name) and all(step.kind == "member" for step in syntax.steps)
         reader = "wf:conf" if self._scope.properties.is_for_workflow else "coord:conf"

@@ -6,20 +6,19 @@ import string
 from collections.abc import Callable
 from functools import partial
 
-from stampmill import limits
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.syntax import FunctionCall
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.common.java_regex import replacing
-from stampmill.dialects.common.java_regex.matching import matcher
+from stampmill.dialects.common.java_regex.replacing import matcher
 from stampmill.dialects.oozie.operators import ZERO
 from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue, PeriodUnit
 from stampmill.errors import Span, TemplateError, suggest
 from stampmill.ops.text import Escapes
-from stampmill.ops.values import Function, Type, too_long
+from stampmill.ops.values import Function, Type, check_length
 
 Builtin = Callable[..., Node | ElValue]  # takes the coerced arguments, and then the call's span
 
@@ -123,8 +122,7 @@ def _append_all(text: str, tail: str, separator: str) -> str:
     parts.append(text[copied:])
     while copied and parts and not parts[-1]:
         parts.pop()
-    if len(parts) * len(tail + separator) > limits.EXPANSION_BYTES:
-        raise too_long()
+    check_length(len(parts) * len(tail + separator))
     # Oozie's own oddity, seen when the separator as text is not what it matches as a regex.
     lead = tail if text.startswith(separator) and parts and parts[0] else ""
     return lead + separator.join(part + tail for part in parts)

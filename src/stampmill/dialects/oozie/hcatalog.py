@@ -73,7 +73,7 @@ def _apply_to_uri(read: Callable[..., str], span: Span, *arguments: Node) -> Cal
     """Where only numbers vary in a URI, it is taken apart now, and no row needs a call."""
 
     def render(uri: Node) -> Node:
-        varying = [piece for piece in texts.pieces(uri) if not piece.is_const]
+        varying = [piece for piece in uri.parts if not piece.is_const]
         if not all(map(dates.spells_integer, varying)) or not all(argument.is_const for argument in arguments):
             return build.call(Function(f"hcat{read.__name__}", read, Type.TEXT), uri, *arguments, span=span)
         marks = texts.Marks()

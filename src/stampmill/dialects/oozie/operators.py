@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
@@ -20,6 +21,8 @@ _LOWER_CASE = Escapes.of("lower case", {letter: letter.lower() for letter in "TR
 _DECIMAL = re.compile(r"([+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[fFdD]?|([+-]?(?:NaN|Infinity))")
 _ON_INTEGERS = {"add": "wrapping_add", "sub": "wrapping_sub", "mul": "wrapping_mul", "rem": "rem"}
 _HALF_INT32 = 1 << 31
+# EL evaluates an operand even if it does not use it.
+_evaluate_before = partial(build.evaluate_before, cells_too=False)
 
 
 def _parse_double(text: str) -> float:
@@ -31,24 +34,15 @@ def _parse_double(text: str) -> float:
 _PARSE_DOUBLE = Function("parse_double", _parse_double, Type.DOUBLE, shortcut=PlainNumber())
 
 
-def evaluate_before(operand: Node, result: Node, *, takes_null_cell: bool = False) -> Node:
-    """Gives `result`, but fails where `operand` does, since EL evaluates it even though it is not used."""
-    return build.select(build.make(Op.IS_NULL, Type.BOOL, [operand], takes_null_cell), result, result)
-
-
 def _coerce(node: Node, if_null: Node, case: Callable[[Node], Node]) -> Node:
-    if node.op is Op.FAIL or _is_null_constant(node):
-        return evaluate_before(node, if_null)
+    if node.op is Op.FAIL or node.is_null:
+        return _evaluate_before(node, if_null)
     result = build.select(_is_null(node), if_null, build.by_type(node, case))
     return replace(result, nullable=False) if result.nullable else result
 
 
-def _is_null_constant(node: Node) -> bool:
-    return node.is_const and node.value is None
-
-
 def _refuse(node: Node, cause: str, type: Type, span: Span) -> Node:
-    return evaluate_before(node, build.fail(cause, type=type, span=span))
+    return _evaluate_before(node, build.fail(cause, type=type, span=span))
 
 
 def as_text(node: Node) -> Node:
@@ -156,8 +150,8 @@ def comparison(name: str, left: Node, right: Node, span: Span) -> Node:
     """`eq ne lt le gt ge`."""
     if name == "ne":
         return build.negation(comparison("eq", left, right, span))
-    if name == "eq" and (_is_null_constant(left) or _is_null_constant(right)):
-        return build.is_null(right if _is_null_constant(left) else left, cells_too=True)
+    if name == "eq" and (left.is_null or right.is_null):
+        return build.is_null(right if left.is_null else left, cells_too=True)
 
     def compared(first: Node, second: Node) -> Node:
         types = (first.type, second.type)
@@ -172,9 +166,9 @@ def comparison(name: str, left: Node, right: Node, span: Span) -> Node:
     result = build.by_type(left, lambda first: build.by_type(right, lambda second: compared(first, second)))
     if not left.nullable and not right.nullable:
         return result
-    if_left_is_null = evaluate_before(right, FALSE if name in ("lt", "gt") else _is_null(right))
+    if_left_is_null = _evaluate_before(right, FALSE if name in ("lt", "gt") else _is_null(right))
     return build.select(
-        _is_null(left), if_left_is_null, build.select(_is_null(right), evaluate_before(left, FALSE), result)
+        _is_null(left), if_left_is_null, build.select(_is_null(right), _evaluate_before(left, FALSE), result)
     )
 
 
@@ -187,4 +181,4 @@ def is_empty(node: Node) -> Node:
 
 def first_not_null(first: Node, second: Node) -> Node:
     result = first if first.is_const and first.value is not None else build.or_else(first, second, cells_too=True)
-    return evaluate_before(second, result, takes_null_cell=True)
+    return build.evaluate_before(second, result)

@@ -13,7 +13,6 @@ from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Origin
-from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Expansion, Scope, given, labelled, named, read_at, too_deep
 from stampmill.dialects.common.settings import FROM_VARS
@@ -22,7 +21,7 @@ from stampmill.dialects.oozie.texts import MARK, Marks
 from stampmill.dialects.oozie.values import ElValue, Notes
 from stampmill.errors import Error, Source, Span, TemplateError
 from stampmill.ops.table import Op
-from stampmill.ops.values import Type, too_long
+from stampmill.ops.values import Type, check_length
 from stampmill.time.reading import BLANKS
 
 TIME_FIELDS = frozenset({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE"})  # to a workflow these are ordinary names
@@ -62,13 +61,6 @@ def define(name: str, text: Source, place: str | None = None) -> PropertyDefinit
 def cell(name: str, span: Span, hint: str | None = None) -> Node:
     """Reads a column in place of a property. Its text is trimmed, as a property's is."""
     return build.trim(build.column(name, span, hint=hint))
-
-
-def _cell_named(name: Node, otherwise: Node, span: Span, schema: Schema) -> Node:
-    for column, kind in schema.columns or ():
-        if kind.type is not Type.ANY:
-            otherwise = build.select(build.compare("eq", name, const(column)), cell(column, span), otherwise)
-    return otherwise
 
 
 def _login() -> list[PropertyDefinition]:
@@ -170,8 +162,8 @@ class Properties:
 
     def _choose(self, name: Node, otherwise: Node, span: Span) -> ElValue:
         """The property or the column whose name a record gives."""
-        first, last = (piece.value if piece.is_const else "" for piece in (texts.pieces(name)[i] for i in (0, -1)))
-        in_records = build.late(partial(_cell_named, name, otherwise, span), name)
+        first, last = (piece.value if piece.is_const else "" for piece in (name.parts[i] for i in (0, -1)))
+        in_records = build.late(partial(build.choose_column, name, partial(cell, span=span), otherwise, ""), name)
         node = replace(in_records, nullable=otherwise.nullable)
         for known in self._names():
             if known.startswith(first) and known.endswith(last) and known not in self.scope.open:
@@ -246,8 +238,7 @@ class Properties:
             pasted.append(value)
             string = marks.string(value.node)
             size += len(value.node.value) if value.node.is_const else len(string)
-            if size > limits.EXPANSION_BYTES:
-                raise too_long().at(span)
+            check_length(size, span)
             return string
 
         def reopened(piece: Node) -> str:
@@ -255,7 +246,7 @@ class Properties:
             is_defined_now = definition.stage and name in self.definitions and name not in self.scope.open
             return f"${{{name}}}" if is_defined_now else marks.string(piece)
 
-        string = "".join(map(reopened, texts.pieces(raw)))
+        string = "".join(map(reopened, raw.parts))
         for _ in range(limits.NESTING):
             budget.spend(_STEPS_OF_A_NAME * (1 + string.count("${")), span, len(string))
             size = 0
@@ -282,4 +273,4 @@ def _cell_name(piece: Node) -> str | None:
 
 
 def _display(text: Node) -> str:
-    return "".join(one.value if one.is_const else f"${{{_cell_name(one) or '...'}}}" for one in texts.pieces(text))
+    return "".join(one.value if one.is_const else f"${{{_cell_name(one) or '...'}}}" for one in text.parts)

@@ -17,10 +17,6 @@ _EXPRESSION = re.compile(r"\$\{[^}]*+")
 _SYNTAX = re.compile("[${}]")
 
 
-def pieces(text: Node) -> Sequence[Node]:
-    return text.args if text.op is Op.CONCAT else (text,)
-
-
 class Marks:
     """Lets code for plain strings work on a tree: each piece that varies stands in the string as a mark."""
 
@@ -30,7 +26,7 @@ class Marks:
         self._keeps_variables = keeps_variables
 
     def string(self, text: Node) -> str:
-        string = "".join(map(self._piece, pieces(text)))
+        string = "".join(map(self._piece, text.parts))
         budget.spend(len(text.args), characters=len(string))
         return string
 
@@ -64,7 +60,7 @@ def with_expressions_read(constant: Node, read: Callable[[str], Node]) -> Node:
 def is_never_empty(text: Node) -> bool:
     return any(
         piece.op is Op.NUMBER or (piece.op is Op.FORMAT and piece.pattern.items) or (piece.is_const and piece.value)
-        for piece in pieces(text)
+        for piece in text.parts
     )
 
 
@@ -89,7 +85,7 @@ def _may_be_blank_at(end: int, text: Node) -> bool:
 
 def trim(text: Node) -> Node:
     """`build.trim`, done now where it can be: that saves an op, and leaves the pieces for the guard to see."""
-    parts = list(pieces(text))
+    parts = list(text.parts)
     for end in (0, -1):
         if parts[end].is_const:
             parts[end] = build.stripped(parts[end], BLANKS, end)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from stampmill import limits
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script
 from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import ScriptCursor, Token, tokens_of
 from stampmill.errors import Span, TemplateError
-from stampmill.ops.values import too_long
+from stampmill.ops.values import check_length
 
 _INCLUDES_TRACED = 500
 
@@ -31,8 +30,7 @@ class Directives:
     def _read(self, script: Script, trail: tuple[Span, ...]) -> Token:
         """Applies the directives of one file, and gives its `end` token without keeping it."""
         self._size += len(script.text)
-        if self._size > limits.EXPANSION_BYTES:
-            raise too_long()
+        check_length(self._size)
         cursor = ScriptCursor(tokens_of(script))
         while (token := cursor.peek()).kind != "end":
             if cursor.is_at_set():

@@ -16,7 +16,8 @@ from typing import Any
 import pyarrow as pa
 
 from stampmill import limits
-from stampmill.errors import DataError, Error, LimitError
+from stampmill.compiler.budget import check_depth, too_deep
+from stampmill.errors import DataError, Error
 from stampmill.io.formats import is_own_file
 from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.text_blocks import not_text
@@ -148,7 +149,7 @@ class Decoded:
             cause = f"the {self._source.unit} is not JSON: {error.msg.removesuffix(' at')} at character {error.colno}"
             raise DataError(cause, hint=_ONE_OBJECT_A_LINE) from None
         except RecursionError:
-            raise _too_deep() from None
+            raise too_deep("the JSON") from None
         if not isinstance(value, dict):
             raise DataError("the line is not a JSON object", hint=_ONE_OBJECT_A_LINE)
         return value
@@ -164,13 +165,8 @@ class Decoded:
         return pa.array(texts, pa.string())
 
 
-def _too_deep() -> LimitError:
-    return LimitError(f"the JSON nests deeper than the limit of {limits.NESTING}")
-
-
 def _json(value: Any, depth: int = 0) -> str:
-    if depth > limits.NESTING:
-        raise _too_deep()
+    check_depth(depth, "the JSON")
     if isinstance(value, list):
         return f"[{','.join(_json(item, depth + 1) for item in value)}]"
     if isinstance(value, dict):

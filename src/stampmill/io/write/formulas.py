@@ -24,7 +24,7 @@ def may_start_with_a_record(text: Node) -> bool:
     """Whether a template's first character can be a record's. A formula that its author starts is the author's."""
     while text.op in (Op.GUARDED, Op.TRUSTED):
         text = text.args[0]
-    for part in text.args if text.op is Op.CONCAT else [text]:
+    for part in text.parts:
         if part.op in (Op.FORMAT, Op.NUMBER) or (part.is_const and str(part.value or "").strip()):
             return False
         if any(node.op.has(Trait.READS_RECORD) for node in postorder([part])):

@@ -1,28 +1,74 @@
 """Replaces the matches of a regex, as Java's `replaceAll` and `replaceFirst` do."""
 
+from __future__ import annotations
+
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
+from time import thread_time
+from typing import TYPE_CHECKING
 
 from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.java_regex.matching import Matcher, matcher
 from stampmill.dialects.common.java_regex.steps import compile_steps
 from stampmill.dialects.common.java_regex.translation import Regex, translate
-from stampmill.errors import DataError, Span
+from stampmill.errors import DataError, LimitError, Span, shown
 from stampmill.ops.shortcuts import Substitution
 from stampmill.ops.text import Escapes
-from stampmill.ops.values import Function, Type, too_long
+from stampmill.ops.values import Function, Type, check_length
 
 _STEPS_OF_A_REGEX_CHARACTER = 5
 _IN_REPLACEMENT = re.compile(
     r"\\(?P<plain>.)|\$\{(?P<name>[A-Za-z0-9]+)\}|\$(?P<digits>[0-9]+)|[\\$]|[^\\$]+", re.DOTALL
 )
+if TYPE_CHECKING:
+    from regex import Match
+
+_SECONDS_FOR_A_CHARACTER = 5e-6  # so that a long text is not taken for backtracking
+_SECONDS_AFTER_A_RUNAWAY = 0.003
 
 
-def _replacement_parts(regex: Matcher, replacement: str) -> list[str | int]:
+class TimedRegex:
+    """Runs a user's regex, and stops one that backtracks without end, which the standard `re` cannot do."""
+
+    def __init__(self, java: str) -> None:
+        import regex
+
+        self.pattern = regex.compile(translate(java).python, regex.ASCII | regex.VERSION0)
+        self._java = java
+        self._seconds: float = limits.REGEX_SECONDS
+
+    def matches(self, text: str) -> Iterator[Match[str]]:
+        """After an empty match Java moves on, where `finditer` would try for a longer one in the same place."""
+        deadline = thread_time() + self._seconds
+        position = 0
+        while position <= len(text):
+            left = deadline + position * _SECONDS_FOR_A_CHARACTER - thread_time()
+            try:
+                match = self.pattern.search(text, position, timeout=max(left, _SECONDS_AFTER_A_RUNAWAY))
+            except (TimeoutError, MemoryError):
+                raise self._runaway() from None
+            if match is None:
+                return
+            yield match
+            position = match.end() + (match.end() == match.start())
+
+    def _runaway(self) -> LimitError:
+        # An engine finishes its block of rows before it reports one, and each of them may run away too.
+        self._seconds = _SECONDS_AFTER_A_RUNAWAY
+        return LimitError(
+            f"the regex {shown(self._java)} takes longer than the limit of {limits.REGEX_SECONDS} s on one text",
+            hint="look for a repetition inside a repetition, such as (a+)+",
+        )
+
+
+matcher = lru_cache(maxsize=256)(TimedRegex)
+
+
+def _replacement_parts(regex: TimedRegex, replacement: str) -> list[str | int]:
     """Splits a replacement into literal texts and the numbers of groups."""
     pattern = regex.pattern
     parts: list[str | int] = []
@@ -57,8 +103,7 @@ def _replace(most: int | None, text: str, regex: str, replacement: str) -> str:
         for part in parts:
             pieces.append(part if isinstance(part, str) else match[part] or "")
             size += len(pieces[-1]) or 1
-            if size > limits.EXPANSION_BYTES:
-                raise too_long()
+            check_length(size)
     return "".join([*pieces, text[copied:]])
 
 

@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from stampmill import limits
+from stampmill.compiler.budget import check_depth
 from stampmill.errors import DataError, LimitError, shown
 from stampmill.ops.shortcuts import Ranges, RegexAction, RegexStep
 
@@ -196,10 +197,6 @@ class _Translator:
         self._position += 1
         return self._text[self._position - 1]
 
-    def _check_depth(self, depth: int) -> None:
-        if depth > limits.NESTING:
-            raise LimitError(f"the regex nests deeper than the limit of {limits.NESTING}")
-
     def _apply_case(self, ranges: Ranges) -> Ranges:
         return _in_both_cases(ranges) if "i" in self._flags else ranges
 
@@ -232,7 +229,7 @@ class _Translator:
 
     def _group(self) -> str:
         self._outer_flags.append(self._flags)
-        self._check_depth(len(self._outer_flags))
+        check_depth(len(self._outer_flags), "the regex")
         if special := self._take(_GROUP):
             self._groups += bool(special["name"])
             return f"(?P<{special['name']}>" if special["name"] else f"({special[0]}"
@@ -300,7 +297,7 @@ class _Translator:
 
     def _class(self, depth: int) -> Ranges:
         """Reads a character class after its `[`. Members add up, and `&&` keeps what its two sides share."""
-        self._check_depth(depth)
+        check_depth(depth, "the regex")
         is_negated = self._skip("^")
         sides: list[list[Ranges]] = [[]]
         while sides == [[]] or not self._skip("]"):
