@@ -32,6 +32,8 @@ from stampmill.template import Template
 from stampmill.time.moments import When
 
 _BYTES_SEARCHED = 1 << 16  # of a file that is no job, for a placeholder
+# The braces of documents, styles and programs in these languages are their own.
+_NO_TEMPLATE = (".md", ".rst", ".html", ".css", ".js", ".jsx", ".ts", ".tsx", ".java", ".scala", ".go", ".rs", ".c")
 _MOST_NAMED = 10  # of the files in one list
 _Cut = tuple[When | None, When | None]
 
@@ -222,7 +224,7 @@ class Search:
 
 
 def _has_placeholders(path: str) -> bool:
-    if os.path.isfile(path) and not os.path.basename(path).startswith("."):
+    if os.path.isfile(path) and not os.path.basename(path).startswith(".") and not path.endswith(_NO_TEMPLATE):
         with suppress(OSError), open(path, "rb") as file:
             text, _ = webencodings.decode(file.read(_BYTES_SEARCHED), "utf-8")
             is_python = path.endswith(".py") and "{{" not in text  # its single braces are the program's own

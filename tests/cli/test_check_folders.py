@@ -185,3 +185,11 @@ def test_the_files_with_placeholders_that_nothing_reads_are_named(check):
     status, output = check("repo/sql")
     assert (status, "bad.sql" in output) == (2, True)
     assert "bad.sql" not in check("repo", "repo/sql/bad.sql", "--format", "json")[1].partition('"notes"')[2]
+
+
+def test_documents_and_programs_are_not_named_as_passed_over(tmp_path):
+    (tmp_path / "r.prm").write_text("REPLICAT r\nMAP a.b, TARGET c.b;\n")
+    for name in ("README.md", "app.js", "q.sql"):
+        (tmp_path / name).write_text("${day}")
+    [note] = stampmill.check(tmp_path).notes
+    assert note.endswith("q.sql")
