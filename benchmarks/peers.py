@@ -1,6 +1,6 @@
 """The workloads in ClickHouse, Polars, DuckDB and pyarrow, each in the fastest form that we found.
 
-Run as a script, it is a peer of the command line:  peers.py polars|duckdb WORKLOAD THREADS RECORDS OUTPUT
+Run as a script, it is a peer of the command line:  peers.py clickhouse|polars|duckdb WORKLOAD THREADS RECORDS OUTPUT
 """
 
 import os
@@ -92,6 +92,14 @@ def clickhouse_session(threads=1):
 
 def file_to_text(peer, name, threads, source, target):
     is_json = source.endswith(".jsonl")
+    if peer == "clickhouse":
+        # Its quick reader of times takes no Z, and is a fifth faster in all than the one that does.
+        instants = f"toTimeZone(toDateTime(left(text, 19), 'UTC'), '{ZONE}')"
+        records = f"(select {instants} as ts, * from file('{source}', CSV, 'text String, region String, id String'))"
+        session = clickhouse_session(threads)
+        session.query("set input_format_csv_skip_first_lines = 1, cast_string_to_date_time_mode = 'basic'")
+        session.query(f"insert into function file('{target}', LineAsString) select {CLICKHOUSE[name]} from {records}")
+        return
     if peer == "duckdb":
         columns = "{ts: 'timestamptz', region: 'varchar', id: 'varchar'}"
         reader, option = ("read_ndjson", "") if is_json else ("read_csv", "header = true, ")

@@ -28,6 +28,32 @@ class Ratio(NamedTuple):
 
 
 RATIOS = [
+    *(
+        Ratio(
+            f"`{name}`: a row in a batch of 1,000 over one in a million",
+            f"fixed cost, {name}",
+            ("1,000",),
+            "a million",
+            at_most=2,
+        )
+        for name in ("path", "sql", "record")
+    ),
+    Ratio(
+        "command line, 5 million CSV records: speed over ClickHouse",
+        "command line, ClickHouse",
+        ("ClickHouse",),
+        at_least=2,
+    ),
+    *(
+        Ratio(
+            f"`stampmill render` in `{name}`: cost over importing click",
+            f"start-up, {name}",
+            ("stampmill",),
+            "click",
+            at_most=3,
+        )
+        for name in ("python", "loader")
+    ),
     *(Ratio(f"`{name}`: speed over the fastest peer", name, PEERS, at_least=bar) for name, bar in WORKLOADS.items()),
     Ratio("`sql` on two threads: speed over one", "sql", ("stampmill",), "two threads", 1.6),
     Ratio("`sql` in batches of 2,048: speed over the fastest peer", "batches", PEERS, at_least=7),

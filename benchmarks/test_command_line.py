@@ -4,16 +4,18 @@ import filecmp
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pyarrow.csv
 import pytest
 
-from workloads import TEMPLATES, ZONE, text_records
+from workloads import TEMPLATES, TWINS, ZONE, text_records
 
 ROWS = 10_000_000
 JSON_ROWS = 2_000_000
+CLICKHOUSE_ROWS = 5_000_000
 PEERS = Path(__file__).with_name("peers.py")
 # A process inherits its parent's peak memory, so a small one in between starts the one that is measured.
 PEAK = """
@@ -34,7 +36,10 @@ assert sum(map(len, stampmill.compile({TEMPLATES["sql"]!r}, tz={ZONE!r}).stream(
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("records")
     options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    pyarrow.csv.write_csv(text_records.__wrapped__(ROWS), folder / "records.csv", options)
+    table = text_records.__wrapped__(ROWS)
+    pyarrow.csv.write_csv(table, folder / "records.csv", options)
+    pyarrow.csv.write_csv(table[:CLICKHOUSE_ROWS], folder / "fewer.csv", options)
+    del table
     yield folder
     for file in folder.iterdir():
         file.unlink()
@@ -57,6 +62,21 @@ def test_json_lines_to_text(timed, folder, contender):
     if not source.exists():
         pl.from_arrow(text_records(JSON_ROWS)).write_ndjson(source)
     time_process(timed, "command line, JSON Lines", source, "record", "1", contender)
+
+
+@pytest.mark.parametrize("contender", ["stampmill", "ClickHouse"])
+def test_csv_to_text_beside_clickhouse(timed, folder, contender):
+    time_process(timed, "command line, ClickHouse", folder / "fewer.csv", "record", "1", contender)
+
+
+@pytest.mark.parametrize(("dialect", "text"), [("python", TWINS["path", "python"]), ("loader", TEMPLATES["path"])])
+def test_start_up(timed_in_turns, dialect, text):
+    render = [Path(sys.executable).with_name("stampmill"), "render", text, "--at", "2024-03-01T03:00Z", "--tz", ZONE]
+    assert subprocess.check_output(render, text=True) == "/user/data/inputdate_2024-02-29\n"
+    commands = {"stampmill": render, "click": [sys.executable, "-c", "import click"]}
+    timed_in_turns(
+        f"start-up, {dialect}", {name: partial(subprocess.check_output, each) for name, each in commands.items()}
+    )
 
 
 def time_process(timed, work, source, name, threads, contender):

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -132,6 +132,14 @@ def test_small_batches(timed, contender):
     }[contender]
     assert texts(list(map(one, batches))).equals(expected("sql"))
     timed("batches", contender, lambda: sum(len(one(batch)) for batch in batches), rounds_for(contender))
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_fixed_cost(timed_in_turns, name):
+    batches, expand = records().to_batches(1000), partial(template(name).expand, at="ts", threads=1)
+    assert texts(list(map(expand, batches))).equals(expected(name))
+    ways = {"1,000": lambda: sum(map(len, map(expand, batches))), "a million": lambda: expand(records())}
+    timed_in_turns(f"fixed cost, {name}", ways)
 
 
 @pytest.mark.parametrize("contender", ["stampmill", *PEERS])

@@ -172,6 +172,8 @@ class Reader(FileReader):
         return [first + row.lines_before for row in self._csv.rows(text)]
 
     def _parsed(self, text: bytes) -> _Parsed:
+        if plain := self._plain_records(text):
+            return text, Rows(plain, list, lambda: self._all_cells(text), {}, are_records=True), plain.num_rows
         if has_quotes := b'"' in text:
             self._csv.check_quotes(text)
         unnamed = range(len(self._names), self._width)
@@ -187,14 +189,32 @@ class Reader(FileReader):
                 faults |= dict.fromkeys(compress(count(), column.to_pylist()), self._ragged(self._width))
         batch = batch.select(range(len(self._chosen)))
         batch = batch.rename_columns([self._names[index] for index in self._chosen]) if self._chosen else batch
-
-        def cells() -> Sequence[pa.Array]:
-            return list(self._cells(even, range(self._width), checks_utf8=False).columns)
-
         plain_lines, lines = self._plain_lines(text), batch.num_rows
         if has_quotes and (plain_lines != lines or b"\r" in text):  # a cell may have several lines
             lines = line_count(text) + is_last_block(text)
-        return text, Rows(batch, list, cells, faults, are_records=self._is_own or plain_lines == lines), lines
+        are_records = self._is_own or plain_lines == lines
+        return text, Rows(batch, list, lambda: self._all_cells(even), faults, are_records), lines
+
+    def _all_cells(self, text: bytes) -> Sequence[pa.Array]:
+        return list(self._cells(text, range(self._width), checks_utf8=False).columns)
+
+    def _plain_records(self, text: bytes) -> pa.RecordBatch | None:
+        """A kernel splits the usual block, whose lines are all plain records, four times as fast as pyarrow."""
+        if not (extension.has_extension() and self._chosen and self._width == len(self._names)):
+            return None
+        from stampmill_native.csv_rows import plain_columns
+
+        delimiter, names = ord(self._csv.delimiter), [name.encode() for name in self._strays.names]
+        if not (split := plain_columns(text, delimiter, names, self._width, self._chosen, pa.allocate_buffer)):
+            return None
+        rows, is_ascii, columns = split
+        arrays = [pa.Array.from_buffers(pa.string(), rows, buffers, nulls) for nulls, buffers in columns]
+        batch = pa.RecordBatch.from_arrays(arrays, [self._names[index] for index in self._chosen])
+        try:
+            batch.validate(full=not is_ascii)
+        except pa.ArrowInvalid:  # it is not UTF-8, and the other way finds the line
+            return None
+        return batch
 
     def _plain_lines(self, text: bytes) -> int:
         """The kernel takes no lone CR for a line's end, so it then counts too few, and the rows are examined."""
