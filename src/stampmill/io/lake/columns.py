@@ -31,7 +31,7 @@ from stampmill.redaction import MASK, is_secret
 Types: TypeAlias = Mapping[str, str | type | pa.DataType] | pa.Schema | Literal["infer", "text"] | None
 SchemaMode = Literal["merge", "overwrite"]
 # The records are the cells of CSV files, dicts or JSON Lines, columns of Python's values, or typed Arrow data.
-Source = Literal["cells", "objects", "values", "arrow"]
+SourceKind = Literal["cells", "objects", "values", "arrow"]
 _MERGE_HINT = "give schema_mode='merge' (--schema-mode merge) to {}"
 _NO_FIELDS = pa.struct([])
 
@@ -58,7 +58,7 @@ class Columns:
         self.schema = pa.schema([])
 
     def begin(
-        self, lake: FileSchema | None, in_folders: Collection[str], source: Source, may_lack: bool, inputs: Inputs
+        self, lake: FileSchema | None, in_folders: Collection[str], source: SourceKind, may_lack: bool, inputs: Inputs
     ) -> None:
         """`in_folders` are the casefolded names in the path. Records that `may_lack` a column get nulls for it."""
         self._epoch_units = {inputs.at: inputs.at_unit} if isinstance(inputs.at, str) and inputs.at_unit else {}

@@ -28,14 +28,14 @@ _KEYS_AT_END = re.compile(r"[^/.]/([^/=]+=[^/]*(?:/[^/=]+=[^/]*)*)\Z")
 _LAYOUT_HINT = "write with the template that the lake was written with, or to a new folder"
 
 
-class _Listing(NamedTuple):
+class _Folder(NamedTuple):
     """A partition may have thousands of files, so they are set apart once and then seldom gone through."""
 
     files: list[str]  # those that readers see
     others: dict[str, bool]  # each with whether it is a folder
 
     @classmethod
-    def of(cls, entries: dict[str, bool]) -> _Listing:
+    def of(cls, entries: dict[str, bool]) -> _Folder:
         files = [name for name, is_folder in entries.items() if not is_folder and name[0] not in HIDDEN_STARTS]
         return cls(files, {name: entries[name] for name in entries.keys() - files})
 
@@ -58,7 +58,7 @@ class Contents:
         self.old_files: dict[str, list[str]] = {}
         self._store, self._transaction, self._inputs = store, transaction, inputs
         self._if_exists, self._format = if_exists, format
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, _Folder] = {}
         self._passed: set[str] = set()  # the folders on the way to partitions
         self._holders: dict[str, str] = {}  # every folder that has one of `kept` in or below it
         self._not_data: set[str] = set()
@@ -79,12 +79,12 @@ class Contents:
                 self._whole = Contents(above, None, if_exists, format, kept, inputs)
                 self._whole.look_above([self._root_keys])
 
-    def listing(self, folder: str) -> _Listing:
+    def listing(self, folder: str) -> _Folder:
         """Each folder is listed once, when no writer is at work in it."""
         if folder not in self._listings:
-            listing = _Listing.of(self._store.entries(folder))
+            listing = _Folder.of(self._store.entries(folder))
             if folder and self._transaction and self._transaction.waited_for_others(folder, listing.others):
-                listing = _Listing.of(self._store.entries(folder))
+                listing = _Folder.of(self._store.entries(folder))
             self._listings[folder] = listing
         return self._listings[folder]
 

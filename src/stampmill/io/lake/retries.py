@@ -21,7 +21,7 @@ _FOLDER = _BATCHES + "1"
 _WORD = (1 << 64) - 1
 
 
-class Batch:
+class Append:
     """The digest of an append's rows and their partitions, and the markers that say whether it has landed."""
 
     def __init__(self, store: Store, root_entries: Iterable[str], id: str | None) -> None:

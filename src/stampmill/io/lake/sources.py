@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.errors import DataError
-from stampmill.io.lake.columns import Source
+from stampmill.io.lake.columns import SourceKind
 from stampmill.io.lake.files import format_of_file, row_count, schema_of
 from stampmill.io.lake.layout import HIDDEN_STARTS
 from stampmill.io.lake.stores import Store
@@ -21,12 +21,12 @@ from stampmill.records.libraries import is_instance, is_lazy, scanned_files
 _HINT = "to compact a lake, give all the files of its partitions as they are; to change its rows, write to a new folder"
 
 
-def source_of_files(formats: Iterable[str]) -> Source:
+def source_of_files(formats: Iterable[str]) -> SourceKind:
     kinds = set(formats)
     return "cells" if kinds <= {"csv", "tsv", "xlsx"} else "objects" if kinds == {"jsonl"} else "arrow"
 
 
-def from_python(records: Any) -> tuple[Any, Source]:
+def from_python(records: Any) -> tuple[Any, SourceKind]:
     """Gives the records to use from now on, since telling dicts from tables may take an iterator's first item."""
     if is_instance(records, "pandas", "DataFrame"):
         return _with_named_index(records), "values"
@@ -35,7 +35,7 @@ def from_python(records: Any) -> tuple[Any, Source]:
     if hasattr(records, "__arrow_c_stream__") or is_lazy(records) or not isinstance(records, Iterable):
         return records, "arrow"
     first = list(islice(items := iter(records), 1))
-    source: Source = "objects" if first and isinstance(first[0], Mapping) else "arrow"
+    source: SourceKind = "objects" if first and isinstance(first[0], Mapping) else "arrow"
     return records if isinstance(records, Sequence) else chain(first, items), source
 
 

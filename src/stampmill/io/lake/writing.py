@@ -17,12 +17,12 @@ from pyarrow import compute
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, UsageError, either_of, shown, warn
 from stampmill.io.lake import files, sources
-from stampmill.io.lake.columns import Columns, SchemaMode, Source, Types
+from stampmill.io.lake.columns import Columns, SchemaMode, SourceKind, Types
 from stampmill.io.lake.contents import Contents, not_plain
 from stampmill.io.lake.files import Compression, LakeFormat
 from stampmill.io.lake.journal import Change, IfExists, staged_path
 from stampmill.io.lake.layout import Layout
-from stampmill.io.lake.retries import Batch, row_hashes
+from stampmill.io.lake.retries import Append, row_hashes
 from stampmill.io.lake.routing import Router, routed_chunks
 from stampmill.io.lake.sources import Compaction, path_in_lake
 from stampmill.io.lake.stores import open_store, thread_pool
@@ -96,7 +96,7 @@ class Written(NamedTuple):
     rejected_rows: int = 0
 
 
-class _File(NamedTuple):
+class _NewFile(NamedTuple):
     folder: str
     name: str
     rows: int
@@ -119,14 +119,14 @@ def write(runner: TemplateRunner, inputs: Inputs, options: WriteOptions) -> pa.T
 
 
 @contextmanager
-def locked_lake(runner: TemplateRunner, options: WriteOptions) -> Iterator[Writer]:
+def locked_lake(runner: TemplateRunner, options: WriteOptions) -> Iterator[LakeWriter]:
     """Any stopped write is finished before the block begins, so that the lake itself can be read in it."""
-    writer = Writer(runner, options)
+    writer = LakeWriter(runner, options)
     with writer.transaction.begun():
         yield writer
 
 
-class Writer:
+class LakeWriter:
     def __init__(self, runner: TemplateRunner, options: WriteOptions) -> None:
         [output] = runner.outputs
         self._runner, self._options = runner, options
@@ -140,14 +140,14 @@ class Writer:
             store, options.if_exists, break_lock=options.break_lock, wait=options.wait, is_dry=options.dry_run
         )
         self._is_scheduled = False
-        self._batch: Batch | None = None
+        self._batch: Append | None = None
         self._compaction: Compaction | None = None
         self._encoders: dict[tuple[str, ...], files.Encoder] = {}
 
     def write(
         self,
         inputs: Inputs,
-        source: Source | None = None,
+        source: SourceKind | None = None,
         paths: Sequence[str] = (),
         watch: Watch = lambda parts, _: parts,
     ) -> Written:
@@ -160,7 +160,7 @@ class Writer:
         self._is_scheduled = isinstance(inputs.at, Schedule) and inputs.records is not None
         if options.if_exists == "append":
             id = None if options.batch_id is None else str(options.batch_id)
-            self._batch = Batch(store, self._contents.listing("").others, id)
+            self._batch = Append(store, self._contents.listing("").others, id)
         with (
             selected(inputs) as inputs,
             Rejects(options.rejects, input_files, self._runner.engine, inputs.row_number) as rejects,
@@ -194,7 +194,7 @@ class Writer:
         self._contents = Contents(store, self.transaction, options.if_exists, self._format, kept, spared)
         return InputFiles(file.path for _, file in (*read, *others) if file.is_local)
 
-    def _sort(self, inputs: Inputs, source: Source, router: Router, sorter: sorting.Sorter) -> int:
+    def _sort(self, inputs: Inputs, source: SourceKind, router: Router, sorter: sorting.Sorter) -> int:
         """Gives the number of rows to write."""
         count, batch = 0, self._batch
         for index, chunk in enumerate(routed_chunks(self._runner, self._layout, inputs)):
@@ -216,7 +216,7 @@ class Writer:
                 count += len(numbers)
         return count
 
-    def _begin_columns(self, folders: list[str], source: Source, inputs: Inputs) -> None:
+    def _begin_columns(self, folders: list[str], source: SourceKind, inputs: Inputs) -> None:
         if self._options.schema_mode == "overwrite":
             lake = None
         elif self._compaction:
@@ -225,7 +225,7 @@ class Writer:
             lake = self._contents.schema(folders)
         self._columns.begin(lake, self._layout.keys, source, source == "objects" or bool(self._compaction), inputs)
 
-    def _repeat(self, batch: Batch, rejects: Rejects) -> Written:
+    def _repeat(self, batch: Append, rejects: Rejects) -> Written:
         id, stopped = self._options.batch_id, self.transaction.stopped
         if not self._options.dry_run:
             rejects.add_to_file(self._store.root + batch.name)
@@ -235,7 +235,7 @@ class Writer:
             raise DataError(cause, file=self._store.name, hint=hint)
         return _already_written("these rows were" if id is None else f"the batch {shown(id)} was")
 
-    def _commit(self, staged: list[_File], rejects: Rejects, report: list[str]) -> Written:
+    def _commit(self, staged: list[_NewFile], rejects: Rejects, report: list[str]) -> Written:
         options, contents, batch = self._options, self._contents, self._batch
         markers, key = (batch.markers, self._store.root + batch.name) if batch else ([], "")
         if self._repeats_the_stopped_write(staged):
@@ -259,7 +259,7 @@ class Writer:
         rejects.add_to_file(key)
         return written
 
-    def _repeats_the_stopped_write(self, staged: Sequence[_File]) -> bool:
+    def _repeats_the_stopped_write(self, staged: Sequence[_NewFile]) -> bool:
         """A write that left no markers is known by its files."""
         store, stopped = self._store, self.transaction.stopped
         if stopped is None or (self._batch and stopped.add_markers):
@@ -278,7 +278,7 @@ class Writer:
             raise UsageError(cause, file=store.name, hint=hint)
         return False
 
-    def _written(self, staged: Sequence[_File], rejects: Rejects, report: list[str]) -> Written:
+    def _written(self, staged: Sequence[_NewFile], rejects: Rejects, report: list[str]) -> Written:
         store, options = self._store, self._options
         wrote, deleted = ("would write", "would delete") if options.dry_run else ("wrote", "deleted")
         total, partitions = counted(sum(file.rows for file in staged), "row"), len({file.folder for file in staged})
@@ -300,12 +300,12 @@ class Writer:
             return files.row_count(self._store, path, self._format)
         return None
 
-    def _stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_File]:
+    def _stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_NewFile]:
         threads = min(threads or usable_processors(), _MOST_THREADS)
         if threads == 1:
             return [self._stage(number, part) for number, part in enumerate(parts)]
-        staged: list[_File] = []
-        pending: deque[tuple[Future[_File], int]] = deque()
+        staged: list[_NewFile] = []
+        pending: deque[tuple[Future[_NewFile], int]] = deque()
         with thread_pool(threads) as pool:
             for number, part in enumerate(parts):
                 pending.append((pool.submit(self._stage, number, part), part.rows.nbytes))
@@ -313,7 +313,7 @@ class Writer:
                     staged.append(pending.popleft()[0].result())
             return staged + [future.result() for future, _ in pending]
 
-    def _stage(self, number: int, part: FileRows) -> _File:
+    def _stage(self, number: int, part: FileRows) -> _NewFile:
         (folder, rows), lake = part, self._columns.lake
         if self._is_scheduled and len(row_hashes(rows.drop_columns("at")).unique()) < len(row_hashes(rows).unique()):
             cause = "the schedule puts a record into this partition more than once"
@@ -327,7 +327,7 @@ class Writer:
             self._encoders[names] = encode
         data, name = encode(rows), f"part-{self.transaction.run}-{number:06}.{self._format}"
         self.transaction.stage(name, data)
-        return _File(folder, name, len(rows), data.size)
+        return _NewFile(folder, name, len(rows), data.size)
 
 
 def _already_written(subject: str) -> Written:

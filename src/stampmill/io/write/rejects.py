@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import pickle
 import tempfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -75,7 +74,7 @@ class Rejects:
     ) -> None:
         self._number = number  # of a row in the input
         self._path, self._inputs, self._engine = path or "", inputs, engine
-        self.count = self.rows_seen = self._batch_count = 0
+        self.count = self.rows_seen = 0
         self._header = pa.schema([])
         if path is None:
             return
@@ -111,22 +110,27 @@ class Rejects:
         if indices := sorted(errors):
             taken = pa.record_batch([decoded(column).take(indices) for column in rows.columns], rows.schema.names)
             reasons = [errors[index].but(row=self._number(errors[index].row or 0)) for index in indices]
-            pickle.dump(_with_reasons(taken, reasons), self._spool)
+            with pa.ipc.new_stream(self._spool, (taken := _with_reasons(taken, reasons)).schema) as stream:
+                stream.write_batch(taken)
             self.count += len(errors)
-            self._batch_count += 1
         return indices
 
     def save(self, path: str | None = None) -> None:
         """Replaces the file even if no row was rejected, so that no earlier run's rejects remain."""
         if not self._path:
             return
-        self._spool.seek(0)
-        batches: Iterator[pa.RecordBatch] = (pickle.load(self._spool) for _ in range(self._batch_count))
-        batches = batches if self._batch_count else iter([_with_reasons(no_rows(self._header), [])])
+        batches = self._spooled() if self.count else iter([_with_reasons(no_rows(self._header), [])])
         if self._format.name in formats.DELIMITERS:
             batches = map(formulas.with_formulas_as_text, batches)
         with self._replacing(path or self._path) as file:
             writers.write(file, self._format.name, batches, self._engine, 1)
+
+    def _spooled(self) -> Iterator[pa.RecordBatch]:
+        """Each batch is a stream of its own, since their columns may differ."""
+        end = self._spool.tell()
+        self._spool.seek(0)
+        while self._spool.tell() < end:
+            yield from pa.ipc.open_stream(self._spool)
 
     def set_aside(self, batch: str) -> None:
         """Saves the rejects of an append in a hidden file, where a run that repeats it will find them."""
@@ -238,7 +242,7 @@ def _read(data: pa.Buffer, format: str) -> pa.Table:
         nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
         return csv.read_csv(data, None, parsing, csv.ConvertOptions(column_types=texts, **nulls))
     if format == "parquet":
-        return parquet.ParquetFile(data).read()
+        return parquet.read_table(pa.BufferReader(data))
     return (pa.ipc.open_file if format == "arrow" else pa.ipc.open_stream)(data).read_all()
 
 
