@@ -119,6 +119,13 @@ def test_an_append_adds_to_the_rejects_and_a_repeat_does_not(name):
     assert sorted(path.name for path in Path().iterdir()) == [name, "lake"]
 
 
+@pytest.mark.parametrize("name", ["bad.csv", "bad.parquet"])
+def test_a_reject_keeps_a_key_that_only_late_records_have(name):
+    records = [{"id": 0}, *({"part": "a", "id": 1} for _ in range(70_000)), {"id": 2, "late": "x"}]
+    append(iter(records), rejects=name)
+    assert duckdb.sql(f"SELECT id, late, reject_row FROM '{name}'").fetchall() == [(0, None, 1), (2, "x", 70_002)]
+
+
 @pytest.mark.parametrize("batch_id", [None, "7"])
 def test_rejects_are_there_once_wherever_an_append_is_stopped(batch_id):
     for number in count():

@@ -105,7 +105,7 @@ class Rejects:
             errors.setdefault(index, error.but(row=self.rows_seen + index + 1))
             if not self._path:
                 raise errors[index].but(hint=error.hint or "give rejects (--rejects FILE) to set such rows aside")
-        self._header = self._header or rows.schema
+        self._header = max(self._header, rows.schema, key=len)
         self.rows_seen += len(rows)
         if indices := sorted(errors):
             taken = pa.record_batch([decoded(column).take(indices) for column in rows.columns], rows.schema.names)
@@ -126,11 +126,14 @@ class Rejects:
             writers.write(file, self._format.name, batches, self._engine, 1)
 
     def _spooled(self) -> Iterator[pa.RecordBatch]:
-        """Each batch is a stream of its own, since their columns may differ."""
+        """Each batch is a stream of its own, since later dicts may bring more columns. Earlier ones get nulls."""
         end = self._spool.tell()
         self._spool.seek(0)
         while self._spool.tell() < end:
-            yield from pa.ipc.open_stream(self._spool)
+            [batch] = pa.ipc.open_stream(self._spool)
+            for place in range(batch.num_columns - len((_ROW, _REASON)), len(self._header)):
+                batch = batch.add_column(place, field := self._header.field(place), pa.nulls(len(batch), field.type))
+            yield batch
 
     def set_aside(self, batch: str) -> None:
         """Saves the rejects of an append in a hidden file, where a run that repeats it will find them."""
