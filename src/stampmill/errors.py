@@ -16,7 +16,7 @@ from stampmill.redaction import MASK, is_secret, redacted, spelt_secrets, starre
 _EXCERPT_MARGIN = 60
 _MOST_EDITS = 2
 _SHOWN_LENGTH = 80
-_PLACES_NAMED = 20
+_MOST_LISTED = 20
 _REACH = 4096  # how far from a stretch of text a password on its line is looked for
 _QUOTATION = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.){2,}+'|"(?:[^"\\]|\\.){2,}+")""")
 
@@ -246,9 +246,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 def warn_of_masking(what: str, places: Iterable[str]) -> None:
     """Warns once for all the places, if there are any. `what` is the start of the sentence that lists them."""
     if distinct := list(dict.fromkeys(places)):
-        more = f" and {len(distinct) - _PLACES_NAMED:,} more" * (len(distinct) > _PLACES_NAMED)
-        listed = ", ".join(distinct[:_PLACES_NAMED]) + more
-        warn(f"{what} {listed}; show_secrets (--show-secrets) shows them", MaskingWarning)
+        warn(f"{what} {list_some(distinct)}; show_secrets (--show-secrets) shows them", MaskingWarning)
 
 
 def shown(value: object) -> str:
@@ -258,6 +256,11 @@ def shown(value: object) -> str:
         return f"{value[:_SHOWN_LENGTH]!r}..."
     text = repr(value)
     return text if isinstance(value, str) or len(text) <= _SHOWN_LENGTH else f"{text[:_SHOWN_LENGTH]}..."
+
+
+def list_some(items: Collection[str], most: int = _MOST_LISTED) -> str:
+    """The first items, with commas, and then how many more there are."""
+    return ", ".join(islice(items, most)) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def either_of(choices: Sequence[str]) -> str:
@@ -271,8 +274,7 @@ def suggest(name: str, known: Collection[str], fix: str | None = None) -> str:
     Without a `fix`, the hint lists the known names.
     """
     if fix is None:
-        listed = [*islice(known, _PLACES_NAMED), *["..."] * (len(known) > _PLACES_NAMED)]
-        fix = f"use one of {', '.join(listed)}" if known else "there is none to choose from"
+        fix = f"use one of {list_some(known)}" if known else "there is none to choose from"
     meant = closest(name, known)
     return fix if meant is None else f"did you mean {meant!r}? If not, {fix}"
 

@@ -23,7 +23,7 @@ from stampmill.dialects.common.detection import OtherSyntaxWarning
 from stampmill.dialects.common.dialect import Dialect, Role
 from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.sources import files_read
-from stampmill.errors import DataError, Error, MaskingWarning, TemplateError, UsageError, shown
+from stampmill.errors import DataError, Error, MaskingWarning, TemplateError, UsageError, list_some, shown
 from stampmill.job import Job, LoadedJob
 from stampmill.jobs.model import JobFile, JobPart, NoJobError, UnopenedWarning
 from stampmill.records.inputs import Inputs
@@ -34,7 +34,6 @@ from stampmill.time.moments import When
 _BYTES_SEARCHED = 1 << 16  # of a file that is no job, for a placeholder
 # The braces of documents, styles and programs in these languages are their own.
 _NO_TEMPLATE = (".md", ".rst", ".html", ".css", ".js", ".jsx", ".ts", ".tsx", ".java", ".scala", ".go", ".rs", ".c")
-_MOST_NAMED = 10  # of the files in one list
 _Cut = tuple[When | None, When | None]
 
 
@@ -177,7 +176,8 @@ class Search:
             if os.path.realpath(path) not in read and _has_placeholders(path):
                 by_suffix.setdefault(os.path.splitext(path)[1].lower(), []).append(path)
         return [
-            f"passed over {counted(len(files), 'file')} with placeholders that no job or script reads: {_listed(files)}"
+            f"passed over {counted(len(files), 'file')} with placeholders that no job or script reads: "
+            + list_some(files)
             for files in by_suffix.values()
         ]
 
@@ -241,7 +241,7 @@ def _merged(reports: Mapping[str, Findings]) -> Iterator[Finding]:
             shared.setdefault(key, (finding, {}))[1][path] = None
     for finding, paths in shared.values():
         is_elsewhere = finding.span and finding.span.source.name not in paths
-        yield replace(finding, examples=(*finding.examples, f"for {_listed(list(paths))}")) if is_elsewhere else finding
+        yield replace(finding, examples=(*finding.examples, f"for {list_some(paths)}")) if is_elsewhere else finding
 
 
 def _merged_notes(reports: Mapping[str, Findings]) -> Iterator[str]:
@@ -251,13 +251,9 @@ def _merged_notes(reports: Mapping[str, Findings]) -> Iterator[str]:
         shared.setdefault("" if isinstance(note, RunsLeftOut) else note, {})[path] = note
     for key, notes in shared.items():
         if key or len(notes) == 1:
-            yield f"{_listed(list(notes))}: {next(iter(notes.values()))}"
+            yield f"{list_some(list(notes))}: {next(iter(notes.values()))}"
         else:
             yield f"the later runs of {counted(len(notes), 'job')} {RunsLeftOut.ADVICE}"
-
-
-def _listed(paths: list[str]) -> str:
-    return ", ".join(paths[:_MOST_NAMED]) + f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
 
 
 def _table_with(names: tuple[str, ...], script: str) -> str | None:

@@ -102,7 +102,11 @@ class Job(Compiled):
 
     def runs(self, start: When | None = None, end: When | None = None) -> list[Schedule]:
         """The instants that `plan` gives, as a schedule for each part of the job that has one."""
-        return [runs for _, runs in scheduled_runs(self._groups, start, end)]
+        return [runs for _, runs in self.runs_by_part(start, end)]
+
+    def runs_by_part(self, start: When | None, end: When | None) -> list[tuple[TemplateGroup, Schedule]]:
+        """The same schedules, each with its part's templates. `plan`, `missing` and the command line stand on this."""
+        return scheduled_runs(self._groups, start, end)
 
     def plan(
         self,
@@ -149,7 +153,7 @@ class Job(Compiled):
         from stampmill.missing.presence import Where
         from stampmill.missing.runs import survey_runs
 
-        runs, inputs = scheduled_runs(self._groups, start, end), self._inputs(where=where)
+        runs, inputs = self.runs_by_part(start, end), self._inputs(where=where)
         return survey_runs(runs, self._file, inputs, Where(listing, root, filesystem), merge=merge).rows
 
     def to_airflow(self, *, start: When | None = None, years: int = 10, conn_id: str | None = None) -> str:
@@ -172,7 +176,7 @@ class Job(Compiled):
 
         file = self._file
         if not (file and file.runs_once and self.schedule is None and start is None and end is None):
-            runs = scheduled_runs(self._groups, start, end)
+            runs = self.runs_by_part(start, end)
             if file and file.part_column:
                 return plan_batches(runs, file.part_column, inputs, is_held=is_held)
             inputs = replace(inputs, at=runs[0][1])

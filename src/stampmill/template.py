@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from stampmill.io.lake.columns import SchemaMode, Types
     from stampmill.io.lake.files import Compression, LakeFormat
     from stampmill.io.lake.journal import IfExists
+    from stampmill.match.matcher import Matcher
     from stampmill.runtime.function import ColumnFunction
 
 
@@ -180,12 +181,13 @@ class Compiled:
 class Template(Compiled):
     """A text with placeholders, compiled. Make one with `compile` or `compile_file`."""
 
-    __slots__ = ("_runner_of_paths",)
+    __slots__ = ("runner_of_paths",)
 
     def __init__(self, parsed: Parsed, escape: EscapeMode | None = None, engine: EngineName = "auto") -> None:
         runner = TemplateRunner([Output(parsed, escape or "guard")], engine)
         super().__init__(runner, [TemplateGroup(runner)])
-        self._runner_of_paths = runner if escape else TemplateRunner([Output(parsed, "path")], engine)
+        # `write` and `missing` escape a value as a folder's name, unless `escape` is given.
+        self.runner_of_paths = runner if escape else TemplateRunner([Output(parsed, "path")], engine)
 
     def __repr__(self) -> str:
         text = "" if self.text is None else f"{shown(self.text)}, "
@@ -284,7 +286,7 @@ class Template(Compiled):
 
         path = None if rejects is None else os.fspath(rejects)
         how = format, if_exists, filesystem, path, types, break_lock, batch_id, schema_mode, compression, dry_run, wait
-        return write(self._runner_of_paths, self._inputs(records, at, **options), WriteOptions(*how))
+        return write(self.runner_of_paths, self._inputs(records, at, **options), WriteOptions(*how))
 
     def missing(
         self,
@@ -308,7 +310,7 @@ class Template(Compiled):
         from stampmill.missing.presence import Where
 
         inputs, where = self._inputs(records, at, **options), Where(listing, root, filesystem)
-        return survey(self._runner_of_paths, inputs, where, done_flag, merge=merge).missing
+        return survey(self.runner_of_paths, inputs, where, done_flag, merge=merge).missing
 
     def match(
         self, texts: Iterable[str | None], threads: int | None = None, *, on_error: OnError = "raise"
@@ -317,9 +319,13 @@ class Template(Compiled):
 
         A text that does not match gives a row of nulls. One that has two readings is an error. See docs/missing.md.
         """
+        return self.matcher().table(texts, threads, on_error)
+
+    def matcher(self) -> Matcher:
+        """What `match` and the command line read texts back with."""
         from stampmill.match.matcher import matcher_of
 
-        return matcher_of(self._runner).table(texts, threads, on_error)
+        return matcher_of(self._runner)
 
     def as_function(self, names: Sequence[str], inputs: Inputs) -> ColumnFunction:
         """The template as a function of the columns `names`, which is what the integrations give a query engine."""

@@ -15,7 +15,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, TextSegment
-from stampmill.compiler.tree import Node, Numbering, postorder
+from stampmill.compiler.tree import Node, SubtreeNumbers, postorder
 from stampmill.errors import Error, UsageError
 from stampmill.ops.table import Op
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
@@ -67,7 +67,7 @@ def _names_of_time(value: Node) -> set[str]:
 
 def _are_both_ends(values: list[Node]) -> bool:
     """Whether those that come from the start of Airflow's data interval are the same as those from its end."""
-    numbers, named = Numbering(values), [(value, _names_of_time(value)) for value in dict.fromkeys(values)]
+    numbers, named = SubtreeNumbers(values), [(value, _names_of_time(value)) for value in dict.fromkeys(values)]
     starts, ends = (
         {numbers[one] for one, names in named if names == {end}} for end in (_INTERVAL_START, _INTERVAL_END)
     )

@@ -43,7 +43,7 @@ from stampmill.engine import EngineName
 from stampmill.errors import Error, TemplateError, either_of, within
 from stampmill.jobs.model import JobFile
 from stampmill.runtime.options import Options
-from stampmill.runtime.template_runner import Output, TemplateRunner
+from stampmill.template import Template
 from stampmill.time.moments import Moment, moment
 
 TEXT = click.Argument(["text"], required=False, type=utf8)
@@ -159,11 +159,11 @@ class Subject(OptionGroup):
             mistakes.refuse_plain_text(parsed)
         return parsed
 
-    def path_runner(self, default_escape: EscapeMode, *beside: Parsed) -> TemplateRunner:
-        """Runs the template of a command that is about paths. -D also applies to the templates `beside` it."""
+    def path_template(self, *beside: Parsed) -> Template:
+        """The template of a command that is about paths. -D also applies to the templates `beside` it."""
         parsed = self.lone_template(needs_placeholder=True)
         self.catch_mistakes({None: parsed}, *beside)
-        return TemplateRunner([Output(parsed, self.escape or default_escape)], self.engine)
+        return Template(parsed, self.escape, self.engine)
 
     def named_templates(self) -> dict[str, Parsed]:
         """The templates of -t. One of them may be a constant, unless it is the name of a template's file."""

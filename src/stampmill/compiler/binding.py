@@ -8,14 +8,14 @@ from functools import cached_property, partial
 
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
-from stampmill.compiler.guard import EscapeMode, Guard, Language, guarded, spaced
+from stampmill.compiler.guard import EscapeMode, Guard, HostLanguage, guarded, spaced
 from stampmill.compiler.guard.blanks import refuse_blank_placeholders
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.compiler.typed import ByTypes, Cell
-from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, suggest
+from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
 from stampmill.schedules.neighbours import time_beside
@@ -25,7 +25,6 @@ from stampmill.time.zones import NAIVE, Zone, zone_named
 
 _STORED_AS = {Type.INSTANT: Type.INT, Type.OBJECT: Type.TEXT}
 _MARKS = (Op.TRUSTED, Op.SPACED)
-_NAMES_SHOWN = 20
 _TO_SECONDS = "yyyy-MM-dd'T'HH:mm:ss"
 
 
@@ -145,7 +144,7 @@ class _Binder:
             case Op.NOW:
                 return dates.from_epoch(Node(Op.INPUT, Type.INT, (), Input("now")))
             case Op.GUARDED:
-                return build.trusted(self._guard.protect(args[0], node.attribute_as(Language)))
+                return build.trusted(self._guard.protect(args[0], node.attribute_as(HostLanguage)))
         return build.remake(node, args)
 
     def _input(self, name: str, kind: Kind, span: Span | None = None, *, is_record_value: bool = False) -> Node:
@@ -319,5 +318,4 @@ def no_such_column(name: str, purpose: str, schema: Schema) -> DataError:
 
 
 def _listed(names: list[str]) -> str:
-    more = ", ..." if len(names) > _NAMES_SHOWN else ""
-    return f"; the columns are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}" if names else ""
+    return f"; the columns are {list_some(list(map(repr, names)))}" if names else ""

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stampmill.compiler.tree import Node, Numbering, postorder
+from stampmill.compiler.tree import Node, SubtreeNumbers, postorder
 from stampmill.errors import Span
 from stampmill.ops.table import Op, Trait
 from stampmill.time.patterns import Field, FieldKind, Pattern, narrowed
@@ -121,7 +121,7 @@ _Pending = OpaqueSegment | tuple[Node, bool]  # a node comes with whether it is 
 class _Splitter:
     def __init__(self, tree: Node, *, looks_inside: bool) -> None:
         self._tree, self._looks_inside = tree, looks_inside
-        self._numbers = Numbering([tree])
+        self._numbers = SubtreeNumbers([tree])
         self._clocks: dict[tuple[int, int], int] = {}
         # Subtrees are shared, and opening a large one at each use could take for ever. Its later uses are opaque.
         self._opened: set[Node] = set()

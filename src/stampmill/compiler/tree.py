@@ -162,7 +162,7 @@ def node_key(node: Node, arguments: tuple[Hashable, ...]) -> Hashable:
     return node.op, node.type, attribute, arguments
 
 
-class Numbering:
+class SubtreeNumbers:
     """Gives equal subtrees the same number."""
 
     def __init__(self, roots: Sequence[Node]) -> None:

@@ -8,7 +8,7 @@ from functools import reduce
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.binding import bind
 from stampmill.compiler.build import const
-from stampmill.compiler.guard import EscapeMode
+from stampmill.compiler.guard import ENCODED_IN_PATHS, EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, Kind, Schema
@@ -30,7 +30,6 @@ from stampmill.time.patterns.fields import EPOCH_UNITS, ZONE_KINDS
 from stampmill.time.zones import NAIVE, UTC, Zone
 
 _OWN_OFFSET = Zone("each text's own offset", civil.SECOND)  # it stands in for that offset until the template is bound
-_ENCODED = "\"#'*/:=?\\{[]^%"  # by the escape mode path; the percent sign is decoded last
 
 
 class Reading:
@@ -70,7 +69,7 @@ class Reading:
         value = self._capture(self._maker.key_of(name), Type.TEXT)
         if is_number:
             return build.number(build.parse_int(value))
-        for character in _ENCODED if self._escape == "path" and name not in self._parsed.trusted else "":
+        for character in ENCODED_IN_PATHS if self._escape == "path" and name not in self._parsed.trusted else "":
             value = texts.replace(value, const(f"%{ord(character):02X}"), const(character))
         return value
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from stampmill import dialects
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.tree import Numbering
+from stampmill.compiler.tree import SubtreeNumbers
 from stampmill.dialects.airflow.context import REMOVED_NAME
 from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.job import DagCompiler
@@ -188,7 +188,7 @@ def _differences(old: JobPart, new: JobPart, *dates: Any) -> Iterator[tuple[str,
     """For each value that differs in some run, the first line that does. `dates` are the logical dates of each side."""
     olds, news = old.templates | old.unplanned, new.templates | new.unplanned
     for name, sides in ((name, (olds[name], news[name])) for name in olds if name in news):
-        numbers = Numbering([each.tree for each in sides])
+        numbers = SubtreeNumbers([each.tree for each in sides])
         if numbers[sides[0].tree] == numbers[sides[1].tree] and (dates[0] is dates[1] or sides[0].tree.is_const):
             continue
         runners = [TemplateRunner([Output(each, "none", "text")], "auto") for each in sides]

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.compiler.guard import ENCODED_IN_PATHS
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, shown, warn
 from stampmill.io.lake.layout import ENCODED_STARTS, PLACEHOLDER
@@ -26,7 +27,7 @@ from stampmill.runtime.options import FilePath
 _PROSE = re.compile(r"[^/]*[ ,;]")  # a first line like this is taken for a path only if something matches
 _IDLE_SLASHES = r"([^:/])/(?:\.?/)+"
 _OBJECT_STORES = ("s3", "gs")  # there, two slashes in a row are part of a key
-_ENCODED = [f"%{ord(character):02X}" for character in "\"#'*:=?{[]^%"]
+_ENCODED = [f"%{ord(character):02X}" for character in ENCODED_IN_PATHS if character not in "/\\"]
 
 
 @dataclass(frozen=True)

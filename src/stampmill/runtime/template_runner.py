@@ -13,8 +13,7 @@ from stampmill.compiler import build
 from stampmill.compiler.binding import bind
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.masking import secret_names
-from stampmill.compiler.nulls import allows_null
-from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.parsed import Parsed, allows_null
 from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import postorder
 from stampmill.engine import EngineName

@@ -18,7 +18,7 @@ from dateutil import rrule as dateutil_rrule
 from stampmill.errors import UsageError, shown
 from stampmill.schedules.clocks import OnClock, Times, month_of, month_start, weekday_of
 from stampmill.schedules.pieces import Piece, clipped, day_grid, steps_between
-from stampmill.schedules.rrule_syntax import Parts, read_parts
+from stampmill.schedules.rrule_syntax import RuleParts, read_parts
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND, WEEK
 from stampmill.time.transitions import CYCLE
@@ -31,7 +31,7 @@ _END = civil.LAST_WALL + 1
 @dataclass(frozen=True)
 class RRule:
     text: str
-    parts: Parts
+    parts: RuleParts
 
     def __str__(self) -> str:
         return f"rrule={self.text!r}"
@@ -81,7 +81,7 @@ class _Counted:
 class _Walls:
     """A rule's wall times, without COUNT and UNTIL."""
 
-    def __init__(self, parts: Parts, origin: int) -> None:
+    def __init__(self, parts: RuleParts, origin: int) -> None:
         self._origin = origin
         self._parts = parts = _completed(parts, civil.to_datetime(origin))
         self._period = _PERIODS.get(parts.frequency)
@@ -158,7 +158,7 @@ class _Walls:
         return days
 
 
-def _completed(parts: Parts, origin: datetime) -> Parts:
+def _completed(parts: RuleParts, origin: datetime) -> RuleParts:
     """A rule that names no day takes it from its start."""
     if parts.weeks or parts.year_days or parts.month_days or parts.weekdays:
         return parts
@@ -174,7 +174,7 @@ def _picked(candidates: Sequence[int], positions: tuple[int, ...]) -> list[int]:
 
 
 @lru_cache(maxsize=256)
-def _passing_days(parts: Parts, year: int) -> list[int]:
+def _passing_days(parts: RuleParts, year: int) -> list[int]:
     """The time from New Year to each day that the BY parts let through."""
     new_year = datetime(year, 1, 1)
     weekdays = parts.weekdays or [(weekday, 0) for weekday in range(7)]

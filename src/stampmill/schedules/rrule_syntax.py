@@ -28,7 +28,7 @@ _UNTIL = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:T([0-9]{2})([0-9]{2})([0-
 
 
 @dataclass(frozen=True)
-class Parts:
+class RuleParts:
     """A list that the rule lacks is empty. Monday is 0."""
 
     frequency: str
@@ -47,7 +47,7 @@ class Parts:
     positions: tuple[int, ...]
 
 
-def read_parts(text: str) -> Parts:
+def read_parts(text: str) -> RuleParts:
     given = _named(text)
     frequency = given.get("FREQ")
     if frequency not in FREQUENCIES:
@@ -64,7 +64,7 @@ def read_parts(text: str) -> Parts:
     weekdays = {_placed_weekday(item, places) for item in given["BYDAY"].split(",")} if "BYDAY" in given else set()
     if any(place for _, place in weekdays) and (frequency not in ("MONTHLY", "YEARLY") or lists["BYWEEKNO"]):
         raise UsageError("a number in BYDAY needs FREQ=MONTHLY or YEARLY, and no BYWEEKNO")
-    return Parts(
+    return RuleParts(
         frequency,
         _number("INTERVAL", given.get("INTERVAL", "1"), 1, 10**12),
         _number("COUNT", given["COUNT"], 1, 10**12) if "COUNT" in given else None,

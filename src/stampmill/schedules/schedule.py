@@ -45,7 +45,7 @@ class Schedule:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
-        start, end = (self._shown(instant) for instant in self._bounds)
+        start, end = (self._shown(instant) for instant in self.bounds)
         zone = "" if self.clock in (None, NAIVE) else f" in {self.clock}"
         return f"<stampmill.Schedule {self.rule} from {start}{f' before {end}' * self._has_end}{zone}>"
 
@@ -57,7 +57,7 @@ class Schedule:
         return sum(map(len, self._pieces()))
 
     def __iter__(self) -> Iterator[datetime]:
-        return (self._datetime(instant) for piece in self.times(*self._bounds) for instant in piece)
+        return (self._datetime(instant) for piece in self.times(*self.bounds) for instant in piece)
 
     @property
     def zone(self) -> Zone | None:
@@ -78,11 +78,6 @@ class Schedule:
                 return self._datetime(found[-1])
             end, reach = end - reach, reach * 2
         return None
-
-    @property
-    def bounds(self) -> tuple[int, int]:
-        """The instants from which and before which it runs, after all its windows."""
-        return self._bounds
 
     def in_zone(self, zone: Zone) -> Schedule:
         """This schedule on the clock of `zone`, unless it has a zone already."""
@@ -112,7 +107,7 @@ class Schedule:
 
     def check_rule(self) -> None:
         """Refuses now, and not at its first use, a rule that never fires from this start."""
-        self.times(*self._bounds)
+        self.times(*self.bounds)
 
     def count(self, limit: int) -> int:
         """The number of runs, or any number above `limit` if there are more than that."""
@@ -147,7 +142,8 @@ class Schedule:
         return when.instant + when.zone.offset(when.instant) if zone is NAIVE else when.in_zone(zone)
 
     @cached_property
-    def _bounds(self) -> tuple[int, int]:
+    def bounds(self) -> tuple[int, int]:
+        """The instants from which and before which it runs, after all its windows."""
         windows = [(self.start, self.end), *self.windows]
         start = max(self._instant(since) for since, _ in windows if since)
         ends = [self._instant(until) for _, until in windows if until]
@@ -169,7 +165,7 @@ class Schedule:
     def _closed_bounds(self) -> tuple[int, int]:
         if not self._has_end:
             raise UsageError("the schedule has no end", hint="give end (--to)")
-        return self._bounds
+        return self.bounds
 
     def _shown(self, instant: int) -> Moment:
         zone = self.clock or NAIVE

@@ -134,7 +134,7 @@ def linked(count, link, last="x"):
 @pytest.mark.parametrize("link", ["${NEXT}", "#{StringUtil.trim(Job.getParam('NEXT'))}"])
 def test_parameters_may_nest_to_the_limit(compile, link):
     assert compile("${v0}", "dataarts", vars=linked(limits.NESTING - 1, link)).render() == "x"
-    with pytest.raises(LimitError, match="nested deeper"):
+    with pytest.raises(LimitError, match="nests deeper"):
         compile("${v0}", "dataarts", vars=linked(limits.NESTING, link))
 
 

@@ -16,7 +16,6 @@ from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.walking import Stores
 from stampmill.match.listed_paths import ListedPaths
-from stampmill.match.matcher import Matcher
 from stampmill.records.inputs import OnError
 
 _EXAMPLE = r"""
@@ -50,10 +49,10 @@ def match(on_error: OnError, **given: Any) -> None:
     request, listing, root = Request(given), given["listing"], given["root"]
     if not (listing or root):
         raise click.UsageError("give the paths, with either --listing or --root")
-    runner = request.subject.path_runner("guard")
-    paths = ListedPaths(matcher := Matcher(runner), root, request.threads, on_error)
-    entries = Stores(root).everything() if listing is None else Listing(listing, runner.engine).paths()
-    deliver_table(request, paths.schema, paths.matching(entries), runner.files)
+    template = request.subject.path_template()
+    paths = ListedPaths(matcher := template.matcher(), root, request.threads, on_error)
+    entries = Stores(root).everything() if listing is None else Listing(listing, template.engine).paths()
+    deliver_table(request, paths.schema, paths.matching(entries), template.files)
     if left_out := paths.count - paths.matched:
         tell(f"left out {counted(left_out, 'path')} that did not match, of {paths.count:,}")
     if paths.example and not paths.matched:

@@ -23,7 +23,6 @@ from stampmill.missing.paths import Coverage, survey
 from stampmill.missing.presence import Where
 from stampmill.missing.runs import STATE_COLUMNS, survey_runs
 from stampmill.records.inputs import Inputs, in_templates_zone
-from stampmill.runtime.plans import scheduled_runs
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE, Zone
@@ -92,7 +91,7 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, merge: 
 
 
 def _of_template(request: Request, where: Where, done_flag: str | None, lines: list[Parsed], merge: bool) -> _Outcome:
-    runner = request.subject.path_runner("path", *lines)
+    runner = request.subject.path_template(*lines).runner_of_paths
     with open_inputs(request, [runner]) as opened:
         needed = [name for line in lines for name in line.names_read]
         found, at = survey(runner, opened.inputs, where, done_flag, merge=merge, needed=needed), opened.inputs.at
@@ -106,7 +105,7 @@ def _of_template(request: Request, where: Where, done_flag: str | None, lines: l
 def _of_job(request: Request, where: Where, lines: list[Parsed], merge: bool) -> _Outcome:
     file = request.subject.job_file()
     request.subject.refuse_misspelt_variables([file, *lines])
-    runs = scheduled_runs(request.scheduled_job(file)._groups, *request.times.window)
+    runs = request.scheduled_job(file).runs_by_part(*request.times.window)
     needed = [name for line in lines for name in line.names_read] if lines else None
     found = survey_runs(runs, file, Inputs(where=request.where), where, merge=merge, needed=needed)
     # Oozie writes its times, and takes those of a rerun, in the server's zone and not the coordinator's.

@@ -92,7 +92,7 @@ def write(**given: Any) -> None:
     subject = Subject(given | {"has_untyped_columns": how.format.startswith("csv")})
     with suppress(DataError):
         subject = Request(given).subject
-    runner = subject.path_runner("path")
+    runner = subject.path_template().runner_of_paths
     with (
         locked_lake(runner, how) as writer,
         open_inputs(request := Request(given), [runner]) as opened,

@@ -42,7 +42,8 @@ _IN_QUOTES = {
     ("shell", "'"): Escapes.of("shell", {"'": "'\\''"}),
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
 }
-_HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in "".join(map(chr, range(1, 32))) + "\"#%'*/:=?\\\x7f{[]^"})
+ENCODED_IN_PATHS = "\"#'*/:=?\\{[]^%"  # besides control characters; the percent sign must be decoded last
+_HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in [*map(chr, range(1, 32)), "\x7f", *ENCODED_IN_PATHS]})
 _NO_MINUS = Demand(Constraint(first=frozenset("-")), "statement")
 _UNQUOTED = frozenset([PATH, WORD, COMMAND])
 _NO_OPTION = Demand(Constraint(options=True), "command")
@@ -52,7 +53,7 @@ _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
 
 
 @dataclass(frozen=True)
-class Language:
+class HostLanguage:
     """How a language reads the text around a placeholder, and what it takes for one word."""
 
     readings: tuple[re.Pattern[str], ...] = places.ANY_LANGUAGE
@@ -61,10 +62,10 @@ class Language:
     escapes: Escapes | None = None  # for a text that is itself quoted: applied to all of it last, under every mode
 
 
-_UNKNOWN_LANGUAGE = Language()
+_UNKNOWN_LANGUAGE = HostLanguage()
 
 
-def guarded(text: Node, language: Language = _UNKNOWN_LANGUAGE) -> Node:
+def guarded(text: Node, language: HostLanguage = _UNKNOWN_LANGUAGE) -> Node:
     """Marks a text whose placeholders are judged by their places in it, whatever surrounds it."""
     if (text.is_const and not build.has_blank(text)) or text.op in (Op.FAIL, Op.GUARDED, Op.TRUSTED):
         return text
@@ -84,9 +85,9 @@ class Guard:
         self._mode, self._trusted = mode, trusted
         self._has_blanks = False
         self._exposure: dict[Node, int] = {}
-        self._done: dict[tuple[Node, Place, Language], Node] = {}
+        self._done: dict[tuple[Node, Place, HostLanguage], Node] = {}
 
-    def protect(self, text: Node, language: Language) -> Node:
+    def protect(self, text: Node, language: HostLanguage) -> Node:
         """Wraps each placeholder of a bound tree that can show a record's text."""
         exposure = _NO_RECORD if self._mode == "none" else self._expose(text)
         if self._has_blanks:
@@ -95,7 +96,7 @@ class Guard:
         if exposure != _NO_RECORD:
             text = self._protected(text, language, None, 0)
         if escapes := language.escapes:
-            text = build.concat(build.escape(part, escapes, _span_of(part)) for part in _parts(text))
+            text = build.concat(build.escape(part, escapes, _span_of(part)) for part in text.parts)
         return merged(text)
 
     def _expose(self, root: Node) -> int:
@@ -117,8 +118,8 @@ class Guard:
             known[node] = exposure if node.type in (Type.TEXT, Type.ANY, Type.OBJECT) else min(exposure, _NUMBERS)
         return known[root]
 
-    def _protected(self, text: Node, language: Language, outer: Place | None, depth: int) -> Node:
-        parts = _parts(text)
+    def _protected(self, text: Node, language: HostLanguage, outer: Place | None, depth: int) -> Node:
+        parts = text.parts
         placeholders = [index for index, part in enumerate(parts) if self._exposure[part] != _NO_RECORD]
         sample = "".join(sample_of(part) if self._exposure[part] == _NO_RECORD else PLACEHOLDER for part in parts)
         if outer is None and not language.has_paths:
@@ -161,7 +162,7 @@ class Guard:
     def _path_around(self, place: Place) -> PathWord | None:
         return (self._mode == "path" and whole_path(place.left, place.right)) or path_around(place)
 
-    def _placeholder(self, value: Node, place: Place, language: Language, depth: int) -> Node:
+    def _placeholder(self, value: Node, place: Place, language: HostLanguage, depth: int) -> Node:
         """Looks inside a choice or a range, since the author's own text in those needs no check."""
         key = (value, place, language)
         if key not in self._done:
@@ -187,11 +188,11 @@ class Guard:
         """Whether the author's blank text stands in for a record's value that names a segment, as in `{x or ''}`."""
         if not branch.is_const or str(branch.value).strip() or self._exposure[other] == _NO_RECORD:
             return False
-        has_own_slash = any(part.is_const and "/" in str(part.value) for part in _parts(other))
+        has_own_slash = any(part.is_const and "/" in str(part.value) for part in other.parts)
         path = self._path_around(place)
         return path is not None and path.is_lost_without_a_value and not has_own_slash
 
-    def _checked(self, value: Node, place: Place, language: Language) -> Node:
+    def _checked(self, value: Node, place: Place, language: HostLanguage) -> Node:
         mode, span = self._mode, _span_of(value)
         contexts = place.contexts - COMMENTS or frozenset([WORD, COMMAND])
         if PATH in contexts and mode in _READINGS and language == _UNKNOWN_LANGUAGE:
@@ -244,10 +245,6 @@ def _less_padding(value: Node, place: Place, path: PathWord | None) -> Node:
     if not place.right[:1].strip() or (path is None and PLACEHOLDER not in place.right.split(maxsplit=1)[0]):
         value = texts.strip(value, " ", "right")
     return value
-
-
-def _parts(text: Node) -> tuple[Node, ...]:
-    return text.args if text.op is Op.CONCAT else (text,)
 
 
 def _span_of(value: Node) -> Span | None:

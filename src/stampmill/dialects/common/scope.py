@@ -14,9 +14,9 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
-from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.binding import hint_for_undefined
+from stampmill.compiler.budget import check_depth, too_deep
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.masking import MASKED, Masker, stands_in_a_secret
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
@@ -148,8 +148,7 @@ class Scope:
         if name in self.open:
             cycle = " -> ".join([*self.open[self.open.index(name) :], name])
             raise TemplateError(f"the variable {name!r} refers to itself in a cycle: {cycle}", span)
-        if len(self.open) >= limits.NESTING:
-            raise too_deep(span)
+        check_depth(len(self.open) + 1, "the variable", span)
         self.open.append(name)
         try:
             yield
@@ -166,8 +165,7 @@ class Scope:
         name, source, place, overrode = definition
         value = self.expand(source)
         value.depth = 1 + max((read.depth for read in value.reads), default=0)
-        if value.depth > limits.NESTING:
-            raise too_deep(span)
+        check_depth(value.depth, "the variable", span)
         text = labelled(value.text, name, is_secret=source.secret, is_given=name in self._vars, span=span)
         value.is_marked, value.yields_to_column = source.secret, name in self.settings.per_record
         shown = MASK if source.secret and not self.settings.show_secrets else source.text
@@ -187,7 +185,7 @@ class Scope:
             try:
                 expansion.text = self.substitute(text)
             except RecursionError:  # deep expressions inside deep variables, each within its limit
-                raise too_deep(source.span(0, 0)) from None
+                raise too_deep("the variable", source.span(0, 0)) from None
             finally:
                 self._texts.pop()
             if source.secret:  # findings quote what they are about
@@ -305,17 +303,8 @@ def known_text(tree: Node) -> str | None:
     return shown.value if shown.is_const else None
 
 
-def too_deep(span: Span | None) -> LimitError:
-    return LimitError(f"the variables are nested deeper than the limit of {limits.NESTING}", span)
-
-
 def withheld(error: Error) -> Error:
     return error.but(cause=build.WITHHELD, hint=None, value=None)
-
-
-def cause_withheld(error: Error, values: Iterable[Expansion]) -> Error:
-    """The error, without its cause if one of the values that it may quote holds a secret."""
-    return withheld(error) if any(value.is_secret for value in values) else error
 
 
 def result_of(node: Node, operands: Sequence[Node], reads: Iterable[Expansion], span: Span) -> Node:

@@ -12,12 +12,11 @@ from typing import NamedTuple
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.common.sources import read_source
-from stampmill.errors import Error, LimitError, Source, Span, TemplateError
+from stampmill.errors import Error, LimitError, Source, Span, TemplateError, list_some
 from stampmill.ops.values import checked_text
 from stampmill.redaction import without_passwords
 
 DROPPED = "\ud800"  # where a directive stood; no valid text holds a surrogate
-_PLACES_SHOWN = 12
 _STEPS_OF_AN_INCLUDE = 30
 _AFTER_DROPPED = re.compile(f"{DROPPED}[ \t]*+")
 
@@ -109,8 +108,7 @@ class Includes:
             if os.path.isfile(candidate):
                 return candidate
             tried[str(candidate)] = None
-        places = ", ".join(list(tried)[:_PLACES_SHOWN]) + ", ..." * (len(tried) > _PLACES_SHOWN)
-        raise TemplateError(f"cannot find the included file {path!r}", span, hint=f"tried {places}")
+        raise TemplateError(f"cannot find the included file {path!r}", span, hint=f"tried {list_some(tried)}")
 
 
 def add_trail_step(error: Error, step: str, span: Span) -> Error:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
-from stampmill import limits
 from stampmill.compiler import budget, build, dates
+from stampmill.compiler.budget import check_depth
 from stampmill.compiler.diagnostics import UNUSED_NAME, Finding
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.pasting import PastedText
-from stampmill.dialects.common.scope import Scope, too_deep
+from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.values import Value
 from stampmill.errors import Source, Span, TemplateError, warn
@@ -77,8 +77,7 @@ class Parameters(Scope):
             position = opening.end() if end is None else end + 1
             span = source.span(opening.start(), position)
             budget.spend(_STEPS_OF_A_PARAMETER, span, span.end - span.start)
-            if depth > limits.NESTING:
-                raise too_deep(span)
+            check_depth(depth, "the parameter", span)
             if end is None and opening[1]:
                 raise TemplateError("the parameter is never closed", span, hint="end it with }")
             if end and _PARAMETER.fullmatch(span.text):

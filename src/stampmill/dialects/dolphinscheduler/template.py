@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stampmill.compiler import budget, build
+from stampmill.compiler.budget import too_deep
 from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scope import Scope, too_deep
+from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dolphinscheduler.parameters import Parameters
 from stampmill.dialects.dolphinscheduler.quirks import Quirks
@@ -30,7 +31,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     try:
         expansion = _ExpandedValue(parameters.paste_into(source), parameters, quirks)
     except RecursionError:  # deep names or numbers inside deep parameters, each within its limit
-        raise too_deep(source.span(0, 0)) from None
+        raise too_deep("the parameter", source.span(0, 0)) from None
     placeholders = tuple(sorted(expansion.placeholders(), key=lambda placeholder: placeholder.span.start))
     parameters.current.diagnostics += quirks.findings()
     return parameters.parsed(expansion.whole(), "dolphinscheduler", placeholders=placeholders)

@@ -20,7 +20,7 @@ from stampmill.dialects.goldengate.syntax import (
     Parameter,
     VariableUse,
 )
-from stampmill.errors import LimitError, Source, Span, TemplateError, suggest
+from stampmill.errors import LimitError, Source, Span, TemplateError, list_some, suggest
 from stampmill.redaction import is_secret
 
 _BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
@@ -190,7 +190,7 @@ class FragmentReader:
     def _call(self, macro: Macro, start: int) -> MacroCall:
         tokens = self._tokens
         name = self._span(start, tokens.position)
-        usage = f"write {macro.name} ({', '.join(macro.parameter_names[:20])}{', ...' * (len(macro.parameters) > 20)})"
+        usage = f"write {macro.name} ({list_some(macro.parameter_names)})"
         leading = "".join(f"{comment}\n" for comment in _COMMENT.findall(tokens.take(_SPACE_OR_COMMENTS)[0]))
         if not tokens.accept("("):
             raise TemplateError(f"the call of {macro.name} has no parentheses", name, hint=usage)

@@ -29,7 +29,7 @@ _WORD = replace(
     first=frozenset("#"),
 )
 _CUTS_TRIED = 8
-_LANGUAGE = guard.Language((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
+_LANGUAGE = guard.HostLanguage((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
 TOO_MANY_PARAMETERS = Rule("too-many-parameters")
 _OLD_PARAMETER_LIMIT = 99
 _VARIABLE = re.compile(syntax.VARIABLE)

@@ -14,7 +14,7 @@ from stampmill.compiler import budget, build
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scope import Expansion, Scope, given, labelled, named, read_at, too_deep
+from stampmill.dialects.common.scope import Expansion, Scope, given, labelled, named, read_at
 from stampmill.dialects.common.settings import FROM_VARS
 from stampmill.dialects.oozie import texts
 from stampmill.dialects.oozie.texts import MARK, Marks
@@ -254,7 +254,7 @@ class Properties:
             budget.spend(0, span, size)
             if string == before or any(value.is_live for value in pasted):
                 return texts.trim(marks.tree(string, span))
-        raise too_deep(span)
+        raise budget.too_deep("the property", span)
 
     def _read_reference(self, name: str, marks: Marks, span: Span) -> ElValue:
         if MARK.search(name):

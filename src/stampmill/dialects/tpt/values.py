@@ -20,7 +20,7 @@ from stampmill.ops.values import Type
 
 INTEGER = re.compile(r"[-+]?[0-9]+")
 # Doubling protects the TPT string and not the SQL inside it, which the guard judges first.
-_IN_STRING = guard.Language((places.SQL,), escapes=Escapes.of("tpt", {"'": "''"}))
+_IN_STRING = guard.HostLanguage((places.SQL,), escapes=Escapes.of("tpt", {"'": "''"}))
 
 
 class TptValue(NamedTuple):

@@ -23,7 +23,7 @@ from stampmill.io.formats import DELIMITERS, FOREIGN_SUFFIXES, is_own_file, suff
 from stampmill.io.read import header, text_blocks
 from stampmill.io.read.csv_syntax import CsvSplitter
 from stampmill.io.read.reader import Block, FileReader, text_header
-from stampmill.io.read.stray_rows import Rows, StrayRows
+from stampmill.io.read.stray_rows import BodyRows, StrayRows
 from stampmill.io.read.text_blocks import is_last_block, line_count, not_text
 from stampmill.records import extension
 from stampmill.records.arrow import no_rows
@@ -32,7 +32,7 @@ _COMMON_DELIMITERS = ",;\t|"
 _BYTES_SEARCHED = 1 << 20  # for the header; it is less than a block, so that a pipe need not give more
 _EXCELS_SEPARATOR_LINE = re.compile(rb'("?)sep=([\t -!#-~])\1[,;\t]*[\r\n]', re.IGNORECASE)
 _MOST_THREADS = 4  # more would only wait for the one that reads
-_Parsed = tuple[bytes, Rows, int]  # a block, its rows, and its number of lines
+_Parsed = tuple[bytes, BodyRows, int]  # a block, its rows, and its number of lines
 
 
 class Reader(FileReader):
@@ -151,7 +151,7 @@ class Reader(FileReader):
     def blocks(self) -> Iterator[Block]:
         return self._strays.records_in(self._rows())
 
-    def _rows(self) -> Iterator[Rows]:
+    def _rows(self) -> Iterator[BodyRows]:
         texts, threads = filter(None, self._texts), min(self.source.threads, _MOST_THREADS)
         with self._lines_named():
             for text, rows, lines in _ahead(self._parsed, texts, threads):
@@ -173,7 +173,7 @@ class Reader(FileReader):
 
     def _parsed(self, text: bytes) -> _Parsed:
         if plain := self._plain_records(text):
-            return text, Rows(plain, list, lambda: self._all_cells(text), {}, are_records=True), plain.num_rows
+            return text, BodyRows(plain, list, lambda: self._all_cells(text), {}, are_records=True), plain.num_rows
         if has_quotes := b'"' in text:
             self._csv.check_quotes(text)
         unnamed = range(len(self._names), self._width)
@@ -193,7 +193,7 @@ class Reader(FileReader):
         if has_quotes and (plain_lines != lines or b"\r" in text):  # a cell may have several lines
             lines = line_count(text) + is_last_block(text)
         are_records = self._is_own or plain_lines == lines
-        return text, Rows(batch, list, lambda: self._all_cells(even), faults, are_records), lines
+        return text, BodyRows(batch, list, lambda: self._all_cells(even), faults, are_records), lines
 
     def _all_cells(self, text: bytes) -> Sequence[pa.Array]:
         return list(self._cells(text, range(self._width), checks_utf8=False).columns)

@@ -17,7 +17,7 @@ from stampmill.errors import DataError, UsageError, either_of, warn
 from stampmill.io.read import sheet_xml
 from stampmill.io.read.header import ROWS_SEARCHED, HeaderChoice, chosen_reading, readings_of, report_skipped
 from stampmill.io.read.reader import Block, FileReader, text_header
-from stampmill.io.read.stray_rows import Rows, StrayRows
+from stampmill.io.read.stray_rows import BodyRows, StrayRows
 from stampmill.records.cells import cell_text
 
 try:
@@ -105,7 +105,7 @@ class Reader(FileReader):
         chosen = [self._columns[index] for index in self._wanted.positions_in(self.header.schema.names)]
         cells = [pa.array(texts, pa.string()) for texts in self._cells.values()]
         batch = pa.record_batch([*map(self._unmerged, chosen), cells[0]], [*map(self._names.get, chosen), ""])
-        rows = Rows(batch.select(range(len(chosen))), lambda: self._lines, lambda: cells, dict(self._faults()))
+        rows = BodyRows(batch.select(range(len(chosen))), lambda: self._lines, lambda: cells, dict(self._faults()))
         return self._strays.records_in([rows])
 
     def _unmerged(self, column: int) -> pa.Array:

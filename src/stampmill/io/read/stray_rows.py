@@ -25,7 +25,7 @@ _TOTALS_HINT = "give --totals-row skip to leave such rows out, or --totals-row k
 _HEADER_HINT = "give the files one by one, or --keep-repeated-header to read the row as a record"
 
 
-class Rows(NamedTuple):
+class BodyRows(NamedTuple):
     """Some of a table's rows below its header, blank ones too."""
 
     batch: pa.RecordBatch  # the wanted columns
@@ -44,9 +44,9 @@ class StrayRows:
         self._seeks_totals = source.totals_row != "keep" and not self._has_one_column
         self._skipped: dict[str, tuple[int, int]] = {}  # for each kind, its first line and its count
 
-    def records_in(self, table: Iterable[Rows]) -> Iterator[Block]:
+    def records_in(self, table: Iterable[BodyRows]) -> Iterator[Block]:
         """Holds back the rows of one cell below a blank row. Those that no fuller row follows are notes."""
-        held: list[tuple[Rows, pa.Array]] = []
+        held: list[tuple[BodyRows, pa.Array]] = []
         for rows in table:
             if rows.are_records and not held:
                 yield self._block(rows, None)
@@ -69,7 +69,7 @@ class StrayRows:
             more = f" and {counted(count - 1, 'later line')}" if count > 1 else ""
             warn(f"{self._source.name}: skipped {kind} on line {line}{more}")
 
-    def _sifted(self, rows: Rows) -> tuple[pa.Array, pa.Array]:
+    def _sifted(self, rows: BodyRows) -> tuple[pa.Array, pa.Array]:
         """The indices of the rows that may be records, and the number of filled cells in every row."""
         from pyarrow import compute
 
@@ -86,7 +86,7 @@ class StrayRows:
         is_filled = compute.greater(widths, -1 if self._keeps_blanks else 0)
         return compute.indices_nonzero(compute.and_not(is_filled, is_stray)), widths
 
-    def _is_stray(self, cells: list[str], rows: Rows, index: int) -> bool:
+    def _is_stray(self, cells: list[str], rows: BodyRows, index: int) -> bool:
         if cells[0].startswith(_BYTE_ORDER_MARK):  # it stands before the quote of a joined file's first name
             cells[0] = cells[0][1:].strip('"')
         if sorted(cells) == sorted(self.names) and not self._source.keeps_repeated_header:
@@ -103,18 +103,18 @@ class StrayRows:
             self._skip_if_asked("totals", "hold totals", rows, index)
         return is_totals
 
-    def _skip_if_asked(self, kind: str, seems_to: str, rows: Rows, index: int) -> None:
+    def _skip_if_asked(self, kind: str, seems_to: str, rows: BodyRows, index: int) -> None:
         if self._source.totals_row is None:
             [label, *_] = (text for column in rows.cells() for text in _texts(column.slice(index, 1)) if text.strip())
             place = self._source.at_line(rows.lines()[index])
             raise DataError(f"the row seems to {seems_to}, not a record", file=place, value=label, hint=_TOTALS_HINT)
         self._count(kind, rows, index)
 
-    def _count(self, kind: str, rows: Rows, index: int) -> None:
+    def _count(self, kind: str, rows: BodyRows, index: int) -> None:
         line, count = self._skipped.get(kind) or (rows.lines()[index], 0)
         self._skipped[kind] = line, count + 1
 
-    def _block(self, rows: Rows, records: pa.Array | None) -> Block:
+    def _block(self, rows: BodyRows, records: pa.Array | None) -> Block:
         """`records` are the indices of the rows to take. None stands for all."""
         for index in (sorted(rows.faults) if records is None else records.to_pylist()) if rows.faults else ():
             if index in rows.faults:

@@ -15,7 +15,7 @@ from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.tree import Node, Numbering
+from stampmill.compiler.tree import Node, SubtreeNumbers
 from stampmill.engine import EngineName
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -73,7 +73,7 @@ class Shapes:
         parts = root.args if root.op is Op.CONCAT else (root,)
         places = [place for place, part in enumerate(parts) if part.is_const and part.value is not None]
         literals = {place: number for number, place in enumerate(places[:_MOST_LITERALS])}
-        key = (tuple(literals), Numbering([part for place, part in enumerate(parts) if place not in literals]).key)
+        key = (tuple(literals), SubtreeNumbers([part for place, part in enumerate(parts) if place not in literals]).key)
         shape = self._shapes.get(key)
         if shape is None:
             shared = [_literal(literals[place]) if place in literals else part for place, part in enumerate(parts)]
