@@ -58,9 +58,6 @@ def check(
     for span, rule in file.ignored if file else ():
         with blamed_on(span):
             ignored |= checked_rules(rule)
-    for span, window in file.windows if file else ():
-        with blamed_on(span):
-            pairs += _checked_windows(window, parts)
     inputs = JobRecords(parts[0].records, parts[0].runner, inputs).inputs
     with selected(inputs, is_held=True) as inputs:
         if inputs.records is not None:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -113,8 +111,9 @@ class Comparison:
         """
         inputs = replace(inputs, dictionary=False)
         own = [version.schedule for pair in self.pairs for version in (pair.old, pair.new) if version.schedule]
-        if inputs.records is None and (self.pairs[0].old.records or self.pairs[0].new.records):
-            return self._over_own_records(inputs, start, end)
+        has_records = inputs.records is None and (self.pairs[0].old.records or self.pairs[0].new.records)
+        if has_records and isinstance(inputs.at, Schedule | None):
+            return self._over_own_schedules(inputs, start, end)
         if inputs.at is None and own:
             if inputs.records is None:
                 return self._over_own_schedules(inputs, start, end)
@@ -147,66 +146,40 @@ class Comparison:
 
     def _over_the_same_rows(self, inputs: Inputs) -> Iterator[Stretch]:
         """One program holds both versions, so the records are read once and shared work is done once."""
-        with selected(inputs) as kept:
-            yield from self._over_kept_rows(kept)
-
-    def _over_kept_rows(self, inputs: Inputs) -> Iterator[Stretch]:
         record_count = rows_before = 0
-        if isinstance(inputs.at, Schedule):
-            for pair in self.pairs:
-                pair.zone = inputs.at.zone or NAIVE
-            if inputs.records is not None:  # they come round again at each instant
-                held = list(record_batches(inputs.records))
-                inputs, record_count = replace(inputs, records=held), sum(map(len, held))
-        for rows in self.runner.batches(inputs):
-            keys = rows.select(["at"] if isinstance(inputs.at, Schedule) else [])
-            if inputs.records is not None or is_list_of_times(inputs.at):
-                numbers = _row_numbers(rows_before, rows.num_rows, record_count)
-                keys = keys.append_column("row", inputs.selection.numbers(numbers) if inputs.selection else numbers)
-            rows_before += rows.num_rows
-            yield from (pair.compare(keys, rows, rows) for pair in self.pairs)
-
-    def _over_own_records(self, inputs: Inputs, start: When | None, end: When | None) -> Iterator[Stretch]:
-        """Each version has its own records, so a record may come or go as a run does."""
-        if len(self.pairs) > 1:
-            raise UsageError("a job with records cannot be compared with one that has several parts")
-        [pair] = self.pairs
-        sides, zones = [], set()
-        for version in pair.old, pair.new:
-            runner, at = (
-                self._make_runner(version),
-                inputs.at or version.schedule or pair.old.schedule or pair.new.schedule,
-            )
-            if isinstance(at, Schedule):
-                at = in_templates_zone(at, runner.zones, version.records and version.records.tz_column).window(
-                    start, end
-                )
-                pair.zone = at.zone or NAIVE
-                zones.add(pair.zone is NAIVE)
-            sides.append((JobRecords(version.records, runner, replace(inputs, at=at)), runner))
-        if len(zones) > 1:
-            raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
-        labels = _labels([records.rows for records, _ in sides])
-        plans = [_labelled(*side, each) for side, each in zip(sides, labels, strict=True)]
-        for old, new in _align(*plans) if zones else [[concat_batches(list(plan)) for plan in plans]]:
-            yield pair.compare_runs(old, new)
+        with selected(inputs) as inputs:
+            if isinstance(inputs.at, Schedule):
+                for pair in self.pairs:
+                    pair.zone = inputs.at.zone or NAIVE
+                if inputs.records is not None:  # they come round again at each instant
+                    held = list(record_batches(inputs.records))
+                    inputs, record_count = replace(inputs, records=held), sum(map(len, held))
+            for rows in self.runner.batches(inputs):
+                keys = rows.select(["at"] if isinstance(inputs.at, Schedule) else [])
+                if inputs.records is not None or is_list_of_times(inputs.at):
+                    numbers = _row_numbers(rows_before, rows.num_rows, record_count)
+                    keys = keys.append_column("row", inputs.selection.numbers(numbers) if inputs.selection else numbers)
+                rows_before += rows.num_rows
+                yield from (pair.compare(keys, rows, rows) for pair in self.pairs)
 
     def _over_own_schedules(self, inputs: Inputs, start: When | None, end: When | None) -> Iterator[Stretch]:
         planned = []
         for pair in self.pairs:
             # A version that has no schedule takes the other's.
-            fallback = pair.old.schedule or pair.new.schedule
+            fallback = inputs.at or pair.old.schedule or pair.new.schedule
             if fallback is None:
                 hint = "compare all on one schedule, with at (--every or --cron)"
-                raise UsageError(f"the job {pair.name!r} has no schedule", hint=hint)
+                raise UsageError(f"the job{f' {pair.name!r}' * bool(pair.name)} has no schedule", hint=hint)
             for version in (pair.old, pair.new):
                 runner = self._make_runner(version)
-                runs = in_templates_zone(version.schedule or fallback, runner.zones).window(start, end)
+                runs = in_templates_zone(inputs.at or version.schedule or fallback, runner.zones).window(start, end)
                 pair.zone = runs.zone or NAIVE
-                planned.append((runner, runs if version.exists else runs.window(runs.start, runs.start)))
-        if len({runs.zone is NAIVE for _, runs in planned}) > 1:
+                runs = runs if version.exists else runs.window(runs.start, runs.start)
+                planned.append(JobRecords(version.records, runner, replace(inputs, at=runs)))
+        if len({each.inputs.at.zone is NAIVE for each in planned}) > 1:
             raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
-        plans = (runner.batches(replace(inputs, at=runs)) for runner, runs in planned)
+        labels = _labels([each.table() for each in planned])
+        plans = map(_labelled, planned, labels) if labels else (each.batches() for each in planned)
         for pair in self.pairs:
             yield from (pair.compare_runs(old, new) for old, new in _align(next(plans), next(plans)))
 
@@ -234,31 +207,28 @@ def _joined(keys: pa.RecordBatch) -> pa.Array:
     return compute.binary_join_element_wise(keys["at"].view(pa.int64()).cast(pa.string()), keys["record"], " ")
 
 
-def _labels(versions: list[list[dict[str, object]]]) -> list[pa.Array]:
-    """Names each version's records by the fewest of their first shared columns that tell them all apart."""
-    shared = [name for name in next(chain(*versions), {}) if all(name in rows[0] for rows in versions if rows)]
-    for count in range(1, len(shared) + 2):
-        labels = [[", ".join(f"{name}={row[name]}" for name in shared[:count]) for row in rows] for rows in versions]
+def _labels(versions: list[pa.Table | None]) -> list[pa.Array]:
+    """Names each record by the fewest first columns that tell all apart in both versions, or else by its place."""
+    tables = [table for table in versions if table is not None]
+    shared = [name for name in tables[0].column_names if name in tables[-1].column_names] if tables else []
+    rows = [[{}] if table is None else table.select(shared).to_pylist() for table in versions]
+    for count in range(1, len(shared) + 1):
+        labels = [[", ".join(f"{name}={row.get(name)}" for name in shared[:count]) for row in each] for each in rows]
         if all(len(set(each)) == len(each) for each in labels):
-            break
-    for each in labels:
-        seen: Counter[str] = Counter()
-        for place, label in enumerate(each):
-            seen[label] += 1
-            each[place] = label if seen[label] == 1 else f"{label}, copy {seen[label]}"
-    return [pa.array(each, pa.string()) for each in labels]
+            return [pa.array(each, pa.string()) for each in labels]
+    return [pa.array([f"record {place + 1}" for place in range(len(each))], pa.string()) for each in rows if tables]
 
 
-def _labelled(records: JobRecords, runner: TemplateRunner, labels: pa.Array) -> Iterator[pa.RecordBatch]:
+def _labelled(records: JobRecords, labels: pa.Array) -> Iterator[pa.RecordBatch]:
     """The rows with the column `record`, in batches that each end with the last record of a run."""
     rest = None
-    with records.located():
-        for batch in runner.batches(records.inputs):
-            batch = concat_batches([rest, batch]) if rest else batch
-            whole = len(batch) - len(batch) % max(1, len(labels))
-            places = compute.subtract(_row_numbers(0, whole, len(labels)), 1)
-            yield batch[:whole].append_column("record", labels.take(places))
-            rest = batch[whole:]
+    for batch in records.batches():
+        batch = concat_batches([rest, batch]) if rest else batch
+        whole = len(batch) - len(batch) % max(1, len(labels))
+        yield batch[:whole].append_column(
+            "record", labels.take(compute.subtract(_row_numbers(0, whole, len(labels)), 1))
+        )
+        rest = batch[whole:]
 
 
 def _row_numbers(before: int, count: int, cycle: int) -> pa.Array:

@@ -62,7 +62,6 @@ class RecordFiles(NamedTuple):
     layout: dict[str, tuple[Any, Span]]  # options such as `delimiter`, by name
     headers: dict[str, str]  # as --column gives them
     where: Parsed | None
-    tz_column: str | None
 
 
 @dataclass(frozen=True)
@@ -143,8 +142,7 @@ class JobFile:
     files: tuple[str, ...] = ()  # every file that was read
     other_names: frozenset[str] = frozenset()  # read or declared outside the templates, as by an Oozie workflow
     runs_once: bool = False  # it has no schedule and runs when it is submitted, as a lone workflow does
-    windows: tuple[tuple[Span, str], ...] = ()  # what `check` takes as `windows`, each with its place
-    ignored: tuple[tuple[Span, str], ...] = ()  # and as `ignore`
+    ignored: tuple[tuple[Span, str], ...] = ()  # the rules that `check` leaves out, each with its place
     notes: tuple[str, ...] = ()  # what its reader could not know, for `check` to say
 
     @property

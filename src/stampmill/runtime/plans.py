@@ -33,12 +33,7 @@ def scheduled_runs(
 ) -> list[tuple[TemplateGroup, Schedule]]:
     """Each group that has a schedule, with its runs from `start` and before `end`."""
     found = [
-        (
-            group,
-            in_templates_zone(group.schedule, group.runner.zones, group.records and group.records.tz_column).window(
-                start, end
-            ),
-        )
+        (group, in_templates_zone(group.schedule, group.runner.zones).window(start, end))
         for group in groups
         if group.schedule is not None
     ]

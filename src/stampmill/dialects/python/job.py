@@ -27,16 +27,15 @@ _RULES, _TEXTS = ("every", "cron", "rrule"), ("text", "file")
 _OPTIONS = {option.name: option for _, option in dialects.options() if option.applies_to != ("job",)}
 _OF_A_TEMPLATE = ("dialect", "escape", "trusted", *_OPTIONS)
 _LAYOUT = dict.fromkeys(("records_format", "delimiter", "encoding", "sheet", "totals_row"), str) | {"skip_rows": int}
-_OF_RECORDS = ("where", "tz_column", "column", *_LAYOUT)
-_KEYS = (*_SECTIONS, "schedule", "tz", "vars", "per_record", "records", *_OF_RECORDS, *_OF_A_TEMPLATE)
-_KEYS += ("window", "ignore")
+_OF_RECORDS = ("where", "column", *_LAYOUT)
+_KEYS = (*_SECTIONS, "schedule", "tz", "vars", "per_record", "records", *_OF_RECORDS, *_OF_A_TEMPLATE, "ignore")
 
 
 def load(path: Path, settings: Settings) -> JobFile:
     path = path / "stampmill.toml" if path.is_dir() else path
     document = parse_toml(read_source(path))
     keys, added = _in_environment(document, settings.options.get("env"))
-    rule = keys["schedule"].members((*_RULES, "from", "to")) if "schedule" in keys else {}
+    rule = keys["schedule"].members() if "schedule" in keys else {}
     settings = _settings(keys, rule, replace(settings, path=path))
     templates: dict[str, Parsed] = {}
     escapes: dict[str, EscapeMode] = {}
@@ -64,7 +63,6 @@ def load(path: Path, settings: Settings) -> JobFile:
         files=tuple(dict.fromkeys([*files, *(records.paths if records else ())])),
         other_names=records.where.names_read if records and records.where else frozenset(),
         runs_once=runs is None,
-        windows=tuple((keys["window"].span, each) for each in _texts(keys, "window")),
         ignored=tuple((keys["ignore"].span, each) for each in _texts(keys, "ignore")),
     )
     for variable in added:  # a misspelt one would leave the default in force
@@ -203,5 +201,4 @@ def _records(keys: Keys, settings: Settings) -> RecordFiles | None:
         {name: (keys[name].of_type(kind), keys[name].span) for name, kind in _LAYOUT.items() if name in keys},
         {name: header.of_type(str) for name, header in headers.items()},
         parse_condition(keys["where"].source(), settings) if "where" in keys else None,
-        keys["tz_column"].of_type(str) if "tz_column" in keys else None,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
@@ -17,7 +16,7 @@ from stampmill.io.read.names import Projection
 from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.records import Records, open_records
 from stampmill.jobs.model import RecordFiles
-from stampmill.records.inputs import Inputs
+from stampmill.records.inputs import Inputs, Keep
 from stampmill.redaction import CLUES, MASK, is_secret, redacted
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.selection import selected
@@ -34,9 +33,8 @@ class JobRecords:
             return
         where = _condition(own, inputs.where, runner)
         use = ColumnUse.union(each.columns for each in (runner, where) if each)
-        tz_column = inputs.tz_column or own.tz_column
         wanted = Projection(
-            (*use.required, *filter(None, [tz_column])),
+            use.required,
             (*use.optional, *use.defined),
             keeps_all=True,
             reads_types=True,
@@ -45,24 +43,21 @@ class JobRecords:
         )
         try:
             with open_records(list(_sources(own)), wanted) as self._files:
-                inputs = replace(inputs, records=self._files.batches(is_held=True), where=where, tz_column=tz_column)
+                inputs = replace(inputs, records=self._files.batches(is_held=True), where=where)
                 with selected(inputs, is_held=True) as kept:
                     self.inputs = replace(kept, records=list(kept.records))
         except Error as error:
             raise self._files.located(error, error.row) if self._files and error.row else error.at(own.span) from None
 
-    @property
-    def rows(self) -> list[dict[str, object]]:
+    def table(self) -> pa.Table | None:
         """The job's own records, as they may be shown."""
-        return (
-            [row for batch in self.inputs.records for row in self._masked(batch).to_pylist()] if self._files else [{}]
-        )
+        tables = (pa.table(self._masked(batch)) for batch in self.inputs.records or ())
+        return self._files and pa.concat_tables(tables, promote_options="permissive")
 
-    @contextmanager
-    def located(self) -> Iterator[None]:
-        """Gives an error about a row the file and the line of its record."""
+    def batches(self, keep: Keep = (), *, is_held: bool = False) -> Iterator[pa.RecordBatch]:
+        """An error about a row gets the file and the line of its record."""
         try:
-            yield
+            yield from self._runner.batches(self.inputs, keep, is_held=is_held)
         except Error as error:
             if self._files is None or error.row is None:
                 raise
@@ -71,10 +66,9 @@ class JobRecords:
 
     def plan(self, *, is_held: bool) -> Iterator[pa.RecordBatch]:
         """`at`, the records' columns, and a column for each template."""
-        has_secrets = self._files and any(not self._masked(batch).equals(batch) for batch in self.inputs.records)
-        with self.located():
-            for batch in self._runner.batches(self.inputs, "all" if self._files else (), is_held=is_held):
-                yield self._masked(batch) if has_secrets else batch
+        has_secrets = self._files and any(self._masked(batch) is not batch for batch in self.inputs.records)
+        batches = self.batches("all" if self._files else (), is_held=is_held)
+        return map(self._masked, batches) if has_secrets else batches
 
     def _masked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         if any(output.parsed.shows_secrets for output in self._runner.outputs):
