@@ -50,14 +50,18 @@ def last_line(result):
 def test_the_examples_pass_as_a_folder_and_under_the_hook(check, monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
     # The DAGs of the manual have their faults on purpose.
-    assert last_line(check(".")) == (1, "2 findings in 1 of 7 jobs and 2 scripts: 1 lost-brace, 1 removed-name")
+    assert last_line(check(".")) == (1, "2 findings in 1 of 8 jobs and 2 scripts: 1 lost-brace, 1 removed-name")
     files = [path for path in Path().rglob("*") if re.search(HOOK["files"], str(path))]
-    assert last_line(check(*shlex.split(HOOK["entry"])[2:], *files)) == (0, "no findings in 3 jobs and 2 scripts")
+    assert last_line(check(*shlex.split(HOOK["entry"])[2:], *files)) == (
+        1,
+        "2 findings in 1 of 6 jobs and 2 scripts: 1 lost-brace, 1 removed-name",
+    )
 
 
 def test_the_hook_fires_for_every_file_of_a_job():
-    names = ["a/x.PRM", "x.tpt", "a/daily.properties", "x.job", "a/coordinator.xml", "a/pom.xml", "log4j.properties"]
-    assert [name for name in names if re.search(HOOK["files"], name)] == names[:5]
+    names = ["a/x.PRM", "x.tpt", "a/daily.properties", "x.job", "a/coordinator.xml", "stampmill.toml", "q.sql", "t.csv"]
+    others = ["a/pom.xml", "log4j.properties"]
+    assert [name for name in names + others if re.search(HOOK["files"], name)] == names
 
 
 def test_a_folder_gives_its_jobs_and_scripts_and_nothing_else(check):

@@ -10,10 +10,9 @@ from typing import Literal
 from stampmill import dialects
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.discovery import recognise
+from stampmill.dialects.common.sources import TEXT_SUFFIXES
 from stampmill.errors import TemplateError, meant_by_typo, shown
 from stampmill.jobs.model import JobFile
-
-_TEXT_SUFFIXES = (".sql", ".hql", ".sh", ".txt", ".tmpl", ".tpl", ".j2", ".jinja", ".jinja2")
 
 
 def kind_of(argument: str, dialect: str | None) -> Literal["text", "file", "job"]:
@@ -37,7 +36,7 @@ def _is_job_name(argument: str) -> bool:
 
 
 def is_template_name(argument: str) -> bool:
-    return dialects.of_suffix(argument) is not None or argument.lower().endswith(_TEXT_SUFFIXES)
+    return dialects.of_suffix(argument) is not None or argument.lower().endswith(TEXT_SUFFIXES)
 
 
 def refuse_a_file_name(text: str, parsed: Parsed, *, has_dialect: bool = False, instead: str | None = None) -> None:

@@ -211,7 +211,9 @@ def _labels(versions: list[pa.Table | None]) -> list[pa.Array]:
     """Names each record by the fewest first columns that tell all apart in both versions, or else by its place."""
     tables = [table for table in versions if table is not None]
     shared = [name for name in tables[0].column_names if name in tables[-1].column_names] if tables else []
-    rows = [[{}] if table is None else table.select(shared).to_pylist() for table in versions]
+    rows: list[list[dict[str, object]]] = [
+        [{}] if table is None else table.select(shared).to_pylist() for table in versions
+    ]
     for count in range(1, len(shared) + 1):
         labels = [[", ".join(f"{name}={row.get(name)}" for name in shared[:count]) for row in each] for each in rows]
         if all(len(set(each)) == len(each) for each in labels):

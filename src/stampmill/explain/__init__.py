@@ -139,8 +139,9 @@ def _compile_program(runner: TemplateRunner, when: Moment, record: Record) -> Pr
     """Compiles the program for columns of text. Other types of column would change it a little."""
     names = dict.fromkeys([*runner.columns.required, *map(str, record or ())])
     at = Kind(Type.INSTANT, zone=UTC if when.zone is NAIVE else when.zone)
+    schedule = next((output.parsed.schedule for output in runner.outputs), None)
     try:
-        return runner.prepared(Schema(tuple((name, TEXT) for name in names) or None, at)).program
+        return runner.prepared(Schema(tuple((name, TEXT) for name in names) or None, at, schedule=schedule)).program
     except Error:
         return None
 

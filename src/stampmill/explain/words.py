@@ -104,6 +104,7 @@ def _describe_pattern(pattern: Pattern) -> str:
 def _list_inputs(root: Node) -> str:
     nodes = postorder([root])
     inputs = list(dict.fromkeys(_CLOCKS[node.op] for node in nodes if node.op in _CLOCKS))
-    if columns := dict.fromkeys(repr(node.column.name) for node in nodes if node.op is Op.COLUMN):
+    runs = {node.attribute for node in nodes if node.op is Op.NEIGHBOUR}
+    if columns := dict.fromkeys(repr(n.column.name) for n in nodes if n.op is Op.COLUMN and n.column.name not in runs):
         inputs.append(f"the record's {join_with_and(columns)}")
     return join_with_and(inputs) or "constants"

@@ -58,7 +58,6 @@ class RecordFiles(NamedTuple):
     """The records that every run is for. They are read when they are needed."""
 
     paths: tuple[str, ...]
-    span: Span
     layout: dict[str, tuple[Any, Span]]  # options such as `delimiter`, by name
     headers: dict[str, str]  # as --column gives them
     where: Parsed | None

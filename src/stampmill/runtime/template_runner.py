@@ -133,7 +133,7 @@ class TemplateRunner(Runner):
         if at is None and record is not None and self.uses_time and hasattr(record, "keys"):
             hint = 'give at: the record\'s own time, or "now"'
             raise UsageError("the template uses the time, so it needs an instant for the record", hint=hint)
-        if isinstance(at, str) and isinstance(record, Mapping) and at in record:
+        if isinstance(at, str) and isinstance(record, Mapping) and (at in record or (at != "now" and at[:1].isalpha())):
             return self._render_at_column(record, at)
         when = moment(one_instant(at)) if at is not None else now() if self.uses_time else Moment(0, UTC)
         cells: list[Any] = []

@@ -21,15 +21,14 @@ if TYPE_CHECKING:
 
 def run_beside(schedule: Schedule, instant: int, direction: int) -> int | None:
     """The run after `instant`, or with a `direction` of -1 the one before it. None if the rule has no more."""
-    if isinstance(schedule.rule, AirflowCron) and direction < 0 and instant <= schedule.bounds[0]:
-        return schedule.rule.neighbour(instant, schedule.zone or NAIVE, direction)
     near, reach = instant + (direction > 0), civil.HOUR
     while civil.FIRST_WALL + civil.DAY < near < civil.LAST_WALL - civil.DAY:
         far = min(max(near + direction * reach, civil.FIRST_WALL + civil.DAY), civil.LAST_WALL - civil.DAY)
         if pieces := [piece for piece in schedule.times(min(near, far), max(near, far)) if piece]:
             return pieces[0][0] if direction > 0 else pieces[-1][-1]
         near, reach = far, reach * 8
-    return None
+    rule = schedule.rule  # Airflow's has no runs before its start, but can tell which there would have been
+    return rule.neighbour(instant, schedule.zone or NAIVE, direction) if isinstance(rule, AirflowCron) else None
 
 
 def time_beside(schedule: Schedule, direction: int, instant: int, zone: Zone) -> int | None:

@@ -25,6 +25,7 @@ stampmill to-airflow examples/oozie --from 2024-04-01
     JOB,
     *dialect_options("job", only=lambda option: option.kind == "folder"),
     Subject.vars,
+    Subject.var_files,
     OutputOptions.path,
     TIME.one("--from start", "TIME", "Leave out the runs before this time, such as those that Oozie has done."),
     TIME.one(

@@ -10,6 +10,7 @@ import webencodings
 from stampmill import limits
 from stampmill.errors import LimitError, Source, Span, TemplateError
 
+TEXT_SUFFIXES = (".sql", ".hql", ".sh", ".txt", ".tmpl", ".tpl", ".j2", ".jinja", ".jinja2")  # of templates
 _READ: ContextVar[list[Path]] = ContextVar("files read")
 
 

@@ -12,7 +12,7 @@ from stampmill.compiler.guard import EscapeMode, checked_mode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common import scope
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.common.sources import count_as_read, read_source
+from stampmill.dialects.common.sources import TEXT_SUFFIXES, count_as_read, read_source
 from stampmill.dialects.common.toml_tree import TomlValue, parse_toml
 from stampmill.dialects.python.template import parse_condition
 from stampmill.errors import TemplateError, blamed_on, meant_by_typo, shown, suggest, within
@@ -97,6 +97,9 @@ def _spelt_out(keys: Keys) -> Keys:
                 entry.members((*_TEXTS, *_OF_A_TEMPLATE, *["done_flag"] * (section != "templates")))
             else:
                 entries[name] = replace(entry, content={"text": entry})
+                if name in _KEYS:
+                    hint = f"move it above the first [table]; if it is a template, write {name} = {{ text = ... }}"
+                    raise TemplateError(f"{name} is a key of the job, but stands in {section}", entry.span, hint=hint)
     return keys
 
 
@@ -133,10 +136,11 @@ def _settings(keys: Keys, rule: Keys, given: Settings) -> Settings:
         with blamed_on(keys["tz"].span):
             settings = replace(settings, zone=given.zone or zone_setting(keys["tz"].of_type(str)))
     own = keys["vars"].members() if "vars" in keys else {}
+    places = {name: f"{given.path}, line {value.span.line}" for name, value in own.items() if name not in given.vars}
     steps = (rule[name].of_type(str) for name in ("every", "cron") if name in rule)
     return replace(
         settings.with_vars({name: value.plain() for name, value in own.items()} | {**given.vars, **given.times}),
-        places={name: f"{given.path}, line {value.span.line}" for name, value in own.items() if name not in given.vars},
+        places={**places, **given.places},
         per_record=given.per_record.union(_texts(keys, "per_record")),
         options={**settings.options, **given.options},
         shares_options=True,
@@ -165,6 +169,9 @@ def _template(entry: TomlValue, keys: Keys, settings: Settings) -> Parsed:
         raise TemplateError("a template needs exactly one of text and file", entry.span)
     if "text" in keys:
         source, files = keys["text"].source(), []
+        if not dialect and source.text.endswith(TEXT_SUFFIXES) and os.path.isfile(_beside(settings, source.text)):
+            hint = f'write {{ file = "{source.text}" }}, or give dialect to keep the text as it is'
+            raise TemplateError("this is a file, and not a template's own text", source.span(), hint=hint)
     else:
         settings = replace(settings, path=(path := Path(_beside(settings, keys["file"].of_type(str)))))
         source, files = read_source(path, keys["file"].span), [str(path)]
@@ -197,7 +204,6 @@ def _records(keys: Keys, settings: Settings) -> RecordFiles | None:
     headers = keys["column"].members() if "column" in keys else {}
     return RecordFiles(
         paths,
-        keys["records"].span,
         {name: (keys[name].of_type(kind), keys[name].span) for name, kind in _LAYOUT.items() if name in keys},
         {name: header.of_type(str) for name, header in headers.items()},
         parse_condition(keys["where"].source(), settings) if "where" in keys else None,

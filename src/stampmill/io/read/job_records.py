@@ -47,7 +47,7 @@ class JobRecords:
                 with selected(inputs, is_held=True) as kept:
                     self.inputs = replace(kept, records=list(kept.records))
         except Error as error:
-            raise self._files.located(error, error.row) if self._files and error.row else error.at(own.span) from None
+            raise self._files.located(error, error.row) if self._files and error.row else error from None
 
     def table(self) -> pa.Table | None:
         """The job's own records, as they may be shown."""

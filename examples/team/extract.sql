@@ -1,0 +1,1 @@
+select * from {table} where ts >= '{at.isoformat()}' and ts < '{next_at.isoformat()}'
