@@ -15,7 +15,8 @@ from stampmill.ops.table import Op, Trait
 from stampmill.records.columns import kind_of
 from twins import agreed, mostly_values
 
-SEEN_BY_ENGINES = [op for op in Op if not op.has(Trait.UNBOUND)]
+# Only the native engine sees TABULATED, and test_periods_agree.py covers it.
+SEEN_BY_ENGINES = [op for op in Op if not op.has(Trait.UNBOUND) and op is not Op.TABULATED]
 
 
 @functools.cache

@@ -27,6 +27,10 @@ _STEADY_FOR = {
 }
 
 
+def steady_for(kind: FieldKind) -> int:
+    return _STEADY_FOR.get(kind, civil.DAY) if kind in WALL_VALUES else 1
+
+
 class Key(NamedTuple):
     node: Node
     unit: int = 1  # for a wall time, the period that counts, such as the milliseconds of a day
@@ -51,7 +55,7 @@ def keys_of(roots: Sequence[Node]) -> list[Key]:
     units: dict[tuple[Node, ...], int] = {}  # by instant and zone
     for node in preorder(roots, lambda node: node.args if is_opened(node) else ()):
         if node.op is Op.FORMAT and all(field.kind in WALL_VALUES for field in node.pattern.fields):
-            steady = [_STEADY_FOR.get(field.kind, civil.DAY) for field in node.pattern.fields]
+            steady = [steady_for(field.kind) for field in node.pattern.fields]
             units[node.args] = min([units.get(node.args, civil.DAY), *steady])
         elif not (node.is_const or is_opened(node)):
             keys.append(Key(node))

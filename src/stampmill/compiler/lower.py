@@ -22,7 +22,7 @@ class _Branch:
 
 
 def lower(roots: Sequence[Node], inputs: Sequence[Input] = ()) -> Program:
-    roots = _shared(_with_range_bodies(roots))
+    roots = shared(_with_range_bodies(roots))
     masks = _masks(roots)
 
     def children(node: Node) -> Sequence[Node]:
@@ -63,10 +63,10 @@ def _with_range_bodies(roots: Sequence[Node]) -> list[Node]:
             node, args=(first, last, *list(passed)[1:]), attribute=Range(program, *node.attribute_as(Joining))
         )
 
-    return rewrite(_shared(roots), change)
+    return rewrite(shared(roots), change)
 
 
-def _shared(roots: Sequence[Node]) -> list[Node]:
+def shared(roots: Sequence[Node]) -> list[Node]:
     """Makes equal subtrees one node. All range indexes become one too, which is sound as ranges do not nest."""
     known: dict[Hashable, Node] = {}
 

@@ -32,6 +32,7 @@ from stampmill_native import (
     epochs,
     matching,
     numbers,
+    periods,
     ranges,
     reading,
     rules,
@@ -106,6 +107,7 @@ _KERNELS: dict[Op, KernelMaker] = {
     Op.SHIFT: dates.Shift,
     Op.ADD_DAYS: lambda out, args, _: dates.AddDays(out, args),
     Op.ADD_MONTHS: lambda out, args, _: dates.AddMonths(out, args),
+    Op.TABULATED: lambda out, args, table: periods.Tabulated(out, args, assemble(table[0]), table[1]),
     Op.READ_TIME: _read_time,
     Op.READ_ZONE: _read_time,
     Op.READ_REMAINDER: partial(_read_time, kernel=reading.ReadRemainder),
@@ -171,7 +173,7 @@ class _Assembler:
         ops = self._program.ops
         instant = ops[format.args[0]]
         fields = format.attribute.fields
-        if instant.op is Op.SHIFT and fields and all(map(_stamp_positions, fields)):
+        if instant.op is Op.SHIFT and fields and all(map(stamp_positions, fields)):
             count = ops[instant.args[1]]
             if count.op is Op.CONST and count.attribute and abs(count.attribute * instant.attribute) < civil.LAST_WALL:
                 return instant.args[0], count.attribute * instant.attribute
@@ -249,7 +251,7 @@ class _Assembler:
             if instruction.op is Op.FORMAT:
                 parts += self._format(instruction)
                 # A stamp checks the range of its time. Without one, the wall time must.
-                if not any(map(_stamp_positions, instruction.attribute.fields)):
+                if not any(map(stamp_positions, instruction.attribute.fields)):
                     checked.append(
                         self._kernel(_KERNELS[Op.WALL], Tag.INT, [self._registers[arg] for arg in instruction.args])
                     )
@@ -270,7 +272,7 @@ class _Assembler:
         for item in instruction.attribute.items:
             if isinstance(item, str):
                 parts.append(item.encode())
-            elif positions := _stamp_positions(item):
+            elif positions := stamp_positions(item):
                 stamp = self._kernel(
                     _stamp, Tag.STAMP, args, (shift, self._program.ops[instruction.args[1]].op is Op.CONST)
                 )
@@ -310,7 +312,7 @@ def _is_literal(instruction: Instruction) -> bool:
     return instruction.op is Op.CONST and instruction.attribute is not None
 
 
-def _stamp_positions(field: Field) -> tuple[int, ...]:
+def stamp_positions(field: Field) -> tuple[int, ...]:
     """Where the field's pairs of digits are in `yyyyMMddHHmmss`, if it always shows just those, after zeros."""
     if field.kind is FieldKind.YEAR and field.pad is Pad.ZERO and field.style is Digits.LAST:
         return (2,) if field.width == 2 else ()

@@ -106,6 +106,7 @@ class Op(Enum):
     ADD_DAYS = "add_days", _STEP  # instant, count, zone
     ADD_MONTHS = "add_months", _STEP  # instant, count, zone
     FORMAT = "format", _T.STRICT | _T.MAKES_TEXT | _T.VOUCHED | _T.KEEPS_PACE  # instant, zone; a Pattern
+    TABULATED = "tabulated", _T.BUILT_IN  # wall time; a Program of it, and whether by day. See engine/periods.py
     READ_TIME = "read_time", _T.STRICT  # text, zone; an AtFormat, or None for ISO 8601
     READ_ZONE = "read_zone", _T.STRICT  # text; the same
     READ_REMAINDER = "read_remainder", _T.STRICT  # text; the same

@@ -35,12 +35,22 @@ class Prepared:
         """The function that expands rows. Where some fail under `null`, it adds an array that is null at the others."""
         from stampmill.runtime import executors
 
-        run: RunRows = self.executor.run
+        run: RunRows = self.bulk_executor.run
         if on_error == "null":
             run = executors.falling_back(run, lambda *rows: self._tolerant.run(*rows))
         if dictionary:
             run = executors.encoding(run, len(self._roots))
         return executors.falling_back(self._grouping, run) if dictionary and self._grouping else run
+
+    @cached_property
+    def bulk_executor(self) -> engine.Executor:
+        """The executor for many rows, which may keep texts in tables. One row would not repay the making of those."""
+        if self._engine == "native":
+            from stampmill.engine.periods import tabulated
+
+            if roots := tabulated(self._roots):
+                return engine.executor(self._engine, lower(roots, self.program.inputs))
+        return self.executor
 
     @cached_property
     def _tolerant(self) -> engine.Executor:
