@@ -133,8 +133,8 @@ CASES = {
     "fixed-size list": Case(one([0.1, 2], pa.list_(pa.float32(), 2)), "[0.1,2.0]", AS_IS),
     "nested nan": Case(one({"a": [NAN, INF, -INF]}), '{"a":[null,"inf","-inf"]}', AS_IS),
     "nested values": Case(
-        one({"d": date(2024, 3, 1), "n": Decimal("1e-8"), "b": b"ab", "t": datetime(2024, 3, 1), "s": {"z": None}}),
-        '{"d":"2024-03-01","n":"0.00000001","b":"ab","t":"2024-03-01T00:00:00","s":{"z":null}}',
+        one({"b": b"ab", "d": date(2024, 3, 1), "n": Decimal("1e-8"), "s": {"z": None}, "t": datetime(2024, 3, 1)}),
+        '{"b":"ab","d":"2024-03-01","n":"0.00000001","s":{"z":null},"t":"2024-03-01T00:00:00"}',
         AS_IS,
     ),
     "nested nanoseconds": Case(listed(one(1, pa.timestamp("ns", "PST"))), '["1970-01-01T00:00:00.000000001Z"]', AS_IS),

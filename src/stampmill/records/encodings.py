@@ -53,8 +53,8 @@ def decoded(array: pa.Array) -> pa.Array:
         return pa.StructArray.from_arrays(fields, names=type.names, mask=array.is_null())
     values = decoded(array.values)
     if types.is_map(type):
-        values = values.view(pa.struct([values.type.field(0).with_nullable(False), values.type.field(1)]))
-        plain = pa.map_(*values.type)
+        plain = pa.map_(values.type.field(0).with_nullable(False), values.type.field(1))
+        values = pa.StructArray.from_arrays(values.flatten(), fields=[plain.key_field, plain.item_field])
     elif types.is_fixed_size_list(type):
         plain = pa.list_(values.type, type.list_size)
     else:

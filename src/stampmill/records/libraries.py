@@ -143,6 +143,9 @@ def scanned_parts(records: Any, names: list[str]) -> Iterator[Any]:
         ahead = {"batch_readahead": _READ_AHEAD, "fragment_readahead": _READ_AHEAD}
         scanner = records.scanner(columns=columns, batch_size=_PART_ROWS, **ahead)
         found, empty = scanner.to_batches(), scanner.projected_schema.empty_table()
-    found = iter(found)
-    yield next(found, empty)
-    yield from found
+    parts = iter(found)
+    yield next(parts, empty)
+    yield from parts
+    if query := getattr(found, "_fut", None):  # Polars 1.36 ends the batches of a query that failed as if it were done
+        found._fut = None
+        query.result()

@@ -116,7 +116,10 @@ def _blocks(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
 def _row_bytes(batch: Batch) -> int:
     """About how wide a row is once its dictionaries are decoded, as each may stand for a long template."""
     assert batch.records is not None
-    width: int = batch.records.nbytes // (batch.length or 1) + 1
+    try:
+        width: int = batch.records.nbytes // (batch.length or 1) + 1
+    except pa.ArrowTypeError:  # pyarrow 18 cannot measure a slice of views
+        width = batch.records.get_total_buffer_size() // (batch.length or 1) + 1
     for column in batch.records.columns:
         if pa.types.is_dictionary(column.type) and column.type.value_type in _STRINGS:
             lengths = compute.binary_length(column.dictionary.cast(pa.large_string()))
