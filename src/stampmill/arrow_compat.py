@@ -1,9 +1,10 @@
-"""Calls that work on every pyarrow from 18.1, and that import neither NumPy nor pandas."""
+"""Calls that work on every pyarrow from 18.1, and that do not import pandas as `pa.array` and `pa.scalar` do."""
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -17,12 +18,20 @@ def is_json(type: pa.DataType) -> bool:
 
 
 def int64_array(values: Iterable[int]) -> pa.Int64Array:
-    """`pa.array` and `pa.scalar` would import pandas."""
     packed = array("q", values)
     return pa.Array.from_buffers(pa.int64(), len(packed), [None, pa.py_buffer(packed)])
 
 
-def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
+def large_strings(texts: Iterable[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = array("q", accumulate(map(len, encoded), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
+    if hasattr(pa, "arange"):
+        return pa.arange(start, stop, step)
     from pyarrow import compute
 
     before, stride = int64_array([start - step, step])
@@ -32,6 +41,3 @@ def _arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
 def concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     rows = pa.concat_arrays([batch.to_struct_array() for batch in batches])
     return pa.RecordBatch.from_struct_array(rows).replace_schema_metadata(batches[0].schema.metadata)
-
-
-arange: Callable[..., pa.Int64Array] = getattr(pa, "arange", _arange)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from versions import needs
+
 DAY = '@{dateformat("yyyy-MM-dd HH")}@'
 COORDINATOR = """<coordinator-app name="c" frequency="${coord:days(1)}"
     start="2024-01-01T00:00Z" end="3000-01-01T00:00Z" timezone="UTC" xmlns="uri:oozie:coordinator:0.4">
@@ -118,7 +120,7 @@ def test_bad_input_is_status_1(command, arguments, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("", "Usage"),
+        pytest.param("", "Usage", marks=needs("click", "8.2", "the status 2 after the help for no arguments")),
         ("render", "give a template"),
         ("render x -f y", "give TEXT or -f, not both"),
         ("render x -d jinja", "is not one of"),

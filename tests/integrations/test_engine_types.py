@@ -7,8 +7,10 @@ import pytest
 import stampmill
 from stampmill import integrations
 from stampmill.cli import run
+from versions import needs
 
 DAY = '@{dateformat("yyyy-MM-dd")}@'
+NEEDS_VARIANT = needs("duckdb", "1.5", "a form of VARIANT in Arrow")
 
 
 @pytest.mark.parametrize(
@@ -76,8 +78,8 @@ def test_polars_gives_a_tpt_script_the_columns_that_its_operators_read(compile):
         ("timestamp_ns '2024-03-01 00:00:00.000000001'", "2024-03-01T00:00:00.000000001", None),
         ("timestamptz '2024-03-01 02:00:00Z'", "2024-03-01T02:00:00Z", None),
         ("[timestamptz '2024-03-01 02:00:00Z']", '["2024-03-01T02:00:00Z"]', None),
-        ("'east'::variant", None, "VARIANT"),
-        ("['east'::variant]", None, "VARIANT"),
+        pytest.param("'east'::variant", None, "VARIANT", marks=NEEDS_VARIANT),
+        pytest.param("['east'::variant]", None, "VARIANT", marks=NEEDS_VARIANT),
         ("'10:00:00+05'::timetz", None, "cast it to VARCHAR"),
         ("{'a': '10:00:00+05'::timetz}", None, "cast it to VARCHAR"),
         ("'01000001'::bit", None, "cast it to VARCHAR"),
@@ -124,7 +126,7 @@ def test_a_duckdb_function_works_wherever_sql_takes_one(compile, tmp_path):
     with duckdb.connect(path) as connection:
         connection.execute("create table t as select range as x from range(2); create sequence s")
         integrations.duckdb.register(connection, "f", compile("n@{x}@"))
-        for argument in ("max(x)", "(select 1)", "max(1) over ()", "nextval('s')"):
+        for argument in ("max(x)", "(select 1)", "nextval('s')"):
             assert connection.sql(f"select f(null, {argument}) from t limit 1").fetchall() == [("n1",)]
         assert connection.execute("select f(?, ?)", [None, "a"]).fetchall() == [("na",)]
         assert connection.sql("select f(null, x) from t group by f(null, x) order by 1").fetchall() == [
@@ -139,6 +141,13 @@ def test_a_duckdb_function_works_wherever_sql_takes_one(compile, tmp_path):
     with duckdb.connect(path, read_only=True) as connection:
         integrations.duckdb.register(connection, "f", compile("m@{x}@"))
         assert connection.sql("select f(null, 1)").fetchall() == [("m1",)]
+
+
+@needs("duckdb", "2.0", "window functions as the arguments of a macro with CASE")
+def test_a_duckdb_function_takes_a_window_function(compile):
+    with duckdb.connect() as connection:
+        integrations.duckdb.register(connection, "f", compile("n@{x}@"))
+        assert connection.sql("select f(null, max(range) over ()) from range(2)").fetchall() == [("n1",)] * 2
 
 
 def test_a_duckdb_function_may_share_the_name_of_a_built_in_one(compile):

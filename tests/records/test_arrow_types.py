@@ -15,6 +15,7 @@ from pyarrow import parquet
 
 import stampmill
 from stampmill.arrow_compat import JSON
+from versions import is_before
 
 NAN, INF = float("nan"), float("inf")
 NO_TEXT, FAR = "has no form as text", "outside the years"
@@ -159,6 +160,8 @@ CASES = {
     "nested extension": Case(listed(Celsius().wrap_array(one(20))), Refused(NO_TEXT)),
 }
 NOT_IN_PARQUET = ("interval", "sparse union", "dense union", "far seconds")
+if is_before("pyarrow", "19"):
+    NOT_IN_PARQUET += ("string view", "binary view", "list_view", "large_list_view", "json in views")
 
 
 @pytest.fixture(params=CASES)
@@ -238,6 +241,8 @@ def test_kept_as_text(case, expand, format):
 @pytest.mark.parametrize("format", ["parquet", "arrow", "arrows"])
 def test_kept_with_its_type(case, command, format):
     path = Path(f"out.{format}")
+    if format == "parquet" and case is CASES["far seconds"] and is_before("pyarrow", "26"):
+        pytest.skip("this pyarrow's Parquet writer has no check for seconds that overflow milliseconds")
     outcome = command("expand", "@{k}@", *saved(case), "--keep", "v", "-o", path)
     if case is CASES["no time of day"] or (format == "parquet" and any(case is CASES[name] for name in NOT_IN_PARQUET)):
         assert "column" in outcome.error

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.arrow_compat import large_strings
 from stampmill.checks.granularity import Granularity, cycle_of, drops_seconds, granularity_of, has_finer, is_steady
 from stampmill.checks.rows import ExpandedTemplate, scalar, steps, where
 from stampmill.checks.skipped_dates import fix_for_a_shifting_date, zone_that_is_not_shown
@@ -69,15 +70,11 @@ def _in_order_of_time(template: ExpandedTemplate) -> tuple[pa.ChunkedArray, pa.I
     if template.has_own_order:
         return texts, times, None
     if (zones := _zones(template)) is not None:  # nine o'clock in Tokyo and in Paris share a name by design
-        texts = compute.binary_join_element_wise(zones[: len(texts)], texts, _nothing())
+        texts = compute.binary_join_element_wise(zones[: len(texts)], texts, large_strings([""]).cast(pa.string())[0])
     order = compute.sort_indices(times)[: len(times) - times.null_count]
     if template.rows.schedule is not None and zones is None:
         return texts, times, None
     return texts.take(order), times.take(order), order
-
-
-def _nothing() -> pa.StringScalar:
-    return pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(bytes(8)), pa.py_buffer(b"")])[0]
 
 
 def _zones(template: ExpandedTemplate) -> pa.ChunkedArray | None:

@@ -197,7 +197,9 @@ def _from_library(values: Any) -> pa.Array | pa.ChunkedArray | None:
     if kind == "M" and is_instance(values, "numpy", "ndarray"):
         return libraries.from_numpy_times(values)
     if is_instance(values, "polars", "Series") and libraries.is_foreign_to_arrow(dtype):
-        return libraries.from_wide_integers(values) if dtype.is_integer() else from_python(values.to_list(), 0)
+        if dtype.is_integer():  # 128 bits take 39 digits
+            return pa.chunked_array(values.cast(str)).cast(pa.large_string()).cast(pa.decimal256(39, 0))
+        return from_python(values.to_list(), 0)
     if hasattr(values, "__arrow_c_stream__"):
         return libraries.marked_if_integers_with_a_gap(values, pa.chunked_array(values))
     if hasattr(values, "__arrow_c_array__") or dtype is not None:

@@ -21,11 +21,11 @@ from stampmill.time import civil
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, UTC, zone_named
 
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _IN_PLACE = frozenset(
     type.id
     for type in (
-        *(*_STRINGS, pa.float64(), pa.bool_(), pa.timestamp("s"), pa.date32(), pa.date64()),
+        *(*STRINGS, pa.float64(), pa.bool_(), pa.timestamp("s"), pa.date32(), pa.date64()),
         *(pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16(), pa.uint32()),
     )
 )
@@ -54,7 +54,7 @@ def _kind(type: pa.DataType) -> Kind:
         return WIDE_INTEGER if type.scale == 0 and type.precision in _DIGITS_OF_128_BITS else DECIMAL
     if types.is_uint64(type):
         return WIDE_INTEGER
-    if type in _STRINGS or isinstance(type, pa.UuidType) or any(test(type) for test in _CAST_TO_TEXT):
+    if type in STRINGS or isinstance(type, pa.UuidType) or any(test(type) for test in _CAST_TO_TEXT):
         return TEXT
     if types.is_timestamp(type):
         try:
@@ -88,7 +88,7 @@ def _is_variant(type: pa.DataType) -> bool:
 
 
 def is_read_in_place(type: pa.DataType) -> bool:
-    return type.id in _IN_PLACE or (types.is_dictionary(type) and type.value_type in _STRINGS)
+    return type.id in _IN_PLACE or (types.is_dictionary(type) and type.value_type in STRINGS)
 
 
 def readable(array: pa.Array, name: str) -> pa.Array:

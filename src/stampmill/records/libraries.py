@@ -27,7 +27,6 @@ _INTEGERS_WITH_A_GAP = Refusal(
     "the floats are all whole numbers or NaN, which is how pandas and NumPy hold integers with a missing value",
     "convert the column with astype('Int64') to write 7, or with astype('Float64') to write 7.0",
 )
-_WIDEST_INTEGER = pa.decimal256(39, 0)
 _PART_ROWS = 1 << 16
 _READ_AHEAD = 2  # pyarrow's defaults, of 4 files and 16 batches in each, hold far more than is useful
 
@@ -80,10 +79,6 @@ def is_foreign_to_arrow(dtype: Any) -> bool:
     if isinstance(dtype, pl.List | pl.Array):
         return is_foreign_to_arrow(dtype.inner)
     return isinstance(dtype, pl.Int128 | pl.UInt128 | pl.Object)
-
-
-def from_wide_integers(series: Any) -> pa.ChunkedArray:
-    return pa.chunked_array(series.cast(str)).cast(pa.large_string()).cast(_WIDEST_INTEGER)
 
 
 def from_duckdb(column: pa.Array | pa.ChunkedArray, sql_type: str = "") -> pa.Array | pa.ChunkedArray:

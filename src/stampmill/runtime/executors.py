@@ -65,7 +65,7 @@ class Grouping:
         if found is None:
             return start, None
         count, numbers, first_rows = found[0], int32_array(found[1], rows), int32_array(found[2], found[0])
-        firsts = [data if isinstance(data, int) else _taken(data[start:stop], first_rows) for data in inputs]
+        firsts = [one if isinstance(one, int) else without_views(one[start:stop]).take(first_rows) for one in inputs]
         reached, arrays = self._plain(firsts, 0, count)
         if arrays is None or reached < count:
             return start, None
@@ -74,10 +74,6 @@ class Grouping:
 
 def int32_array(buffer: pa.Buffer, length: int) -> pa.Array:
     return pa.Array.from_buffers(pa.int32(), length, [None, buffer])
-
-
-def _taken(column: pa.Array, rows: pa.Array) -> pa.Array:
-    return without_views(column).take(rows)
 
 
 def _spread(texts: pa.Array, groups: pa.Array) -> pa.Array:

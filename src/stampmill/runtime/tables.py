@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 
 import pyarrow as pa
 
-from stampmill.arrow_compat import arange
+from stampmill.arrow_compat import arange, int64_array
 from stampmill.compiler.binding import no_such_column
 from stampmill.errors import DataError, UsageError
 from stampmill.records.inputs import Inputs
@@ -76,8 +76,7 @@ def _instants(chunk: Chunk) -> pa.Array:
     if isinstance(instants, pa.Array):
         return instants[chunk.start : chunk.stop].view(type)
     assert instants is not None
-    instant = arange(instants, instants + 1).view(type)[0]  # pa.scalar would import pandas
-    return pa.repeat(instant, chunk.stop - chunk.start)
+    return pa.repeat(int64_array([instants]).view(type)[0], chunk.stop - chunk.start)
 
 
 def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:

@@ -12,6 +12,7 @@ from pyarrow import parquet
 import stampmill
 from lakes import Lake
 from stampmill import DataError, TemplateError, UsageError
+from versions import is_before
 
 RECORDS = {"k": ["a"], "d": ["x"], "id": [1]}
 MODES = ["error", "append", "replace"]
@@ -134,7 +135,8 @@ def test_a_schedule_may_not_repeat_a_record_in_a_partition():
 def test_a_null_goes_to_hives_null_partition(compile, values):
     files = compile("lake/k={k}/{id}").write({"k": values, "id": [1, 2]})
     assert "lake/k=__HIVE_DEFAULT_PARTITION__/2" in files["partition"].to_pylist()
-    assert duckdb.sql("SELECT k FROM 'lake/**/*.parquet' ORDER BY id").fetchall() == [(values[0],), (None,)]
+    if not is_before("duckdb", "1.5"):  # DuckDB 1.4 does not know that name
+        assert duckdb.sql("SELECT k FROM 'lake/**/*.parquet' ORDER BY id").fetchall() == [(values[0],), (None,)]
     assert pl.read_parquet("lake/**/*.parquet", hive_partitioning=True).sort("id")["k"].to_list() == values
 
 

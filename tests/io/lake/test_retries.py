@@ -20,6 +20,7 @@ from lakes import NEW, OLD, Killed, Lake, run_until
 from stampmill import DataError, UsageError
 from stampmill.io.lake import retries
 from stampmill.io.lake.stores import Disk
+from versions import is_before
 
 pytestmark = pytest.mark.filterwarnings("ignore:rejected", "ignore:.*already written", "ignore:.*an earlier write")
 EXAMPLES = Path(__file__).parents[3] / "examples/loader"
@@ -192,7 +193,7 @@ def test_the_example_lands_each_event_once():
         (1, "east", "US", "12.00"),
         (2, "east", None, None),
         (3, "west", "US", "41.10"),
-        (4, None, None, "7.25"),
+        (4, "__HIVE_DEFAULT_PARTITION__" if is_before("duckdb", "1.5") else None, None, "7.25"),
         (5, "east", "CA", "19.90"),
     ]
     assert len(pl.read_parquet("lake/")) == 5

@@ -252,19 +252,15 @@ class Columns:
                 values = Converter(field.name, self._engine, True).converted(values, _plain(field.type))[0]
                 values = values.dictionary_encode() if kinds.is_dictionary(field.type) else values
                 try:
-                    values = _as_type(values, field.type)
+                    try:
+                        values = values.cast(field.type)
+                    except pa.ArrowTypeError:  # pyarrow 18 cannot cast to a field that is not nullable
+                        values = values.view(field.type)
                 except (pa.ArrowException, ValueError) as error:
                     raise DataError(f"the values do not fit {field.type}: {error}", column=field.name) from None
             fields.append(field.with_nullable(True) if values.null_count else field)
             columns.append(values)
         return pa.record_batch(columns, schema=pa.schema(fields))
-
-
-def _as_type(values: pa.Array, type: pa.DataType) -> pa.Array:
-    try:
-        return values.cast(type)
-    except pa.ArrowTypeError:  # pyarrow 18 cannot cast to a field that is not nullable, and a view checks it too
-        return values.view(type)
 
 
 def _plain(type: pa.DataType) -> pa.DataType:

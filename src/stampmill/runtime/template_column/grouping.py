@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, chain
 
@@ -11,13 +10,13 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill import limits
-from stampmill.arrow_compat import arange, int64_array
+from stampmill.arrow_compat import arange, int64_array, large_strings
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import DataError, Error
 from stampmill.ops.values import Type
-from stampmill.records.columns import readable
+from stampmill.records.columns import STRINGS, readable
 from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import Batch, paired, too_many_rows
 from stampmill.runtime.batches import Chunk, Failures, expand_batches
@@ -29,7 +28,6 @@ from stampmill.time.zones import Zone
 # Each template in a block costs a look-up, and each shape a call, so larger blocks are faster.
 _BLOCK_ROWS = 1 << 19
 _BLOCK_BYTES = 32 << 20
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def chunks_by_template(
@@ -121,7 +119,7 @@ def _row_bytes(batch: Batch) -> int:
     except pa.ArrowTypeError:  # pyarrow 18 cannot measure a slice of views
         width = batch.records.get_total_buffer_size() // (batch.length or 1) + 1
     for column in batch.records.columns:
-        if pa.types.is_dictionary(column.type) and column.type.value_type in _STRINGS:
+        if pa.types.is_dictionary(column.type) and column.type.value_type in STRINGS:
             lengths = compute.binary_length(column.dictionary.cast(pa.large_string()))
             width += int(compute.mean(lengths.take(column.indices)).as_py() or 0)
     return width
@@ -138,7 +136,7 @@ def _plain(values: pa.Array, name: str) -> pa.Array:
     values = readable(values, name)
     if pa.types.is_dictionary(values.type):
         return values.dictionary.cast(pa.large_string()).take(values.indices)
-    return values.cast(pa.large_string()) if values.type in _STRINGS else values
+    return values.cast(pa.large_string()) if values.type in STRINGS else values
 
 
 def _as_strings(texts: pa.Array) -> Iterator[pa.Array]:
@@ -147,14 +145,6 @@ def _as_strings(texts: pa.Array) -> Iterator[pa.Array]:
         yield from _as_strings(texts[len(texts) // 2 :])
     else:  # a cast refuses a slice that lies past 2 GiB, however short it is
         yield (pa.concat_arrays([texts]) if texts.offset else texts).cast(pa.string())
-
-
-def _strings(texts: Iterable[str]) -> pa.Array:
-    """`pa.array` would import pandas."""
-    encoded = [text.encode() for text in texts]
-    offsets = array("q", accumulate(map(len, encoded), initial=0))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
 
 
 class _Block:
@@ -182,7 +172,7 @@ class _Block:
         numbers: dict[Parsed | None, int] = {}
         shape_of = int64_array(numbers.setdefault(one and one.shape, len(numbers)) for one in compiled)
         widths = {one.shape: len(one.literals) for one in compiled if one}
-        literals = _strings(chain.from_iterable(one.literals for one in compiled if one))
+        literals = large_strings(chain.from_iterable(one.literals for one in compiled if one))
         first_literal = int64_array(accumulate((len(one.literals) if one else 0 for one in compiled), initial=0))
 
         templates = self._templates.indices[:first_bad]
