@@ -108,8 +108,8 @@ _MYSQL = r"(?:\b(?:mysql|mariadb)[a-z-]{0,10}+|\$\{?(?i:mysql)(?:_\w{1,8}+)?\}?)
 _ORACLE_LOGIN = rf"""["']?[\w$#{FILLER}]++/(?P<value>\\?"[^"\n]++"|[^\s/"']+(?=@)|[^\s/@;"']++(?!/))"""
 _OPERAND = rf"""(?:{_QUOTED}|[^\s<>|;&'"#-][^\s<>|;&]*+)"""
 _SCHEME = r"(?:bearer|basic|token|apikey)"
-# Each form has the words of which a text must hold one, which only saves time, and a pattern. A value must match
-# the mask too, since jobs search their masked texts again.
+# Each form is some clues and a pattern. To save time, the pattern is tried only on a text that has one of the clues.
+# Its value must also match the mask, since jobs search their masked texts again.
 _FORMS = (
     (("@",), r"""://[^\s/:@]*+:(?![0-9]++[?'",;])(?P<value>[^\s/]{1,500}(?=@))"""),
     (("@",), r"\b(?:s3[an]?|obs|oss)://\w++:(?P<value>[\w/+=%]++)@"),  # such a key may hold a slash
@@ -355,6 +355,11 @@ def redacted(text: str, *, cautious: bool = True) -> str:
 def starred(text: str, stretches: Iterable[Stretch]) -> str:
     """The text with a star for each character of the stretches, so that every line and column stays in place."""
     return masked(text, stretches, lambda secret: re.sub(r"[^\n]", "*", secret))
+
+
+def blanked(text: str, stretches: Iterable[Stretch]) -> str:
+    """The text with spaces over the stretches, which may come in any order."""
+    return masked(text, sorted(stretches), lambda stretch: " " * len(stretch))
 
 
 def without_passwords(text: str) -> str:

@@ -14,7 +14,7 @@ from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.time.patterns import FieldKind, Pattern, PatternSyntax
 
-# No two of this time's fields are alike, and the year of days after it holds a New Year.
+# Each field of the sample time has another value, and the days from it to the end include a New Year.
 SAMPLE_TIME, SAMPLE_END = "2024-03-05T15:47:09.123", "2025-03-05"
 _SHOWN = 120
 

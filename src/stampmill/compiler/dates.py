@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stampmill.compiler import build
 from stampmill.compiler.build import const, make, typed
 from stampmill.compiler.schema import Kind
-from stampmill.compiler.tree import Node
+from stampmill.compiler.tree import Node, rewrite
 from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
@@ -46,6 +46,11 @@ def neighbour(name: str, span: Span) -> Node:
 def at(span: Span | None = None) -> Node:
     """The row's instant."""
     return Node(Op.AT, Type.INSTANT, span=span)
+
+
+def at_instant(tree: Node, instant: Node) -> Node:
+    """The tree for a row whose instant is `instant`."""
+    return rewrite([tree], lambda node, args: instant if node.op is Op.AT else build.remake(node, args))[0]
 
 
 def from_epoch(count: Node, scale: tuple[int, int] = (1, 1), span: Span | None = None) -> Node:

@@ -203,7 +203,10 @@ def _pieces(text: Node) -> list[_Piece]:
 
 
 def _judged_alone(node: Node) -> Sequence[Node]:
-    """Literal text between two values is not, since `where` before it may make `token = 'a'` harmless."""
+    """The nodes beneath this one that are searched on their own.
+
+    A join's literal text is searched only with the rest, since an earlier `where` may make `token = 'a'` harmless.
+    """
     if node.op is Op.CONCAT:
         return [piece for piece in _pieces(node) if isinstance(piece, Node)]
     return with_sources(node)

@@ -183,7 +183,7 @@ class Reading:
         """The first instant from `earliest` at which a clock that has no date shows the text's time."""
         period = self._periods[clock]
         shown, zone = self._placed(period)
-        now = Int(dates.wall(undoing.at_instant(shown, earliest), zone))
+        now = Int(dates.wall(dates.at_instant(shown, dates.from_epoch(earliest.node)), zone))
         # How long ago that time last began.
         since = (now - self._start(clock)) % civil.DAY
         following = self._undone(shown, Bound(now - since + civil.DAY, zone))

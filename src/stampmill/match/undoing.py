@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from stampmill.compiler import build, dates
-from stampmill.compiler.tree import Node, rewrite
+from stampmill.compiler import dates
+from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.match.periods import add_months
 from stampmill.ops.table import Op
@@ -29,12 +29,6 @@ class Bound(NamedTuple):
         """A wall time that the clocks skip is kept, since a step of days may move it to where they do not."""
         is_same = self.zone is zone or (self.zone and self.zone.is_const and self.zone.value == zone.attribute)
         return self.time if is_same else Int(dates.wall(dates.from_epoch(self.instant().node), zone))
-
-
-def at_instant(tree: Node, instant: Int) -> Node:
-    """The tree for a row whose instant is `instant`."""
-    at = dates.from_epoch(instant.node)
-    return rewrite([tree], lambda node, args: at if node.op is Op.AT else build.remake(node, args))[0]
 
 
 def undo(shown: Node, bound: Bound) -> Int | None:
@@ -77,6 +71,8 @@ def search(shown: Node, bound: Bound) -> Int:
     before = target // civil.SECOND * civil.SECOND - (civil.SECOND << (_SEARCH_BITS - 1))
     for bit in reversed(range(_SEARCH_BITS)):
         probe = before + (civil.SECOND << bit)
-        is_short = Int(dates.epoch(at_instant(shown, probe), dates.IN_UTC)).compare("lt", target)
+        is_short = Int(dates.epoch(dates.at_instant(shown, dates.from_epoch(probe.node)), dates.IN_UTC)).compare(
+            "lt", target
+        )
         before = choose(is_short, probe, before)
     return before + civil.SECOND

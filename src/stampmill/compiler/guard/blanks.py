@@ -30,7 +30,7 @@ _Sample = tuple[str, tuple[Variable, ...]]  # a text, and the blank variable at 
 
 
 def refuse_blank_placeholders(parsed: Parsed, bound: Mapping[Node, Node]) -> None:
-    """Such a placeholder leaves no trace in the tree, so its place is read from the source.
+    """Refuses a blank placeholder that empties a segment. It leaves nothing in the tree, so the source is searched.
 
     `bound` has what each node of the tree became for the records at hand.
     """
@@ -47,7 +47,7 @@ def refuse_blank_placeholders(parsed: Parsed, bound: Mapping[Node, Node]) -> Non
 
 
 def _stands_for_a_value(placeholder: str, trusted: frozenset[str]) -> bool:
-    """One that writes its own slash or separator is meant to be left out at times."""
+    """Whether the placeholder should never be blank. One that writes its own slash or separator is optional."""
     words = set(_NAME.findall(placeholder))
     has_a_name = _NAME.search(_LITERAL.sub("", placeholder))
     has_a_separator = any(map(_SEPARATOR.search, _LITERAL.findall(placeholder)))

@@ -35,7 +35,7 @@ class _Objection:
         for rule, around, subject in self.demands:
             if objection := rule.objection(value):
                 return f"{subject} {objection}, which could change the {around} around it"
-        return ""  # the reference engine words a refusal for each row, and then chooses
+        return ""  # the Python engine computes both branches, so it asks about sound values too
 
 
 def checked(value: Node, *demands: Demand, span: Span | None, judged: Node | None = None) -> Node:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.dialect import Dialect, Evidence, Mark
 from stampmill.errors import Source, Span, TemplateError, either_of
-from stampmill.redaction import masked
+from stampmill.redaction import blanked
 from stampmill.time.patterns.strftime import DirectiveRun, find_directives
 
 OTHER_SYNTAX = Rule("other-syntax")
@@ -70,7 +70,7 @@ class Detector:
         if dialect.is_script:
             return None
         own = [(span.start, span.end) for span, _ in parsed.placeholders if span.source is source]
-        rest = _blanked(source.text, own)
+        rest = blanked(source.text, own)
         for mark in self._foreign_marks(dialect):
             if parsed.placeholders and mark.is_also_shell and not is_named:
                 continue
@@ -79,7 +79,7 @@ class Detector:
                 continue
             if is_named and parsed.placeholders:
                 # `{x}` starts inside `@{x}@` and `${`, so it may be a placeholder only by accident.
-                beside = _blanked(source.text, [stray, *strays])
+                beside = blanked(source.text, [stray, *strays])
                 if not own or any(beside[start] != " " for start, _ in own):
                     continue
             if mark.evidence is Evidence.WEAK and not is_named:
@@ -111,8 +111,3 @@ class Detector:
         """The run as a placeholder of each dialect that needs no naming, those with the plainest marks first."""
         told = (owners[0] for mark, owners in reversed(self._owners.items()) if mark.evidence is not Evidence.SHARED)
         return list(dict.fromkeys(filter(None, (dialect.date_example(run.items) for dialect in told))))
-
-
-def _blanked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
-    """The text with spaces over the stretches, which may overlap."""
-    return masked(text, sorted(stretches), lambda stretch: " " * len(stretch))

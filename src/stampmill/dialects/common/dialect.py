@@ -120,7 +120,7 @@ class Dialect:
     marks: tuple[Mark, ...] = ()  # what shows that a text is in this syntax
     is_default: bool = False  # it reads the texts that have no mark of any dialect
     options: tuple[DialectOption, ...] = ()  # their values are in `Settings.options`
-    signature: str | None = None  # a regex; a text that has it, given with one of these options, is in this dialect
+    signature: str | None = None  # a regex that shows this dialect, but only if one of its options is given too
     live_names: tuple[str, ...] = ()  # the starts of the names that only a live run knows
     cron_rules: CronRules | None = None  # what the command line's --cron follows, if not Unix's and Quartz's rules
     is_script: bool = False  # a file is a whole program, so `check` wants a value for each of its names

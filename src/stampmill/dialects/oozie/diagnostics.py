@@ -7,11 +7,11 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from stampmill.compiler import build
+from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import INVALID_JOB, UNDEFINED_NAME, UNUSED_NAME, Finding, Rule
 from stampmill.compiler.syntax import FunctionCall, Literal, Name
-from stampmill.compiler.tree import Node, needed_columns, rewrite
+from stampmill.compiler.tree import Node, needed_columns
 from stampmill.dialects.common.scope import named, read_discreetly
 from stampmill.dialects.common.xml_tree import Element
 from stampmill.dialects.oozie import functions
@@ -25,7 +25,6 @@ from stampmill.dialects.oozie.syntax import ElExpression, expressions_in, walk
 from stampmill.dialects.oozie.values import Notes
 from stampmill.dialects.oozie.workflow import ActionReader
 from stampmill.errors import Error, Source, Span, UndefinedNameError, suggest
-from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time import civil
 
@@ -190,8 +189,7 @@ def _find_time_field(element: Element | None) -> Name | None:
 
 
 def _is_false_at(instant: int, condition: Node) -> bool:
-    time = const(instant, Type.INSTANT)
-    [known] = rewrite([condition], lambda node, args: time if node.op is Op.AT else build.remake(node, args))
+    known = dates.at_instant(condition, const(instant, Type.INSTANT))
     return known.is_const and known.value is False
 
 

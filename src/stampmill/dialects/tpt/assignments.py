@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from stampmill.dialects.common.sources import decode_source, read_bytes
 from stampmill.dialects.tpt import values
 from stampmill.dialects.tpt.tokens import NAME, ScriptCursor, Token, tokens_of
 from stampmill.dialects.tpt.values import TptValue
-from stampmill.errors import Source, Span, UsageError
+from stampmill.errors import Source, Span, UsageError, warn_of_masking
 from stampmill.ops.values import checked_text
 from stampmill.redaction import Stretch, is_secret, spelt_secrets, stands_for_a_secret, starred
 
@@ -77,6 +77,12 @@ class Assignments:
     def is_hidden(self, name: str) -> bool:
         """Whether the variable is kept out of the output."""
         return not self.show_secrets and (name.casefold() in self.secrets or is_secret(name))
+
+    def warn_of_hidden(self, names: Iterable[str]) -> bool:
+        """Warns of those among the variables that are kept out of the output, and says whether there are any."""
+        hidden = [f"@{name}" for name in names if self.is_hidden(name)]
+        warn_of_masking("secrets are left for tbuild -v to supply:", hidden)
+        return bool(hidden)
 
     def showing_secrets(self) -> Assignments:
         """A copy that hides nothing, and that `withhold` leaves as it is."""

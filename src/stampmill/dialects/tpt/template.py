@@ -16,11 +16,11 @@ from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import NAME, Token
 from stampmill.dialects.tpt.writer import ATTRIBUTE, JobScript, ScriptWriter
-from stampmill.errors import Error, Source, warn_of_masking
+from stampmill.errors import Error, Source
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK, without_passwords
 
-_ORIGINS_KEPT = 2000  # each counts the lines before it
+_ORIGINS_KEPT = 2000  # finding the line of each takes a pass over its file
 _VALUE_SHOWN = 1000
 ATTRIBUTE_TYPE = Rule("attribute-type")
 _NAME_IN_STRING = re.compile(rf"(?<=\w)@[\w-]++\.[A-Za-z]|@({NAME.pattern})")  # the first is a mail address
@@ -42,8 +42,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
     names = {*assignments.names, *used.values()}
     carried = {} if job.settings_go_after() is None else {one.name.casefold(): one.name for one in withheld}
     names.update(name for name in settings.vars if job.uses_templates and ATTRIBUTE.fullmatch(name))
-    hidden = [f"@{name}" for name in (carried | used).values() if assignments.is_hidden(name)]
-    warn_of_masking("secrets are left for tbuild -v to supply:", hidden)
+    is_masked = assignments.warn_of_hidden((carried | used).values())
     folded = set(map(str.casefold, names))
     return Parsed(
         tree,
@@ -51,8 +50,8 @@ def parse(source: Source, settings: Settings) -> Parsed:
         settings.zone,
         defined=frozenset(name for name in fixed if not assignments.is_hidden(name)),
         ignore_case=True,
-        is_masked=bool(hidden),
-        tree_with_secrets=_tree_if_sound(showing) if hidden else None,
+        is_masked=is_masked,
+        tree_with_secrets=_tree_if_sound(showing) if is_masked else None,
         secrets=frozenset(assignments.secrets & used.keys()) if settings.show_secrets else frozenset(),
         placeholders=tuple(writer.placeholders),
         origins=tuple(_origins(used, assignments, writer.resolver, settings)),

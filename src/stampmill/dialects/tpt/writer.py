@@ -17,7 +17,7 @@ from stampmill.dialects.tpt.assignments import Assignments, Concatenation
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import COMMENT, NAME, Token
 from stampmill.dialects.tpt.values import TptValue
-from stampmill.errors import Error, warn, warn_of_masking
+from stampmill.errors import Error, warn
 
 _OPERANDS = ("string", "reference")
 _NOT_TEMPLATES = ("$JOBID", "$$JOBID")
@@ -208,6 +208,5 @@ class ScriptWriter:
         if unread := [repr(name) for name in columns if name not in read]:
             message = f"no operator template reads these columns, so they get no SET: {', '.join(unread)}"
             warn(f"{message}; to set one, list it in per_record (--per-record)")
-        hidden = (name for name in read if job.assignments.is_hidden(name) and name.casefold() not in job.required)
-        warn_of_masking("secrets are left for tbuild -v to supply:", (f"@{name}" for name in hidden))
+        job.assignments.warn_of_hidden(name for name in read if name.casefold() not in job.required)
         return list(read)
