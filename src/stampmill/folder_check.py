@@ -70,7 +70,7 @@ class Loaded(NamedTuple):
     file: str | None = None
     name: str | None = None
     files_read: frozenset[str] = frozenset()  # their real paths, even if it then failed
-    holds_no_job: bool = False
+    why_no_job: str = ""  # of a file that only looks like a job's
 
     @property
     def parts(self) -> list[JobPart]:
@@ -111,7 +111,7 @@ def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | Non
             raise
         except Error as error:
             finding = Finding.of_error(INVALID_JOB if is_job else INVALID_TEMPLATE, error)
-            loaded = Loaded(finding, file=file, holds_no_job=isinstance(error, NoJobError))
+            loaded = Loaded(finding, file=file, why_no_job=error.cause * isinstance(error, NoJobError))
     return loaded._replace(files_read=frozenset(map(os.path.realpath, paths)))
 
 
@@ -125,6 +125,7 @@ class Search:
         self._notes: list[str] = []
         self._paths: list[str] = []  # of all the files in the folders
         self._own_jobs: set[str] = set()  # of the folders that were named
+        self._without_jobs: dict[str, Findings] = {}
         self._is_used = False
         self._parts = [part for each in named for part in each.parts]  # of all jobs, since one may wait for another
 
@@ -145,6 +146,7 @@ class Search:
         changed = {os.path.realpath(path): path for path in paths}
         others = (path for path in files_beneath(os.curdir, self._notes) if os.path.realpath(path) not in changed)
         self._add([*changed.values(), *others])
+        self._without_jobs = {}
         self.loaded = {path: each for path, each in self.loaded.items() if not each.files_read.isdisjoint(changed)}
 
     @property
@@ -161,10 +163,11 @@ class Search:
                 is_job = self._roles[path] != "script"
                 read = options.load if is_job else partial(options.parse_file, keeps_last_line_end=False)
                 self.loaded[path] = load(partial(read, path), options, path, is_job=is_job)
-                if self.loaded[path].holds_no_job:
-                    del self.loaded[path], self._roles[path]
         self._parts = list(dict.fromkeys(chain(self._parts, *(each.parts for each in self.loaded.values()))))
         parts = {other for path, each in self.loaded.items() for other in each.files_read - {os.path.realpath(path)}}
+        for path in [path for path, each in self.loaded.items() if each.why_no_job]:
+            why, _ = self.loaded.pop(path).why_no_job, self._roles.pop(path)
+            self._without_jobs |= {} if os.path.realpath(path) in parts else {path: Findings((), [why])}
         for path in [path for path in self.loaded if self._roles[path] != "job" and os.path.realpath(path) in parts]:
             del self.loaded[path]
 
@@ -187,7 +190,7 @@ class Search:
             named = self._with_sensors(named, each, check)
         if not self._is_used:
             return named
-        self._notes += self._passed_over()
+        self._notes += (*self._passed_over(), *_merged_notes(self._without_jobs))
         reports = {path: self._excused(path, check(each), has_records) for path, each in self.loaded.items()}
         reports = {path: self._with_sensors(reports[path], each, check) for path, each in self.loaded.items()}
         if len(reports) == 1 and reports.keys() == self._own_jobs and not (named or named.notes):

@@ -1,9 +1,9 @@
-"""A template as one expression in Polars, DuckDB, pandas or Spark. Each is an extra, imported on first use."""
+"""A template as one expression in Polars, DuckDB, pandas or Spark; a DAG as a job. Each is imported on first use."""
 
 from importlib import import_module
 from types import ModuleType
 
-_ENGINES = ("duckdb", "pandas", "polars", "spark")
+_ENGINES = ("airflow", "duckdb", "pandas", "polars", "spark")
 
 
 def __getattr__(name: str) -> ModuleType:

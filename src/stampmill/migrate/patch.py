@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 
 from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.timing import SCHEDULE_KEYS
-from stampmill.dialects.airflow.dags.values import Place, Unknown
+from stampmill.dialects.airflow.dags.values import Site, Unknown
 from stampmill.dialects.common.sources import read_bytes
 from stampmill.errors import Span
-from stampmill.migrate.timetables import list_instants
 from stampmill.schedules.airflow import DagSchedule, Trigger, spelt_timedelta
 from stampmill.time.civil import DAY, MILLISECOND
 from stampmill.time.moments import Moment
@@ -57,7 +56,7 @@ def name_edit(span: Span, schedule: DagSchedule, is_fixed: bool) -> Edit:
 
 def _step_back(schedule: DagSchedule) -> str | None:
     runs = schedule.window(schedule.start, Moment(schedule.start.instant + _TWO_LEAP_YEARS, schedule.start.zone))
-    steps = {later - earlier for earlier, later in pairwise(list_instants(runs))}
+    steps = {later - earlier for earlier, later in pairwise(runs.instants())}
     return f"(logical_date - macros.{spelt_timedelta(steps.pop() * MILLISECOND)})" if len(steps) == 1 else None
 
 
@@ -68,10 +67,10 @@ def call_edits(dag: Dag, schedule: DagSchedule, values: list[Any], catchup: bool
     added = [_DAILY] * dag.arguments.keys().isdisjoint(SCHEDULE_KEYS)
     added += [f"catchup={catchup}"] * (catchup is not None and dag.get("catchup") is None and any(values))
     for key in keywords.keys() & SCHEDULE_KEYS:
-        edits.append(Edit.of(Place(module, keywords[key]).span, "schedule", len(key)))
-        edits += _timetables(Place(module, keywords[key].value), values, str(schedule.clock))
+        edits.append(Edit.of(Site(module, keywords[key]).span, "schedule", len(key)))
+        edits += _timetables(Site(module, keywords[key].value), values, str(schedule.clock))
     if added and keywords and None not in keywords:  # what `**` holds for another caller could clash
-        span = Place(module, call.keywords[-1]).span
+        span = Site(module, call.keywords[-1]).span
         indent = span.source.text[span.start - span.column + 1 : span.start]
         gap = " " if indent.strip() else f"\n{indent}"
         edits.append(Edit.of(span, "".join(f"{each},{gap}" for each in added), 0))
@@ -80,7 +79,7 @@ def call_edits(dag: Dag, schedule: DagSchedule, values: list[Any], catchup: bool
     return edits + [_import(dag.place, package, name) for name, package in needed.items() if name not in module.names]
 
 
-def _timetables(place: Place, values: list[Any], zone: str) -> Iterator[Edit]:
+def _timetables(place: Site, values: list[Any], zone: str) -> Iterator[Edit]:
     node, span = place.node, place.span
     if isinstance(node, ast.IfExp):
         for branch in node.body, node.orelse:
@@ -103,7 +102,7 @@ def _kind(schedule: Any) -> object:
     return _DELTA if hasattr(schedule, "days") else None if schedule is None else ""
 
 
-def _import(place: Place, package: str, name: str) -> Edit:
+def _import(place: Site, package: str, name: str) -> Edit:
     """It goes after the last import from the same package, or else before the statement that needs it."""
     module = place.module
     earlier = [node for node in ast.parse(module.source.text).body if (node.end_lineno or 0) < place.node.lineno]

@@ -10,7 +10,6 @@ from stampmill import limits
 from stampmill.compiler.parsed import Parsed
 from stampmill.diff.comparison import Comparison
 from stampmill.errors import LimitError, TemplateError, UsageError, shown
-from stampmill.migrate.timetables import list_instants
 from stampmill.records.inputs import Inputs
 from stampmill.redaction import MASK, redacted
 from stampmill.runtime.options import Options
@@ -40,7 +39,7 @@ class Proof:
         if count > limits.PROVED_RUNS:
             cause = f"there are more than the limit of {limits.PROVED_RUNS:,} runs to compare"
             raise LimitError(cause, hint=FEWER_RUNS)
-        self.instants = list_instants(self.runs)
+        self.instants = self.runs.instants()
         self.is_whole = life.count(count) == count
         self._values = 0
 

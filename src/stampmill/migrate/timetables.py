@@ -17,8 +17,6 @@ from stampmill.time import civil
 from stampmill.time.moments import Moment
 from stampmill.time.zones import UTC, Zone
 
-_BATCH = 65_536
-
 
 class Delta(NamedTuple):
     step: int
@@ -34,10 +32,6 @@ class Listed(NamedTuple):
 
 
 Timetable = Delta | Crons | Listed
-
-
-def list_instants(schedule: Schedule) -> array[int]:
-    return array("q", chain.from_iterable(batch.to_pylist() for batch in schedule.batches(_BATCH)))
 
 
 def start_date(timetable: Timetable, first_run: int) -> int:
@@ -57,9 +51,9 @@ def find_timetable(schedule: Schedule, runs: array[int], *, catches_up: bool) ->
 def _list_runs(timetable: Delta | Crons, first_run: int, end: int) -> array[int]:
     bounds = Moment(start_date(timetable, first_run), UTC), Moment(end, UTC)
     if isinstance(timetable, Delta):
-        return list_instants(Schedule(Elapsed(timetable.step), *bounds, UTC))
+        return Schedule(Elapsed(timetable.step), *bounds, UTC).instants()
     rules = [AirflowCron(parse_cron(expression, "airflow")) for expression in timetable.expressions]
-    each = [list_instants(Schedule(rule, *bounds, timetable.zone)) for rule in rules]
+    each = [Schedule(rule, *bounds, timetable.zone).instants() for rule in rules]
     return each[0] if len(each) == 1 else array("q", sorted(set(chain.from_iterable(each))))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
@@ -11,23 +12,22 @@ from typing import Any, NamedTuple, cast
 
 import pyarrow as pa
 
-from stampmill import dialects
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.tree import SubtreeNumbers
-from stampmill.dialects.airflow.context import REMOVED_NAME
+from stampmill.dialects import airflow
+from stampmill.dialects.airflow.context import REMOVED, REMOVED_NAME
 from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.job import DagCompiler
-from stampmill.dialects.airflow.dags.reader import Reader
+from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.timing import written_schedule
 from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.common.sources import decode_source
-from stampmill.errors import Error, Span, UsageError
+from stampmill.dialects.common.sources import decode_source, read_bytes
+from stampmill.errors import Error, Source, Span, UsageError
 from stampmill.jobs.masking import masked_job
 from stampmill.jobs.model import JobPart, NoJobError, Sensor
 from stampmill.migrate import patch
-from stampmill.migrate.timetables import list_instants
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.airflow import DagSchedule, Trigger
@@ -36,6 +36,8 @@ from stampmill.time.moments import Moment, When, clock, moment
 from stampmill.time.zones import UTC
 
 _YEAR, _RUNS_AT_ONCE = 366 * DAY, 1000
+_TEMPLATES = (".py", ".sql", ".hql", ".sh", ".j2")
+_IN_A_TAG = re.compile(rf"\{{[{{%][^{{}}]{{0,200}}?(?<![\w.'\"])({'|'.join(REMOVED)})\b(?!=)")
 
 
 class Versions(NamedTuple):
@@ -64,7 +66,7 @@ class Upgrade:
         self.notes: list[str] = []
         self.dags: dict[tuple[str, str], Versions] = {}  # by file and id
         files = files_beneath(path, self.notes) if (is_folder := os.path.isdir(path)) else []
-        for file in [one for one in files if recognise(one, [dialects.named("airflow")])] if is_folder else [path]:
+        for file in [one for one in files if recognise(one, [airflow.DIALECT])] if is_folder else [path]:
             try:
                 self.dags |= self._read(file, {})
             except Error as error:
@@ -74,9 +76,16 @@ class Upgrade:
         if not (self.dags or self.notes):
             raise UsageError(f"there is no DAG beneath {path}")
         self._left = dict(self.dags)
+        seen = {(span.source.name, span.line) for dag in self.dags.values() for _, _, span in dag.removed_names}
+        for source in (
+            Source(read_bytes(Path(one)).decode("latin-1"), one) for one in files if one.endswith(_TEMPLATES)
+        ):
+            spans = (source.span(*each.span(1)) for each in _IN_A_TAG.finditer(source.text))
+            unseen = (span for span in spans if (source.name, span.line) not in seen)
+            self.notes += (f"{span}: no task was seen to use this {span.text}, so it stays" for span in unseen)
 
     def _read(self, file: str, edited: dict[str, str]) -> dict[tuple[str, str], Versions]:
-        reader, parts = Reader(Path(file), self._settings, edited), []
+        reader, parts = DagReader(Path(file), self._settings, edited), list[tuple[JobPart, ...]]()
         dags = budget.limited()(reader.read)()
         for compiler in (DagCompiler(reader, dags, version, is_for_upgrade=True) for version in (2, 3)):
             if compiler.needed == 3:
@@ -125,10 +134,10 @@ class Upgrade:
         shift = schedule.rule.interval if isinstance(schedule.rule, Trigger) else 0
         runs = schedule.window(Moment(start - 2 * _YEAR, UTC), Moment(end - shift, UTC))
         if isinstance(schedule.rule, Trigger):
-            dates = list_instants(runs.window(Moment(start - shift, UTC)))
+            dates = runs.window(Moment(start - shift, UTC)).instants()
             starts = [date + shift for date in dates]
         else:  # a run starts at the next one's logical date
-            dates = list_instants(runs.window(runs.window(None, Moment(start, UTC)).last))
+            dates = runs.window(runs.window(None, Moment(start, UTC)).last).instants()
             dates, starts = dates[:-1], list(dates[1:])
         self.notes += ["some DAGs have no run in the window, so their values were not compared"] * (not dates)
         return dates, starts
@@ -148,11 +157,11 @@ class Upgrade:
     def patch(self) -> str:
         """A DAG whose proof fails gets no edit, since one that loads with other dates is worse than one that fails."""
         files, schedules, calls, wanted = dict.fromkeys(file for file, _ in self.dags), defaultdict(list), {}, {}
-        blind = (budget.limited()(Reader(Path(file), self._settings, is_blind=True).read)() for file in files)
+        blind = (budget.limited()(DagReader(Path(file), self._settings, is_blind=True).read)() for file in files)
         for each in chain(*blind, (versions.dag for versions in self.dags.values())):
-            schedules[each.place.span].append(written_schedule(each, 2))
+            schedules[str(each.place.span)].append(written_schedule(each, 2))
         for key, dag in self.dags.items():
-            values, schedule = schedules[dag.dag.place.span], dag.schedules[0]
+            values, schedule = schedules[str(dag.dag.place.span)], dag.schedules[0]
             calls[key] = patch.call_edits(dag.dag, schedule, values, self._catchup)
             is_fixed = not any(getattr(value, "needs", None) or getattr(value, "holes", None) for value in values)
             spans = (span for _, _, span in dag.removed_names if not span.source.is_one_line)

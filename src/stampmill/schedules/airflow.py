@@ -121,8 +121,6 @@ class DagSchedule(Schedule):
     def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Schedule:
         if self.refusal:
             raise self.refusal
-        if self.is_floating and start is None:
-            raise UsageError("the DAG's start_date moves, or is not known", hint="give start (--from)")
         return super().window(start, end)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timezone
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 
 from stampmill.errors import UsageError
@@ -117,6 +119,10 @@ class Schedule:
             if total > limit:
                 break
         return total
+
+    def instants(self) -> array[int]:
+        """All the runs, as epoch milliseconds."""
+        return array("q", chain.from_iterable(self._pieces()))
 
     def batches(self, size: int) -> Iterator[pa.Int64Array]:
         """The runs as epoch milliseconds, at most `size` at a time."""

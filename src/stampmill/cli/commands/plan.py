@@ -64,6 +64,8 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
     for part in file.parts:
         prefix = f"{part.name}." if len(file.parts) > 1 else ""
         request.subject.catch_mistakes({prefix + name: parsed for name, parsed in part.templates.items()}, file)
+    for finding in (each for each in file.diagnostics if each.rule.is_warned_of):
+        tell(f"warning: {finding}")
     job = request.scheduled_job(file)
     runs = as_reader(
         job._plan_batches(*request.times.window, Inputs(threads=request.threads, where=request.where), is_held=False)

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from stampmill.compiler import budget
-from stampmill.dialects.airflow.dags.values import MORE, Call, Names, Object, Place, items_of, written
+from stampmill.dialects.airflow.dags.values import MORE, Instance, Invocation, Names, Site, items_of, written
 
 _STEPS_OF_A_TASK = 100
 _NEVER_TEMPLATES = re.compile(r"task_id|dag|task_group|params|default_args|doc(_\w+)?|task_display_name|owner|\.\.\.")
@@ -20,7 +20,7 @@ _EXTENSIONS = {"bash": (".sh", ".bash"), "python": (), "sql": (".sql", ".json"),
 class Task(NamedTuple):
     id: str
     operator: str  # the class from outside the repository that it is, or comes from
-    place: Place
+    place: Site
     arguments: Names  # after `default_args`, and with the attributes that its own class sets
     fields: list[str]  # the arguments that are taken for templates
     extensions: tuple[str, ...]
@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 @dataclass(eq=False)
 class Dag:
-    place: Place
+    place: Site
     arguments: Names
     folder: str  # where its template files are sought first
     tasks: dict[str, Task] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Declarations:
         inherited = as_mapping(group.dag.get("default_args")) | group.default_args if group else {}
         return inherited | as_mapping(arguments.get("default_args"))
 
-    def declare(self, made: Object, name: str, call: Call) -> bool:
+    def declare(self, made: Instance, name: str, call: Invocation) -> bool:
         """Makes the object what a call of the class `name` gives, if that is a DAG, a task group or a task."""
         kind, parent = name.removesuffix(".partial").rpartition(".")[2], self._parent(call.kwargs)
         if kind == "DAG":
@@ -92,7 +92,7 @@ class Declarations:
             parent.dag.tasks[task.id] = task
         return made.declared is not None
 
-    def _task(self, made: Object, operator: str, call: Call, parent: Group) -> Task:
+    def _task(self, made: Instance, operator: str, call: Invocation, parent: Group) -> Task:
         budget.spend(_STEPS_OF_A_TASK, call.place.span)
         given, defaults = call.kwargs, {} if operator.startswith(("Empty", "Dummy")) else self.defaults(call.kwargs)
         made.names.update(self.defaults(given) | made.names | given)

@@ -13,7 +13,17 @@ from typing import Any
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.airflow.dags import library, values
-from stampmill.dialects.airflow.dags.values import MORE, Call, Frame, Function, Names, Object, Place, Unknown, truth
+from stampmill.dialects.airflow.dags.values import (
+    MORE,
+    Closure,
+    Frame,
+    Instance,
+    Invocation,
+    Names,
+    Site,
+    Unknown,
+    truth,
+)
 from stampmill.redaction import is_secret
 
 Exit = type[ast.stmt] | None  # the statement by which a block was left early
@@ -30,10 +40,10 @@ class Interpreter(ABC):
         self._calls: list[ast.AST] = []
 
     @abstractmethod
-    def call(self, callee: Any, call: Call) -> Any: ...
+    def call(self, callee: Any, call: Invocation) -> Any: ...
 
     @abstractmethod
-    def attribute(self, value: Any, name: str, place: Place) -> Any: ...
+    def attribute(self, value: Any, name: str, place: Site) -> Any: ...
 
     @abstractmethod
     def import_names(self, node: ast.Import | ast.ImportFrom) -> None: ...
@@ -41,8 +51,8 @@ class Interpreter(ABC):
     @abstractmethod
     def entering(self, manager: Any) -> AbstractContextManager[None]: ...
 
-    def place(self, node: ast.AST) -> Place:
-        return Place(self.frame.module, node)
+    def place(self, node: ast.AST) -> Site:
+        return Site(self.frame.module, node)
 
     @contextmanager
     def inside(self, frame: Frame, *, in_doubt: bool = False) -> Iterator[None]:
@@ -62,8 +72,14 @@ class Interpreter(ABC):
     def under(self, name: Any, value: Any) -> Any:
         """A value as a name holds it. Under a secret's name, it is hidden wherever it goes."""
         is_plain = isinstance(value, str) and value and "{{" not in value and not getattr(value, "holes", None)
-        is_hidden = is_plain and not self._shows_secrets and is_secret(str(name))
-        return Unknown(name=str(name), secret=str(value)) if is_hidden else value
+        if not is_plain or self._shows_secrets or not is_secret(str(name)):
+            return value
+        for literal in getattr(value, "literals", ()):  # reports and pickles hold the file's text
+            span = literal.span
+            budget.spend(1, characters=len(text := span.source.text))
+            starred = span.text.replace(value, "*" * len(value))
+            literal.module.source = replace(span.source, text=text[: span.start] + starred + text[span.end :])
+        return Unknown(name=str(name), secret=str(value))
 
     def run(self, body: list[ast.stmt]) -> Exit:
         return next(filter(None, map(self._statement, budget.metered(body, _STEPS_OF_A_NODE))), None)
@@ -79,7 +95,7 @@ class Interpreter(ABC):
             case ast.AugAssign(target, symbol, value):
                 left, right, place = self.value(target), self.value(value), self.place(target)
                 if isinstance(left, list | dict):
-                    self._change(left, "update" if isinstance(left, dict) else "extend", Call(place, [right], {}))
+                    self._change(left, "update" if isinstance(left, dict) else "extend", Invocation(place, [right], {}))
                 else:
                     self._assign(target, library.operate(type(symbol), left, right, place))
             case ast.Import() | ast.ImportFrom():
@@ -87,7 +103,7 @@ class Interpreter(ABC):
             case ast.FunctionDef() | ast.ClassDef():
                 made = self._function(node) if isinstance(node, ast.FunctionDef) else self._class(node)
                 for decorator in reversed(node.decorator_list):
-                    result = self.call(self.value(decorator), Call(self.place(decorator), [made], {}))
+                    result = self.call(self.value(decorator), Invocation(self.place(decorator), [made], {}))
                     made = made if isinstance(result, Unknown) else result
                 self.frame.names[node.name] = made
             case ast.If(test, body, otherwise):
@@ -166,42 +182,44 @@ class Interpreter(ABC):
             case ast.Attribute(whole, name):
                 self._store(getattr(self.value(whole), "names", None), name, value, self.place(target))
 
-    def _store(self, entries: Any, key: Any, value: Any, place: Place) -> None:
+    def _store(self, entries: Any, key: Any, value: Any, place: Site) -> None:
         budget.spend(1)
         if isinstance(entries, list):
             entries[:] = [MORE]
         elif isinstance(entries, dict) and (not isinstance(key, str | int) or getattr(key, "holes", None)):
-            entries[MORE] = value if isinstance(value, Object) else MORE
+            entries[MORE] = value if isinstance(value, Instance) else MORE
         elif isinstance(entries, dict):
             is_sure = not self.doubts or id(entries) in self.doubts[-1]
             entries[key] = self.under(key, value) if is_sure else values.either(place, [entries.get(key, MORE), value])
 
-    def _update(self, entries: Names, more: Any, place: Place) -> None:
+    def _update(self, entries: Names, more: Any, place: Site) -> None:
+        """Unknown entries may override the known ones, but in the arguments of a call."""
         if not isinstance(more, dict) or MORE in more:
-            entries.update(dict.fromkeys(entries, values.unknown(place, more)) | {MORE: MORE})
+            overridden = () if isinstance(place.node, ast.keyword) else entries
+            entries.update(dict.fromkeys(overridden, values.unknown(place, more)) | {MORE: MORE})
         for key, value in list(more.items()) if isinstance(more, dict) else ():
             self._store(entries, key, value, place)
 
-    def _class(self, node: ast.ClassDef) -> Object | Unknown:
-        made, fields = Object(), [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+    def _class(self, node: ast.ClassDef) -> Instance | Unknown:
+        made, fields = Instance(), [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
         for base in reversed(list(map(self.value, node.bases))):
-            if isinstance(base, Object):
+            if isinstance(base, Instance):
                 made.inherited, fields = made.inherited | base.inherited | base.names, (base.fields or []) + fields
             made.base = made.base or getattr(base, "base", getattr(base, "name", ""))
         with self.inside(Frame(self.frame.module, self.frame.names.new_child(self.made(made.names)))):
             self.run(node.body)
         made.fields = list(dict.fromkeys(fields))
-        methods = {name: each for name, each in made.names.items() if isinstance(each, Function)}
+        methods = {name: each for name, each in made.names.items() if isinstance(each, Closure)}
         made.names |= {name: replace(each, frame=self.frame, owner=made) for name, each in methods.items()}
         return Unknown(name=node.name) if made.base.startswith("enum.") else made
 
-    def _function(self, node: ast.FunctionDef | ast.Lambda) -> Function:
+    def _function(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         given = node.args
         pairs = [*zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)][::-1]
         defaults = [*pairs, *zip(given.kwonlyargs, given.kw_defaults, strict=True)]
-        return Function(node, self.frame, {name.arg: self.value(default) for name, default in defaults if default})
+        return Closure(node, self.frame, {name.arg: self.value(default) for name, default in defaults if default})
 
-    def invoke(self, function: Function, call: Call) -> Any:
+    def invoke(self, function: Closure, call: Invocation) -> Any:
         node, signature, arguments = function.node, function.node.args, [*function.bound, *call.args]
         if len(self._calls) >= limits.NESTING or (self.doubts and node in self._calls):
             return Unknown(call.place)
@@ -256,6 +274,8 @@ class Interpreter(ABC):
                 return library.computed(operator.neg, place, self.value(operand))
             case ast.BoolOp(symbol, [*firsts, last]):
                 for value in map(self.value, firsts):
+                    if isinstance(symbol, ast.Or) and getattr(value, "is_unset", False):
+                        continue
                     if (holds := truth(value)) is None or holds == isinstance(symbol, ast.Or):
                         return values.unknown(place, value) if holds is None else value
                 return self.value(last)
@@ -284,16 +304,16 @@ class Interpreter(ABC):
             items += values.items_of(self.value(node.value)) if isinstance(node, ast.Starred) else [self.value(node)]
         return items
 
-    def _entries(self, keys: list[Any], nodes: list[ast.expr], place: Place) -> Names:
+    def _entries(self, keys: list[Any], nodes: list[ast.expr], place: Site) -> Names:
         """A key of MORE stands for `**`."""
         entries: Names = self.made({})
         for key, value in zip(keys, map(self.value, nodes), strict=True):
             self._update(entries, value, place) if key is MORE else self._store(entries, key, value, place)
         return entries
 
-    def _item(self, whole: Any, key: Any, place: Place) -> Any:
+    def _item(self, whole: Any, key: Any, place: Site) -> Any:
         if isinstance(whole, Unknown) and whole.name == "os.environ":
-            return self.call(Unknown(place, "os.environ.get"), Call(place, [key], {}))
+            return self.call(Unknown(place, "os.environ.get"), Invocation(place, [key], {}))
         if values.is_known(key) and (isinstance(whole, dict) or MORE not in values.items_of(whole)):
             return library.attempt(lambda: whole[key], place)
         return library.computed(operator.getitem, place, whole, key)
@@ -302,7 +322,7 @@ class Interpreter(ABC):
         if not clauses and isinstance(result, dict):
             self._store(result, self.value(node.key), self.value(node.value), self.place(node))
         elif not clauses:
-            self._change(result, "append", Call(self.place(node), [self.value(node.elt)], {}))
+            self._change(result, "append", Invocation(self.place(node), [self.value(node.elt)], {}))
         for item in values.items_of(self.value(clauses[0].iter)) if clauses else ():
             self._assign(clauses[0].target, Unknown(self.place(clauses[0].target)) if item is MORE else item)
             if False not in (tests := [truth(self.value(test)) for test in clauses[0].ifs]):
@@ -310,11 +330,12 @@ class Interpreter(ABC):
                     self._collect(node, clauses[1:], result)
         return result
 
-    def _call(self, node: ast.Call, place: Place) -> Any:
+    def _call(self, node: ast.Call, place: Site) -> Any:
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
         owner = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
         keys = [values.traced(each.arg, literal=self.place(each)) if each.arg else MORE for each in node.keywords]
-        call = Call(place, self._items(node.args), self._entries(keys, [each.value for each in node.keywords], place))
+        named = self._entries(keys, [each.value for each in node.keywords], self.place([node, *node.keywords][-1]))
+        call = Invocation(place, self._items(node.args), named)
         if method and isinstance(owner, list | dict):
             return self._change(owner, method, call)
         is_imported = isinstance(owner, Unknown) and owner.name and not (owner.call or owner.secret)
@@ -322,7 +343,7 @@ class Interpreter(ABC):
             return library.method(owner, method, call)
         return self.call(self.attribute(owner, method, self.place(node.func)) if method else owner, call)
 
-    def _change(self, whole: Any, method: str, call: Call) -> Any:
+    def _change(self, whole: Any, method: str, call: Invocation) -> Any:
         """A method of a list or a dict."""
         place, (first, second, *_) = call.place, [*call.args, None, None]
         is_dict, is_sure = isinstance(whole, dict), not self.doubts or id(whole) in self.doubts[-1]

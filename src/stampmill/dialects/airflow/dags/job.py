@@ -21,7 +21,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.airflow.context import REMOVED
 from stampmill.dialects.airflow.dags import mistakes
 from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
-from stampmill.dialects.airflow.dags.reader import Reader
+from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
 from stampmill.dialects.airflow.dags.timing import BY_RUNNING, Timing
 from stampmill.dialects.airflow.dags.values import MORE, Names, Text, Unknown, is_known, items_of, traced, written
@@ -41,14 +41,14 @@ _ASK = "give airflow_version (--airflow-version) 2 or 3"
 
 
 def load(path: Path, settings: Settings) -> JobFile:
-    reader = Reader(path, settings)
+    reader = DagReader(path, settings)
     return DagCompiler(reader, reader.read(), settings.options.get("airflow_version")).job()
 
 
 class DagCompiler:
     """While the version is open, Airflow 2's rules apply, and the use of any that Airflow 3 changed is noticed."""
 
-    def __init__(self, reader: Reader, dags: list[Dag], version: Any, *, is_for_upgrade: bool = False) -> None:
+    def __init__(self, reader: DagReader, dags: list[Dag], version: Any, *, is_for_upgrade: bool = False) -> None:
         if not dags:
             raise NoJobError("no DAG was found in the file", file=str(reader.path), hint=f"if it has one, {BY_RUNNING}")
         check_parts(len(dags), str(reader.path))
@@ -71,7 +71,7 @@ class DagCompiler:
         for dag in self._dags:
             name = unused(written(dag.get("dag_id")), parts)
             parts[name] = self._part(dag, name)
-        self._notes += ["what only running can tell was not checked; plan lists it"] * bool(self._left_as_written)
+        self._notes += ["what only running can tell was left out; plan lists it"] * bool(self._left_as_written)
         return JobFile(
             tuple(parts.values()),
             "dag" if len(parts) > 1 else None,
@@ -111,6 +111,8 @@ class DagCompiler:
         return replace(part, schedule=schedule, sensors=tuple(sensors))
 
     def _add_columns(self, part: JobPart, task: Task) -> None:
+        whole = (task.arguments.get(key) for key in ("bash_command", "sql") if key in task.fields)
+        self._left_as_written += (str(each) for each in whole if isinstance(each, Unknown))
         for field, path, text in ((key, *each) for key in task.fields for each in _texts(key, task.arguments.get(key))):
             self._findings += mistakes.find_lost_braces(field, text)
             if (file := self._template_file(task, field, text)) or re.search(r"\{[{%#]", text):

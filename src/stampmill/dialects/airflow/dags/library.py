@@ -18,7 +18,7 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 from stampmill.compiler import budget
-from stampmill.dialects.airflow.dags.values import MORE, Call, Place, Unknown, is_known, items_of, traced, unknown
+from stampmill.dialects.airflow.dags.values import MORE, Invocation, Site, Unknown, is_known, items_of, traced, unknown
 from stampmill.errors import LimitError
 from stampmill.time.zones import zone_named
 
@@ -74,7 +74,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def attempt(function: Callable[..., Any], place: Place, /, *args: Any, **kwargs: Any) -> Any:
+def attempt(function: Callable[..., Any], place: Site, /, *args: Any, **kwargs: Any) -> Any:
     """What Python gives. Where it fails, the file may have meant something that is not known here."""
     try:
         result = function(*args, **kwargs)
@@ -87,11 +87,11 @@ def attempt(function: Callable[..., Any], place: Place, /, *args: Any, **kwargs:
     return Unknown(place) if is_huge else traced(result, args, kwargs) if type(result) is str else result
 
 
-def computed(function: Callable[..., Any], place: Place, /, *args: Any, **kwargs: Any) -> Any:
+def computed(function: Callable[..., Any], place: Site, /, *args: Any, **kwargs: Any) -> Any:
     return attempt(function, place, *args, **kwargs) if is_known([args, kwargs]) else unknown(place, args, kwargs)
 
 
-def _on_texts(function: Callable[..., Any], place: Place, *args: Any) -> Any:
+def _on_texts(function: Callable[..., Any], place: Site, *args: Any) -> Any:
     """Applies a function that leaves the unknown values in a text where they are."""
 
     def as_text(value: Any) -> Any:
@@ -108,7 +108,7 @@ def _charge_product(one: Any, other: Any) -> None:
     budget.spend(1, characters=max(0, one * other))
 
 
-def to_text(value: Any, place: Place, spec: str = "", conversion: str | None = None) -> Any:
+def to_text(value: Any, place: Site, spec: str = "", conversion: str | None = None) -> Any:
     """What a field of an f-string gives."""
     if spec or conversion or not isinstance(value, str | Unknown):
         field = f"{{0{f'!{conversion}' * bool(conversion)}:{{1}}}}"
@@ -116,7 +116,7 @@ def to_text(value: Any, place: Place, spec: str = "", conversion: str | None = N
     return value.text if isinstance(value, Unknown) else value
 
 
-def _format(template: str, call: Call) -> str:
+def _format(template: str, call: Invocation) -> str:
     pieces, given, position = [], dict(enumerate(call.args)) | call.kwargs, 0
     for literal, name, spec, conversion in Formatter().parse(template):
         pieces.append(literal)
@@ -127,7 +127,7 @@ def _format(template: str, call: Call) -> str:
     return traced("".join(pieces), template, pieces)
 
 
-def operate(symbol: type, left: Any, right: Any, place: Place) -> Any:
+def operate(symbol: type, left: Any, right: Any, place: Site) -> Any:
     kind = next((type(each) for each in (left, right) if isinstance(each, str | list | tuple)), None)
     if symbol is ast.Add and kind in (list, tuple):
         return kind(items_of(left) + items_of(right))
@@ -147,12 +147,12 @@ def operate(symbol: type, left: Any, right: Any, place: Place) -> Any:
     return computed(_OPERATORS[symbol], place, left, right) if symbol in _OPERATORS else unknown(place, left, right)
 
 
-def attribute(value: Any, name: str, place: Place) -> Any:
+def attribute(value: Any, name: str, place: Site) -> Any:
     found = getattr(value, name, MORE) if name in _MEMBERS and is_known(value) else MORE
     return unknown(place, value) if found is MORE or callable(found) else list(found) if name == "parents" else found
 
 
-def method(value: Any, name: str, call: Call) -> Any:
+def method(value: Any, name: str, call: Invocation) -> Any:
     """A method that leaves its object as it is."""
     place, args, kwargs = call
     run = getattr(type(value), name, None) if name in _MEMBERS and MORE not in kwargs else None
@@ -170,7 +170,7 @@ def method(value: Any, name: str, call: Call) -> Any:
     return computed(run, place, value, *args, **kwargs) if run else unknown(place, value, args, kwargs)
 
 
-def function(name: str, call: Call) -> Any:
+def function(name: str, call: Invocation) -> Any:
     """A function from outside the repository, by its dotted name."""
     (place, args, kwargs), name = call, name.replace("deepcopy", "copy")
     if _CLOCK.fullmatch(name):

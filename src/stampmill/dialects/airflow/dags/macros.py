@@ -6,7 +6,7 @@ import ast
 from copy import deepcopy
 from datetime import timedelta
 
-from stampmill.dialects.airflow.dags.values import Function, Unknown, is_known
+from stampmill.dialects.airflow.dags.values import Closure, Unknown, is_known
 from stampmill.errors import Source, TemplateError
 
 _IN_JINJA = {"datetime": "macros", "datetime.timedelta": "macros.timedelta", "datetime.datetime": "macros.datetime"}
@@ -15,7 +15,7 @@ _IN_JINJA |= {f"airflow.macros{name}": f"macros{name}" for name in ("", ".ds_add
 _FILTERS = {"str": "string", "int": "int", "len": "length", "abs": "abs"}
 
 
-def as_jinja(function: Function) -> Source:
+def as_jinja(function: Closure) -> Source:
     node = function.node
     match [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body[bool(ast.get_docstring(node)) :]:
         case [ast.Return(ast.expr() as body)] if not (node.args.vararg or node.args.kwarg):
@@ -27,7 +27,7 @@ def as_jinja(function: Function) -> Source:
 class _Translator(ast.NodeTransformer):
     """Python's expressions are Jinja's too, but for these. A `Name` serves to hold any text."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Closure) -> None:
         self._function = function
 
     def text(self, node: ast.expr) -> str:

@@ -21,10 +21,21 @@ from stampmill.compiler import budget
 from stampmill.dialects.airflow.dags import library
 from stampmill.dialects.airflow.dags.declarations import Dag, Declarations, Group, as_mapping
 from stampmill.dialects.airflow.dags.interpreter import Interpreter
-from stampmill.dialects.airflow.dags.values import MORE, Call, Frame, Function, Module, Names, Object, Place, Unknown
+from stampmill.dialects.airflow.dags.values import (
+    MORE,
+    Closure,
+    Frame,
+    Instance,
+    Invocation,
+    Module,
+    Names,
+    Site,
+    Unknown,
+)
 from stampmill.dialects.common.settings import Settings, as_text
 from stampmill.dialects.common.sources import read_source
 from stampmill.errors import LimitError, Source, TemplateError
+from stampmill.jobs.model import NoJobError
 
 _DECORATOR = re.compile(r"airflow\..*?\b(dag|task_group|task(?:\.\w+)?)")
 _VARIABLE = re.compile(r"os\.getenv|os\.environ\.get|airflow\..*\bVariable\.get")
@@ -34,12 +45,12 @@ class Decorator(NamedTuple):
     """`@dag`, `@task` or `@task_group`, with the function once it has been applied."""
 
     kind: str
-    place: Place
+    place: Site
     names: Names
-    function: Function | None = None
+    function: Closure | None = None
 
 
-class Reader(Interpreter):
+class DagReader(Interpreter):
     """`edited` holds texts to read in place of files, by their real paths. With `is_blind`, variables are unknown."""
 
     def __init__(self, path: Path, settings: Settings, edited: Mapping[str, str] = {}, is_blind: bool = False) -> None:
@@ -66,7 +77,7 @@ class Reader(Interpreter):
             names = self._module(os.path.abspath(self.path), self.source(self.path)).names
         except (RecursionError, MemoryError):
             raise LimitError("the file's code is nested too deeply", file=str(self.path)) from None
-        named = [value.declared for value in names.values() if isinstance(value, Object)]
+        named = [value.declared for value in names.values() if isinstance(value, Instance)]
         return [dag for dag in self._declarations.dags if dag in self._entered or dag in named]
 
     def _module(self, path: str, source: Source) -> Module:
@@ -102,7 +113,7 @@ class Reader(Interpreter):
                 if alias.name != "*" or not str(name).startswith("_"):
                     self.frame.names[alias.asname or name] = self.attribute(module, name, self.place(alias))
 
-    def attribute(self, value: Any, name: str, place: Place) -> Any:
+    def attribute(self, value: Any, name: str, place: Site) -> Any:
         if isinstance(value, Unknown) and value.name and not (value.call or value.secret):
             dotted = f"{value.name}.{name}"
             self.imported.update([] if self.doubts else [dotted])
@@ -113,14 +124,14 @@ class Reader(Interpreter):
             return found if isinstance(found, Module) else Unknown(place)
         if isinstance(value, Decorator):
             return partial(self._adjusted, value, name)
-        if not isinstance(value, Module | Object):
+        if not isinstance(value, Module | Instance):
             return library.attribute(value, name, place)
         found = value.names[name] if name in value.names else value.inherited.get(name, Unknown(place))  # type: ignore[union-attr]
-        if isinstance(found, Function) and found.owner and isinstance(value, Object):
+        if isinstance(found, Closure) and found.owner and isinstance(value, Instance):
             decorators = list(map(ast.unparse, getattr(found.node, "decorator_list", ())))
             is_bound = "classmethod" in decorators or (value.fields is None and "staticmethod" not in decorators)
             found = replace(found, bound=(value,) * is_bound)
-            return self.invoke(found, Call(place, [], {})) if "property" in decorators else found
+            return self.invoke(found, Invocation(place, [], {})) if "property" in decorators else found
         return found
 
     @contextmanager
@@ -132,28 +143,32 @@ class Reader(Interpreter):
         yield
         del opened[depth:]
 
-    def call(self, callee: Any, call: Call) -> Any:
+    def call(self, callee: Any, call: Invocation) -> Any:
         name = callee.name if isinstance(callee, Unknown) and not callee.call else ""
-        if isinstance(callee, Function):
+        if isinstance(callee, Closure):
             return self.invoke(callee, call)
         if isinstance(callee, partial):
             return callee(call)
-        if isinstance(callee, Object) and callee.fields is not None:
+        if isinstance(callee, Instance) and callee.fields is not None:
             return self._instantiate(callee, call)
         if isinstance(callee, Decorator) or (decorator := _DECORATOR.fullmatch(name)):
             return self._decorated(Decorator(decorator[1], call.place, {}) if name and decorator else callee, call)
         if _VARIABLE.fullmatch(name):
-            return self._variable(call)
+            return self._variable(name, call)
         if name == "globals":
             return self.made(self.frame.module.names)
         if name == "super" and (method := self.frame.function) and method.owner and method.bound:
             inherited = {"__init__": partial(self._declarations.declare, method.bound[0], method.bound[0].base)}
-            own = {key: each for key, each in method.owner.inherited.items() if isinstance(each, Function)}
+            own = {key: each for key, each in method.owner.inherited.items() if isinstance(each, Closure)}
             return Module(Source(""), inherited | {key: replace(each, bound=method.bound) for key, each in own.items()})
-        made = Object(self.made({}))
-        return made if self._declarations.declare(made, name, call) else self.made(library.function(name, call))
+        made = Instance(self.made({}))
+        if not self._declarations.declare(made, name, call):
+            return self.made(library.function(name, call))
+        # Which name such a DAG ends under is not known, so it is taken for one of the file's.
+        self._entered.update([made.declared] if self.doubts and isinstance(made.declared, Dag) else [])
+        return made
 
-    def _variable(self, call: Call) -> Any:
+    def _variable(self, function: str, call: Invocation) -> Any:
         """`vars` stands for the environment and for Airflow's variables. This machine's own are never read."""
         given = call.named("key", "default", "deserialize_json")
         name, default = given.get("key"), given.get("default", given.get("default_var", MORE))
@@ -161,47 +176,51 @@ class Reader(Interpreter):
             return Unknown(call.place)
         self.variables.add(name := str(name))
         if self._is_blind or name not in self.settings.vars:
-            is_open = self._is_blind or default is MORE
-            return Unknown(call.place, needs=(name,)) if is_open else self.under(name, default)
+            unknown = Unknown(call.place, needs=(name,), is_unset=function.startswith("os") and not self._is_blind)
+            return unknown if self._is_blind or default is MORE else self.under(name, default)
         value = self.settings.vars[name]
         text = self.under(name, json.dumps(value) if isinstance(value, list | dict) else as_text(name, value))
         return library.computed(json.loads, call.place, text) if given.get("deserialize_json") else text
 
-    def _instantiate(self, of: Object, call: Call) -> Object:
-        made = Object(self.made({}), of.inherited | of.names, of.base)
-        if isinstance(initialiser := self.attribute(made, "__init__", call.place), Function):
+    def _instantiate(self, of: Instance, call: Invocation) -> Instance:
+        made = Instance(self.made({}), of.inherited | of.names, of.base)
+        if isinstance(initialiser := self.attribute(made, "__init__", call.place), Closure):
             # Airflow fills an operator's parameters from `default_args`.
             defaults = self._declarations.defaults(call.kwargs) if of.base.endswith(("Operator", "Sensor")) else {}
             filled = {name: defaults[name] for name in initialiser.parameters[1 + len(call.args) :] if name in defaults}
             self.invoke(initialiser, call._replace(kwargs=filled | call.kwargs))
         elif not (of.base and self._declarations.declare(made, of.base, call)):  # a dataclass or a named tuple
             made.names.update(call.named(*of.fields or ()))
-            self.call(self.attribute(made, "__post_init__", call.place), Call(call.place, [], {}))
+            self.call(self.attribute(made, "__post_init__", call.place), Invocation(call.place, [], {}))
         return made
 
-    def _adjusted(self, decorator: Decorator, method: str, call: Call) -> Any:
+    def _adjusted(self, decorator: Decorator, method: str, call: Invocation) -> Any:
         if method in ("override", "partial"):
             more = call.kwargs if method == "override" else {"op_kwargs": call.kwargs}
             return decorator._replace(names=decorator.names | more)
         # The values over which a task is mapped are no templates.
-        return self._decorated(decorator, Call(call.place, [], as_mapping(decorator.names.get("op_kwargs"))))
+        return self._decorated(decorator, Invocation(call.place, [], as_mapping(decorator.names.get("op_kwargs"))))
 
-    def _decorated(self, decorator: Decorator, call: Call) -> Any:
-        (kind, place, given, function), made = decorator, Object()
+    def _decorated(self, decorator: Decorator, call: Invocation) -> Any:
+        (kind, place, given, function), made = decorator, Instance()
         if function is None:
-            if call.args and isinstance(call.args[0], Function):
+            if call.args and isinstance(call.args[0], Closure):
                 return Decorator(kind, place, given | call.kwargs, call.args[0])
             return Decorator(kind, place, given | call.named("dag_id" if kind == "dag" else "group_id"))
         name = getattr(function.node, "name", "lambda")
         if kind == "dag":
             params = as_mapping(given.get("params")) | function.defaults | call.named(*function.parameters)
-            self._declarations.declare(made, "DAG", Call(place, [], {"dag_id": name} | given | {"params": params}))
-            call = Call(call.place, [], {each: Unknown(name=f"params.{each}") for each in function.parameters})
+            self._declarations.declare(
+                made, "DAG", Invocation(place, [], {"dag_id": name} | given | {"params": params})
+            )
+            call = Invocation(call.place, [], {each: Unknown(name=f"params.{each}") for each in function.parameters})
         elif kind == "task_group":
-            self._declarations.declare(made, "TaskGroup", Call(place, [], {"group_id": name} | given))
+            self._declarations.declare(made, "TaskGroup", Invocation(place, [], {"group_id": name} | given))
         else:
             arguments = {"task_id": name} | given | {"op_args": call.args, "op_kwargs": call.kwargs}
-            self._declarations.declare(made, "Bash" if kind == "task.bash" else "Python", Call(place, [], arguments))
+            self._declarations.declare(
+                made, "Bash" if kind == "task.bash" else "Python", Invocation(place, [], arguments)
+            )
             return Unknown(call.place)
         with self.entering(made):
             self.invoke(function, call)
@@ -217,4 +236,5 @@ def _parse(source: Source) -> ast.Module:
     except SyntaxError as error:
         start = Module(source).offset(error.lineno or 1, (error.offset or 1) - 1)
         version = ".".join(map(str, sys.version_info[:2]))
-        raise TemplateError(f"Python {version} cannot read this: {error.msg}", source.span(start, start + 1)) from None
+        kind = NoJobError if error.msg.startswith("f-string") else TemplateError  # Python 3.12 allows more in those
+        raise kind(f"Python {version} cannot read this: {error.msg}", source.span(start, start + 1)) from None

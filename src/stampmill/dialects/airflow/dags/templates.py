@@ -16,7 +16,7 @@ from stampmill.compiler.diagnostics import INVALID_TEMPLATE, UNDEFINED_NAME, Fin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.context import REMOVED, Context, OwnFunction, UnreadName
 from stampmill.dialects.airflow.dags.macros import as_jinja
-from stampmill.dialects.airflow.dags.values import MORE, Function, Names, Unknown, is_known
+from stampmill.dialects.airflow.dags.values import MORE, Closure, Names, Unknown, is_known
 from stampmill.dialects.airflow.expressions import Expressions
 from stampmill.dialects.airflow.operations import DATE_TEXT_HINT
 from stampmill.dialects.airflow.statements import Statements
@@ -75,15 +75,15 @@ class TaskContext(Context):
     def _constant(self, name: str, value: Any, span: Span) -> model.Value:
         if isinstance(value, Unknown) and value.name.endswith(".Param") and value.call:
             value = value.call.named("default").get("default", value)
-        if isinstance(value, Function | model.Object):
-            return OwnFunction(partial(self._call_macro, value)) if isinstance(value, Function) else value
+        if isinstance(value, Closure | model.Object):
+            return OwnFunction(partial(self._call_macro, value)) if isinstance(value, Closure) else value
         if isinstance(value, Unknown) and value.secret:
             return _filling(value)
         if not is_known(value):
             raise TemplateError(f"{name} is not known without running the file", span)
         return mappings.constant(value, span, name) if value != "" else build.EMPTY
 
-    def _call_macro(self, function: Function, call: calls.Call, arguments: tuple[model.Value, ...]) -> model.Value:
+    def _call_macro(self, function: Closure, call: calls.Call, arguments: tuple[model.Value, ...]) -> model.Value:
         syntax, optional = JinjaTree(as_jinja(function)), function.defaults
         required = ", ".join(name for name in function.parameters if name not in optional)
         given = dict(zip(call.bind(required + f"[, {', '.join(optional)}]" * bool(optional)), arguments, strict=True))

@@ -72,6 +72,8 @@ class Timing:
             return DagSchedule(Trigger(), self._today, self._today, zones.UTC)
         rule, zone = (Trigger(Elapsed(civil.DAY)), None) if given == "@once" else self._timetable(given)
         starts = [self._start] if self._start else [each["start_date"] for each in tasks if each.get("start_date")]
+        if not starts and dag.arguments.keys().isdisjoint(SCHEDULE_KEYS):
+            return self._schedule(None)
         if not starts and (self._version == 2 or dag.get("catchup") is True):
             raise TemplateError("the DAG has a schedule and no start_date, which Airflow refuses")
         if not (zone := zone or self.zone):

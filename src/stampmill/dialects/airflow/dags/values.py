@@ -39,7 +39,7 @@ class Module:
         return start + len(self.source.text[start : start + column].encode()[:column].decode(errors="ignore"))
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
     module: Module
     node: Any
 
@@ -50,8 +50,8 @@ class Place(NamedTuple):
         return module.source.span(start, end)
 
 
-class Call(NamedTuple):
-    place: Place
+class Invocation(NamedTuple):
+    place: Site
     args: list[Any]
     kwargs: Names
 
@@ -63,11 +63,12 @@ class Call(NamedTuple):
 class Unknown:
     """A value that only running could give. A secret is kept as one too, so that nothing is computed from it."""
 
-    place: Place | None = None
+    place: Site | None = None
     name: str = ""  # the dotted name of something from outside the repository, or the name of a secret
-    call: Call | None = None  # if it is the result of calling that
+    call: Invocation | None = None  # if it is the result of calling that
     needs: tuple[str, ...] = ()  # the variables that it waits for
-    clock: Place | None = None  # where it read the time of parsing
+    is_unset: bool = False  # it is a variable of the environment, which `or` may give a default
+    clock: Site | None = None  # where it read the time of parsing
     zone: tzinfo | None = None  # of such a time
     secret: str | None = None
 
@@ -90,7 +91,7 @@ MORE: Any = Unknown(name="...")  # among a list's items or a dict's keys, it say
 class Text(str):
     """Text that remembers the literals which it was made of, and the unknown values in it with their characters."""
 
-    literals: tuple[Place, ...] = ()
+    literals: tuple[Site, ...] = ()
     holes: tuple[tuple[str, Unknown], ...] = ()
 
 
@@ -98,17 +99,17 @@ class Text(str):
 class Frame:
     module: Module
     names: ChainMap[str, Any]
-    function: Function | None = None
+    function: Closure | None = None
     returns: list[Any] = field(default_factory=list)
 
 
 @dataclass(eq=False)
-class Function:
+class Closure:
     node: ast.FunctionDef | ast.Lambda
     frame: Frame
     defaults: Names
-    owner: Object | None = None  # a method's class
-    bound: tuple[Object, ...] = ()  # a method's instance
+    owner: Instance | None = None  # a method's class
+    bound: tuple[Instance, ...] = ()  # a method's instance
 
     @property
     def parameters(self) -> list[str]:
@@ -116,7 +117,7 @@ class Function:
 
 
 @dataclass(eq=False)
-class Object:
+class Instance:
     """A class of the repository or an instance of one; or one of Airflow's DAGs, task groups and tasks."""
 
     names: Names = field(default_factory=dict)
@@ -150,13 +151,13 @@ def items_of(value: Any) -> list[Any]:
     return [MORE if type(item) is tuple and item[:1] == (MORE,) else item for item in items]
 
 
-def unknown(place: Place, *operands: Any) -> Unknown:
+def unknown(place: Site, *operands: Any) -> Unknown:
     found = [leaf for leaf in leaves(operands) if isinstance(leaf, Unknown)]
     needs = tuple(dict.fromkeys(name for each in found for name in each.needs))
     return Unknown(place, needs=needs, clock=next((each.clock for each in found if each.clock), None))
 
 
-def traced(text: str, *operands: Any, literal: Place | None = None) -> Text:
+def traced(text: str, *operands: Any, literal: Site | None = None) -> Text:
     """The text as a result of the operands."""
     result, parts = Text(text), [leaf for leaf in leaves(operands) if isinstance(leaf, Text)] if operands else []
     result.literals = tuple(dict.fromkeys(filter(None, [literal, *(each for part in parts for each in part.literals)])))
@@ -180,7 +181,7 @@ def truth(value: Any) -> bool | None:
     return None if is_open else bool(value)
 
 
-def either(place: Place, values: list[Any], *causes: Any) -> Any:
+def either(place: Site, values: list[Any], *causes: Any) -> Any:
     """The value that one of several branches gave. It is known only if they agree."""
     first = values[0]
     if all(each is first for each in values) or (is_known(values) and all(each == first for each in values)):
