@@ -69,7 +69,10 @@ def zone_that_is_not_shown(template: ExpandedTemplate, fields: list[DateSegment]
     """The zone of the runs, if it is not UTC and yet the fields are written in UTC, as Airflow's `ds` is."""
     schedule = template.rows.schedule
     zone = template.parsed.zone if schedule is None else schedule.zone
-    return str(zone) if zone and zone != UTC and all(field.zone.attribute == UTC for field in fields) else None
+    # An f-string steps the zone's wall clock as if it were UTC's, and still shows the zone's date.
+    walls = (node.args[1] for node in postorder(field.instant for field in fields) if node.op is Op.WALL)
+    zones = [*(field.zone for field in fields), *walls]
+    return str(zone) if zone and zone != UTC and all(each.attribute == UTC for each in zones) else None
 
 
 def _is_dense(template: ExpandedTemplate) -> bool:
