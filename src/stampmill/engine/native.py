@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class NativeExecutor:
     def __init__(self, program: Program) -> None:
-        self._machine = Machine(assemble(program), MISSING, limits.EXPANSION_BYTES)
+        self.machine = Machine(assemble(program), MISSING, limits.EXPANSION_BYTES)
         self._output_count = len(program.outputs)
 
     def run(self, inputs: Sequence[Any], start: int, stop: int) -> tuple[int, list[pa.Array] | None]:
@@ -29,7 +29,7 @@ class NativeExecutor:
         if start == stop:
             return stop, [pa.nulls(0, string)] * self._output_count
         # Arrow's pool hands back pages that are mapped already. Fresh ones cost as much as all the formatting.
-        reached, outputs = self._machine.run(inputs, start, stop, pa.allocate_buffer, CHUNK_BYTES)
+        reached, outputs = self.machine.run(inputs, start, stop, pa.allocate_buffer, CHUNK_BYTES)
         if outputs is None:
             return reached, None
         return reached, [
@@ -38,10 +38,10 @@ class NativeExecutor:
         ]
 
     def render(self, values: Sequence[Any]) -> list[str | None] | None:
-        return self._machine.render(values)
+        return self.machine.render(values)
 
     def shortcut(self, names: tuple[str | None, ...]) -> Shortcut:
-        return partial(self._machine.render_record, names)
+        return partial(self.machine.render_record, names)
 
 
 def executor(program: Program) -> NativeExecutor:

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from stampmill.engine import Executor
 from stampmill.errors import Error
-from stampmill.records.columns import is_read_in_place
 from stampmill.records.inputs import Inputs
-from stampmill.records.pairing import base_schema, paired
+from stampmill.records.pairing import base_schema
 from stampmill.runtime.template_runner import TemplateRunner
 
+if TYPE_CHECKING:
+    from stampmill_native.small_batches import Route
+
 Column: TypeAlias = pa.Array | pa.ChunkedArray
-_MOST_ROWS_IN_ONE_RUN = 1 << 17
-
-
-class _Shortcut(NamedTuple):
-    """How to run columns of these types with no work but the run itself."""
-
-    types: list[pa.DataType]
-    executor: Executor | None
-    positions: list[int]
 
 
 class ColumnFunction:
@@ -35,11 +27,11 @@ class ColumnFunction:
         self._runner = runner
         self._names = list(names)
         self._inputs = inputs
-        self._shortcut: _Shortcut | None = None
+        self._latest: tuple[list[pa.DataType], Route | None] = [], None  # the columns' types, and their route
 
     def __getstate__(self) -> dict[str, Any]:
-        """A native executor does not pickle."""
-        return self.__dict__ | {"_shortcut": None}
+        """A route does not pickle."""
+        return self.__dict__ | {"_latest": ([], None)}
 
     def __call__(self, columns: Sequence[Column], threads: int = 1, more_names: Sequence[str] = ()) -> Column:
         """`more_names` are those of any further columns."""
@@ -54,9 +46,6 @@ class ColumnFunction:
 
     def _in_one_run(self, columns: Sequence[Column]) -> pa.Array | None:
         """DuckDB calls with 2,048 rows, which cost less than the general way's preparation."""
-        length = len(columns[0])
-        if length > _MOST_ROWS_IN_ONE_RUN:
-            return None
         arrays = []
         for column in columns:
             if type(column) is pa.ChunkedArray:
@@ -64,17 +53,8 @@ class ColumnFunction:
                     return None
                 column = column.chunk(0)
             arrays.append(column)
-        types, shortcut = [array.type for array in arrays], self._shortcut
-        if shortcut is None or shortcut.types != types:
-            shortcut = self._shortcut = self._shortcut_for(arrays, types)
-        if shortcut.executor is None:
-            return None
-        reached, texts = shortcut.executor.run([arrays[position] for position in shortcut.positions], 0, length)
-        return texts[0] if texts is not None and reached == length else None
-
-    def _shortcut_for(self, arrays: list[pa.Array], types: list[pa.DataType]) -> _Shortcut:
-        inputs = replace(self._inputs, records=pa.record_batch(arrays, names=self._names))
-        prepared = self._runner.prepared(next(paired(inputs, self._runner.zones)).schema)
-        executor, positions = prepared.executor, prepared.positions
-        is_direct = all(position >= 0 and is_read_in_place(types[position]) for position in positions)
-        return _Shortcut(types, executor if is_direct and self._runner.engine == "native" else None, list(positions))
+        types, (known_types, route) = [array.type for array in arrays], self._latest
+        if types != known_types and self._runner.engine == "native":
+            route = self._runner.route(replace(self._inputs, records=pa.record_batch(arrays, names=self._names)))
+            self._latest = types, route
+        return route and route.texts(arrays.__getitem__, len(arrays[0]))

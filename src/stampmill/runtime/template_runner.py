@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -32,6 +32,7 @@ from stampmill.time.zones import NAIVE, UTC
 
 if TYPE_CHECKING:
     from stampmill.runtime.batches import Chunk
+    from stampmill_native.small_batches import Route, SmallBatches
 
 _SCHEMAS_KEPT = 1024
 _PLAIN_ZONES = frozenset([ZoneInfo, timezone, type(None)])
@@ -90,6 +91,32 @@ class TemplateRunner(Runner):
         from stampmill.records.pairing import paired
 
         self.prepared(next(paired(header, self.zones, None, self.null_names)).schema)
+
+    @cached_property
+    def small_batches(self) -> SmallBatches | None:
+        if self.engine != "native":
+            return None
+        from stampmill_native.small_batches import SmallBatches
+
+        return SmallBatches(lambda *arguments: self.route(Inputs(*arguments)))
+
+    def route(self, inputs: Inputs) -> Route | None:
+        """The native engine's direct way to expand batches like `inputs.records`, if it reads only their columns."""
+        from stampmill.engine.native import NativeExecutor
+        from stampmill.records.columns import is_read_in_place, readable
+        from stampmill.records.pairing import paired
+        from stampmill_native.small_batches import Route
+
+        batch, schema = next(paired(inputs, self.zones)), inputs.records.schema
+        prepared = self.prepared(batch.schema)
+        if -1 in prepared.positions or batch.records is None or batch.records.schema != schema:
+            return None
+        assert isinstance(prepared.bulk_executor, NativeExecutor)
+        columns = [
+            (place, None if is_read_in_place(schema.types[place]) else partial(readable, name=schema.names[place]))
+            for place in prepared.positions
+        ]
+        return Route(prepared.bulk_executor.machine, [*columns], engine.CHUNK_BYTES)
 
     def null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
         """The names that dicts with these keys lack, and that the templates allow to be null.
