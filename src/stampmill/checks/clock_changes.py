@@ -70,8 +70,7 @@ def _zones_of_records(rows: Rows) -> list[Zone]:
 
 def _between(schedule: Schedule, start: int, end: int) -> list[int]:
     zone = schedule.zone or NAIVE
-    window = schedule.window(Moment(start, zone), Moment(end, zone))
-    return [instant for batch in window.batches(1 << 16) for instant in batch.to_pylist()]
+    return list(schedule.window(Moment(start, zone), Moment(end, zone)).instants())
 
 
 def _at_change(

@@ -13,7 +13,7 @@ from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
 from stampmill.time.civil import DAY, MINUTE
 from stampmill.time.moments import Moment, moment
-from stampmill.time.zones import Zone
+from stampmill.time.zones import UTC, Zone
 
 CRON_IGNORES_TIMEZONE = Rule("cron-ignores-timezone")
 CATCH_UP_SHIFT = Rule("catch-up-shift")
@@ -31,11 +31,12 @@ def find_cron_traps(coordinator: Coordinator) -> Iterator[Finding]:
     shifts = {zone.offset(day) - clock.offset(day) for day in days[::7]} - {0}
     if not shifts and not any(_saving(zone, day) for day in days[::7]):
         return
-    runs = _Runs(coordinator.schedule, clock)
+    runs = coordinator.schedule
     is_every_day = set(cron.split()[2:]) <= {"*", "?"}
-    times = {run % DAY for run in runs.of_first_day()}
+    endless = Schedule(runs.rule, runs.start, None, clock)  # a whole day counts, even if the job ends sooner
+    times = {run % DAY for run in endless.window(None, Moment(endless.bounds[0] + DAY, clock)).instants()}
     if any(not is_every_day or {(time + shift) % DAY for time in times} != times for shift in shifts):
-        first = runs.first(start, coordinator.end)
+        first = _first_run(runs, start, coordinator.end)
         assert first is not None
         message = f"a cron frequency runs in {clock}, and not in the job's timezone, {zone}"
         example = f"the run at {Moment(first, clock)} is at {Moment(first, zone)} there"
@@ -49,20 +50,10 @@ def find_cron_traps(coordinator: Coordinator) -> Iterator[Finding]:
         yield Finding(CATCH_UP_SHIFT, message, timezone.span(), fix, (example,))
 
 
-class _Runs:
-    def __init__(self, schedule: Schedule, clock: Zone) -> None:
-        self._schedule, self._clock = schedule, clock
-
-    def first(self, start: int, end: int) -> int | None:
-        budget.spend(_STEPS_OF_A_DAY)
-        first = self._schedule.window(Moment(start, self._clock), Moment(end, self._clock)).first
-        return None if first is None else moment(first).instant
-
-    def of_first_day(self) -> list[int]:
-        """Gives a whole day's runs, even if the job ends sooner."""
-        schedule = Schedule(self._schedule.rule, self._schedule.start, None, self._clock)
-        end = Moment(schedule.bounds[0] + DAY, self._clock)
-        return [moment(run).instant for run in schedule.window(None, end)]
+def _first_run(runs: Schedule, start: int, end: int) -> int | None:
+    budget.spend(_STEPS_OF_A_DAY)
+    first = runs.window(Moment(start, UTC), Moment(end, UTC)).first
+    return None if first is None else moment(first).instant
 
 
 def _saving(zone: Zone, instant: int) -> int:
@@ -73,11 +64,14 @@ def _saving(zone: Zone, instant: int) -> int:
     return (local.dst() or timedelta()) // timedelta(milliseconds=1)
 
 
-def _moved_runs(runs: _Runs, zone: Zone, days: range) -> Iterator[tuple[int, int]]:
+def _moved_runs(runs: Schedule, zone: Zone, days: range) -> Iterator[tuple[int, int]]:
     """Yields a run and its moved time. Oozie moves one that comes a day or more after another of the same batch."""
     at_start = _saving(zone, days.start)
     for day in days[1:]:
-        if _saving(zone, day) == _saving(zone, day + DAY) == at_start or (run := runs.first(day, day + DAY)) is None:
+        if (
+            _saving(zone, day) == _saving(zone, day + DAY) == at_start
+            or (run := _first_run(runs, day, day + DAY)) is None
+        ):
             continue
-        if (shift := at_start - _saving(zone, run)) and runs.first(run - DAY + MINUTE, run) is None:
+        if (shift := at_start - _saving(zone, run)) and _first_run(runs, run - DAY + MINUTE, run) is None:
             yield run, run + shift
