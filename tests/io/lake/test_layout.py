@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -115,7 +116,7 @@ def test_one_partition_may_not_hold_another():
         stampmill.compile("lake/{k}", escape="none").write({"k": ["a", "a/b"]})
 
 
-@pytest.mark.parametrize("name", ["000000_0", "old.csv", "x.orc"])
+@pytest.mark.parametrize("name", ["000000_0", "old.csv", "x.orc", "_old.parquet", ".old.parquet", "_tmp/0/x.parquet"])
 def test_replace_refuses_a_file_that_it_would_not_delete(name):
     touch(f"lake/a/{name}")
     with pytest.raises(DataError, match=f"lake/a/{name}: "):
@@ -156,6 +157,11 @@ def test_folders_whose_zeros_readers_drop_give_a_warning(recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="take the folder k=007 for a number"):
         stampmill.compile("b/k={k}").write({"k": ["007"], "id": [1]})
+
+
+def test_a_colon_in_a_folder_gives_a_warning():
+    with pytest.warns(UserWarning, match="the folder t=09:30, which has a ':'"):
+        stampmill.compile("lake/t={at:%H:%M}").write(RECORDS, at=datetime(2024, 3, 1, 9, 30))
 
 
 def test_new_files_are_no_more_readable_than_the_old():

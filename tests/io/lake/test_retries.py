@@ -94,9 +94,20 @@ def test_the_markers_of_version_1_never_change(monkeypatch, has_kernel):
     assert sorted(path.name for path in Path("lake/_stampmill.batches-1").iterdir()) == [
         "id-2a1543221a9b07137794913832cd831b",
         "id-2a1543221a9b07137794913832cd831b-2-90e79dcb7ccb6c56",
-        "rows-1-c3ab875b69a004b5",
+        "rows-1-6bd56851a73ad6a2",
         "rows-2-90e79dcb7ccb6c56",
     ]
+
+
+def test_the_order_of_nested_keys_does_not_matter(command):
+    for user in ({"id": 1, "geo": {"x": 1, "y": "p"}}, {"geo": {"y": "p", "x": 1}, "id": 1}):
+        append([{"part": "a", "id": 1, "user": user}], batch_id="1")
+        Path("r.jsonl").write_text(json.dumps({"part": "a", "id": 2, "user": user}))
+        arguments = ["lake/{part}", "--records", "r.jsonl", "--if-exists", "append", "--batch-id", "2"]
+        assert command("write", *arguments).status == 0
+    assert Lake("lake").rows() == [("a", 1), ("a", 2)]
+    with pytest.raises(DataError, match="with other rows"):
+        append([{"part": "a", "id": 1, "user": user | {"id": 2}}], batch_id="1")
 
 
 def test_markers_of_a_later_version_are_refused():

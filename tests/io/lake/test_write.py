@@ -74,7 +74,7 @@ def test_a_partition_that_has_data():
 
 
 def test_replace_deletes_only_the_partitions_own_files():
-    others = ["a/_x.parquet", "a/.x.parquet", "a/_temporary/x.parquet", "z/x.parquet", "README.md"]
+    others = ["a/_metadata", "a/.old.parquet.crc", "a/_temporary/log", "z/x.parquet", "README.md"]
     for path in map(Path("lake").joinpath, [*others, "a/old.snappy.parquet"]):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
@@ -308,7 +308,6 @@ def test_a_value_that_has_one_reading_fits_its_type(compile, type, values, expec
         ("date", ["2024-03-01", "01/02/2024"]),
         ("date", ["2024-03-01", "2024-03-01T09:30"]),
         ("timestamp", ["2024-03-01T09:30Z", "2024-03-01T09:30"]),
-        ("timestamp", ["2024-03-01", "2024-03-01T09:30:00.123456789"]),
         ("int", ["1", "1.5"]),
         ("bool", [1, 7]),
         ("decimal(5,2)", [1.25, 1.239]),
@@ -317,6 +316,14 @@ def test_a_value_that_has_one_reading_fits_its_type(compile, type, values, expec
 def test_a_value_is_not_changed_to_fit_its_type(compile, type, values):
     with pytest.raises(stampmill.DataError, match=rf"row 2, column 'v'.* not of the type {re.escape(type)}"):
         typed(compile, values, type)
+
+
+def test_nanoseconds_that_a_named_type_would_lose_are_named(compile):
+    values = ["2024-03-01", "2024-03-01T09:30:00.123456789"]
+    with pytest.raises(stampmill.DataError, match=r"(?s)row 2.*would lose the nanoseconds.*timestamp\[ns\]"):
+        typed(compile, values, "timestamp")
+    with pytest.warns(UserWarning, match="Spark cannot read"):
+        assert typed(compile, values, "timestamp[ns]")[1].nanosecond == 789
 
 
 def test_a_named_type_joins_batches_that_differ():

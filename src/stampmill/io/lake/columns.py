@@ -18,7 +18,7 @@ from stampmill.compiler.schema import TEXT, Schema
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, UsageError, meant_by_typo, shown, warn
 from stampmill.io.lake import nested
-from stampmill.io.lake.conversion import TEXTS, Converter, name_of, named_type, parsed, with_nulls
+from stampmill.io.lake.conversion import LOSES_NANOSECONDS, TEXTS, Converter, name_of, named_type, parsed, with_nulls
 from stampmill.io.lake.files import OVERWRITE_HINT, FileSchema
 from stampmill.io.lake.inference import NAIVE, ZONED, Inference, survive
 from stampmill.io.lake.nested import JSON, NULL
@@ -174,6 +174,10 @@ class Columns:
         if given.type in TEXTS and not kinds.is_nested(type):
             self._nulled[name] += compute.and_(values.is_null(), compute.not_equal(given, "")).true_count
             self._nulled[name] -= sum(not values[index].is_valid for index in unfit)
+        if unfit and given.type in TEXTS and kinds.is_timestamp(type) and type.unit != "ns":
+            finer = compute.indices_nonzero(compute.match_substring_regex(given, LOSES_NANOSECONDS)).to_pylist()
+            fix = "name the type text, or timestamp[ns], or for times with offsets pyarrow.timestamp('ns', 'UTC')"
+            faults.append(_misfits(given, name, finer, "the column's type would lose the nanoseconds", hint or fix))
         faults.append(_misfits(given, name, sorted({*unread, *unfit}), cause, hint))
         return values
 

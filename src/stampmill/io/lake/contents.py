@@ -230,7 +230,17 @@ class Contents:
             if isinstance(store, Disk):  # standard input has no path to compare
                 with suppress(FileNotFoundError):
                     self._inputs.refuse(os.lstat(store.full(path)), store.shown(folder))
+        for path in self._hidden_data(folder):
+            cause = "replace does not delete hidden files, but DuckDB's **/* would read this one beside the new ones"
+            raise DataError(cause, file=store.shown(path), hint="delete it, or move it elsewhere")
         return names
+
+    def _hidden_data(self, folder: str) -> Iterator[str]:
+        for name in (name for name in self.listing(folder).others if not name.startswith("_stampmill")):
+            place = self._store.location / posixpath.join(folder, name)
+            inner = place.entries(recursive=True) if self.listing(folder).others[name] else ()
+            paths = (name, *(f"{name}/{path}" for path in inner))
+            yield from (posixpath.join(folder, path) for path in paths if path.endswith(f".{self._format}"))
 
     def _refuse_table(self, folder: str) -> None:
         if format := table_format(self._store.location / folder, self.listing(folder).others):

@@ -34,7 +34,7 @@ _NAMED = {
     "date": pa.date32(),
     **dict.fromkeys(["timestamp", "datetime"], None),
 }
-_LOSES_NANOSECONDS = r"[.,]\d{6}0*[1-9]"
+LOSES_NANOSECONDS = r"[.,]\d{6}0*[1-9]"
 _LOSES_ITS_START = r"^(?:\+|-?0[\dxX])"
 
 
@@ -214,7 +214,7 @@ def _respelt(texts: pa.Array, type: pa.DataType, engine: EngineName) -> pa.Array
 
 def _in_iso_8601(texts: pa.Array, engine: EngineName) -> pa.Array:
     """Reads times as `at` is read. One that has an offset is given in UTC, and one that cannot be read is null."""
-    texts = compute.if_else(compute.match_substring_regex(texts, _LOSES_NANOSECONDS), None, texts)
+    texts = compute.if_else(compute.match_substring_regex(texts, LOSES_NANOSECONDS), None, texts)
     times = _time_reader(engine).texts(Inputs(pa.table({"text": texts}), threads=1, on_error="null"))
     return compute.replace_substring(times.combine_chunks(), ".000000", "")
 

@@ -1,4 +1,4 @@
-"""Recognises an append that has landed before. Its markers and digests are a stored format: see docs/writing.md."""
+"""Recognises an append that has landed before. Its markers and digests are stored: see docs/lake-format.md."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from collections.abc import Iterable
 import pyarrow as pa
 from pyarrow import compute, types
 
-from stampmill.arrow_compat import arange
+from stampmill.arrow_compat import arange, is_json
 from stampmill.errors import DataError, shown
-from stampmill.io.lake.nested import is_list, list_parts
+from stampmill.io.lake.nested import from_json, is_list, list_parts
 from stampmill.io.lake.stores import Store
+from stampmill.ops.values import Type
 from stampmill.records.columns import readable
 from stampmill.records.extension import has_extension
+from stampmill.records.marks import as_kept, held_type, is_field
 
 _BATCHES = "_stampmill.batches-"
 _FOLDER = _BATCHES + "1"
@@ -35,6 +37,7 @@ class Append:
 
     def add(self, rows: pa.RecordBatch, paths: pa.DictionaryArray) -> None:
         """`paths` are the rows' texts from the root on."""
+        rows = pa.record_batch(list(map(_parsed, rows.columns)), rows.schema.names)
         hashes = compute.add(row_hashes(rows), _hashes(paths.dictionary, "/").take(paths.indices).fill_null(0))
         self._sum += compute.sum(_of_words(hashes, ""), min_count=0).as_py()
         self.rows += len(rows)
@@ -59,6 +62,14 @@ class Append:
             cause = f"the batch {shown(self._id)} was appended before, but with other rows or partitions"
             raise DataError(cause, file=self._store.name, hint="give each batch a batch_id (--batch-id) of its own")
         return has_landed
+
+
+def _parsed(column: pa.Array) -> pa.Array:
+    """JSON as structs and lists, so that the order of its keys does not matter."""
+    column = as_kept(column) if is_field(column.type) and held_type(column.type) is Type.OBJECT else column
+    if is_json(column.type) and types.is_nested((values := from_json(column.storage)).type):
+        return values if values.null_count == column.null_count else column  # else some text is not JSON
+    return column
 
 
 def row_hashes(rows: pa.RecordBatch) -> pa.Array:

@@ -90,7 +90,9 @@ class Router:
             hint = "write Parquet or JSON Lines, or name the column in trusted (--trusted) if no spreadsheet opens it"
             yield from formulas.formula_cells(rows, output.parsed.trusted, hint)
 
-    def warn_of_lost_zeros(self) -> None:
+    def warn_of_names(self) -> None:
+        if folder := next((folder for folder in self.folders if ":" in folder), None):
+            warn(f"Spark cannot match a pattern against the folder {folder}, which has a ':'; write '-' in its place")
         for name in sorted(self._layout.spelt):
             pattern = f"/(?P<folder>\\Q{name}\\E={_LOSES_ZEROS})(?:/|$)"
             for found in compute.extract_regex(self._numbering.texts, pattern).drop_null()[:1].to_pylist():

@@ -176,7 +176,7 @@ class LakeWriter:
                 report = self._columns.settle() if count else []
                 parts = (FileRows(router.folders[number], rows) for number, rows in sorter.groups())
                 staged = self._stage_all(watch(parts, count), inputs.threads)
-            router.warn_of_lost_zeros()
+            router.warn_of_names()
             return self._commit(staged, rejects, report)
 
     def _look_at_inputs(self, inputs: Inputs, paths: Sequence[str]) -> InputFiles:
