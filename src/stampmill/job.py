@@ -38,9 +38,8 @@ class Job(Compiled):
         self._templates = {name: _compiled(name, template) for name, template in templates.items()}
         self._schedule = None if schedule is None else _checked_schedule(schedule)
         outputs = [template._runner.outputs[0]._replace(name=name) for name, template in self._templates.items()]
-        outputs = [
-            each._replace(parsed=replace(each.parsed, schedule=schedule)) if schedule else each for each in outputs
-        ]
+        if schedule:
+            outputs = [each._replace(parsed=replace(each.parsed, schedule=schedule)) for each in outputs]
         is_python = any(template.engine == "python" for template in self._templates.values())
         runner = TemplateRunner(outputs, "python" if is_python else "auto")
         super().__init__(runner, [TemplateGroup(runner, schedule)])
@@ -252,7 +251,7 @@ def load_job(
 ) -> LoadedJob:
     """Reads a `stampmill.toml`, or the job of another tool. Its path or content tells which, unless `dialect` does.
 
-    `env` names an environment of a `stampmill.toml`, whose keys `tz`, `vars` and the like override.
+    `env` names an environment of a `stampmill.toml`, and `tz`, `vars` and the like win over the file's keys.
     `app` is the folder of an Oozie application, and `workflow` adds the arguments of its workflow's actions.
     """
     checked = Options(dialect, app=app, workflow=workflow, env=env, **options)

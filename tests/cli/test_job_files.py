@@ -160,6 +160,7 @@ def test_diff_matches_records_by_their_first_columns(run):
         ("db=d, table=y", "d.y/2", "d.y/5"),
         ("db=d, table=z", "d.z/3", None),
     ]
+    assert "no --at" in run("diff", "a", "b", "--at", "2024-01-01").error
     assert "No difference" in run("diff", "a", "a", "--from", "2020-01-01", "--to", "2020-01-02", "--every", "1h").out
 
 
@@ -197,6 +198,12 @@ outputs.path = "out/{state}/{at:%d}"
     rows = job.missing(listing=listing, where="state == 'ny'")
     assert rows["state"].to_pylist() == ["done", "ready", "waiting", "waiting"]
     assert rows.column_names == ["at", "state_", "state", "waiting_for", "path"]
+
+
+def test_the_end_of_a_stretch_is_written_as_freely_as_its_start(run):
+    write({"stampmill.toml": DAYS + 'outputs.o = "o/{at:%d}"', "l.txt": "o/01/part"})
+    done = run("missing", ".", "--listing", "l.txt", "--merge", "--emit", "load {at} {next_at}")
+    assert done.data == b"load 2024-01-02 00:00:00 2024-01-03 00:00:00\n"
 
 
 def test_explain_says_where_a_variable_came_from(run):

@@ -112,7 +112,9 @@ class Comparison:
         inputs = replace(inputs, dictionary=False)
         own = [version.schedule for pair in self.pairs for version in (pair.old, pair.new) if version.schedule]
         has_records = inputs.records is None and (self.pairs[0].old.records or self.pairs[0].new.records)
-        if has_records and isinstance(inputs.at, Schedule | None):
+        if has_records:
+            if not isinstance(inputs.at, Schedule | None):
+                raise UsageError("a job's own records are compared over runs", hint="give --from and --to, and no --at")
             return self._over_own_schedules(inputs, start, end)
         if inputs.at is None and own:
             if inputs.records is None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import click
+from pyarrow import types
 
 from stampmill.cli import display, gaps, mistakes
 from stampmill.cli.inputs import open_inputs
@@ -16,6 +17,7 @@ from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request, S
 from stampmill.cli.results import Results, deliver, deliver_table, output_format, texts_alone, with_line_end
 from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
+from stampmill.compiler.dates import NEIGHBOURS
 from stampmill.compiler.parsed import Parsed
 from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import InputFiles, destination
@@ -121,6 +123,8 @@ def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
     if outcome.zone is not None:
         rows = rows.drop_columns("at")
         line = line if line.zone or outcome.zone is NAIVE else replace(line, zone=outcome.zone)
+        runs = (field.name for field in rows.schema if field.name in NEIGHBOURS and types.is_timestamp(field.type))
+        line = replace(line, trusted=line.trusted.union(runs))  # like `at`, they hold no record's text
     format = output_format(request, is_one_column=True)
     line = with_line_end(line) if format.name == "lines" else line
     runner = TemplateRunner([Output(line, request.subject.options.escape)], request.subject.engine)
