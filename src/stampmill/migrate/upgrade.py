@@ -77,9 +77,8 @@ class Upgrade:
             raise UsageError(f"there is no DAG beneath {path}")
         self._left = dict(self.dags)
         seen = {(span.source.name, span.line) for dag in self.dags.values() for _, _, span in dag.removed_names}
-        for source in (
-            Source(read_bytes(Path(one)).decode("latin-1"), one) for one in files if one.endswith(_TEMPLATES)
-        ):
+        for file in (one for one in files if one.endswith(_TEMPLATES)):
+            source = Source(read_bytes(Path(file)).decode("latin-1"), file)
             spans = (source.span(*each.span(1)) for each in _IN_A_TAG.finditer(source.text))
             unseen = (span for span in spans if (source.name, span.line) not in seen)
             self.notes += (f"{span}: no task was seen to use this {span.text}, so it stays" for span in unseen)

@@ -196,11 +196,6 @@ def test_other_schedules():
     assert times(f"schedule=timedelta(hours=25), {start}, end_date=datetime(2024, 1, 2, 6)")[1:] == [
         ("01-02 06:00", "01-03T07:00")
     ]
-    months = times(
-        f"schedule=relativedelta(months=1), {start}",
-        before="from dateutil.relativedelta import relativedelta",
-    )
-    assert months == [("01-01 05:00", "02-01T05:00")]
     trigger = f"schedule=CronTriggerTimetable('0 9 * * *', timezone='Asia/Tokyo', interval=timedelta(hours=2)), {start}"
     assert times(trigger)[0] == ("01-01 22:00", "01-02T00:00")
 

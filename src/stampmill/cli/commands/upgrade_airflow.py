@@ -27,16 +27,14 @@ _RUFF = "old imports, renamed operators and the names that callables read are le
     OUTPUT.flag("--patch", "Print a diff for git apply that keeps the runs and values. No file is written."),
     example="stampmill upgrade-airflow examples/dags --catchup-by-default true --patch",
 )
-def upgrade_airflow(
-    path: str, start: str | None, end: str | None, catchup: bool | None, patch: bool, **given: Any
-) -> None:
+def upgrade_airflow(path: str, catchup: bool | None, patch: bool, **given: Any) -> None:
     """Shows what Airflow 3 would change in a DAG file or a folder of them, for runs that start at the same moment.
 
     The files are read, and never run. The status is 1 if anything changes.
     """
     try:
         with warnings.catch_warnings(action="ignore", category=MaskingWarning):
-            upgrade = Upgrade(path, Subject(given).options.settings, (start, end), catchup)
+            upgrade = Upgrade(path, Subject(given).options.settings, (given["start"], given["end"]), catchup)
             count = len(paragraphs := upgrade.report())
             summary = f"Airflow 3 changes {count:,} of {counted(len(upgrade.dags), 'DAG')}"
             if patch:

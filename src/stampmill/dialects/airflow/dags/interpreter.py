@@ -13,17 +13,7 @@ from typing import Any
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.airflow.dags import library, values
-from stampmill.dialects.airflow.dags.values import (
-    MORE,
-    Closure,
-    Frame,
-    Instance,
-    Invocation,
-    Names,
-    Site,
-    Unknown,
-    truth,
-)
+from stampmill.dialects.airflow.dags.values import MORE, Closure, Frame, Instance, Invocation, Names, Site, Unknown
 from stampmill.redaction import is_secret
 
 Exit = type[ast.stmt] | None  # the statement by which a block was left early
@@ -107,7 +97,7 @@ class Interpreter(ABC):
                     made = made if isinstance(result, Unknown) else result
                 self.frame.names[node.name] = made
             case ast.If(test, body, otherwise):
-                if (holds := truth(condition := self.value(test))) is None:
+                if (holds := values.truth(condition := self.value(test))) is None:
                     return self._branches([body, otherwise], condition)
                 return self.run(body if holds else otherwise)
             case ast.Try(body, handlers, otherwise, last):
@@ -268,7 +258,7 @@ class Interpreter(ABC):
                     return one
                 return self.made(library.operate(type(symbol), one, other, place))
             case ast.UnaryOp(ast.Not(), operand):
-                holds = truth(value := self.value(operand))
+                holds = values.truth(value := self.value(operand))
                 return values.unknown(place, value) if holds is None else not holds
             case ast.UnaryOp(ast.USub(), operand):
                 return library.computed(operator.neg, place, self.value(operand))
@@ -276,11 +266,11 @@ class Interpreter(ABC):
                 for value in map(self.value, firsts):
                     if isinstance(symbol, ast.Or) and getattr(value, "is_unset", False):
                         continue
-                    if (holds := truth(value)) is None or holds == isinstance(symbol, ast.Or):
+                    if (holds := values.truth(value)) is None or holds == isinstance(symbol, ast.Or):
                         return values.unknown(place, value) if holds is None else value
                 return self.value(last)
             case ast.IfExp(test, chosen, other):
-                if (holds := truth(condition := self.value(test))) is not None:
+                if (holds := values.truth(condition := self.value(test))) is not None:
                     return self.value(chosen if holds else other)
                 with self.inside(self.frame, in_doubt=True):
                     return values.either(place, [self.value(chosen), self.value(other)], condition)
@@ -325,7 +315,7 @@ class Interpreter(ABC):
             self._change(result, "append", Invocation(self.place(node), [self.value(node.elt)], {}))
         for item in values.items_of(self.value(clauses[0].iter)) if clauses else ():
             self._assign(clauses[0].target, Unknown(self.place(clauses[0].target)) if item is MORE else item)
-            if False not in (tests := [truth(self.value(test)) for test in clauses[0].ifs]):
+            if False not in (tests := [values.truth(self.value(test)) for test in clauses[0].ifs]):
                 with self.inside(self.frame, in_doubt=item is MORE or None in tests):
                     self._collect(node, clauses[1:], result)
         return result

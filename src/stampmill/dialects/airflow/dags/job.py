@@ -16,15 +16,24 @@ from jinja2 import Environment, TemplateSyntaxError
 
 from stampmill import limits
 from stampmill.compiler import budget, build, dates
-from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding
+from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding, Rule
 from stampmill.compiler.parsed import Parsed
-from stampmill.dialects.airflow.context import REMOVED
-from stampmill.dialects.airflow.dags import mistakes
+from stampmill.dialects.airflow.context import REMOVED, Context
 from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
 from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
-from stampmill.dialects.airflow.dags.timing import BY_RUNNING, Timing
-from stampmill.dialects.airflow.dags.values import MORE, Names, Text, Unknown, is_known, items_of, traced, written
+from stampmill.dialects.airflow.dags.timing import BY_RUNNING, SCHEDULE_KEYS, Timing
+from stampmill.dialects.airflow.dags.values import (
+    MORE,
+    Names,
+    Text,
+    Unknown,
+    is_known,
+    items_of,
+    leaves,
+    traced,
+    written,
+)
 from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.airflow.template import compiled
 from stampmill.dialects.common.python_values.times import TimeZone
@@ -38,6 +47,13 @@ _ONLY_IN_2 = re.compile(r"airflow\.(contrib|operators\.(dummy|\w+_operator))\.")
 # Each operator that has one of these renders it. Any other argument is only taken for a template.
 _SURE_FIELDS = ("bash_command", "env", "op_args", "op_kwargs", "templates_dict", "sql", "hql")
 _ASK = "give airflow_version (--airflow-version) 2 or 3"
+LOST_BRACE = Rule("lost-brace", is_warned_of=True)
+IGNORED_DEFAULT_ARG = Rule("ignored-default-arg", is_warned_of=True)
+PARSE_TIME_NOW = Rule("parse-time-now")
+_AIRFLOWS_NAMES = "|".join([*Context.top_names, "ti", "task_instance", "conn"])
+_ONE_BRACE = re.compile(rf"(?<![{{$])\{{(\s*+(?:{_AIRFLOWS_NAMES}))\b(?=\s*+[}}|.(\[+-])")
+_NOT_FOR_A_RUN = ("start_date", "end_date", "default_args")
+_FOR_A_CALLABLE = ("op_args", "op_kwargs", "params")
 
 
 def load(path: Path, settings: Settings) -> JobFile:
@@ -85,7 +101,7 @@ class DagCompiler:
     def _part(self, dag: Dag, name: str) -> JobPart:
         self._dag, self._timing = dag, Timing(dag, self._version or 2, self._settings)
         self._names_read: set[str] = set()
-        self._findings += (*mistakes.find_ignored_defaults(dag), *mistakes.find_clock_readings(dag))
+        self._findings += (*find_ignored_defaults(dag), *find_clock_readings(dag))
         part, schedule = JobPart(name, {}, None), self._timing.schedule
         for task in dag.tasks.values():
             self._tasks += 1
@@ -114,7 +130,7 @@ class DagCompiler:
         whole = (task.arguments.get(key) for key in ("bash_command", "sql") if key in task.fields)
         self._left_as_written += (str(each) for each in whole if isinstance(each, Unknown))
         for field, path, text in ((key, *each) for key in task.fields for each in _texts(key, task.arguments.get(key))):
-            self._findings += mistakes.find_lost_braces(field, text)
+            self._findings += find_lost_braces(field, text)
             if (file := self._template_file(task, field, text)) or re.search(r"\{[{%#]", text):
                 column, is_sure = f"{task.id}.{path}", bool(file) or field in _SURE_FIELDS
                 parsed, statements = self._compile(task, text, file)
@@ -200,9 +216,8 @@ def _sensor(task: Task) -> Sensor:
 
 def _texts(path: str, value: Any) -> Iterator[tuple[str, Text]]:
     budget.spend(1, characters=len(path))
-    if (
-        isinstance(value, Unknown) and value.call and value.name.endswith(".V1EnvVar")
-    ):  # Kubernetes' operators render it
+    # Kubernetes' operators render these objects too.
+    if isinstance(value, Unknown) and value.call and value.name.endswith(".V1EnvVar"):
         value = value.call.kwargs
     if isinstance(value, str):
         yield path, value if isinstance(value, Text) else traced(value)
@@ -218,3 +233,34 @@ def _is_invalid(source: Source) -> bool:
     except TemplateSyntaxError:
         return True
     return False
+
+
+def find_ignored_defaults(dag: Dag) -> Iterator[Finding]:
+    for key, value in as_mapping(dag.get("default_args")).items():
+        names = SCHEDULE_KEYS if key in SCHEDULE_KEYS else ["catchup"] * (key == "catchup")
+        # Some files hand the value on to the DAG themselves.
+        if names and not any(name in dag.arguments and dag.arguments[name] == value for name in names):
+            span = (key.literals[0] if getattr(key, "literals", ()) else dag.place).span
+            fix = f"give it to the DAG itself, as {names[-1]}=..."
+            yield Finding(IGNORED_DEFAULT_ARG, f"{key} has no effect in default_args, which only tasks read", span, fix)
+
+
+def find_lost_braces(field: str, text: Text) -> Iterator[Finding]:
+    for lost in _ONE_BRACE.finditer(text):
+        # A callable may fill a plain {ds} with its own call of format.
+        if field in _FOR_A_CALLABLE and lost[1].isidentifier() and text[lost.end()] == "}":
+            continue
+        written = re.compile(r"(?<!\{)\{\{" + re.escape(lost[1]) + r"\b[^{}\n]*+\}{0,2}")
+        for literal in (each.span for each in text.literals):
+            for found in written.finditer(literal.source.text, literal.start, literal.end):
+                message = "an f-string or format halves these braces, so Airflow never expands them"
+                fix = "write four braces on each side, as in {{{{ ds }}}}"
+                yield Finding(LOST_BRACE, message, literal.source.span(*found.span()), fix)
+
+
+def find_clock_readings(dag: Dag) -> Iterator[Finding]:
+    for task in dag.tasks.values():
+        given = [value for key, value in task.arguments.items() if key not in _NOT_FOR_A_RUN]
+        for clock in (leaf.clock for leaf in leaves(given) if isinstance(leaf, Unknown) and leaf.clock):
+            message = "a task is given the time at which the file is parsed, so a backfill gets the wrong date"
+            yield Finding(PARSE_TIME_NOW, message, clock.span, "use the run's own date, as in {{ ds }}")

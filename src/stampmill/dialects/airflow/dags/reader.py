@@ -21,17 +21,7 @@ from stampmill.compiler import budget
 from stampmill.dialects.airflow.dags import library
 from stampmill.dialects.airflow.dags.declarations import Dag, Declarations, Group, as_mapping
 from stampmill.dialects.airflow.dags.interpreter import Interpreter
-from stampmill.dialects.airflow.dags.values import (
-    MORE,
-    Closure,
-    Frame,
-    Instance,
-    Invocation,
-    Module,
-    Names,
-    Site,
-    Unknown,
-)
+from stampmill.dialects.airflow.dags.values import MORE, Closure, Frame, Instance, Invocation, Module, Site, Unknown
 from stampmill.dialects.common.settings import Settings, as_text
 from stampmill.dialects.common.sources import read_source
 from stampmill.errors import LimitError, Source, TemplateError
@@ -46,7 +36,7 @@ class Decorator(NamedTuple):
 
     kind: str
     place: Site
-    names: Names
+    names: dict[str, Any]
     function: Closure | None = None
 
 
@@ -210,17 +200,15 @@ class DagReader(Interpreter):
         name = getattr(function.node, "name", "lambda")
         if kind == "dag":
             params = as_mapping(given.get("params")) | function.defaults | call.named(*function.parameters)
-            self._declarations.declare(
-                made, "DAG", Invocation(place, [], {"dag_id": name} | given | {"params": params})
-            )
+            declared, given = "DAG", {"dag_id": name} | given | {"params": params}
             call = Invocation(call.place, [], {each: Unknown(name=f"params.{each}") for each in function.parameters})
         elif kind == "task_group":
-            self._declarations.declare(made, "TaskGroup", Invocation(place, [], {"group_id": name} | given))
+            declared, given = "TaskGroup", {"group_id": name} | given
         else:
-            arguments = {"task_id": name} | given | {"op_args": call.args, "op_kwargs": call.kwargs}
-            self._declarations.declare(
-                made, "Bash" if kind == "task.bash" else "Python", Invocation(place, [], arguments)
-            )
+            declared = "BashOperator" if kind == "task.bash" else "PythonOperator"
+            given = {"task_id": name} | given | {"op_args": call.args, "op_kwargs": call.kwargs}
+        self._declarations.declare(made, declared, Invocation(place, [], given))
+        if declared.endswith("Operator"):
             return Unknown(call.place)
         with self.entering(made):
             self.invoke(function, call)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -15,7 +18,6 @@ from stampmill.compiler import budget, build
 from stampmill.compiler.diagnostics import INVALID_TEMPLATE, UNDEFINED_NAME, Finding
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.context import REMOVED, Context, OwnFunction, UnreadName
-from stampmill.dialects.airflow.dags.macros import as_jinja
 from stampmill.dialects.airflow.dags.values import MORE, Closure, Names, Unknown, is_known
 from stampmill.dialects.airflow.expressions import Expressions
 from stampmill.dialects.airflow.operations import DATE_TEXT_HINT
@@ -24,7 +26,7 @@ from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.python_values import calls, mappings, model, writing
 from stampmill.dialects.common.scope import labelled
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Span, TemplateError, suggest
+from stampmill.errors import Source, Span, TemplateError, suggest
 from stampmill.schedules.airflow import Timetable
 
 HOLE = "_unknown_{}_"  # Jinja reads this name in place of a value that Python put into the text
@@ -33,6 +35,10 @@ _OTHER_NAMES = re.compile(  # Airflow and Jinja define these too
     r"conf|inlets|outlets|test_mode|templates_dict|map_index\w*|expanded_ti_count|reason|exception|try_number"
     r"|task_reschedule_count|partition_\w+|\w+_(store|state)|dict|lipsum|cycler|joiner|namespace"
 )
+_IN_JINJA = {"datetime": "macros", "datetime.timedelta": "macros.timedelta", "datetime.datetime": "macros.datetime"}
+_IN_JINJA["dateutil.relativedelta.relativedelta"] = "macros.dateutil.relativedelta.relativedelta"
+_IN_JINJA |= {f"airflow.macros{name}": f"macros{name}" for name in ("", ".ds_add", ".ds_format")}
+_FILTERS = {"str": "string", "int": "int", "len": "length", "abs": "abs"}
 
 
 class UndefinedName(TemplateError):
@@ -88,9 +94,8 @@ class TaskContext(Context):
         required = ", ".join(name for name in function.parameters if name not in optional)
         given = dict(zip(call.bind(required + f"[, {', '.join(optional)}]" * bool(optional)), arguments, strict=True))
         expressions = Expressions(syntax, self)
-        expressions.scope.update(
-            {name: self._constant(name, each, call.span) for name, each in optional.items()} | given
-        )
+        defaults = {name: self._constant(name, each, call.span) for name, each in optional.items()}
+        expressions.scope.update(defaults | given)
         return expressions.value(next(syntax.body[0].iter_child_nodes()))
 
 
@@ -108,9 +113,9 @@ class TaskStatements(Statements):
         return super()._statement(node) if isinstance(node, nodes.Output) else self._tolerated(super()._statement, node)
 
     def _output(self, node: nodes.Expr) -> Node | str:
-        return (
-            self.filled(node.data) if isinstance(node, nodes.TemplateData) else self._tolerated(super()._output, node)
-        )
+        if isinstance(node, nodes.TemplateData):
+            return self.filled(node.data)
+        return self._tolerated(super()._output, node)
 
     def _tolerated(self, lower: Any, node: nodes.Node) -> Node:
         written = self._syntax.text[slice(*self._syntax.tag_bounds(node))]
@@ -161,10 +166,52 @@ def locate(literals: list[Span], span: Span) -> Span:
     closer = re.compile(r"[}%]\}|\Z").search(text, max(span.end - 2, 0))
     for start, end in (opener, closer.end() if closer else span.end), (span.start, span.end):
         budget.spend(1, characters=len(text) + sum(each.end - each.start for each in literals))
-        sought = re.compile(
-            r"\b" * text[start].isalnum() + re.escape(text[start:end]) + r"\b" * text[end - 1].isalnum()
-        )
+        sought = re.compile(rf"(?:\b|(?=\W)){re.escape(text[start:end])}(?:\b|(?<=\W))")
         if found := [(one, at) for one in literals for at in sought.finditer(one.source.text, one.start, one.end)]:
             literal, at = found[len(sought.findall(text, 0, start)) % len(found)]
             return replace(literal, start=at.start() + span.start - start, end=at.start() + span.end - start)
     return span
+
+
+def as_jinja(function: Closure) -> Source:
+    node = function.node
+    match [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body[bool(ast.get_docstring(node)) :]:
+        case [ast.Return(ast.expr() as body)] if not (node.args.vararg or node.args.kwarg):
+            text = _Translator(function).text(deepcopy(body))
+            return Source(f"{{{{ {text} }}}}", function.frame.module.source.name, body.lineno, is_one_line=True)
+    raise TemplateError("the macro is more than one expression")
+
+
+class _Translator(ast.NodeTransformer):
+    """Python's expressions are Jinja's too, but for these. A `Name` serves to hold any text."""
+
+    def __init__(self, function: Closure) -> None:
+        self._function = function
+
+    def text(self, node: ast.expr) -> str:
+        return f"({ast.unparse(self.visit(node))})"
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        value = self._function.frame.names.get(node.id, Unknown())
+        if node.id in self._function.parameters:
+            return node
+        if isinstance(value, Unknown) and not value.call and value.name in _IN_JINJA:
+            return ast.Name(_IN_JINJA[value.name])
+        if isinstance(value, str | int | timedelta) and is_known(value):
+            return ast.Name(f"({value!r})".replace("datetime.", "macros.", isinstance(value, timedelta)))
+        raise TemplateError(f"the macro reads {node.id}, which is not known")
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(node.func, ast.Name) and node.func.id in _FILTERS and len(node.args) == 1:
+            return ast.Name(f"({self.text(node.args[0])} | {_FILTERS[node.func.id]})")
+        return self.generic_visit(node)
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        return ast.Name(f"({' ~ '.join([repr(''), *map(self.text, node.values)])})")
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        value, spec = self.text(node.value), self.text(node.format_spec) if node.format_spec else ""
+        if node.conversion > 0:
+            raise TemplateError("the macro has a conversion")
+        formatted = f"{value}.strftime{spec}" if "%" in spec else f"('{{:' ~ {spec} ~ '}}').format({value})"
+        return ast.Name(formatted if spec else value)

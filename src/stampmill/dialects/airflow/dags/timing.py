@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
-
-from dateutil.relativedelta import relativedelta
 
 from stampmill.dialects.airflow.dags.declarations import Dag, as_mapping
 from stampmill.dialects.airflow.dags.library import computed, in_zone
@@ -15,14 +14,13 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Error, TemplateError
 from stampmill.schedules.airflow import AirflowCron, DagSchedule, Timetable, Trigger
 from stampmill.schedules.cron import parse_cron
-from stampmill.schedules.every import Elapsed, Months
+from stampmill.schedules.every import Elapsed
 from stampmill.time import civil, zones
 from stampmill.time.moments import Moment, clock, moment
 
 SCHEDULE_KEYS = ("timetable", "schedule_interval", "schedule")
 BY_RUNNING = "give the DAG object to stampmill.integrations.airflow.job"
 _TIMETABLE = re.compile(r".*\b(?:(Cron)|Delta)(?:(Trigger)|DataInterval)Timetable")
-_DAY_IN_EACH_MONTH = 28
 
 
 def written_schedule(dag: Dag, version: int) -> Any:
@@ -41,16 +39,12 @@ class Timing:
         self._start = own or (None if version == 2 and isinstance(default, datetime) and dag.tasks else default)
         is_overruled = version == 2 and default and isinstance(own, datetime) and not own.tzinfo
         self._leader = leader = self._time(own if own and not is_overruled else default)
-        zone = (
-            leader.zone if isinstance(leader, Unknown) else getattr(leader, "tzinfo", self._time("2000-01-01").tzinfo)
-        )
+        zone = leader.zone if isinstance(leader, Unknown) else getattr(leader, "tzinfo", UTC)
         self.zone = zones.zone_setting(zone) or settings.zone
         try:
             self.schedule = self._schedule(written_schedule(dag, version))
         except Error as error:
-            self.schedule = DagSchedule(
-                Trigger(), self._today, self._today, zones.UTC, refusal=error.at(dag.place.span)
-            )
+            self.schedule = replace(self._schedule(None), refusal=error.at(dag.place.span))
 
     def _time(self, value: Any) -> Any:
         site_zone = self._settings.vars.get("AIRFLOW__CORE__DEFAULT_TIMEZONE", "utc")
@@ -82,10 +76,6 @@ class Timing:
         firsts, lasts = ([self.instant(each) for each in dates or [None]] for dates in (starts, ends))
         first = self._today.instant if None in firsts else min(each or 0 for each in firsts)
         last = first if given == "@once" else None if None in lasts else max(each or 0 for each in lasts)
-        if isinstance(getattr(rule, "rule", rule), Months):
-            if civil.to_datetime(first).day > _DAY_IN_EACH_MONTH:
-                raise self._unknown("day of the month, which drifts,", None)
-            zone = zones.UTC
         shift = rule.interval if isinstance(rule, Trigger) else 0
         start, end = Moment(first - shift, zones.UTC), None if last is None else Moment(last + 1 - shift, zones.UTC)
         return DagSchedule(rule, start, end, zone, window_zone=self._settings.zone, is_floating=None in firsts)
@@ -101,12 +91,9 @@ class Timing:
         rule = self._rule(named.get(key))
         return Trigger(rule, interval // civil.MILLISECOND) if kind[2] else rule, zones.zone_setting(zone)
 
-    def _rule(self, given: Any) -> AirflowCron | Elapsed | Months:
+    def _rule(self, given: Any) -> AirflowCron | Elapsed:
         if isinstance(given, str) and is_known(given):
             return AirflowCron(parse_cron(str(given), "airflow"))
         if isinstance(given, timedelta) and given >= civil.MILLISECOND:
             return Elapsed(given // civil.MILLISECOND)
-        months = given.years * 12 + given.months if isinstance(given, relativedelta) else 0
-        if months < 1 or given != relativedelta(months=months):
-            raise self._unknown("schedule", given)
-        return Months(months)
+        raise self._unknown("schedule", given)
