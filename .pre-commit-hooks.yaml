@@ -4,4 +4,4 @@
   entry: stampmill check --changed
   language: python
   require_serial: true
-  files: (?i)(^|/)(?!pom\.xml$|log4j)[^/]*\.(prm|mac|tpt|job|script|properties|xml|toml|sql|hql|sh|txt|tmpl|tpl|j2|jinja2?|csv|tsv|jsonl?|xlsx|parquet)$
+  files: (?i)(^|/)(?!pom\.xml$|log4j)[^/]*\.(py|prm|mac|tpt|job|script|properties|xml|toml|sql|hql|sh|txt|tmpl|tpl|j2|jinja2?|csv|tsv|jsonl?|xlsx|parquet)$

@@ -53,7 +53,7 @@ _LONGEST_REPEAT = 24  # a shorter value is quicker to read again than to look up
     example=_EXAMPLE,
 )
 def plan(columns: tuple[str, ...], **given: Any) -> None:
-    """Lists the runs of an Oozie, DataArts, Loader or CDM job: the instant of each, and what its values come to.
+    """Lists the runs of a job, such as a DAG file or an Oozie job: the instant of each, and what its values come to.
 
     --from and --to cut a window out of the job's own schedule. With --every, --cron or --rrule they supply one.
     """
