@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -41,6 +42,7 @@ class _UnusedModules:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Runs the command as the whole of a process."""
     sys.meta_path.insert(0, _UnusedModules())
+    gc.set_threshold(50_000)  # loading modules makes no garbage, but would start over a hundred collections
     try:
         _on_stop_signals(_stop)
         status = run(arguments)
@@ -51,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         signal.raise_signal(stopped.args[0])
         status = 128 + stopped.args[0]
     _drop_unwritable_output()
+    gc.freeze()  # the last collection would only slow the exit
     sys.exit(status)
 
 

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from functools import cache, lru_cache
-from importlib import resources
 from io import BytesIO
+from pkgutil import get_data
 from zoneinfo import ZoneInfo
 
 from stampmill.errors import DataError, UsageError, shown, suggest
@@ -103,11 +103,11 @@ def fixed_zone(offset: int) -> Zone:
 
 @cache
 def zone_names() -> frozenset[str]:
-    return frozenset(resources.files("tzdata").joinpath("zones").read_text(encoding="ascii").split())
+    return frozenset((get_data("tzdata", "zones") or b"").decode().split())
 
 
 def zone_file(name: str) -> bytes:
-    return resources.files("tzdata").joinpath("zoneinfo", *name.split("/")).read_bytes()
+    return get_data("tzdata", f"zoneinfo/{name}") or b""
 
 
 @cache
