@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from stampmill.checks.outline import Outline
 from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, Segments, TextSegment
 from stampmill.compiler.tree import Node
+from stampmill.frozen import frozen
 from stampmill.time.patterns import Digits, Field, FieldKind, Pattern
 from stampmill.time.patterns.fields import HOUR_KINDS, LONG_NAMES, SHORT_NAMES, YEAR_KINDS
 
@@ -28,7 +29,7 @@ _WEEKS_OF_THE_CALENDAR_YEAR = frozenset([_K.SUNDAY_WEEK, _K.MONDAY_WEEK])
 Illustrator = Callable[[Node, Pattern, Pattern], tuple[int | None, tuple[str, ...]]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Place:
     """A field among the others of its stamp. A stamp is a stretch of fields that read as one time."""
 

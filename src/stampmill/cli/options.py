@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from click.shell_completion import CompletionItem
 
 from stampmill import dialects
 from stampmill.dialects.common.dialect import DialectOption, Reading
+from stampmill.frozen import frozen
 from stampmill.io.formats import input_named_by_suffix
 
 Given = Mapping[str, Any]  # what click makes of a command line: the value of each option and argument, by its name
@@ -69,7 +69,7 @@ class Option(click.Option):
         self.name = name
 
 
-@dataclass(frozen=True)
+@frozen()
 class Section:
     """Makes the options that `--help` lists under one title. `declarations` are click's, with spaces between.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +13,7 @@ from stampmill.compiler.program import Joining
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, needed_columns, variables_in
 from stampmill.errors import DataError, Error, LimitError, Span, TemplateError, UndefinedNameError
+from stampmill.frozen import frozen
 from stampmill.ops import numbers, semantics
 from stampmill.ops.semantics import Complaint
 from stampmill.ops.shortcuts import PlainNumber
@@ -116,7 +116,7 @@ def column(
     return _node(Op.COLUMN, Type.TEXT, args, ColumnName(name, ignore_case, optional, hint), span, nullable)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Late:
     maker: Callable[[Schema], Node]
 

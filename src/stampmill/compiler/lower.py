@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from stampmill.compiler import build
 from stampmill.compiler.program import Input, Instruction, Joining, Program, Range
 from stampmill.compiler.tree import Node, node_key, postorder, rewrite
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Branch:
     """The chain of choices that leads to a node."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.tree import Node, postorder, with_sources
 from stampmill.errors import Source, Span
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function
 from stampmill.schedules.schedule import Schedule
@@ -25,7 +26,7 @@ class Placeholder(NamedTuple):
     text: Node
 
 
-@dataclass(frozen=True)
+@frozen()
 class Origin:
     """Where a variable in use got its value."""
 
@@ -36,7 +37,7 @@ class Origin:
     text: Node | None = field(default=None, repr=False, compare=False)  # the value, with other variables put in
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Parsed:
     tree: Node
     dialect: str

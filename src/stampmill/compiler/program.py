@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stampmill.errors import Span, shown
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import is_secret
@@ -48,7 +48,7 @@ class Range(NamedTuple):
         return f"{self.separator!r}{', descending' * self.descending}"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Program:
     ops: tuple[Instruction, ...]
     spans: tuple[Span | None, ...]  # by register

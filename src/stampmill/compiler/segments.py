@@ -8,10 +8,11 @@ stretches, since a wrong pattern is as wrong inside a function.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from stampmill.compiler.tree import Node, SubtreeNumbers, postorder
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
 from stampmill.time.patterns import Field, FieldKind, Pattern, narrowed
 from stampmill.time.patterns.fields import EPOCH_UNITS
@@ -19,7 +20,7 @@ from stampmill.time.patterns.fields import EPOCH_UNITS
 _USUAL_ITEMS = 20  # in a pattern
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TextSegment:
     """Literal text. `format` is the op whose pattern holds it, if one does."""
 
@@ -28,7 +29,7 @@ class TextSegment:
     is_shown: bool  # False for a segment that only a function sees, so that it may not appear in the text
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DateSegment:
     """One field of an instant: a field of a pattern, a number such as Oozie's YEAR, or an epoch count."""
 
@@ -59,7 +60,7 @@ class DateSegment:
         return narrowed(self.node.span, self.pattern.text, self.field.start, self.field.end)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class VariableSegment:
     """A record's cell. A variable that has a value at compile time is literal text."""
 
@@ -71,7 +72,7 @@ class VariableSegment:
         return self.node.column.name
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OpaqueSegment:
     """Text that `node` computes, of which nothing is known."""
 

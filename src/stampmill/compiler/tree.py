@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Hashable, Iterable, Reversible, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from stampmill.compiler import budget
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Type
 from stampmill.time.patterns import Pattern
@@ -18,7 +19,7 @@ _T = TypeVar("_T")
 _STEPS_OF_A_VISIT = 2
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ColumnName:
     name: str
     ignore_case: bool
@@ -26,7 +27,7 @@ class ColumnName:
     hint: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Variable:
     """The variable that a text came from. It never holds the value."""
 
@@ -36,7 +37,7 @@ class Variable:
     span: Span | None = None  # where a blank one was read
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Provenance:
     """What folding would forget of a node. It changes no result: only masking and the guard read it."""
 
@@ -46,7 +47,7 @@ class Provenance:
     has_blank: bool = False  # it or one of its pieces is a blank variable
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Node:
     """An op over arguments. Make one with `build` or `dates`, which check types and fold."""
 

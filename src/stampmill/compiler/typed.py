@@ -7,13 +7,13 @@ Passes that run without records look at the draft, and binding replaces it only 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.compiler.schema import Kind
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 
 
@@ -24,7 +24,7 @@ class Cell(NamedTuple):
     stored: Node
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class ByTypes:
     """`maker` is given a Cell for each column, or None if the column's default stands in. It must pickle."""
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.syntax import Syntax, children
 from stampmill.compiler.tree import postorder
+from stampmill.frozen import frozen
 from stampmill.jobs.model import JobPart, Paths, Setting, text_of
 from stampmill.time.moments import Moment
 from stampmill.time.zones import Zone
 
 
-@dataclass(frozen=True)
+@frozen()
 class Secret:
     """The place of a secret in a text. It has a `name` if it is the whole value of that property."""
 
     name: str | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Formula:
     """A text, for translation to another language: literal pieces, secrets, and placeholders that vary by run."""
 
@@ -39,7 +39,7 @@ def _restore_formula(_: object, *values: Any) -> Formula:
     return Formula(*values)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dataset:
     """Data that has an *instance* at `initial_instance`, and another every `frequency` of `unit` in `zone`."""
 
@@ -54,7 +54,7 @@ class Dataset:
     uri_formula: Formula | None = None  # `uri` after its first evaluation, which pastes the properties in
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class Event(Paths):
     """The instances of a dataset that each run reads or writes."""
 
@@ -66,7 +66,7 @@ class Event(Paths):
     formulas: tuple[Formula, ...] = ()  # one for each of `instances`
 
 
-@dataclass(frozen=True)
+@frozen()
 class InputLogic:
     """Which inputs a run waits for, if it need not have all of them. A leaf names one input."""
 
@@ -84,7 +84,7 @@ class InputLogic:
         return text + "".join(f"[{name}={value}]" for name, value in options.items() if value is not None)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class CoordinatorPart(JobPart):
     """Its `settings` are its controls: concurrency, execution, timeout (in minutes) and throttle."""
 

@@ -7,7 +7,7 @@ be pickled. A *column* is a key of `JobPart.templates`.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,6 +16,7 @@ from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.schedules.schedule import Schedule
 
 _T = TypeVar("_T")
@@ -29,7 +30,7 @@ class UnopenedWarning(UserWarning):
     """A plan lacks the values of a sub-workflow."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Setting(Generic[_T]):
     """A setting that the plan does not need. Its `value` is None if it is wrong, undefined, secret or varies by run."""
 
@@ -44,7 +45,7 @@ def text_of(setting: object) -> str | None:
     return None if setting is None else str(setting)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Paths:
     """What each run reads or writes."""
 
@@ -63,7 +64,7 @@ class RecordFiles(NamedTuple):
     where: Parsed | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Action:
     """A step of a run: an action or a decision of a workflow, or a node of a job."""
 
@@ -76,7 +77,7 @@ class Action:
     why_unopened: str | None = None  # why its sub-workflow was not opened, though a run may reach it
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sensor:
     """A task that waits for the run of another job whose time is `delta` before its own. None if that is not known."""
 
@@ -86,7 +87,7 @@ class Sensor:
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class JobPart:
     """Named templates that run on one schedule, such as a coordinator's. A dialect fills the fields that it has."""
 
@@ -130,7 +131,7 @@ class JobPart:
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class JobFile:
     """One part, or several (a bundle's coordinators), whose plans follow one another."""
 

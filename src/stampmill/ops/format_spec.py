@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, Span, TemplateError, shown
+from stampmill.frozen import frozen
 
 INTEGER_TYPES, FLOAT_TYPES = frozenset("dboxX"), frozenset("eEfFgG%")
 _DECIMAL = re.compile(r"[+-]?[0-9]{1,1000}(?:\.[0-9]{1,1000})?(?:[eE][+-]?[0-9]{1,3})?")
@@ -18,7 +18,7 @@ _SPEC = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FormatSpec:
     """A spec's parts as they were written. A part that was left out is empty, false, 0 or None."""
 

@@ -7,13 +7,14 @@ millisecond, then the wall time that they make. `capture` may read any slot but 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from stampmill import limits
 from stampmill.errors import DataError, LimitError, shown
+from stampmill.frozen import frozen
 from stampmill.time import civil
 
 DATE_SLOTS = 8
@@ -35,7 +36,7 @@ class MatchStep(NamedTuple):
     head: bytes = b""  # the bytes that may start a run, if they are not those of `text`
 
 
-@dataclass(frozen=True)
+@frozen()
 class MatchLayout:
     steps: tuple[MatchStep, ...]
     date_count: int

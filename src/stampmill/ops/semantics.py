@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from stampmill.errors import DataError, Error, shown
+from stampmill.frozen import frozen
 from stampmill.ops import matching, numbers, strings, text
 from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.table import Op, Trait
@@ -31,7 +31,7 @@ from stampmill.time.zones import NAIVE, Zone, fixed_zone
 Semantics = Callable[..., Any]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Complaint:
     """What the op `fail` reports. A callable cause is given the op's arguments; text has a `{}` for each."""
 

@@ -5,25 +5,26 @@ A shortcut reads the call's first argument. Wherever it gives an answer, that mu
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
+
+from stampmill.frozen import frozen
 
 Ranges = tuple[tuple[int, int], ...]  # of code points, inclusive, sorted and apart
 UNBOUNDED = (1 << 31) - 1
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class PlainNumber:
     """Reads the texts that the op `parse_float` takes."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ScalarText:
     """Writes text, a boolean or a number as Java prints it."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class JsonPath:
     """Gives the scalar that members' names and indexes from 0 lead to in valid JSON, or null if there is nothing."""
 
@@ -53,7 +54,7 @@ class RegexStep(NamedTuple):
     characters: Ranges = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Substitution:
     """Replaces each match of a regex as Java's `replaceAll` does. A part is literal text or a group's number."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from enum import IntFlag
 from functools import lru_cache
 
+from stampmill.frozen import frozen
 from stampmill.ops.values import checked_size
 
 CONTROLS = frozenset(map(chr, [*range(0x20), *range(0x7F, 0xA0)]))
@@ -52,7 +53,7 @@ def is_word_character(character: str) -> bool:
     return character.isalnum() or unicodedata.category(character).startswith("M")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Constraint:
     """What a text may not hold."""
 
@@ -105,7 +106,7 @@ def _union(one: Constraint, other: Constraint) -> Constraint:
     return Constraint(*(getattr(one, field.name) | getattr(other, field.name) for field in fields(one)))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Escapes:
     """Replacements for bytes of UTF-8. A table replaces either no byte above 127, or all of them."""
 

@@ -8,7 +8,6 @@ cannot fail a row.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
@@ -16,6 +15,7 @@ from typing import Any, Final, get_args, get_type_hints
 
 from stampmill import limits
 from stampmill.errors import DataError, Error, LimitError, Span
+from stampmill.frozen import frozen
 from stampmill.ops.shortcuts import Shortcut
 from stampmill.time.zones import Zone
 
@@ -35,7 +35,7 @@ class Type(Enum):
     __hash__ = object.__hash__  # Enum's own is Python code, and each call hashes its schema
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Instant:
     """An instant as `any` holds it, so that it is not taken for an integer."""
 
@@ -49,13 +49,13 @@ class Missing(Enum):
 MISSING: Final = Missing.CELL
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Failure:
     error: Error
     register: int = -1  # where it arose, once an engine knows
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Function:
     """A rare function with one Python implementation, which either engine reaches through the op `call`.
 

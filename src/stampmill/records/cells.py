@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
@@ -13,6 +12,7 @@ from typing import Any
 
 from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, Error
+from stampmill.frozen import frozen
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Type, checked_text
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
@@ -26,7 +26,7 @@ _SECONDS_END = len("2024-03-01T09:30:00")
 NUMPY_DATE_UNITS = ("Y]", "M]", "W]", "D]")  # how the name of such a dtype ends
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Unusable:
     """Stands for a value that cannot be read, which is an error only if something uses it."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, Protocol, TypedDict, get_args
 
 from stampmill.compiler.schema import UNIT_SCALES
 from stampmill.errors import UsageError
+from stampmill.frozen import frozen
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import When
 from stampmill.time.zones import NAIVE, Zone
@@ -46,7 +47,7 @@ class InputOptions(TypedDict, total=False):
     where: str | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Inputs:
     """The arguments that `expand`, `stream` and `check` share. Making one refuses those that cannot go together."""
 

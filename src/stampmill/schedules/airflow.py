@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from stampmill.errors import Error, UsageError, shown
+from stampmill.frozen import frozen
 from stampmill.schedules.clocks import LONGEST_CHANGE, Times
 from stampmill.schedules.cron import Cron, parse_cron
 from stampmill.schedules.every import Days, Elapsed, Months, parse_every
@@ -19,7 +20,7 @@ from stampmill.time.transitions import transitions
 from stampmill.time.zones import Zone
 
 
-@dataclass(frozen=True)
+@frozen()
 class AirflowCron:
     """Airflow finds each run from the one before it, so near a clock change the runs are not simply the matches."""
 
@@ -74,7 +75,7 @@ class AirflowCron:
         return origin if is_a_run else following
 
 
-@dataclass(frozen=True)
+@frozen()
 class Trigger:
     """A run starts when `rule` fires, and its data interval is the `interval` before that. By default it is empty."""
 

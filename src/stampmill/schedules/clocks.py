@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import date
 from itertools import chain
 from typing import Literal
 
+from stampmill.frozen import frozen
 from stampmill.schedules.pieces import Piece, shifted
 from stampmill.time import civil
 from stampmill.time.civil import DAY
@@ -36,7 +36,7 @@ def weekday_of(wall: int) -> int:
     return (wall // DAY + 3) % 7
 
 
-@dataclass(frozen=True)
+@frozen()
 class OnClock:
     """Gives `walls` as instants. If `origin` is a repeated time, its occurrence overrules `repeated` for that hour."""
 

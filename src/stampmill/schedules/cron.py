@@ -5,10 +5,10 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 from stampmill.errors import Span, TemplateError, UsageError, shown
+from stampmill.frozen import frozen
 from stampmill.schedules.clocks import OnClock, Times, month_of, month_start, weekday_of
 from stampmill.schedules.cron_syntax import Fields, Flavour, read_fields
 from stampmill.schedules.every import even_steps
@@ -21,7 +21,7 @@ _MONTHS_AT_ONCE = 48
 _EVERY_KIND_OF_YEAR = range(2001, 2029)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cron:
     expression: str
     flavour: Flavour

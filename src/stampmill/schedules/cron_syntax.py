@@ -6,11 +6,11 @@ Oozie's have Quartz's meanings. Airflow's are those of croniter, the library tha
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from stampmill import limits
 from stampmill.errors import UsageError, shown
+from stampmill.frozen import frozen
 from stampmill.time import civil
 
 Flavour = Literal["unix", "quartz", "oozie", "airflow"]
@@ -76,7 +76,7 @@ class Weekday(NamedTuple):
         return days if self.nth is None else days[self.nth :][:1]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Fields:
     seconds: frozenset[int]
     minutes: frozenset[int]

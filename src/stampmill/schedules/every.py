@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
 from stampmill.errors import UsageError, shown
+from stampmill.frozen import frozen
 from stampmill.schedules.clocks import LONGEST_CHANGE, OnClock, Times, month_of, month_start
 from stampmill.schedules.pieces import Piece, clipped, steps_between
 from stampmill.schedules.schedule import Schedule
@@ -53,7 +53,7 @@ def _added_days(origin: int, days: int, zone: Zone, start: int, end: int) -> Ite
         position = max(position, beyond)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Elapsed:
     step: int
 
@@ -64,7 +64,7 @@ class Elapsed:
         return partial(even_steps, origin, self.step)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Days:
     step: int
     as_calendar_add: bool = False
@@ -78,7 +78,7 @@ class Days:
         return OnClock(partial(even_steps, wall, self.step * DAY), zone, origin=origin)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Months:
     step: int
     as_calendar_add: bool = False

@@ -8,9 +8,11 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, groupby
 from typing import TYPE_CHECKING, overload
+
+from stampmill.frozen import frozen
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,7 +21,7 @@ Piece = Sequence[int]
 _WORTH_A_KERNEL = 128  # a shorter piece is listed faster than pyarrow is called
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class DayGrid(Sequence[int]):
     """Each of `times` after each of `midnights`, plus `shift`. `cells` numbers those that belong, day by day."""
 

@@ -1,10 +1,10 @@
 """Reads text strictly by a date pattern, as `at_format` asks: all of the text must fit, and nothing rolls over."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 from stampmill.errors import DataError, TemplateError, UsageError
+from stampmill.frozen import frozen
 from stampmill.time import civil
 from stampmill.time.civil import DAY
 from stampmill.time.patterns import JAVA, Field, FieldKind, Names, Pattern
@@ -32,7 +32,7 @@ _ZONE_AFTER_TIME = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class AtFormat:
     """A pattern to read by. Its milliseconds are read as a decimal fraction of the second."""
 

@@ -4,10 +4,10 @@ import re
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
 
+from stampmill.frozen import frozen
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR, SECOND
 from stampmill.time.zones import Zone, zone_file
@@ -21,7 +21,7 @@ _RULE = re.compile(rf"{_NAME}{_TIME}{_NAME}{_TIME}?{_CHANGE}{_CHANGE}")
 _RULE_YEARS = 403  # a whole cycle, and a margin on both sides
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Transitions:
     """`offsets[i]` and `names[i]` hold before `instants[i]`; their last items hold after the last instant.
 

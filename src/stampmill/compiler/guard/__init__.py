@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, get_args
 
 from stampmill import limits
@@ -28,6 +28,7 @@ from stampmill.compiler.guard.rules import ONE_WORD as ONE_WORD
 from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span, UsageError, suggest
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.text import Constraint, Escapes, Nameless
 from stampmill.ops.values import Type
@@ -52,7 +53,7 @@ _NO_SPACE = Demand(Constraint(frozenset(" ")), "path")
 _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
 
 
-@dataclass(frozen=True)
+@frozen()
 class HostLanguage:
     """How a language reads the text around a placeholder, and what it takes for one word."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.ops.semantics import Complaint
 from stampmill.ops.table import Op
 from stampmill.ops.text import Constraint, Escapes
@@ -27,7 +27,7 @@ class Demand(NamedTuple):
     subject: str = "the value"
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Objection:
     demands: tuple[Demand, ...]
 

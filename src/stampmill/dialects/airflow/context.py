@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from stampmill.dialects.common.python_values.times import TimeZone, elapse
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError, shown
+from stampmill.frozen import frozen
 from stampmill.schedules.airflow import AirflowCron, Timetable, Trigger, parse_timetable
 from stampmill.schedules.every import Elapsed, Months
 
@@ -63,7 +64,7 @@ _LIVE = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Namespace(Object):
     """One of Airflow's objects or functions, known by its dotted name."""
 
@@ -88,7 +89,7 @@ class UnreadName(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OwnFunction(Object):
     """A function that the project defines."""
 

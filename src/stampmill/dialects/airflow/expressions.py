@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from dataclasses import dataclass
 from functools import reduce
 
 from jinja2 import nodes
@@ -22,12 +21,13 @@ from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Va
 from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError
+from stampmill.frozen import frozen
 
 _STEPS_OF_AN_EXPRESSION = 10
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">=", "in": "in", "notin": "in"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Omitted(Undefined):
     """What an inline `if` with no `else` gives. It is written as nothing, and is false."""
 

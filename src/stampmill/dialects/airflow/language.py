@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from stampmill.compiler import build
@@ -16,13 +15,14 @@ from stampmill.dialects.common.python_values.model import Object, Value, apply
 from stampmill.dialects.common.python_values.operators import read_number
 from stampmill.dialects.common.python_values.sequences import Mapping
 from stampmill.errors import Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.ops.values import Type
 
 # Jinja takes `map.items` for the method, and not for the key.
 _DICT_METHODS = frozenset(name for name in dir(dict) if not name.startswith("_"))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Loop(Object):
     """The name `loop` in the body of a `for`."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 from stampmill.compiler import build, dates
@@ -16,12 +16,13 @@ from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
 from stampmill.dialects.common.python_values.times import NO_ZONE, TIME_OF_DAY, Time, elapse
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.time.civil import DAY
 
 _ZERO = const(0)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Moment(Time):
     """An instant in a zone, so `fold` is None. A naive time or a date is the instant that shows its wall clock in UTC.
 

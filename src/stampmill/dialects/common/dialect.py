@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import IntEnum, auto
 from importlib import import_module
 from os import PathLike
@@ -14,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, UsageError, shown
+from stampmill.frozen import frozen
 from stampmill.jobs.model import JobFile
 from stampmill.schedules.arguments import CronRules
 from stampmill.time.patterns import JAVA, PatternSyntax
@@ -98,7 +98,7 @@ class DialectOption(NamedTuple):
         return value
 
 
-@dataclass(frozen=True)
+@frozen()
 class JobFormat:
     """How a dialect's job files are recognised and read."""
 
@@ -111,7 +111,7 @@ class JobFormat:
     flags: str | None = None  # those by which the tool's own command names a job, which our commands take too
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dialect:
     name: str
     parse: Callable[[Source, Settings], Parsed]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from stampmill import limits
 from stampmill.compiler.budget import check_depth, too_deep
 from stampmill.dialects.common.sources import check_name
 from stampmill.errors import Error, LimitError, Source, Span, TemplateError, closest, shown
+from stampmill.frozen import frozen
 from stampmill.ops.values import checked_text
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
@@ -20,7 +20,7 @@ _NAMES_COMPARED = 100
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++')
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class JsonValue:
     """A number or a boolean is text, as it was written. The span has no excerpt, as its line may hold a password."""
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from stampmill.errors import DataError, UsageError
+from stampmill.frozen import frozen
 from stampmill.records.cells import cell_text, plain
 from stampmill.time.zones import Zone
 
 FROM_VARS = "vars (-D)"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Settings:
     zone: Zone | None = None
     vars: Mapping[str, object] = field(default_factory=dict)

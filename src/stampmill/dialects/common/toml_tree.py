@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from stampmill import limits
 from stampmill.errors import LimitError, Source, Span, TemplateError, shown, suggest
+from stampmill.frozen import frozen
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'"""
 _LONG_STRING = r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}' + r"|'''(?:[^']++|'(?!''))*+'{3,5}"
@@ -24,7 +25,7 @@ _OPENING_QUOTES = re.compile(r"""(?:(?P<long>'''|\"\"\")\n?|['"])?""")
 _KINDS = {str: "text in quotes", dict: "a table", int: "a whole number", bool: "true or false"}
 
 
-@dataclass(frozen=True)
+@frozen()
 class TomlValue:
     """A key with its value. The span has no excerpt, as its line may hold a password."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
+from stampmill.frozen import frozen
 from stampmill.time import civil
 from stampmill.time.zones import Zone
 
@@ -132,7 +133,7 @@ class Offset(NamedTuple):
         return self.prefix + sign + (":" * self.has_colons).join([f"{number:02}" for number in numbers])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Field:
     """One part of a time as a pattern writes it. A number is padded to `width`, so at width 1 it is not padded.
 

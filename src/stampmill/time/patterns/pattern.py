@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from itertools import groupby
 
 from stampmill import limits
 from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.time import civil
 from stampmill.time.patterns.fields import Field, Names, Offset
 from stampmill.time.zones import Zone
@@ -17,7 +18,7 @@ from stampmill.time.zones import Zone
 Item = str | Field
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Pattern:
     """Literal text and fields, with the text and the syntax that they were written in."""
 

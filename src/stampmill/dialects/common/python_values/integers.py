@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
+from stampmill.frozen import frozen
 from stampmill.ops.values import Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Int:
     """An integer node. Adding 0 and multiplying by 0 or 1 add no op."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import starmap
 from typing import Any
@@ -18,6 +17,7 @@ from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Va
 from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence, representation
 from stampmill.dialects.common.scope import labelled
 from stampmill.errors import DataError, LimitError, Span, shown
+from stampmill.frozen import frozen
 from stampmill.ops.values import Function, Type
 from stampmill.records.cells import plain
 
@@ -30,7 +30,7 @@ def _no_key(key: Node, span: Span) -> Undefined:
     return Undefined(cause, span, "give it a default with .get(key, default), or with the filter default")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Entries(Mapping):
     """A map that is known when the template is compiled."""
 
@@ -108,7 +108,7 @@ def _json_text(text: str) -> str:
     return str(_loaded(text))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Json:
     """A list or a map that varies by row, held as its JSON text."""
 
@@ -126,13 +126,13 @@ class _Json:
         return from_json(text, span, _no_key(key, span))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class JsonMap(_Json, Mapping):
     def item(self, key: Node, span: Span) -> Value:
         return self.child(key, span)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class JsonList(_Json, Sequence):
     def at(self, index: Int, span: Span) -> Value:
         return self.child(index.node, span)

@@ -6,7 +6,7 @@ A wrong type is not raised but given as a failure, so that a branch which no row
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import wraps
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -17,6 +17,7 @@ from stampmill.compiler.schema import TEXT
 from stampmill.compiler.tree import Node
 from stampmill.compiler.typed import Cell, by_types
 from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
@@ -26,7 +27,7 @@ TO_INTEGER = "convert it with int(x), or in Jinja with x | int"
 TO_TEXT = "convert it with str(x), or in Jinja with x | string"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Object:
     """A value that no one register holds, such as a time or a step."""
 
@@ -55,7 +56,7 @@ class Object:
         return None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Numeral(Object):
     """A number that is held as its digits: a decimal, or an integer that may not fit in 64 bits."""
 
@@ -75,7 +76,7 @@ class Numeral(Object):
         return truth(texts.strip(self.digits, "-0."))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Named:
     """What a name holds, before any operation. Only here does a truth test take a null `cell` for None."""
 
@@ -86,7 +87,7 @@ class Named:
     is_untyped: bool = False  # whether it is text from a source that writes numbers and booleans as text too
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Choice:
     """`chosen if condition else other`, where one `select` will not do. For `or`, the condition is `chosen`'s truth."""
 
@@ -97,7 +98,7 @@ class Choice:
     is_or: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pending:
     """The result of `function(*operands)`, where an operand waits for the type of a column."""
 
@@ -109,7 +110,7 @@ class Pending:
 Value: TypeAlias = Node | Object | Named | Choice | Pending
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nothing(Object):
     """Jinja's None. It is not the compiler's null, which would pass through `+` and the like, where Python fails."""
 
@@ -125,7 +126,7 @@ class Nothing(Object):
         return equality(symbol, is_none(other))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Undefined(Object):
     """A name or a key that has no value. Only `default` and `is defined` can take it."""
 
@@ -387,7 +388,7 @@ class _Result(NamedTuple):
     step: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Recipe:
     """A Pending value as a flat list of steps, so that neither running it nor pickling it recurses."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
@@ -17,6 +16,7 @@ from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.dialects.common.python_values.model import Numeral, Object, Undefined, Value
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
 
@@ -25,7 +25,7 @@ MOST_UNROLLED = 1000  # turns of a loop that are compiled one by one
 _REPR = Function("repr", repr, Type.TEXT)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Container(Object):
     @property
     def length(self) -> Int:
@@ -38,7 +38,7 @@ class Container(Object):
         return None if isinstance(other, Container) else model.equality(symbol, build.FALSE)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sequence(Container):
     description: ClassVar[str] = "a list"
 
@@ -80,7 +80,7 @@ class Sequence(Container):
         return build.compare("ne", marks, build.EMPTY)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Items(Sequence):
     """A list or a tuple whose items are written out."""
 
@@ -145,7 +145,7 @@ def _depth(value: Value) -> int:
     return _depth(value.base) if isinstance(value, Slice) else value.depth if isinstance(value, Items) else 0
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Counted(Sequence):
     """A sequence whose items are computed from their indexes."""
 
@@ -156,7 +156,7 @@ class _Counted(Sequence):
         return Int(self.count)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Slice(_Counted):
     base: Sequence
     start: Node
@@ -170,7 +170,7 @@ class Slice(_Counted):
         return super().text(span)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Range(_Counted):
     description: ClassVar[str] = "a range"
     start: Node
@@ -191,7 +191,7 @@ def make_range(start: Int, stop: Int, step: Int, span: Span) -> Range:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Parts(_Counted):
     """`whole.split(separator)`."""
 
@@ -236,7 +236,7 @@ def _representation(value: Node | Object, span: Span) -> Node:
     raise model.wrong_type("a list that is written out must hold text or numbers", value, span, "use the filter join")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Mapping(Container):
     """What has keys. mappings.py has the kinds."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import ClassVar
@@ -15,6 +15,7 @@ from stampmill.dialects.common.python_values import model, operators
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import Object, Value
 from stampmill.errors import DataError, Span, TemplateError
+from stampmill.frozen import frozen
 from stampmill.ops.values import Function, Type
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND, WEEK
 
@@ -40,7 +41,7 @@ def _timedelta_text(microseconds: int) -> str:
     return str(microseconds * _MICROSECOND)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Duration(Object):
     """A `timedelta`. Its length is the sum of its two parts, of which the microseconds are nearly always 0."""
 
@@ -121,7 +122,7 @@ def number(value: Value, unit: str, span: Span) -> Node:
     return found
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RelativeDelta(Object):
     description: ClassVar[str] = "a relativedelta"
     months: Node

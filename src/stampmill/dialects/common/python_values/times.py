@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar, Self
 
@@ -17,6 +17,7 @@ from stampmill.dialects.common.python_values.model import Object, Value, holds_n
 from stampmill.dialects.common.python_values.operators import divide
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration, RelativeDelta
 from stampmill.errors import DataError, Span, TemplateError, shown, suggest
+from stampmill.frozen import frozen
 from stampmill.ops.values import Function, Type
 from stampmill.time import civil
 from stampmill.time.patterns import Digits, Field, FieldKind, Pad, Pattern, narrowed, strftime
@@ -43,7 +44,7 @@ NO_ZONE = const(NAIVE)
 TIME_OF_DAY = {"hour": (civil.HOUR, 24), "minute": (civil.MINUTE, 60), "second": (civil.SECOND, 60)}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Time(Object):
     """A wall clock, a zone and a fold.
 
@@ -255,7 +256,7 @@ def _within(value: Int, low: int, high: Int | int, name: str, span: Span) -> Int
     return value.unless(build.negation(value.is_between(low, high)), cause, span, hint)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TimeZone(Object):
     description: ClassVar[str] = "a time zone"
     kinds = ("zone",)
