@@ -1,5 +1,7 @@
 """Reads Arrow arrays in place, through the C data interface."""
 
+import sys
+
 from cpython.pycapsule cimport PyCapsule_GetPointer
 cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
@@ -196,6 +198,20 @@ cdef Column imported(const ArrowSchema* schema, const ArrowArray* array, bint is
     return column
 
 
+cdef object exportable(object data):
+    """In pyarrow 18, a cast of short texts to views leaves a null buffer, on which pyarrow's own export crashes."""
+    if sys.modules["pyarrow"].__version__ >= "26":  # which is known not to, and so is spared the search
+        return data
+    name = type(data).__name__
+    if name == "StringViewArray":
+        for buffer in data.buffers()[2:]:
+            if buffer is None:
+                return data.cast("large_string")
+    if name == "DictionaryArray" and (texts := exportable(words := data.dictionary)) is not words:
+        return data.from_arrays(data.indices, texts)
+    return data
+
+
 cdef Column column_of(object data):
     """An Arrow array, or one integer for all rows."""
     cdef Column column
@@ -203,7 +219,7 @@ cdef Column column_of(object data):
         column = Column.__new__(Column)
         column.layout, column.scalar = SCALAR, data
         return column
-    schema, array = data.__arrow_c_array__()
+    schema, array = exportable(data).__arrow_c_array__()
     column = imported(
         <const ArrowSchema*>PyCapsule_GetPointer(schema, "arrow_schema"),
         <const ArrowArray*>PyCapsule_GetPointer(array, "arrow_array"),
