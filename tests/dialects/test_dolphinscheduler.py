@@ -284,7 +284,7 @@ def test_jobs_template_columns_and_integrations(compile, engine, dialect, text):
     assert list(integrations.pandas.expand(template, pd.DataFrame(records), "t")) == expected
     with duckdb.connect() as connection:
         integrations.duckdb.register(connection, "f", template)
-        assert connection.execute("select f(timestamptz '2024-03-01 00:00Z', 'x')").fetchall() == [(expected[0],)]
+        assert connection.execute("select f(timestamptz '2024-03-01 00:00:00Z', 'x')").fetchall() == [(expected[0],)]
 
 
 @pytest.mark.parametrize(
