@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.arrow_compat import large_strings
-from stampmill.checks.granularity import Granularity, cycle_of, drops_seconds, granularity_of, has_finer, is_steady
+from stampmill.checks.granularity import cycle_of, drops_seconds, elapsed_in, granularity_of, is_steady
 from stampmill.checks.rows import ExpandedTemplate, scalar, steps, where
 from stampmill.checks.skipped_dates import fix_for_a_shifting_date, zone_that_is_not_shown
 from stampmill.compiler import build, dates
@@ -21,6 +21,7 @@ from stampmill.ops.table import Op
 from stampmill.ops.values import INT_MAX
 from stampmill.time.civil import HOUR, MINUTE
 from stampmill.time.patterns import Field, FieldKind, Offset
+from stampmill.time.patterns.fields import FIELD_UNITS, Unit
 
 COLLISION = Rule("collision", is_per_template=True)
 _RARE = 20  # sharing is the exception if at most one row in this many does it
@@ -41,7 +42,7 @@ def _in_time(template: ExpandedTemplate) -> Finding | None:
     granularity, cycle = granularity_of(fields), cycle_of(fields)
     if granularity is None or not cycle or len(template.texts) < 2:
         return None
-    if len(fields) == 1 and has_finer(template.lone_kinds, granularity):
+    if len(fields) == 1 and any(FIELD_UNITS[kind] < granularity for kind in template.lone_kinds):
         return None  # it is one part of a date, such as `month` beside `day`, and the finest part is judged
     texts, times, order = _in_order_of_time(template)
     if len(times) < 2:
@@ -89,24 +90,27 @@ def _zones(template: ExpandedTemplate) -> pa.ChunkedArray | None:
     return None if is_one_zone else template.cells([build.number(offset)])
 
 
-def _least_apart(granularity: Granularity, times: pa.Int64Array) -> int:
+def _least_apart(granularity: Unit, times: pa.Int64Array) -> int:
     """Runs closer than the granularity share texts by design, but no text should outlast it. Other runs share none."""
-    if granularity.shortest == granularity.longest:
-        return granularity.longest
+    shortest, longest = elapsed_in(granularity)
+    if shortest == longest:
+        return longest
     gaps = steps(times)
-    is_close = compute.and_(compute.greater(gaps, scalar(0)), compute.less(gaps, scalar(granularity.shortest)))
-    return granularity.longest if compute.any(is_close).as_py() else 1
+    is_close = compute.and_(compute.greater(gaps, scalar(0)), compute.less(gaps, scalar(shortest)))
+    return longest if compute.any(is_close).as_py() else 1
 
 
-def _fix_for(template: ExpandedTemplate, granularity: Granularity, apart: int) -> str:
-    if granularity.longest <= HOUR and apart <= 2 * HOUR:
+def _fix_for(template: ExpandedTemplate, granularity: Unit, apart: int) -> str:
+    if granularity <= HOUR and apart <= 2 * HOUR:
         offset = template.pattern_syntax.spell_field(Field(FieldKind.OFFSET, style=Offset(zero="Z")))
         other_way = f"add the offset ({offset}) to the pattern, or " if offset else ""
         return f"if a clock change is the cause, {other_way}use UTC"
     fields = template.segments.dates
     # The text lasts little longer than it should, so no field is missing.
-    is_shifting = apart <= granularity.longest or any(node.op is Op.ADD_MONTHS for node in template.segments.nodes)
-    if is_shifting and (granularity.unit == "day" or zone_that_is_not_shown(template, fields)):
+    is_shifting = apart <= elapsed_in(granularity)[1] or any(
+        node.op is Op.ADD_MONTHS for node in template.segments.nodes
+    )
+    if is_shifting and (granularity is Unit.DAY or zone_that_is_not_shown(template, fields)):
         return fix_for_a_shifting_date(template, fields)
     return "add or correct the field that tells these runs apart"
 

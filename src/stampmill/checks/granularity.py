@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from stampmill.compiler.segments import DateSegment
 from stampmill.compiler.tree import Node
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import INT_MAX
-from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
+from stampmill.time.civil import DAY, HOUR, MINUTE
 from stampmill.time.patterns import FieldKind
-from stampmill.time.patterns.fields import HOUR_KINDS, YEAR_KINDS
+from stampmill.time.patterns.fields import FIELD_UNITS, YEAR_KINDS, Unit
 
 _CLOCK_CHANGE = 3 * HOUR  # the longest, but for the few moves across the date line
-
-
-class Granularity(NamedTuple):
-    """A unit of the calendar, and the least and the most time that one of them lasts."""
-
-    shortest: int
-    longest: int
-    unit: str
-
-
-def _calendar(shortest: int, longest: int, unit: str) -> Granularity:
-    return Granularity(shortest - _CLOCK_CHANGE, longest + _CLOCK_CHANGE, unit)
 
 
 _K = FieldKind
@@ -33,22 +20,6 @@ MONDAY_WEEKS = (_K.ISO_WEEK, _K.MONDAY_WEEK)
 _WEEKS = (_K.WEEK, _K.SUNDAY_WEEK, *MONDAY_WEEKS)
 _WEEKS_OF_MONTH = (_K.WEEK_OF_MONTH, _K.WEEKDAY_ORDINAL)
 _WEEKDAYS = (_K.WEEKDAY, _K.WEEKDAY_FROM_SUNDAY)
-_GRANULARITIES = {
-    kind: granularity
-    for kinds, granularity in (
-        ((_K.MILLISECOND, _K.EPOCH_MILLISECOND), Granularity(1, 1, "millisecond")),
-        ((_K.SECOND, _K.EPOCH_SECOND), Granularity(SECOND, SECOND, "second")),
-        ((_K.MINUTE,), Granularity(MINUTE, MINUTE, "minute")),
-        (HOUR_KINDS, Granularity(HOUR, HOUR, "hour")),
-        ((_K.HALF_DAY,), _calendar(12 * HOUR, 12 * HOUR, "half day")),
-        ((_K.DAY, _K.DAY_OF_YEAR, *_WEEKDAYS), _calendar(DAY, DAY, "day")),
-        ((*_WEEKS, *_WEEKS_OF_MONTH), _calendar(7 * DAY, 7 * DAY, "week")),
-        ((_K.MONTH, _K.MONTH_LENGTH), _calendar(28 * DAY, 31 * DAY, "month")),
-        ((_K.QUARTER,), _calendar(90 * DAY, 92 * DAY, "quarter")),
-        (YEAR_KINDS, _calendar(364 * DAY, 371 * DAY, "year")),
-    )
-    for kind in kinds
-}
 # Each is a little less than the time from the end of one such field's value to its next start.
 _CYCLES = {
     **dict.fromkeys(_WEEKDAYS, 5 * DAY),
@@ -60,13 +31,15 @@ _CYCLES = {
 _CENTURY = 98 * 365 * DAY
 
 
-def granularity_of(fields: Iterable[DateSegment]) -> Granularity | None:
+def granularity_of(fields: Iterable[DateSegment]) -> Unit | None:
     """The unit of the finest field."""
-    return min((_GRANULARITIES[field.kind] for field in fields if field.kind in _GRANULARITIES), default=None)
+    return min({FIELD_UNITS[field.kind] for field in fields} - {Unit.FOR_EVER}, default=None)
 
 
-def has_finer(kinds: Iterable[FieldKind], granularity: Granularity) -> bool:
-    return any(_GRANULARITIES[kind] < granularity for kind in kinds if kind in _GRANULARITIES)
+def elapsed_in(unit: Unit) -> tuple[int, int]:
+    """The least and the most time for which a field of this unit stays the same. A year may be one of whole weeks."""
+    shortest, longest = (52 * Unit.WEEK, 53 * Unit.WEEK) if unit is Unit.YEAR else (unit.value, unit.longest)
+    return (shortest - _CLOCK_CHANGE, longest + _CLOCK_CHANGE) if unit > Unit.HOUR else (shortest, longest)
 
 
 def cycle_of(fields: Iterable[DateSegment]) -> int:

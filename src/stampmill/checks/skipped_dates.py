@@ -18,6 +18,7 @@ from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.ops.table import Op
 from stampmill.time import civil
 from stampmill.time.civil import DAY, HOUR
+from stampmill.time.patterns.fields import Unit
 from stampmill.time.zones import UTC
 
 SKIPPED_DATE = Rule("skipped-date")
@@ -30,11 +31,7 @@ def find_skipped_dates(template: ExpandedTemplate) -> Iterator[Finding]:
     """Reports the first instant in the template that is written as a date and misses one."""
     if not (template.rows.has_times and template.segments.uses_time):
         return
-    dated = [
-        fields
-        for fields in template.segments.by_clock()
-        if (granularity := granularity_of(fields)) and granularity.unit == "day"
-    ]
+    dated = [fields for fields in template.segments.by_clock() if granularity_of(fields) is Unit.DAY]
     if not dated or not len(template.texts) or _is_dense(template):
         return
     if len(dated) > _MOST_CLOCKS:

@@ -19,7 +19,7 @@ from stampmill.compiler.tree import Node, SubtreeNumbers, postorder
 from stampmill.errors import Error, UsageError
 from stampmill.ops.table import Op
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
-from stampmill.time.patterns.fields import ZONE_KINDS
+from stampmill.time.patterns.fields import ZONE_KINDS, Unit
 
 EMPTY_WINDOW = Rule("empty-window", is_per_template=True)
 WINDOW_GAP = Rule("window-gap", is_per_template=True)
@@ -38,10 +38,6 @@ _EMPTY_RANGE = re.compile(
 )
 # Literal text may go on from the finest field with the smaller units, as in `yyyy-MM-dd 23:59:59`.
 _REST_OF_TIME = re.compile(r"(?:[ T_:-]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?)?(?:\.(\d{3}))?(?!\d)")
-_SMALLER_UNITS = {"day": (HOUR, MINUTE, SECOND), "hour": (MINUTE, SECOND), "minute": (SECOND,), "second": ()}
-_LENGTHS = {"millisecond": 1, "second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
-_TICKS = {unit: (length, length) for unit, length in _LENGTHS.items()}
-_TICKS |= {"month": (28 * DAY, 31 * DAY), "year": (365 * DAY, 366 * DAY)}
 
 
 class _End(NamedTuple):
@@ -80,7 +76,7 @@ def _is_a_point(end: ExpandedTemplate) -> bool:
     if any(field.instant.op is Op.AT and _INTERVAL_END in _names_of_time(field.instant) for field in fields):
         return True
     granularity = granularity_of(fields)
-    is_fine = granularity.longest <= SECOND if granularity else end.segments.uses_time
+    is_fine = granularity <= SECOND if granularity else end.segments.uses_time
     return is_fine or bool(re.search(r"\d:\d\d:\d\d", end.texts[0].as_py() or ""))
 
 
@@ -169,24 +165,25 @@ def _end(template: ExpandedTemplate, label: str, *, is_absolute: bool) -> _End:
     granularity = granularity_of(fields)
     if (
         granularity
-        and granularity.unit in _TICKS
+        and granularity not in (Unit.HALF_DAY, Unit.QUARTER)
         and len(template.segments.by_clock()) == 1
         and all(field.is_shown for field in fields)
     ):
         instant, zone = fields[0].instant, fields[0].zone
-        more, tick = _written_out(template, granularity.unit)
+        more, tick = _written_out(template, granularity)
         if fields[0].is_epoch:
             epoch = dates.epoch(instant, dates.IN_UTC)
-            shown = build.arith("sub", epoch, build.arith("floor_mod", epoch, const(granularity.longest)))
+            shown = build.arith("sub", epoch, build.arith("floor_mod", epoch, const(granularity.value)))
             return _End(template.numbers(shown), tick)
         wall = dates.wall(instant, zone)
-        if granularity.longest <= HOUR:
-            since_start = build.arith("floor_mod", wall, const(granularity.longest))
+        if granularity <= HOUR:
+            since_start = build.arith("floor_mod", wall, const(granularity.value))
             start = build.arith("sub", dates.epoch(instant, dates.IN_UTC) if is_absolute else wall, since_start)
         else:
             # The weeks of `start_of` begin on Sunday.
-            lag = const(DAY * (granularity.unit == "week" and not template.segments.kinds.isdisjoint(MONDAY_WEEKS)))
-            midnight = dates.start_of(granularity.unit, dates.from_epoch(build.arith("sub", wall, lag)), dates.IN_UTC)
+            lag = const(DAY * (granularity is Unit.WEEK and not template.segments.kinds.isdisjoint(MONDAY_WEEKS)))
+            lagging = dates.from_epoch(build.arith("sub", wall, lag))
+            midnight = dates.start_of(granularity.name.lower(), lagging, dates.IN_UTC)
             start = build.arith("add", dates.epoch(midnight, dates.IN_UTC), lag)
             if is_absolute:
                 start = dates.epoch(dates.resolve(start, zone, later=False), dates.IN_UTC)
@@ -194,7 +191,7 @@ def _end(template: ExpandedTemplate, label: str, *, is_absolute: bool) -> _End:
     return _read(template, label)
 
 
-def _written_out(template: ExpandedTemplate, unit: str) -> tuple[int, tuple[int, int]]:
+def _written_out(template: ExpandedTemplate, unit: Unit) -> tuple[int, tuple[int, int]]:
     """The time that literal text adds after the last field, and its finest unit."""
     tail = ""
     for segment in template.segments.items:
@@ -202,11 +199,12 @@ def _written_out(template: ExpandedTemplate, unit: str) -> tuple[int, tuple[int,
             tail += segment.text
         elif isinstance(segment, DateSegment) and segment.kind not in ZONE_KINDS:
             tail = ""
-    if unit not in _SMALLER_UNITS or not (match := _REST_OF_TIME.match(tail)) or not match[0]:
-        return 0, _TICKS[unit]
-    parts = [*zip(match.groups(), _SMALLER_UNITS[unit], strict=False), (match[4], 1)]
+    if not SECOND <= unit <= DAY or not (match := _REST_OF_TIME.match(tail)) or not match[0]:
+        return 0, (unit.value, unit.longest)
+    smaller = (size for size in (HOUR, MINUTE, SECOND) if size < unit)
+    parts = [*zip(match.groups(), smaller, strict=False), (match[4], 1)]
     given = {size: int(digits) for digits, size in parts if digits}
-    tick = min(given, default=_LENGTHS[unit])
+    tick = min(given, default=unit.value)
     return sum(count * size for size, count in given.items()), (tick, tick)
 
 

@@ -15,20 +15,14 @@ from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Type
 from stampmill.time import civil
 from stampmill.time.patterns import FieldKind
-from stampmill.time.patterns.fields import HOUR_KINDS, WALL_VALUES
+from stampmill.time.patterns.fields import FIELD_UNITS, WALL_VALUES
 
 _KEY_TYPES = frozenset([Type.TEXT, Type.INT, Type.BOOL])
-# The stretch of wall time over which a field stays the same. For the other fields of a wall clock it is a day.
-_STEADY_FOR = {
-    **dict.fromkeys([*HOUR_KINDS, FieldKind.HALF_DAY], civil.HOUR),
-    FieldKind.MINUTE: civil.MINUTE,
-    FieldKind.SECOND: civil.SECOND,
-    FieldKind.MILLISECOND: 1,
-}
 
 
 def steady_for(kind: FieldKind) -> int:
-    return _STEADY_FOR.get(kind, civil.DAY) if kind in WALL_VALUES else 1
+    unit = FIELD_UNITS[kind].value if kind in WALL_VALUES else 1
+    return civil.DAY if unit >= civil.DAY else min(unit, civil.HOUR)
 
 
 class Key(NamedTuple):

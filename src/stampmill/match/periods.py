@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum, auto
 
 from stampmill.compiler import dates
 from stampmill.compiler.segments import DateSegment
@@ -11,25 +10,9 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.time import civil
 from stampmill.time.patterns import Digits, FieldKind
-from stampmill.time.patterns.fields import EPOCH_UNITS, HOUR_KINDS, YEAR_KINDS, ZONE_KINDS
+from stampmill.time.patterns.fields import EPOCH_UNITS, FIELD_UNITS, HOUR_KINDS, YEAR_KINDS, ZONE_KINDS, Unit
 
 _K = FieldKind
-
-
-class Unit(IntEnum):
-    """From the coarsest to the finest."""
-
-    NONE = auto()
-    YEAR = auto()
-    QUARTER = auto()
-    MONTH = auto()
-    WEEK = auto()
-    DAY = auto()
-    HALF_DAY = auto()
-    HOUR = auto()
-    MINUTE = auto()
-    SECOND = auto()
-    MILLISECOND = auto()
 
 
 # For each count of weeks: its year, and how many days after a Monday its weeks start.
@@ -39,21 +22,8 @@ _WEEKS = {
     _K.MONDAY_WEEK: (_K.YEAR, 0),
     _K.SUNDAY_WEEK: (_K.YEAR, 6),
 }
-UNITS = {
-    **dict.fromkeys([_K.ERA, *ZONE_KINDS], Unit.NONE),
-    **dict.fromkeys([_K.WEEK_YEAR, _K.ISO_WEEK_YEAR, _K.WEEK_OF_MONTH, *_WEEKS], Unit.WEEK),
-    **dict.fromkeys([_K.DAY, _K.DAY_OF_YEAR, _K.WEEKDAY, _K.WEEKDAY_FROM_SUNDAY, _K.WEEKDAY_ORDINAL], Unit.DAY),
-    **dict.fromkeys([_K.MONTH, _K.MONTH_LENGTH], Unit.MONTH),
-    **dict.fromkeys(HOUR_KINDS, Unit.HOUR),
-    **dict.fromkeys([_K.SECOND, _K.EPOCH_SECOND], Unit.SECOND),
-    **dict.fromkeys([_K.MILLISECOND, _K.EPOCH_MILLISECOND], Unit.MILLISECOND),
-    _K.YEAR: Unit.YEAR,
-    _K.QUARTER: Unit.QUARTER,
-    _K.HALF_DAY: Unit.HALF_DAY,
-    _K.MINUTE: Unit.MINUTE,
-}
-LENGTHS = {Unit.HALF_DAY: 12 * civil.HOUR, Unit.HOUR: civil.HOUR, Unit.MINUTE: civil.MINUTE}
-LENGTHS |= {Unit.SECOND: civil.SECOND, Unit.MILLISECOND: 1}
+# The period that must be known for a field to be settled. A week's year needs the week, and "2nd Friday" the day.
+UNITS = FIELD_UNITS | {_K.WEEK_YEAR: Unit.WEEK, _K.ISO_WEEK_YEAR: Unit.WEEK, _K.WEEKDAY_ORDINAL: Unit.DAY}
 _CIVIL_SLOTS = {_K.MONTH: 1, _K.DAY: 2, _K.HOUR: 3, _K.MINUTE: 4, _K.SECOND: 5} | dict.fromkeys(YEAR_KINDS, 0)
 _MONDAY = 4 * civil.DAY  # 1970-01-05
 
@@ -75,11 +45,11 @@ class Period:
         self.has_own_offset = any(date.kind is _K.OFFSET and _is_same(date.zone, self.shown.zone) for date in fields)
         self.epoch = next((kind for kind in reversed(EPOCH_UNITS) if kind in kinds), None)
         self.of_date, self.of_time = _date_kinds(kinds), _time_kinds(kinds)
-        if self.epoch or (self.of_date and UNITS[self.of_date[-1]] < Unit.DAY):
+        if self.epoch or (self.of_date and UNITS[self.of_date[-1]] > Unit.DAY):
             self.of_time = []
         if self.epoch:
             self.of_date = [self.epoch]
-        self.unit = max((UNITS[kind] for kind in [*self.of_date, *self.of_time]), default=Unit.NONE)
+        self.unit = min((UNITS[kind] for kind in [*self.of_date, *self.of_time]), default=Unit.FOR_EVER)
 
     @property
     def civil_slots(self) -> dict[FieldKind, int]:
@@ -97,7 +67,7 @@ class Period:
             wall = self._in_week(wall, value)
         for kind in self.of_time:
             if kind is _K.HALF_DAY:
-                wall += (value(kind) - 1) * LENGTHS[Unit.HALF_DAY]
+                wall += (value(kind) - 1) * Unit.HALF_DAY.value
             elif kind in HOUR_KINDS - {_K.HOUR}:
                 wall += value(kind) % (24 if kind is _K.HOUR_1_24 else 12) * civil.HOUR
             elif kind is _K.MILLISECOND:

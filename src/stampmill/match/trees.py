@@ -17,7 +17,7 @@ from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.io.lake.layout import ENCODED_STARTS
 from stampmill.match import undoing
 from stampmill.match.layouts import FRACTION, MICROSECONDS, LayoutMaker, shape_of, unreadable
-from stampmill.match.periods import LENGTHS, UNITS, Period, Unit
+from stampmill.match.periods import UNITS, Period
 from stampmill.match.plain_forms import plain_form
 from stampmill.match.undoing import Bound
 from stampmill.ops.matching import DATE_SLOTS, WALL_SLOT
@@ -26,7 +26,7 @@ from stampmill.ops.values import Type
 from stampmill.runtime.runner import TEXT_COLUMN
 from stampmill.time import civil
 from stampmill.time.patterns import FieldKind
-from stampmill.time.patterns.fields import EPOCH_UNITS, ZONE_KINDS
+from stampmill.time.patterns.fields import EPOCH_UNITS, ZONE_KINDS, Unit
 from stampmill.time.zones import NAIVE, UTC, Zone
 
 _OWN_OFFSET = Zone("each text's own offset", civil.SECOND)  # it stands in for that offset until the template is bound
@@ -140,21 +140,21 @@ class Reading:
     def _refuse_gaps(self) -> None:
         periods = self._periods.values()
         fields = [date for period in periods for date in period.fields]
-        finest = max((period.unit for period in periods if period.of_date), default=Unit.NONE)
-        if finest is Unit.NONE:
+        finest = min((period.unit for period in periods if period.of_date), default=Unit.FOR_EVER)
+        if finest is Unit.FOR_EVER:
             if short := next((date for date in fields if date.field.is_short_year), None):
                 raise unreadable("a year of two digits does not tell the century", short.span)
             if other := next((date for date in fields if date.kind.endswith("week_year")), None):
                 raise unreadable("the year of a week does not go with these fields", other.span)
             raise unreadable("it shows no year, so a text fits many dates", fields[0].span)
-        if finest >= Unit.DAY:
-            finest = max(period.unit for period in periods)
+        if finest <= Unit.DAY:
+            finest = min(period.unit for period in periods)
         for period in periods:
             for date in period.fields:
-                is_across_weeks = finest is Unit.WEEK and Unit.NONE < UNITS[date.kind] < Unit.WEEK
-                is_offset_of_day = date.kind in ZONE_KINDS and finest < Unit.HOUR and self.zone.rules is not None
+                is_across_weeks = finest is Unit.WEEK and Unit.WEEK < UNITS[date.kind] < Unit.FOR_EVER
+                is_offset_of_day = date.kind in ZONE_KINDS and finest > Unit.HOUR and self.zone.rules is not None
                 if (
-                    UNITS[date.kind] > finest
+                    UNITS[date.kind] < finest
                     or (is_across_weeks and date.kind not in period.of_date)
                     or is_offset_of_day
                 ):
@@ -174,7 +174,7 @@ class Reading:
         start = self._start(clock)
         if FRACTION in self._maker.slots and period.unit is Unit.SECOND:
             start += self._microseconds() // 1000
-        if period.has_own_offset and period.unit >= Unit.HOUR:
+        if period.has_own_offset and period.unit <= Unit.HOUR:
             west = dates.epoch(dates.read_time(self._iso_offset(clock), dates.IN_UTC), dates.IN_UTC)
             return self._undone(shown, Bound(start + Int(west)))
         return self._undone(shown, Bound(start, zone))
@@ -187,7 +187,7 @@ class Reading:
         # How long ago that time last began.
         since = (now - self._start(clock)) % civil.DAY
         following = self._undone(shown, Bound(now - since + civil.DAY, zone))
-        return choose(since.compare("lt", LENGTHS[period.unit]), earliest, following)
+        return choose(since.compare("lt", period.unit.value), earliest, following)
 
     def _undone(self, shown: Node, bound: Bound) -> Int:
         if (first := undoing.undo(shown, bound)) is not None:

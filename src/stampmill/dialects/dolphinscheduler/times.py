@@ -32,7 +32,7 @@ _LIKE_A_FIXED_DAY = re.compile(r"[-+][0-9]{2}(?:[':_]| [0-9A-Za-z])")
 _QUOTED_OR_BRACKET = re.compile(r"'[^']*+'|[()]")
 _STAMP = "yyyyMMddHHmmss"
 _WIDEST = moment("2024-12-20T23:59:59Z").instant  # every field of a pattern has its most digits then
-_NO_NUMBER, _NEEDS_NUMBER, _MAY_HAVE_NUMBER = "PATTERN", "PATTERN,N", "PATTERN[,N]"
+NO_NUMBER, NEEDS_NUMBER, MAY_HAVE_NUMBER = "PATTERN", "PATTERN,N", "PATTERN[,N]"
 _TIMESTAMP, _YEAR_WEEK = "timestamp", "year_week"
 _MONDAY, _SUNDAY = 1, 7
 
@@ -64,20 +64,20 @@ class _Calendar(NamedTuple):
 
 
 # Each function's arguments, as messages show them, and the time that it gives. All keep the time of day.
-_FUNCTIONS: dict[str, tuple[str, Callable[[_Calendar, Int], _Calendar]]] = {
-    "add_months": (_NEEDS_NUMBER, lambda run, n: run.add(n, "month")),
-    "this_day": (_NO_NUMBER, lambda run, n: run),
-    "last_day": (_NO_NUMBER, lambda run, n: run.add(-1, "day")),
-    "month_begin": (_NEEDS_NUMBER, lambda run, n: run.set("day", 1).add(n, "day")),
-    "month_end": (_NEEDS_NUMBER, lambda run, n: run.last_day().add(n, "day")),
-    "month_first_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("day", 1).add(n, "month")),
-    "month_last_day": (_MAY_HAVE_NUMBER, lambda run, n: run.add(n, "month").last_day()),
-    "week_begin": (_NEEDS_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "day")),
-    "week_end": (_NEEDS_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "day")),
-    "week_first_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "week")),
-    "week_last_day": (_MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "week")),
+FUNCTIONS: dict[str, tuple[str, Callable[[_Calendar, Int], _Calendar]]] = {
+    "add_months": (NEEDS_NUMBER, lambda run, n: run.add(n, "month")),
+    "this_day": (NO_NUMBER, lambda run, n: run),
+    "last_day": (NO_NUMBER, lambda run, n: run.add(-1, "day")),
+    "month_begin": (NEEDS_NUMBER, lambda run, n: run.set("day", 1).add(n, "day")),
+    "month_end": (NEEDS_NUMBER, lambda run, n: run.last_day().add(n, "day")),
+    "month_first_day": (MAY_HAVE_NUMBER, lambda run, n: run.set("day", 1).add(n, "month")),
+    "month_last_day": (MAY_HAVE_NUMBER, lambda run, n: run.add(n, "month").last_day()),
+    "week_begin": (NEEDS_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "day")),
+    "week_end": (NEEDS_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "day")),
+    "week_first_day": (MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _MONDAY).add(n, "week")),
+    "week_last_day": (MAY_HAVE_NUMBER, lambda run, n: run.set("weekday", _SUNDAY).add(n, "week")),
 }
-_NAMES = (*_FUNCTIONS, _YEAR_WEEK, _TIMESTAMP)
+_NAMES = (*FUNCTIONS, _YEAR_WEEK, _TIMESTAMP)
 _NAME = re.compile("|".join(_NAMES))
 
 
@@ -104,7 +104,7 @@ class TimeReader:
         if body.text.startswith(_TIMESTAMP):
             return self._timestamp(_inside_call(body, _TIMESTAMP, _STAMP))
         if body.text.startswith(_YEAR_WEEK):
-            pattern, first_weekday = self._arguments(body, _YEAR_WEEK, _MAY_HAVE_NUMBER)
+            pattern, first_weekday = self._arguments(body, _YEAR_WEEK, MAY_HAVE_NUMBER)
             _refuse_columns(pattern)
             self._quirks.note_year_week(self._span)
             return _year_and_week(first_weekday, "-" * ("-" in pattern.text), self._span)
@@ -112,10 +112,10 @@ class TimeReader:
 
     def _formatted(self, body: Excerpt) -> Node:
         if name := _NAME.match(body.text):
-            if name[0] not in _FUNCTIONS:
+            if name[0] not in FUNCTIONS:
                 hint = "it takes a pattern, or a call of a function that takes one"
                 raise TemplateError(f"{_TIMESTAMP} cannot hold {name[0]}", body.cut(*name.span()).span, hint=hint)
-            signature, move = _FUNCTIONS[name[0]]
+            signature, move = FUNCTIONS[name[0]]
             written, count = self._arguments(body, name[0], signature)
             pattern = _pattern(written)
             self._quirks.note_call(written, pattern)
@@ -139,7 +139,7 @@ class TimeReader:
     def _arguments(self, call: Excerpt, name: str, signature: str) -> tuple[Excerpt, Int]:
         """The pattern, and N. Arguments part at a comma even in quotes."""
         inside = _inside_call(call, name, signature)
-        pattern, *others = [inside.text] if signature == _NO_NUMBER else inside.text.split(",", 2)
+        pattern, *others = [inside.text] if signature == NO_NUMBER else inside.text.split(",", 2)
         if not (expected := Signature.parse(signature)).takes(1 + len(others)):
             hint = f"write {name}({signature}), with no comma in the pattern"
             raise wrong_count(name, expected.least, expected.most, 1 + inside.text.count(","), call.span, hint)

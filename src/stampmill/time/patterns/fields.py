@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import field
 from datetime import datetime
-from enum import Enum, StrEnum, auto
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from stampmill.frozen import frozen
@@ -49,13 +49,49 @@ class FieldKind(StrEnum):
     EPOCH_MILLISECOND = auto()
 
 
+class Unit(IntEnum):
+    """A period of the wall clock. Its value is the least time that it lasts, so a finer unit is a smaller one."""
+
+    MILLISECOND = 1
+    SECOND = civil.SECOND
+    MINUTE = civil.MINUTE
+    HOUR = civil.HOUR
+    HALF_DAY = 12 * civil.HOUR
+    DAY = civil.DAY
+    WEEK = civil.WEEK
+    MONTH = 28 * civil.DAY
+    QUARTER = 90 * civil.DAY
+    YEAR = 365 * civil.DAY
+    FOR_EVER = civil.LAST_WALL - civil.FIRST_WALL
+
+    @property
+    def longest(self) -> int:
+        days = {Unit.MONTH: 31, Unit.QUARTER: 92, Unit.YEAR: 366}.get(self)
+        return days * civil.DAY if days else self.value
+
+
 _K = FieldKind
 YEAR_KINDS = frozenset([_K.YEAR, _K.WEEK_YEAR, _K.ISO_WEEK_YEAR])
 HOUR_KINDS = frozenset([_K.HOUR, _K.HOUR_1_24, _K.HOUR_0_11, _K.HOUR_1_12])
 ZONE_KINDS = frozenset([_K.OFFSET, _K.ZONE_NAME])
 EPOCH_UNITS = {_K.EPOCH_SECOND: civil.SECOND, _K.EPOCH_MILLISECOND: 1}
+# How finely each kind tells times apart.
+FIELD_UNITS = {
+    **dict.fromkeys([_K.MILLISECOND, _K.EPOCH_MILLISECOND], Unit.MILLISECOND),
+    **dict.fromkeys([_K.SECOND, _K.EPOCH_SECOND], Unit.SECOND),
+    _K.MINUTE: Unit.MINUTE,
+    **dict.fromkeys(HOUR_KINDS, Unit.HOUR),
+    _K.HALF_DAY: Unit.HALF_DAY,
+    **dict.fromkeys([_K.DAY, _K.DAY_OF_YEAR, _K.WEEKDAY, _K.WEEKDAY_FROM_SUNDAY], Unit.DAY),
+    **dict.fromkeys([_K.WEEK, _K.ISO_WEEK, _K.SUNDAY_WEEK, _K.MONDAY_WEEK], Unit.WEEK),
+    **dict.fromkeys([_K.WEEK_OF_MONTH, _K.WEEKDAY_ORDINAL], Unit.WEEK),
+    **dict.fromkeys([_K.MONTH, _K.MONTH_LENGTH], Unit.MONTH),
+    _K.QUARTER: Unit.QUARTER,
+    **dict.fromkeys(YEAR_KINDS, Unit.YEAR),
+    **dict.fromkeys([_K.ERA, *ZONE_KINDS], Unit.FOR_EVER),
+}
 
-# The number that each other kind reads from a wall clock.
+# The number that each kind reads from a wall clock. The zones and the epochs have none.
 WALL_VALUES: dict[FieldKind, Callable[[datetime], int]] = {
     _K.ERA: lambda _: 1,
     _K.YEAR: lambda moment: moment.year,
