@@ -203,7 +203,7 @@ class Template(Compiled):
         parsed = self._runner.outputs[0].parsed
         if parsed.source is None or not parsed.is_masked:
             return parsed.source.text if parsed.source else None
-        return MASK if parsed.source.secret or not parsed.placeholders else redacted(parsed.source.text)
+        return MASK if parsed.source.secret else redacted(parsed.source.text)
 
     def render(self, record: Record | None = None, at: When | None = None) -> str | None:
         """The text for one record, or None for a null. `at` is an instant or a column; with no record, it is now."""

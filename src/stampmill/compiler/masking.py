@@ -72,12 +72,14 @@ class Masker:
         under_masks = postorder([node for node in nodes if is_whole or node in self._covered], with_sources)
         covered = {name for node in under_masks for name in _names(node)}
         is_masked = tree is not parsed.tree
+        is_spelt_out = is_masked and (is_whole or not parsed.placeholders)
         return replace(
             parsed,
             tree=tree if self._huawei else _requiring_columns_of(parsed.tree, tree),
             placeholders=tuple(map(self._placeholder, placeholders)),
             origins=tuple(self._origin(origin, origin.name in covered) for origin in parsed.origins),
             diagnostics=() if is_whole else parsed.diagnostics,
+            source=replace(parsed.source, secret=True) if parsed.source and is_spelt_out else parsed.source,
             is_masked=is_masked or parsed.is_masked,
             tree_with_secrets=parsed.tree_with_secrets or (parsed.tree if is_masked else None),
         )
