@@ -79,7 +79,7 @@ def test_catchup_is_never_guessed(upgrade, patch):
     [
         ("'@daily'", "starts 6 days later"),
         ("'@weekly'", None),
-        ("os.environ['A']", "7 days later, which is another run"),
+        ("os.environ['A']", "of a date 7 days later"),
     ],
 )
 def test_a_sensor_that_would_wait_for_another_run(upgrade, other, expected):
@@ -89,6 +89,20 @@ def test_a_sensor_that_would_wait_for_another_run(upgrade, other, expected):
     )
     report = upgrade()[1]
     assert expected in report if expected else "the sensor" not in report
+
+
+def test_a_sensor_changes_if_only_the_other_dag_moves_or_only_on_mondays(upgrade):
+    write("a.py", f"with DAG('a', schedule='@daily', {START}): pass")
+    task = "ExternalTaskSensor(task_id='w', external_dag_id='a')"
+    for schedule, expected in (KEPT, "1 day earlier"), ("'0 0 * * 1-5'", "2 days later"):
+        write("b.py", f"with DAG('b', schedule={schedule}, {START}): {task}")
+        assert f"waits for a run of a that starts {expected}" in upgrade("--from", "2024-03-05")[1]
+
+
+def test_a_window_with_no_run_hides_no_change(upgrade):
+    one_task("'{{ ds }}'", arguments=f"schedule='@monthly', {START}, catchup=True")
+    assert upgrade("--from", "2024-03-05", "--to", "2024-03-06")[0] == 1
+    assert upgrade("--from", "2024-03-06", "--to", "2024-03-05")[0] == 2
 
 
 @pytest.mark.parametrize(("mark", "line_end", "last"), [("", "\n", "\n"), ("\ufeff", "\r\n", "")])
@@ -124,7 +138,8 @@ def test_the_patch_holds_in_the_other_environments(patch, schedule):
 @pytest.mark.parametrize(
     ("before", "arguments"),
     [
-        ("RULE = '@daily' if os.getenv('STAGE', '') else None", f"schedule_interval=RULE, {START}"),
+        ("RULE = os.getenv('RULE', None)", f"schedule_interval=RULE, {START}"),
+        ("", f"schedule_interval='@daily' if os.getenv('STAGE', 'a') else timedelta(hours=1), {START}"),
         ("", f"schedule_interval=from_elsewhere(), {START}"),
         ("", "schedule_interval='@daily', start_date=from_elsewhere()"),
         ("OPTIONS = {'schedule': '@daily'}", f"{START}, **OPTIONS"),

@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stampmill.dialects.airflow.context import REMOVED
 from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.timing import SCHEDULE_KEYS
 from stampmill.dialects.airflow.dags.values import Site, Unknown
@@ -23,12 +24,6 @@ from stampmill.time.moments import Moment
 _CRON, _DELTA = "CronDataIntervalTimetable", "DeltaDataIntervalTimetable"
 _DAILY = f"schedule={_DELTA}(timedelta(days=1))"
 _TWO_LEAP_YEARS = 9 * 366 * DAY
-# No equal holds a quote, since it may go into a Python string of either kind.
-_EQUALS = {
-    **{"execution": "logical_date", "yesterday_ds": "macros.ds_add(ds, -1)", "tomorrow_ds": "macros.ds_add(ds, 1)"},
-    "yesterday": "(logical_date - macros.timedelta(days=1))",
-    "tomorrow": "(logical_date + macros.timedelta(days=1))",
-}
 
 
 class Edit(NamedTuple):
@@ -44,14 +39,16 @@ class Edit(NamedTuple):
 
 
 def name_edit(span: Span, schedule: DagSchedule, is_fixed: bool) -> Edit:
-    """For a removed name. `is_fixed` says that the schedule is the same in every environment."""
+    """No equal holds a quote, since it may go into a Python string. `is_fixed` is false if environments differ."""
     holder, dot, name = span.text.rpartition(".")
-    which, _, form = name.partition("_")
-    time = _EQUALS.get(which)
-    if which in ("next", "prev") and not isinstance(schedule.rule, Trigger):
-        time = "data_interval_end" if which == "next" else _step_back(schedule) if is_fixed else None
-    equal = _EQUALS.get(name, f"({time} | {form})" if form.startswith("ds") else time)
-    return Edit.of(span, time and f"{holder}{dot}{equal}")
+    (which, _, form), equal = name.partition("_"), REMOVED.get(name)
+    if which in ("next", "prev") and isinstance(schedule.rule, Trigger):
+        equal = None
+    elif which == "prev" and is_fixed and (time := _step_back(schedule)):
+        equal = f"{time} | {form}" if form.startswith("ds") else time
+    elif name in ("yesterday_ds", "tomorrow_ds"):
+        equal = f"macros.ds_add(ds, {-1 if which == 'yesterday' else 1})"
+    return Edit.of(span, equal and (f"({equal})" if "|" in equal else holder + dot + equal))
 
 
 def _step_back(schedule: DagSchedule) -> str | None:
@@ -117,7 +114,7 @@ def patched(edits: Iterable[Edit]) -> dict[str, str]:
     """The new text of each file. Edits count in text whose line ends are LF, and the file keeps its own."""
     texts: dict[str, str] = {}
     for file, start, end, text in sorted(edits, reverse=True):
-        old = texts.get(file) or _raw(file)
+        old = texts.get(file) or read_bytes(Path(file)).decode()
         start, end = (len(re.findall(rf"(?s)\A\ufeff?(?:\r\n|.){{{each}}}", old)[0]) for each in (start, end))
         texts[file] = old[:start] + str(text).replace("\n", "\r\n" if "\r\n" in old else "\n") + old[end:]
     return texts
@@ -126,10 +123,6 @@ def patched(edits: Iterable[Edit]) -> dict[str, str]:
 def unified_diff(texts: dict[str, str]) -> Iterator[str]:
     for file in sorted(texts):
         name = Path(os.path.relpath(file)).as_posix()
-        old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (_raw(file), texts[file]))
+        old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (read_bytes(Path(file)).decode(), texts[file]))
         for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}"):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-
-
-def _raw(file: str) -> str:
-    return read_bytes(Path(file)).decode()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -32,7 +32,7 @@ from stampmill.records.inputs import Inputs
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.airflow import DagSchedule, Trigger
 from stampmill.time.civil import DAY, MILLISECOND
-from stampmill.time.moments import Moment, When, clock, moment
+from stampmill.time.moments import Moment, When, bound, clock
 from stampmill.time.zones import UTC
 
 _YEAR, _RUNS_AT_ONCE = 366 * DAY, 1000
@@ -62,7 +62,10 @@ class Upgrade:
     """`window` holds the starts of the runs to compare. `catchup` is the site's `catchup_by_default`, if known."""
 
     def __init__(self, path: str, settings: Settings, window: tuple[When | None, ...], catchup: bool | None) -> None:
-        self._settings, self._window, self._catchup = settings, window, catchup
+        self._settings, self._catchup = settings, catchup
+        self._window = start, end = [bound(each, UTC).in_zone(UTC) if each else None for each in window]
+        if start and end and start > end:
+            raise UsageError("the start (--from) is after the end (--to)")
         self.notes: list[str] = []
         self.dags: dict[tuple[str, str], Versions] = {}  # by file and id
         files = files_beneath(path, self.notes) if (is_folder := os.path.isdir(path)) else []
@@ -113,66 +116,71 @@ class Upgrade:
             runs = (f"{one.firing} in {one.clock}, from {one.start}" if one.sample else "none" for one in (old, new))
             yield from () if old.refusal else [_both("its runs", *runs)]
             return
-        dates, starts = self._runs(old)
-        if (moves := old.rule != new.rule) and dates:
+        dates, starts = self._runs(old, *self._window)
+        new_dates = dates if old.rule == new.rule else starts
+        if dates and new_dates is not dates:
             date, start = Moment(dates[0], UTC), Moment(starts[0], UTC)
             texts = f"{date}, with a data interval up to the start", f"{start}, with an empty data interval"
             yield _both(f"the logical date of the run that starts at {start}", *texts)
-            yield from filter(None, (self._sensor_change(each, dates[0], starts[0]) for each in dag.old.sensors))
+        waits = ((each, self._wait(each, dates, new_dates)) for each in dag.old.sensors if dates)
+        yield from (f"the sensor {each.task} waits for a run of {each.other} {wait}" for each, wait in waits if wait)
         failing = {name for name, _, _ in dag.removed_names}
-        found = _differences(dag.old, dag.new, dates, starts if moves else dates)
+        found = _differences(dag.old, dag.new, dates, new_dates)
         yield from (_both(name, *texts) for name, texts in found if name.partition(", part")[0] not in failing)
 
-    def _runs(self, schedule: DagSchedule) -> tuple[Any, Any]:
-        """The logical dates of the runs that start in the window, and their starts."""
-        today, (first, last), (since, until) = clock() // DAY * DAY, schedule.bounds, self._window
+    def _runs(self, schedule: DagSchedule, start: int | None, end: int | None) -> tuple[Any, Any]:
+        """The logical dates of the runs that start in a window, and their starts. If none does, the default is used."""
+        today, (first, last) = clock() // DAY * DAY, schedule.bounds
         if not schedule.sample:
             return [today], [today]
-        start = moment(since).in_zone(UTC) if since else max(first, min(today, last - _YEAR))
-        end = moment(until).in_zone(UTC) if until else start + _YEAR
+        since = start or max(first, min(today, min(last, end or last) - _YEAR))
         shift = schedule.rule.interval if isinstance(schedule.rule, Trigger) else 0
-        runs = schedule.window(Moment(start - 2 * _YEAR, UTC), Moment(end - shift, UTC))
+        until = max(since, end or since + _YEAR)
+        runs = schedule.window(Moment(since - 2 * _YEAR, UTC), Moment(until - shift, UTC))
         if isinstance(schedule.rule, Trigger):
-            dates = runs.window(Moment(start - shift, UTC)).instants()
+            dates = runs.window(Moment(since - shift, UTC)).instants()
             starts = [date + shift for date in dates]
         else:  # a run starts at the next one's logical date
-            dates = runs.window(runs.window(None, Moment(start, UTC)).last).instants()
+            dates = runs.window(runs.window(None, Moment(since, UTC)).last).instants()
             dates, starts = dates[:-1], list(dates[1:])
-        self.notes += ["some DAGs have no run in the window, so their values were not compared"] * (not dates)
-        return dates, starts
+        return (dates, starts) if dates or not (start or end) else self._runs(schedule, None, None)
 
-    def _sensor_change(self, sensor: Sensor, date: int, start: int) -> str | None:
-        others = [each.schedules[0] for (_, name), each in self.dags.items() if name == sensor.other]
-        later = start - date
-        if sensor.delta is None or len(others) != 1 or not others[0].sample:
-            doubt = f"which is another run unless {sensor.other} has the same period"
-            return f"the sensor {sensor.task} counts from a logical date that is {_spelt(later)}, {doubt}"
-        wanted = date - sensor.delta // MILLISECOND
-        if not isinstance(others[0].rule, Trigger):  # its run of that date started at the next
-            following = others[0].window(Moment(wanted + 1, UTC)).first
-            later -= moment(following).instant - wanted if following else later
-        return f"the sensor {sensor.task} waits for a run of {sensor.other} that starts {_spelt(later)}" * bool(later)
+    def _wait(self, sensor: Sensor, dates: Any, new_dates: Any) -> str | None:
+        """How the run that a sensor waits for changes, in the first run in which it does."""
+        others = [each.schedules for (_, name), each in self._left.items() if name == sensor.other]
+        if sensor.delta is None or len(others) != 1 or not others[0][0].sample:
+            doubt = "which is the same run only if that DAG has the same period"
+            return None if dates is new_dates else f"of a date {_spelt(new_dates[0] - dates[0])}, {doubt}"
+        (old, new), delta = others[0], sensor.delta // MILLISECOND
+        start_of = dict(zip(*self._runs(old, dates[0] - delta, new_dates[-1] - delta + _YEAR), strict=True))
+        for date, new_date in ((one - delta, other - delta) for one, other in zip(dates, new_dates, strict=True)):
+            if date in start_of and not (new_date in start_of and old.has_dates_of(new)):
+                return "that its schedule does not have"
+            start = start_of.get(new_date, 0) if old.rule == new.rule else new_date
+            if later := start - start_of.get(date, start):
+                return f"that starts {_spelt(later)}"
+        return None
 
     def patch(self) -> str:
         """A DAG whose proof fails gets no edit, since one that loads with other dates is worse than one that fails."""
-        files, schedules, calls, wanted = dict.fromkeys(file for file, _ in self.dags), defaultdict(list), {}, {}
+        files, calls, wanted = dict.fromkeys(file for file, _ in self.dags), {}, {}
+        schedules: dict[str, list[Any]] = defaultdict(list)  # all that each call of `DAG` may be given
         blind = (budget.limited()(DagReader(Path(file), self._settings, is_blind=True).read)() for file in files)
         for each in chain(*blind, (versions.dag for versions in self.dags.values())):
-            schedules[str(each.place.span)].append(written_schedule(each, 2))
+            schedules[str(each.place.span)] += getattr(given := written_schedule(each, 2), "choices", ()) or [given]
         for key, dag in self.dags.items():
             values, schedule = schedules[str(dag.dag.place.span)], dag.schedules[0]
             calls[key] = patch.call_edits(dag.dag, schedule, values, self._catchup)
-            is_fixed = not any(getattr(value, "needs", None) or getattr(value, "holes", None) for value in values)
+            is_fixed = all(value == values[-1] for value in values)
             spans = (span for _, _, span in dag.removed_names if not span.source.is_one_line)
             wanted[key] = {*calls[key], *(patch.name_edit(span, schedule, is_fixed) for span in spans)}
-        choices = defaultdict(set)  # DAGs that share a place must agree on its text
-        for edit in chain(*wanted.values()):
-            choices[edit[:3]].add(edit.text if edit.start < edit.end else "")
+        # DAGs that share a place must agree on its text.
+        choices = Counter(edit[:3] for edit in set().union(*wanted.values()) if edit.start < edit.end)
         unproved = {key for key, edits in calls.items() if not all(edit.text for edit in edits)}
         while True:
             edits = {edit for key in wanted.keys() - unproved for edit in wanted[key]}
             edits -= {edit for key in unproved for edit in calls[key] if edit.start < edit.end}
-            texts = patch.patched(edit for edit in edits if edit.text and len(choices[edit[:3]]) == 1)
+            texts = patch.patched(edit for edit in edits if edit.text and choices[edit[:3]] < 2)
             edited = {file: decode_source(text.encode(), file).text for file, text in texts.items()}
             self._left = {key: each for file in files for key, each in self._read(file, edited).items()}
             if not (failed := {key for key in self.dags.keys() - unproved if not self._is_kept(key)}):
@@ -187,7 +195,7 @@ class Upgrade:
         schedule = before.schedules[0]
         if not after or schedule.refusal or after.schedules != (schedule, schedule):
             return False
-        dates, _ = self._runs(schedule)
+        dates, _ = self._runs(schedule, *self._window)
         has_all = before.old.templates.keys() == after.old.templates.keys()
         return has_all and bool(dates) and not any(_differences(before.old, after.old, dates, dates))
 

@@ -20,7 +20,7 @@ class Keywords(TypedDict, total=False):
     airflow_version: Literal[2, 3] | None
 
 
-def _check_version(version: object) -> None:
+def _two_or_three(version: object) -> None:
     if str(version) not in ("2", "3"):
         raise UsageError(f"airflow_version (--airflow-version) is 2 or 3, not {shown(version)}")
 
@@ -44,14 +44,7 @@ DIALECT = Dialect(
             metavar="TIMETABLE",
             check=deferred("stampmill.schedules", "airflow", "parse_timetable"),
         ),
-        DialectOption(
-            "airflow_version",
-            ("template", "job"),
-            "text",
-            "The Airflow whose rules apply.",
-            "2|3",
-            check=_check_version,
-        ),
+        DialectOption("airflow_version", ("template", "job"), "text", "Whose rules apply.", "2|3", check=_two_or_three),
     ),
     cron_rules="airflow",
     pattern_syntax=STRFTIME,

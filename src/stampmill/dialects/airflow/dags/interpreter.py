@@ -102,8 +102,8 @@ class Interpreter(ABC):
                 return self.run(body if holds else otherwise)
             case ast.Try(body, handlers, otherwise, last):
                 return self._branches([body + otherwise, *(each.body for each in handlers)]) or self.run(last)
-            case ast.Match(subject, cases):
-                return self._branches([*(case.body for case in cases), []], self.value(subject))
+            case ast.Match(_, cases):
+                return self._branches([*(case.body for case in cases), []])
             case ast.For() | ast.While():
                 return self._loop(node)
             case ast.With(items, body):
@@ -279,9 +279,8 @@ class Interpreter(ABC):
                     return self._collect(node, node.generators, self.made({} if isinstance(node, ast.DictComp) else []))
             case ast.Lambda():
                 return self._function(node)
-            case ast.NamedExpr(target, value):
-                self._assign(target, self.value(value))
-                return self.value(target)
+            case ast.NamedExpr(target):
+                self._assign(target, MORE)
             case ast.Yield() | ast.YieldFrom():
                 self.frame.returns.append(Unknown(place))
             case ast.Call():
@@ -306,6 +305,8 @@ class Interpreter(ABC):
             return self.call(Unknown(place, "os.environ.get"), Invocation(place, [key], {}))
         if values.is_known(key) and (isinstance(whole, dict) or MORE not in values.items_of(whole)):
             return library.attempt(lambda: whole[key], place)
+        if isinstance(whole, dict):
+            return values.one_of(place, list(whole.values()), key)
         return library.computed(operator.getitem, place, whole, key)
 
     def _collect(self, node: Any, clauses: list[ast.comprehension], result: Any) -> Any:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,13 @@ from stampmill import limits
 from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding, Rule
 from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.context import REMOVED, Context
 from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
 from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
 from stampmill.dialects.airflow.dags.timing import BY_RUNNING, SCHEDULE_KEYS, Timing
-from stampmill.dialects.airflow.dags.values import (
-    MORE,
-    Names,
-    Text,
-    Unknown,
-    is_known,
-    items_of,
-    leaves,
-    traced,
-    written,
-)
+from stampmill.dialects.airflow.dags.values import MORE, Text, Unknown, is_known, items_of, leaves, traced, written
 from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.airflow.template import compiled
 from stampmill.dialects.common.python_values.times import TimeZone
@@ -53,7 +45,6 @@ PARSE_TIME_NOW = Rule("parse-time-now")
 _AIRFLOWS_NAMES = "|".join([*Context.top_names, "ti", "task_instance", "conn"])
 _ONE_BRACE = re.compile(rf"(?<![{{$])\{{(\s*+(?:{_AIRFLOWS_NAMES}))\b(?=\s*+[}}|.(\[+-])")
 _NOT_FOR_A_RUN = ("start_date", "end_date", "default_args")
-_FOR_A_CALLABLE = ("op_args", "op_kwargs", "params")
 
 
 def load(path: Path, settings: Settings) -> JobFile:
@@ -76,7 +67,7 @@ class DagCompiler:
         self._left_as_written: list[str] = []
         self._findings: list[Finding] = []
         self._notes: list[str] = []
-        self._tasks = 0
+        self._tasks = count()
 
     def refused_by_3(self, dag: Dag) -> list[str]:
         refused = [f"{key}=" for key in ("schedule_interval", "timetable", "concurrency") if key in dag.arguments]
@@ -104,8 +95,7 @@ class DagCompiler:
         self._findings += (*find_ignored_defaults(dag), *find_clock_readings(dag))
         part, schedule = JobPart(name, {}, None), self._timing.schedule
         for task in dag.tasks.values():
-            self._tasks += 1
-            with budget.for_a_part() if self._tasks <= limits.PARTS else nullcontext():
+            with budget.for_a_part() if next(self._tasks) < limits.PARTS else nullcontext():
                 self._add_columns(part, task)
         if self._version is None:
             new = Timing(dag, 3, self._settings).schedule
@@ -164,9 +154,8 @@ class DagCompiler:
         schedule = self._timing.schedule
         settings = replace(self._settings, zone=schedule.clock)
         context = TaskContext(settings, None if schedule.refusal else schedule.rule, self._names(task))
-        is_custom = bool(self._dag.arguments.get("jinja_environment_kwargs"))
         try:
-            if is_custom:
+            if is_custom := bool(self._dag.arguments.get("jinja_environment_kwargs")):
                 raise TemplateError("the DAG changes Jinja's settings")
             syntax = JinjaTree(source, cache(partial(locate, literals)) if literals else None)
         except TemplateError as error:
@@ -180,7 +169,7 @@ class DagCompiler:
         self._names_read.update(name.removeprefix("dag_run.") for name in context.own_names)
         return parsed, statements
 
-    def _names(self, task: Task) -> Names:
+    def _names(self, task: Task) -> dict[Any, Any]:
         dag, zone = self._dag, self._timing.zone
         macros, defaults = as_mapping(dag.get("user_defined_macros")), as_mapping(dag.get("default_args"))
         params = as_mapping(dag.get("params")) | as_mapping(defaults.get("params")) | task.params
@@ -195,7 +184,7 @@ class DagCompiler:
             ("params", MORE): MORE in params or MORE in task.arguments or not self._timing.schedule.sample,
         }
 
-    def _if_present(self, task: Task, parsed: Parsed) -> Any:
+    def _if_present(self, task: Task, parsed: Parsed) -> Node:
         """A task is absent from the runs before its own start, and from those after its own end."""
         tree, schedule = parsed.tree, self._timing.schedule
         (first, end), shift = schedule.bounds, getattr(schedule.rule, "interval", 0)
@@ -228,11 +217,9 @@ def _texts(path: str, value: Any) -> Iterator[tuple[str, Text]]:
 
 def _is_invalid(source: Source) -> bool:
     """Whether Jinja itself refuses the text, which may only be outside what is supported here."""
-    try:
-        Environment(extensions=["jinja2.ext.do"]).parse(source.text)
-    except TemplateSyntaxError:
-        return True
-    return False
+    with suppress(TemplateSyntaxError):
+        return not Environment(extensions=["jinja2.ext.do"]).parse(source.text)
+    return True
 
 
 def find_ignored_defaults(dag: Dag) -> Iterator[Finding]:
@@ -248,11 +235,11 @@ def find_ignored_defaults(dag: Dag) -> Iterator[Finding]:
 def find_lost_braces(field: str, text: Text) -> Iterator[Finding]:
     for lost in _ONE_BRACE.finditer(text):
         # A callable may fill a plain {ds} with its own call of format.
-        if field in _FOR_A_CALLABLE and lost[1].isidentifier() and text[lost.end()] == "}":
+        if field.startswith("op_") and lost[1].isidentifier() and text[lost.end()] == "}":
             continue
-        written = re.compile(r"(?<!\{)\{\{" + re.escape(lost[1]) + r"\b[^{}\n]*+\}{0,2}")
+        doubled = re.compile(r"(?<!\{)\{\{" + re.escape(lost[1]) + r"\b[^{}\n]*+\}{0,2}")
         for literal in (each.span for each in text.literals):
-            for found in written.finditer(literal.source.text, literal.start, literal.end):
+            for found in doubled.finditer(literal.source.text, literal.start, literal.end):
                 message = "an f-string or format halves these braces, so Airflow never expands them"
                 fix = "write four braces on each side, as in {{{{ ds }}}}"
                 yield Finding(LOST_BRACE, message, literal.source.span(*found.span()), fix)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta, tzinfo
 from functools import cached_property
 from itertools import accumulate, count
@@ -19,7 +19,7 @@ from stampmill.errors import Source, Span
 
 PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath, slice)
 _PRIVATE_USE, _MARKERS = 0xF0000, 0xFFFE
-_LONGEST_WRITTEN = 80
+_LONGEST_WRITTEN, _MOST_CHOICES = 80, 100
 _numbers = count()
 Names = dict[Any, Any]
 
@@ -68,6 +68,7 @@ class Unknown:
     call: Invocation | None = None  # if it is the result of calling that
     needs: tuple[str, ...] = ()  # the variables that it waits for
     is_unset: bool = False  # it is a variable of the environment, which `or` may give a default
+    choices: tuple[Any, ...] = ()  # the values among which an unknown condition or key chooses
     clock: Site | None = None  # where it read the time of parsing
     zone: tzinfo | None = None  # of such a time
     secret: str | None = None
@@ -181,6 +182,11 @@ def truth(value: Any) -> bool | None:
     return None if is_open else bool(value)
 
 
+def one_of(place: Site, values: list[Any], cause: Any) -> Unknown:
+    choices = tuple(choice for each in values for choice in getattr(each, "choices", ()) or [each])
+    return replace(unknown(place, values, cause), choices=choices if len(choices) <= _MOST_CHOICES else ())
+
+
 def either(place: Site, values: list[Any], *causes: Any) -> Any:
     """The value that one of several branches gave. It is known only if they agree."""
     first = values[0]
@@ -188,4 +194,4 @@ def either(place: Site, values: list[Any], *causes: Any) -> Any:
         return first
     # One class of Airflow's has several homes, among which a file may choose by the version.
     names = {each.name.rpartition(".")[2] if isinstance(each, Unknown) and not each.call else "" for each in values}
-    return first if len(names) == 1 and "" not in names and not first.secret else unknown(place, values, causes)
+    return first if len(names) == 1 and "" not in names and not first.secret else one_of(place, values, causes)
