@@ -8,7 +8,7 @@ from stampmill.compiler.syntax import Access, Syntax
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.expression import SLOT, Grammar, Precedence
 from stampmill.dialects.dataarts import json_values, kinds, operators
-from stampmill.dialects.dataarts.methods import Site, call_method
+from stampmill.dialects.dataarts.methods import CallSite, call_method
 from stampmill.dialects.dataarts.objects import OBJECTS
 from stampmill.dialects.dataarts.strings import STRING_METHODS
 from stampmill.dialects.dataarts.variables import LiveScope
@@ -107,7 +107,7 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: LiveScope) -> N
             raise TemplateError(f"{owner} cannot be indexed", step.span, hint=f"it has {', '.join(OBJECTS[owner])}")
         if step.kind == "member" and steps and f"{step.name}.{steps[0].name}" in OBJECTS[owner]:
             step = steps[0]._replace(name=f"{step.name}.{steps.pop(0).name}")
-        result = call_method(owner, OBJECTS[owner], Site(variables, step), [next(values) for _ in step.arguments])
+        result = call_method(owner, OBJECTS[owner], CallSite(variables, step), [next(values) for _ in step.arguments])
     else:
         _refuse_unknown_object(node, variables)
         result = next(values)
@@ -116,7 +116,7 @@ def _postfix(node: syntax.Postfix, inner: list[Node], variables: LiveScope) -> N
         arguments = [next(values) for _ in step.arguments]
         if step.kind == "method" or (result.type is Type.TEXT and step.name in STRING_METHODS):
             text = kinds.require_value(result, Type.TEXT, _before(step), step.span)
-            result = call_method("String", STRING_METHODS, Site(variables, step), arguments, receiver=[text])
+            result = call_method("String", STRING_METHODS, CallSite(variables, step), arguments, receiver=[text])
             source, stepwise, keys = result, result, []
         else:
             keys.append(kinds.not_null(arguments[0], "the index", step.span) if arguments else build.const(step.name))

@@ -28,7 +28,7 @@ _NULLABLE = {
 }
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """Where a method is called."""
 
     variables: LiveScope
@@ -47,7 +47,7 @@ class Method(NamedTuple):
     """`signature` is like "s, from[, to]" or "s, part...", or None for a member, which takes no brackets."""
 
     signature: str | None
-    build: Callable[..., Node]  # of a Site and the arguments
+    build: Callable[..., Node]  # of a CallSite and the arguments
     overloads: tuple["Method", ...] = ()  # other methods of the same name
 
 
@@ -55,9 +55,9 @@ Methods = Mapping[str, Method]
 
 
 def plain(signature: str, build: Callable[..., Node]) -> Method:
-    """Makes a method from a function that takes the arguments and no `Site`."""
+    """Makes a method from a function that takes the arguments and no `CallSite`."""
 
-    def placed(site: Site, *arguments: Node) -> Node:
+    def placed(site: CallSite, *arguments: Node) -> Node:
         node = build(*arguments)
         return node if node.span or node.is_const else replace(node, span=site.span)
 
@@ -84,7 +84,7 @@ def overloaded(first: Method, *others: Method) -> Method:
 
 
 def call_method(
-    owner: str, methods: Methods, site: Site, arguments: Sequence[Node], receiver: Sequence[Node] = ()
+    owner: str, methods: Methods, site: CallSite, arguments: Sequence[Node], receiver: Sequence[Node] = ()
 ) -> Node:
     step = site.step
     method = methods.get(step.name)

@@ -10,7 +10,7 @@ from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import json_values, kinds
-from stampmill.dialects.dataarts.methods import Method, Methods, Site, plain
+from stampmill.dialects.dataarts.methods import CallSite, Method, Methods, plain
 from stampmill.dialects.dataarts.string_util import STRING_UTIL
 from stampmill.errors import DataError, TemplateError, shown
 from stampmill.ops.table import Op
@@ -18,19 +18,19 @@ from stampmill.ops.values import Type
 from stampmill.time import civil
 
 
-def _by_pattern(convert: Callable[..., Node], site: Site, value: Node, pattern: Node) -> Node:
+def _by_pattern(convert: Callable[..., Node], site: CallSite, value: Node, pattern: Node) -> Node:
     return convert(value, pattern, span=site.last_argument)
 
 
-def _plan_time_moved(count: Node, unit: str, site: Site, pattern: Node) -> Node:
+def _plan_time_moved(count: Node, unit: str, site: CallSite, pattern: Node) -> Node:
     return _by_pattern(dates.format, site, dates.step(_plan_time(site), count, unit, span=site.span), pattern)
 
 
-def _plan_time(site: Site) -> Node:
+def _plan_time(site: CallSite) -> Node:
     return dates.at(site.span)
 
 
-def _start_time(site: Site) -> Node:
+def _start_time(site: CallSite) -> Node:
     written = site.variables.read("Job.startTime", site.span, default=build.null(Type.TEXT))
     given = dates.read_time(written, span=site.span)
     cause, hint = "Job.startTime is {}, which is not a date or time", "write it as 2024-03-01T09:30:00+05:30"
@@ -47,7 +47,7 @@ def _live_hint(name: str) -> str:
     return f"only a live run knows it: supply it with vars (-D '{name}=...') or as a column of the records"
 
 
-def _live(name: str, site: Site, key: Node | None = None) -> Node:
+def _live(name: str, site: CallSite, key: Node | None = None) -> Node:
     """The variable `name`, or `name.KEY`."""
     if key is None:
         return site.variables.read(name, site.span, hint=_live_hint(name))
@@ -55,11 +55,11 @@ def _live(name: str, site: Site, key: Node | None = None) -> Node:
     return site.variables.read_chosen(f"{name}.", key, site.span, hint=hint)
 
 
-def _live_array(name: str, site: Site) -> Node:
+def _live_array(name: str, site: CallSite) -> Node:
     return build.call(json_values.parse_array, _live(name, site), const(name), span=site.span)
 
 
-def _parameter(site: Site, name: Node) -> Node:
+def _parameter(site: CallSite, name: Node) -> Node:
     return site.variables.read_chosen("", name, site.span)
 
 
@@ -90,7 +90,7 @@ def _days_to_nth(calendar: str, today: int, count: int, direction: int, is_workd
     return direction * (count + skipped)
 
 
-def _nth_day(direction: int, is_workday: bool, site: Site, *arguments: Node) -> Node:
+def _nth_day(direction: int, is_workday: bool, site: CallSite, *arguments: Node) -> Node:
     *calendar_name, count, pattern = arguments
     calendar = _live("Job.workdays", site, *calendar_name)
     today = build.arith("floor_div", dates.wall(_plan_time(site), span=site.span), const(civil.DAY))
@@ -98,11 +98,11 @@ def _nth_day(direction: int, is_workday: bool, site: Site, *arguments: Node) -> 
     return _plan_time_moved(days, "day", site, pattern)
 
 
-def _loop_offset(site: Site) -> Node:
+def _loop_offset(site: CallSite) -> Node:
     return build.parse_int(_live("Loop.offset", site), site.span)
 
 
-def _loop_current(site: Site) -> Node:
+def _loop_current(site: CallSite) -> Node:
     variables, span = site.variables, site.span
     by_offset = None
     if not variables.owner("Loop.current"):
@@ -115,18 +115,18 @@ def _holds(paths: list[object], path: str) -> bool:
     return path in paths
 
 
-def _obs_path_exists(site: Site, path: Node) -> Node:
+def _obs_path_exists(site: CallSite, path: Node) -> Node:
     return build.call(_holds, _live_array("OBSUtil.paths", site), path)
 
 
-def _json_path(site: Site, text: Node, path: Node) -> Node:
+def _json_path(site: CallSite, text: Node, path: Node) -> Node:
     try:
         return json_values.at_path(text, path, site.span)
     except TemplateError as error:
         raise error.at(site.last_argument) from None
 
 
-def _json_text(site: Site, value: Node) -> Node:
+def _json_text(site: CallSite, value: Node) -> Node:
     return build.or_else(kinds.as_text(value, site.span), const("null"), cells_too=False)
 
 

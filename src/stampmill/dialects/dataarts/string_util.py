@@ -10,7 +10,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.dataarts import json_values, kinds, strings
 from stampmill.dialects.dataarts import string_calls as calls
-from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, in_python, overloaded, plain
+from stampmill.dialects.dataarts.methods import CallSite, Method, Methods, eager, in_python, overloaded, plain
 from stampmill.dialects.dataarts.strings import (
     END,
     TESTS,
@@ -137,12 +137,12 @@ def _join_list(items: Node, separator: Node = EMPTY, *bounds: Node) -> Node:
     return call(json_values.join, chosen, or_default(separator, EMPTY))
 
 
-def _join_values(site: Site, separator: Node, *values: Node) -> Node:
+def _join_values(site: CallSite, separator: Node, *values: Node) -> Node:
     pieces = [or_default(kinds.as_text(value, site.span), EMPTY) for value in values]
     return concat([piece for text in pieces for piece in (or_default(separator, EMPTY), text)][1:], site.span)
 
 
-def _join(site: Site, *values: Node) -> Node:
+def _join(site: CallSite, *values: Node) -> Node:
     """Joins a list by a separator, or else all its arguments by nothing. A JSON value may be a list in some rows."""
 
     def join(first: Node) -> Node:
@@ -159,7 +159,7 @@ def _join(site: Site, *values: Node) -> Node:
     return kinds.for_types(join, values[:1], Type.TEXT, site.span)
 
 
-def _join_with(site: Site, separator: Node, *values: Node) -> Node:
+def _join_with(site: CallSite, separator: Node, *values: Node) -> Node:
     if len(values) == 1 and values[0].type is Type.OBJECT:
         return _join_list(values[0], separator)
     return kinds.evaluate_before(separator, _join_values(site, separator, *values))
@@ -168,7 +168,7 @@ def _join_with(site: Site, separator: Node, *values: Node) -> Node:
 def _by_regex(signature: str, flags: str = "", *, only_first: bool = False) -> Method:
     """A null regex or replacement changes nothing."""
 
-    def replace(site: Site, text: Node, regex: Node, new: Node = EMPTY) -> Node:
+    def replace(site: CallSite, text: Node, regex: Node, new: Node = EMPTY) -> Node:
         if regex.is_null or new.is_null:
             return text
         change = replacing.replace_first if only_first else replacing.replace_all

@@ -14,7 +14,7 @@ from stampmill.dialects.common.java_regex import replacing
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.dataarts import kinds
 from stampmill.dialects.dataarts import string_calls as calls
-from stampmill.dialects.dataarts.methods import Method, Methods, Site, eager, in_python, overloaded, plain
+from stampmill.dialects.dataarts.methods import CallSite, Method, Methods, eager, in_python, overloaded, plain
 from stampmill.dialects.dataarts.operators import or_both_null
 from stampmill.ops.strings import Sides
 from stampmill.ops.text import Escapes
@@ -119,14 +119,14 @@ def is_blank(text: Node) -> Node:
     return build.either(build.is_null(text, cells_too=True), texts.is_blank(text, WHITESPACE))
 
 
-def _exact_substring(site: Site, text: Node, start: Node, end: Node | None = None) -> Node:
+def _exact_substring(site: CallSite, text: Node, start: Node, end: Node | None = None) -> Node:
     end = end or length(text)
     is_inside = build.both(build.compare("le", end, length(text)), Int(start).is_between(0, Int(end)))
     outside = build.fail("the substring from {} to {} is out of range for {}", start, end, text, span=site.span)
     return select(is_inside, substring(text, start, end), outside)
 
 
-def _equals_value(site: Site, text: Node, other: Node) -> Node:
+def _equals_value(site: CallSite, text: Node, other: Node) -> Node:
     """A String equals no value of another type."""
 
     def equals(value: Node) -> Node:
