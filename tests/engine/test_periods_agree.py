@@ -7,8 +7,9 @@ import pyarrow as pa
 import pytest
 
 import stampmill
+from stampmill.compiler import build, dates
 from stampmill_native import periods
-from twins import agreed, listed
+from twins import agreed, from_tree, listed
 
 FIRST, LAST, DAY = -62_135_596_800, 253_402_300_799, 86_400  # in seconds
 # Each with the number of tables that it gets.
@@ -71,6 +72,14 @@ def test_days_that_repeat(text, zone):
 def test_any_days_and_the_ends_of_the_calendar(text, on_error):
     table = records([(FIRST, LAST), (FIRST, FIRST + 3 * DAY), (LAST - 3 * DAY, LAST)], 300)
     assert expanded(text, table, tz="Asia/Kolkata", on_error=on_error)
+
+
+@pytest.mark.parametrize("catches", [build.succeeds, lambda text: build.negation(build.is_null(text, cells_too=True))])
+def test_a_time_that_fails_or_is_null_can_be_caught(catches):
+    text = build.number(dates.field("day", dates.read_time(build.column("t"), dates.IN_UTC), dates.IN_UTC))
+    tree, table = build.select(catches(text), text, build.const("caught")), pa.table({"t": ["2024-03-09", "x", None]})
+    texts = agreed(lambda engine: listed(from_tree(tree, engine).expand(table, on_error="null")))
+    assert (texts[0], texts.count("caught")) == ("9", 1)
 
 
 def test_days_that_share_a_place_in_a_full_table():

@@ -15,8 +15,8 @@ from stampmill.compiler.lower import lower, shared
 from stampmill.compiler.program import Input
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.engine.assembly import stamp_positions
-from stampmill.ops.table import Op
-from stampmill.ops.values import Type
+from stampmill.ops.table import Op, Trait
+from stampmill.ops.values import Function, Type
 from stampmill.time import civil
 from stampmill.time.patterns import FieldKind
 from stampmill.time.zones import NAIVE, UTC
@@ -139,7 +139,10 @@ def _period_over(node: Node, known: _Known) -> Period | None:
     """The period of a node whose arguments are constant, or follow the same wall time."""
     periods = [known[arg].period for arg in node.args if arg in known]
     if "clock" not in periods:
-        return periods[0] if len(set(periods)) == 1 else None
+        # A table is null or fails wherever its wall time does, so it holds no op that would catch that.
+        catches = isinstance(called := node.attribute, Function) and (called.takes_null or called.takes_missing)
+        passes_on = node.op.has(Trait.STRICT) or (node.op in (Op.SELECT, Op.FAIL, Op.CALL) and not catches)
+        return periods[0] if passes_on and len(set(periods)) == 1 else None
     clock, *others = node.args
     is_in_utc = all(arg.attribute in (UTC, NAIVE) for arg in others if arg.type is Type.ZONE)
     if not is_in_utc or clock not in known or periods[0] != "clock" or set(periods[1:]) - {"day"}:
