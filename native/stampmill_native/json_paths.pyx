@@ -18,19 +18,6 @@ cdef enum:
     LONGEST_NUMBER = 100  # Python refuses an integer of very many digits, wherever it stands
 
 
-cdef struct Step:
-    const uint8_t* name  # NULL for an index
-    int64_t size  # the name's length, or the index
-
-
-cdef struct Reader:
-    const uint8_t* end
-    const Step* steps
-    int step_count
-    const uint8_t* found  # the value that the path leads to, or NULL
-    const uint8_t* found_end
-
-
 # Each function that skips something gives its end, or NULL if it is not valid.
 
 cdef inline const uint8_t* skip_space(const uint8_t* text, const uint8_t* end) noexcept nogil:
@@ -179,6 +166,8 @@ cdef const uint8_t* skip_container(Reader* reader, const uint8_t* text, int leve
             if not text:
                 return NULL
             leads = is_named(step, name, text - 1 - name, has_escape) if may_lead else 0
+            if reader.finds_names and level == 0 and index == step.size:
+                reader.found, reader.found_end = name - 1, text
             text = skip_space(text, end)
             if leads < 0 or text == end or text[0] != c":":
                 return NULL
@@ -190,8 +179,16 @@ cdef const uint8_t* skip_container(Reader* reader, const uint8_t* text, int leve
             return NULL
         text = skip_space(text, end)
         if text == end or text[0] != c",":
+            reader.count = index + 1
             return text + 1 if text < end and text[0] == closer else NULL
         text, index = skip_space(text + 1, end), index + 1
+
+
+cdef bint follow(Reader* reader, const uint8_t* text, int deepest) noexcept nogil:
+    """Gives whether the text is valid JSON."""
+    reader.count, reader.found = 0, NULL
+    text = skip_value(reader, skip_space(text, reader.end), 0, deepest)
+    return text and skip_space(text, reader.end) == reader.end
 
 
 cdef bint store_number(Register* out, int row, const uint8_t* start, const uint8_t* end) noexcept nogil:
@@ -239,16 +236,14 @@ cdef class FollowPath(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
         cdef const Register* source = &block.registers[self.a]
-        cdef const uint8_t* text
         cdef Reader reader
         cdef int row
-        reader.steps, reader.step_count = self.steps, self.step_count
+        reader.steps, reader.step_count, reader.finds_names = self.steps, self.step_count, False
         for row in range(block.rows):
             if is_over_budget(block, source.lengths[row]):
                 return TOO_MANY_ROWS
             reader.end = text_of(source, row) + source.lengths[row]
-            text = skip_value(&reader, skip_space(text_of(source, row), reader.end), 0, self.deepest)
-            if not text or skip_space(text, reader.end) != reader.end:
+            if not follow(&reader, text_of(source, row), self.deepest):
                 decline(block, out, row)
             elif not reader.found or reader.found[0] == c"n":
                 blank(block, out, row, NULL_VALUE)

@@ -1,15 +1,15 @@
-"""Replaces the matches of a regex, by backtracking. A row that takes too much work or room is declined."""
+"""Replaces or extracts the matches of a regex, by backtracking. A row that takes too much work or room is declined."""
 
 from array import array
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, PADDING, TOO_MANY_ROWS, Block, Kernel, Register, is_over_budget, set_text, status_of,
-                         strict_result, text_of)
+from .registers cimport (DONE, NULL_VALUE, PADDING, TOO_MANY_ROWS, Block, Kernel, Register, blank, is_over_budget,
+                         set_text, status_of, strict_result, text_of)
 from .utf8 cimport point_at, point_size, previous_point
 from .writing cimport append, keep, reserve
 
@@ -26,6 +26,7 @@ cdef enum:
     WORK_FOR_A_BYTE = 200
     LONGEST_TEXT = 65536
     MOST_GROWTH = 16
+    UNBOUNDED = 2147483647
 
 
 cdef struct Step:
@@ -147,6 +148,8 @@ cdef Outcome match_at(Search* search, const Step* step, const uint8_t* text) noe
             if (before | after) >= 0x80:
                 return GIVEN_UP
             holds = (is_word(before) != is_word(after)) != step.one
+        elif step.action == LAST_LINE_END and step.one:
+            holds = text == end or (text + 1 == end and text[0] == c"\n")
         elif step.action == LAST_LINE_END:
             holds = is_last_line_end(search, text)
         else:
@@ -168,12 +171,12 @@ cdef Outcome match_at(Search* search, const Step* step, const uint8_t* text) noe
             choice -= text == choice.earliest
 
 
-@cython.final
 cdef class Substitute(Kernel):
     cdef Step* steps
     cdef Part* parts
     cdef int part_count, mark_count
     cdef bint only_first
+    cdef bint is_one_class  # each character of a class, or each run of them, becomes one byte or none
     cdef uint8_t may_start[256]  # whether a match can start at this byte
     cdef list owners
 
@@ -205,6 +208,11 @@ cdef class Substitute(Kernel):
                 self.mark_count = max(self.mark_count, 2 * self.parts[i].size + 2)
         assert self.mark_count <= MARKS
         self.find_starts(0, set())
+        self.is_one_class = (
+            len(steps) == 1 and self.steps[0].action == RUN and self.steps[0].one == 1 and not only_first
+            and self.steps[0].other in (1, UNBOUNDED) and self.mark_count == 2
+            and len(parts) <= 1 and (not parts or (self.parts[0].text and self.parts[0].size == 1))
+        )
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
@@ -240,6 +248,11 @@ cdef class Substitute(Kernel):
             if length <= LONGEST_TEXT:
                 if is_over_budget(block, room):
                     return TOO_MANY_ROWS
+                if self.is_one_class:
+                    to = self.replace_class(reserve(block, length), text_of(source, row), length)
+                    if to:
+                        keep(block, out, row, to)
+                        continue
                 search.start, search.end = text_of(source, row), text_of(source, row) + length
                 search.work_left = WORK_FOR_A_BYTE * (length + 8)
                 to = reserve(block, room)
@@ -251,6 +264,22 @@ cdef class Substitute(Kernel):
             else:
                 decline(block, out, row)
         return DONE
+
+    cdef inline uint8_t* replace_class(self, uint8_t* to, const uint8_t* text, int64_t length) noexcept nogil:
+        """Takes no branch on a byte. It gives NULL unless the text is ASCII."""
+        cdef const uint8_t* has_byte = self.steps[0].has_byte
+        cdef uint8_t new = self.parts[0].text[0] if self.part_count else 0
+        cdef uint64_t byte, is_member, seen = 0, is_run = self.steps[0].other > 1, is_deleted = not self.part_count
+        cdef uint64_t drops_member = is_deleted
+        cdef int64_t i
+        for i in range(length):
+            byte = text[i]
+            is_member = has_byte[byte]
+            to[0] = <uint8_t>(byte ^ ((byte ^ new) & (0 - is_member)))
+            to += 1 - (is_member & drops_member)
+            drops_member = is_deleted | (is_member & is_run)
+            seen |= byte
+        return to if seen < 0x80 else NULL
 
     cdef Outcome substitute(self, Search* search, uint8_t** written, const uint8_t* limit) noexcept nogil:
         """The room after `limit` holds the whole text, so only the replacements need to be measured."""
@@ -301,3 +330,39 @@ cdef class Substitute(Kernel):
                 return NULL
             to = append(to, text, length)
         return to
+
+
+@cython.final
+cdef class Extract(Substitute):
+    """A group of the first match. It is null if there is no match, or if the group took no part in it."""
+
+    def __init__(self, int out, args, steps, int group):
+        Substitute.__init__(self, out, args, steps, [group], True)
+
+    cdef int run(self, Block* block) except -1 nogil:
+        cdef Register* out = strict_result(self, block)
+        cdef const Register* source = &block.registers[self.a]
+        cdef const uint8_t* text
+        cdef Search search
+        cdef Outcome outcome
+        cdef int row, first_mark = 2 * self.parts[0].size
+        for row in range(block.rows):
+            text = search.start = text_of(source, row)
+            search.end = text + source.lengths[row]
+            search.work_left = WORK_FOR_A_BYTE * (min(source.lengths[row], <int32_t>LONGEST_TEXT) + 8)
+            memset(search.marks, 0, self.mark_count * sizeof(void*))
+            while True:
+                while text < search.end and not self.may_start[text[0]]:
+                    text += 1
+                outcome = match_at(&search, self.steps, text)
+                if outcome != NO_MATCH or text == search.end or self.steps[0].action == START:
+                    break
+                text = min(text + point_size(text[0]), search.end)
+            search.marks[0] = text
+            if outcome == GIVEN_UP:
+                decline(block, out, row)
+            elif outcome == NO_MATCH or not search.marks[first_mark]:
+                blank(block, out, row, NULL_VALUE)
+            else:
+                set_text(out, row, search.marks[first_mark], search.marks[first_mark + 1] - search.marks[first_mark])
+        return DONE

@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+from .registers import Kernel
+
+class Bitwise(Kernel):
+    def __init__(self, out: int, args: Sequence[int], name: str) -> None: ...

@@ -1,0 +1,3 @@
+from typing import Any
+
+def json_buffers(array: Any) -> tuple[bytearray, bytearray, bytes] | None: ...
