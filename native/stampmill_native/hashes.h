@@ -112,10 +112,16 @@ typedef uint32_t sm_lanes;
 #endif
 #define SM_GROUPS (SM_LANES / SM_LANE_WIDTH)
 
+#if defined(SM_NEON) && defined(__GNUC__)
+#define SM_ROTATE_LANES(words, left) (sm_lanes)vsriq_n_u32((uint32x4_t)(words << left), (uint32x4_t)words, 32 - left)
+#else
+#define SM_ROTATE_LANES(words, left) (words << left | words >> (32 - left))
+#endif
+
 #define SM_MD5_STEP(mixed, a, b, c, d, step, word, left)                                  \
     for (int g = 0; g < SM_GROUPS; g++) {                                                 \
         sm_lanes sum = a[g] + words[(word) & 15][g] + sm_md5_sines[step] + mixed(b[g], c[g], d[g]); \
-        a[g] = b[g] + (sum << left | sum >> (32 - left));                                 \
+        a[g] = b[g] + SM_ROTATE_LANES(sum, left);                                         \
     }
 #define SM_MD5_ROUND(mixed, first, stride, start, s0, s1, s2, s3)           \
     for (int i = 0; i < 16; i += 4) {                                       \

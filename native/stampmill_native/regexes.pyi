@@ -14,5 +14,9 @@ class Substitute(Kernel):
 
 class Extract(Kernel):
     def __init__(
-        self, out: int, args: Sequence[int], steps: Sequence[tuple[int, int, int, Sequence[tuple[int, int]]]], group: int
+        self,
+        out: int,
+        args: Sequence[int],
+        steps: Sequence[tuple[int, int, int, Sequence[tuple[int, int]]]],
+        group: int,
     ) -> None: ...

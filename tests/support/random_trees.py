@@ -12,6 +12,7 @@ from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.matching import MatchLayout, MatchStep
 from stampmill.ops.strings import CASES
 from stampmill.ops.table import Op
+from stampmill.ops.tables import Constants
 from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Function, Type
 from stampmill.time.patterns import JAVA, STRFTIME
@@ -36,6 +37,7 @@ ZONES = [NAIVE, *map(zone_named, ["UTC", "+05:30", "America/New_York", "Australi
 PATTERNS = [JAVA.parse("yyyy-MM-dd HH:mm"), JAVA.parse("E w X"), STRFTIME.parse("%G-W%V %e %s")]
 TEXTS = ["", "a", "ab", " a b ", "é数\U0001f600", "\uffee", "0", "-7", "+12", "007", "1.5", "x" * 40, "a..b/..", "[1]"]
 TEXTS += [str(2**63 - 1), str(-(2**63)), str(2**63), "0" * 30 + "1"]
+BITWISE = ["and", "or", "xor", "shift_left", "shift_right", "power"]
 SPECS = ["", "+012,", ".2f", "*^9.3g"]
 INTEGERS = [0, 1, -1, 2, 3, -5, 10, 9999, 10**8, 2**31, -(2**63), 2**63 - 1]
 
@@ -110,6 +112,11 @@ class Trees:
                 lambda: texts.formatted(sub(pick([Type.INT, Type.DOUBLE])), FormatSpec.parse(pick(SPECS))),
                 lambda: texts.formatted_decimal(build.number(integer()), FormatSpec.parse(pick(SPECS))),
                 lambda: dates.format(instant(), pick(PATTERNS), zone()),
+                lambda: build.make(Op.DIGEST, type, [text()], pick(["md5", "sha1", "sha256"])),
+                lambda: build.make(Op.METHOD, type, [text()], pick(["title", "capitalize", "casefold"])),
+                lambda: build.make(Op.PICK, type, [integer()], Constants(tuple(TEXTS))),
+                lambda: build.make(Op.JSON_PART, type, [text()], pick(["quote", "unquote"])),
+                lambda: build.make(Op.JSON_PART, type, [text(), integer()], "item"),
                 lambda: build.make(Op.PACK, Type.TEXT, [integer()]),
                 lambda: self.capture(Type.TEXT, 8, pick([text(), build.column("t")])),
             ],
@@ -117,6 +124,13 @@ class Trees:
                 lambda: dates.read_remainder(build.column("t")),
                 lambda: build.arith(pick(list(numbers.INT_OPERATORS)), integer(), integer()),
                 lambda: build.length(text()),
+                lambda: build.make(Op.BITWISE, type, [integer(), integer()], pick(BITWISE)),
+                lambda: build.make(Op.PARSE_RADIX, type, [text(), *pick([[], [integer()]])], pick([2, 10, 16, 36])),
+                lambda: build.make(Op.CHECKSUM, type, [text()], pick(["crc32", "murmur2", "murmur3"])),
+                lambda: build.make(
+                    Op.LOOKUP, type, [pick([text, integer])()], Constants((*TEXTS[:9], None, *INTEGERS))
+                ),
+                lambda: build.make(Op.BISECT, type, [integer()], Constants(tuple(sorted(INTEGERS)))),
                 lambda: build.find(text(), text(), last=pick([True, False])),
                 lambda: texts.part_count(text(), text(), splitting=pick(["exact", "any_of", "merged"])),
                 lambda: build.truncate(sub(Type.DOUBLE)),

@@ -71,9 +71,9 @@ def undefined_names(parsed: Parsed, schema: Schema) -> dict[str, Finding]:
         if node.op is not Op.COLUMN or node.column.optional or (node.args and schema.columns is None):
             continue
         fold = str.casefold if node.column.ignore_case else str
-        if all(fold(column) != fold(node.column.name) for column, _ in schema.columns or ()):
-            found.setdefault(fold(node.column.name), node)
-    errors = {use.column.name: undefined(use.column.name, schema, use.span, use.column.hint) for use in found.values()}
+        if all(fold(column) != fold(node.column.root) for column, _ in schema.columns or ()):
+            found.setdefault(fold(node.column.root), node)
+    errors = {use.column.root: undefined(use.column.root, schema, use.span, use.column.hint) for use in found.values()}
     return {name: Finding.of_error(UNDEFINED_NAME, error) for name, error in errors.items()}
 
 
@@ -82,7 +82,7 @@ def diagnostics_that_apply(parsed: Parsed, schema: Schema) -> list[Finding]:
     columns = {name for name, _ in schema.columns or ()}
     nodes = postorder([parsed.tree]) if columns and parsed.diagnostics else ()
     given = {
-        node.span for node in nodes if node.op is Op.COLUMN and node.column.optional and node.column.name in columns
+        node.span for node in nodes if node.op is Op.COLUMN and node.column.optional and node.column.root in columns
     }
     return [finding for finding in parsed.diagnostics if finding.span is None or finding.span not in given]
 
@@ -91,7 +91,7 @@ def with_stand_ins(parsed: Parsed, names: set[str]) -> Parsed:
     """The template with `<name>` in place of each of these columns, so that the check can go on."""
 
     def change(node: Node, args: tuple[Node, ...]) -> Node:
-        if node.op is Op.COLUMN and node.column.name in names:
+        if node.op is Op.COLUMN and node.column.root in names:
             return build.const(f"<{node.column.name}>")
         if node.op is Op.BY_TYPES and args[0].op is Op.FAIL and all(arg.is_const for arg in args[1:]):
             return _with_samples(node.attribute_as(ByTypes)) or args[0]

@@ -54,7 +54,7 @@ def open_inputs(
         """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
         names = Schema(tuple((column, TEXT) for column in header.schema.names))
         for column, option in _columns_in_options(request).items():
-            if column not in header.schema.names:
+            if {column, _holder(request, column)}.isdisjoint(header.schema.names):
                 raise no_such_column(column, option, names).but(file=source.name)
         for runner in runners:
             runner.check_header(replace(inputs, records=header))
@@ -90,19 +90,27 @@ def _columns_in_options(request: Request) -> dict[str, str]:
     return {name: option for name, option in named.items() if name is not None}
 
 
+def _holder(request: Request, column: str) -> str:
+    """The column of the instants or the zones may be a field of another, as `meta.ts` is."""
+    return column.partition(".")[0] if column in (request.input.at_column, request.input.tz_column) else column
+
+
 def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, others: Sequence[ColumnUse]) -> Projection:
     use = ColumnUse.union([*(runner.columns for runner in runners), *others])
-    required, keeps_all = (*use.required, *_columns_in_options(request)), request.keep == "all"
+    named, keeps_all = _columns_in_options(request), request.keep == "all"
+    dotted = [each for name in named if (holder := _holder(request, name)) != name for each in (name, holder)]
+    required = (*use.required, *(name for name in named if name not in dotted))
     kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
     ignore_case = all(output.parsed.ignore_case for output in _outputs(runners))
     return Projection(
         required,
-        (*use.optional, *use.defined),
+        (*use.optional, *use.defined, *dotted),
         use.is_open or reads_all,
         kept,
         keeps_all,
-        use.reads_types,
+        use.reads_types or bool(dotted),
+        paths=(*(path for path, _ in use.paths), *(tuple(name.split(".")) for name in named)),
         defined=frozenset(use.defined) - read,
         caseless=frozenset(read - _columns_in_options(request).keys() if ignore_case else ()),
         headers={name: header.strip() for name, header in request.input.headers},

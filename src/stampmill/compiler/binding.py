@@ -12,9 +12,9 @@ from stampmill.compiler.guard import EscapeMode, Guard, HostLanguage, guarded, s
 from stampmill.compiler.guard.blanks import refuse_blank_placeholders
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
-from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
+from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema, fit_name, path_name
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.compiler.typed import ByTypes, Cell
+from stampmill.compiler.typed import ByTypes, Cell, draft_cell
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
@@ -103,7 +103,7 @@ class _Binder:
     def _is_trusted(self, variable: str) -> bool:
         """A map is trusted with all its entries, whose names start with its own."""
         name = self._fold(variable)
-        return any(name == each or name.startswith(f"{each}.") for each in self._trusted)
+        return any(name == each or name.startswith((f"{each}.", f"{each}[")) for each in self._trusted)
 
     def bound(self, tree: Node) -> Node:
         done = self.done
@@ -152,35 +152,48 @@ class _Binder:
             raise kind.refusal.error(name, span)
         return Node(Op.INPUT, _STORED_AS.get(kind.type, kind.type), (), Input("column", name, is_record_value), span)
 
-    def _find(self, column: Node) -> tuple[str, Kind] | None:
+    def _find(self, column: Node) -> tuple[str, Kind, int] | None:
+        """The column at the furthest step of the path that the records have, and how many steps that is."""
         wanted = column.column
-        alike = Schema(self._columns_by_name.get(wanted.name.casefold()))
-        return alike.find(wanted.name, ignore_case=wanted.ignore_case, span=column.span)
+        for depth in reversed(range(len(wanted.path))):
+            name = path_name(wanted.path[: depth + 1])
+            if name in self._schema.fields or not depth:
+                alike = Schema(self._columns_by_name.get(name.casefold()))
+                found = alike.find(name, ignore_case=wanted.ignore_case, span=column.span)
+                return found and (*found, depth)
+        return None
 
     def _by_types(self, node: Node, draft: Node) -> Node:
         by_types = node.attribute_as(ByTypes)
-        cells = [self._cell(column) for column in node.args[1 : 1 + by_types.column_count]]
-        return draft if all(cell and cell.kind == TEXT for cell in cells) else self.bound(by_types.make(cells))
+        columns = node.args[1 : 1 + by_types.column_count]
+        cells = [self._cell(column) for column in columns]
+        drafted = (
+            cell and cell == draft_cell(column)._replace(stored=cell.stored)
+            for cell, column in zip(cells, columns, strict=True)
+        )
+        return draft if all(drafted) else self.bound(by_types.make(cells))
 
     def _cell(self, column: Node) -> Cell | None:
         if column.op is not Op.COLUMN:  # `check` puts text in place of a name that has no value
             return Cell(TEXT, column)
         if (found := self._find(column)) is None:
             return None
-        name, kind = found
+        (name, kind, depth), path = found, column.column.path
         stored = self._input(name, kind, column.span, is_record_value=True)
         stored = dates.as_timestamp_cell(stored, self._named_zone) if kind.datetimes == "some" else stored
-        return Cell(kind, Node(Op.TRUSTED, stored.type, (stored,)) if self._fold(name) in self._trusted else stored)
+        steps = ((key, fit_name(path[: count + 1])) for count, key in enumerate(path))
+        fits = tuple((key, self._input(each, Kind(Type.INT))) for key, each in steps if each in self._schema.fields)
+        return Cell(kind, Node(Op.TRUSTED, stored.type, (stored,)) if self._is_trusted(name) else stored, depth, fits)
 
     def _column(self, node: Node) -> Node:
         wanted, found = node.column, self._find(node)
         if found is None:
             if node.args and (wanted.optional or self._schema.columns is None):
                 return self.bound(node.args[0])
-            raise undefined(wanted.name, self._schema, node.span, wanted.hint)
-        name, kind = found
+            raise undefined(wanted.root, self._schema, node.span, wanted.hint)
+        name, kind, _ = found
         text = self._cell_text(name, kind, node.span)
-        return build.trusted(text) if self._fold(name) in self._trusted else text
+        return build.trusted(text) if self._is_trusted(name) else text
 
     def _cell_text(self, name: str, kind: Kind, span: Span | None) -> Node:
         cell = self._input(name, kind, span, is_record_value=True)
@@ -290,7 +303,7 @@ class _Binder:
 
 
 def undefined(name: str, schema: Schema, span: Span | None, hint: str | None) -> TemplateError:
-    names = [column for column, _ in schema.columns or ()]
+    names = schema.names
     cause = f"{name!r} is not defined" + (", and the records have no such column" if names else "")
     return UndefinedNameError(
         cause, span, hint=hint_for_undefined(name, names, hint, span) or _supply(name) + _listed(names)
@@ -312,7 +325,7 @@ def _supply(name: str) -> str:
 
 
 def no_such_column(name: str, purpose: str, schema: Schema) -> DataError:
-    names = [column for column, _ in schema.columns or ()]
+    names = schema.names
     hint = suggest(name, names, _listed(names).lstrip("; ") or "no records were given")
     return DataError(f"there is no column {name!r} for {purpose}", hint=hint)
 

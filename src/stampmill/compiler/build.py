@@ -113,7 +113,7 @@ def column(
     assert otherwise.type is Type.TEXT if otherwise else not optional
     args = (otherwise,) if otherwise else ()
     nullable = bool(otherwise and otherwise.nullable)
-    return _node(Op.COLUMN, Type.TEXT, args, ColumnName(name, ignore_case, optional, hint), span, nullable)
+    return _node(Op.COLUMN, Type.TEXT, args, ColumnName(name, ignore_case, optional, hint, (name,)), span, nullable)
 
 
 @frozen(slots=True, eq=False)

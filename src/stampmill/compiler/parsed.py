@@ -70,7 +70,7 @@ class Parsed:
         names: dict[str, str] = {}
         for node in postorder([self.tree], lambda node: () if node.op is Op.COLUMN else node.args):
             if node.op is Op.COLUMN and not node.column.optional:
-                name = node.column.name
+                name = node.column.root
                 names.setdefault(name.casefold() if node.column.ignore_case else name, name)
         return tuple(names.values())
 
@@ -98,7 +98,7 @@ def allows_null(tree: Node, name: str) -> bool:
     """Whether each use of the column is behind a test for its null, as in `{ref or 'none'}` and not in `{ref}`."""
     effects: dict[Node, _Effect] = {}
     for node in postorder([tree]):
-        is_own = node.op is Op.COLUMN and node.column.name == name
+        is_own = node.op is Op.COLUMN and name in (node.column.name, node.column.root)
         effects[node] = _Effect.NULL if is_own else _effect_on(node, [effects[arg] for arg in node.args])
     return effects[tree] is not _Effect.NULL
 

@@ -12,6 +12,23 @@ from stampmill.time.zones import Zone
 
 UNIT_SCALES = {"s": (1000, 1), "ms": (1, 1), "us": (1, 1000), "ns": (1, 1_000_000)}
 
+Key = str | int | None  # a step into a nested column: a field, an index, or None for the length
+Path = tuple[Key, ...]  # it starts with the column's name
+# How a step fits a row: not at all, as an index past the end; well; or as an index of a null.
+MISFIT, FITS, NO_LIST = range(3)
+
+
+def path_name(path: Path) -> str:
+    """Such as `items[0].sku`. It names the column that holds those values."""
+    if path[-1] is None:
+        return f"len({path_name(path[:-1])})"
+    steps = (f".{key}" if isinstance(key, str) and not set(key) & set(".[?)") else f"[{key!r}]" for key in path[1:])
+    return f"{path[0]}{''.join(steps)}"
+
+
+def fit_name(path: Path) -> str:
+    return f"{path_name(path)}?"
+
 
 class Refusal(NamedTuple):
     """Why a column cannot be used. It becomes an error only if the column is."""
@@ -36,9 +53,11 @@ class Kind(NamedTuple):
     spells: Type | None = None  # for text from JSON Lines, the type that the value has in the file
     numeral: Literal["decimal", "integer"] | None = None  # for text that holds the digits of a number
     datetimes: Literal["all", "some"] | None = None  # for text, how much of it stands for Python's datetimes
+    is_uuid: bool = False
 
 
 TEXT = Kind(Type.TEXT)
+UUID_TEXT = Kind(Type.TEXT, is_uuid=True)
 DECIMAL = Kind(Type.TEXT, numeral="decimal")
 WIDE_INTEGER = Kind(Type.TEXT, numeral="integer")  # it may not fit in 64 bits
 
@@ -50,7 +69,13 @@ class Schema(NamedTuple):
     at_layout: AtFormat | None = None
     at_unit: str | None = None
     tz_column: str | None = None
+    fields: frozenset[str] = frozenset()  # those of the columns that were taken from inside others
     schedule: Schedule | None = None  # that of which the instants are runs
+
+    @property
+    def names(self) -> list[str]:
+        """The records' own columns."""
+        return [name for name, _ in self.columns or () if name not in self.fields]
 
     def with_own_types(self) -> Schema:
         """Gives each column the type that its text spells, for a dialect that writes each type in its own way."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Hashable, Iterable, Reversible, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from stampmill.compiler import budget
+from stampmill.compiler.schema import Key, Path, path_name
 from stampmill.errors import Span
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
@@ -25,6 +26,20 @@ class ColumnName:
     ignore_case: bool
     optional: bool
     hint: str | None
+    path: Path  # the column, and any steps into it
+    depth: int = 0  # `name` has so many of the steps; the others may also be an index of text or a field of a time
+
+    @property
+    def root(self) -> str:
+        return str(self.path[0])
+
+    def inside(self, key: Key, is_sure: bool) -> ColumnName:
+        path = (*self.path, key)
+        return (
+            replace(self, name=path_name(path), path=path, depth=len(self.path))
+            if is_sure
+            else replace(self, path=path)
+        )
 
 
 @frozen(slots=True)
@@ -112,7 +127,7 @@ def variables_in(*roots: Node) -> list[Variable]:
 def needed_columns(*roots: Node) -> dict[str, Node]:
     """The columns without which the trees cannot be bound."""
     nodes = postorder(roots, lambda node: () if node.op.has(Trait.READS_RECORD) else node.args)
-    return {node.column.name: node for node in nodes if node.op is Op.COLUMN and not node.args}
+    return {node.column.root: node for node in nodes if node.op is Op.COLUMN and not node.args}
 
 
 def postorder(roots: Iterable[_T], children: Callable[[_T], Sequence[_T]] = _arguments) -> list[_T]:

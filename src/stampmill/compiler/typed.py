@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stampmill.compiler import budget
-from stampmill.compiler.schema import Kind
+from stampmill.compiler.schema import TEXT, Key, Kind
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
 from stampmill.frozen import frozen
@@ -22,6 +22,12 @@ class Cell(NamedTuple):
 
     kind: Kind
     stored: Node
+    depth: int = 0  # how many steps of the column's path led to it
+    fits: tuple[tuple[Key, Node], ...] = ()  # for each step that some rows lack, how it fits each row
+
+
+def draft_cell(column: Node) -> Cell:
+    return Cell(TEXT, column, column.column.depth if column.op is Op.COLUMN else 0)
 
 
 @frozen(slots=True, eq=False)

@@ -25,11 +25,13 @@ from stampmill.time.at_format import AtFormat
 from stampmill.time.patterns import Digits, Field, FieldKind, Names, Offset, Pad
 from stampmill.time.patterns.fields import EPOCH_UNITS
 from stampmill_native import (
+    bits,
     calls,
     choices,
     dates,
     emit,
     epochs,
+    lookups,
     matching,
     numbers,
     periods,
@@ -83,6 +85,7 @@ _KERNELS: dict[Op, KernelMaker] = {
     Op.UNBOX: lambda out, args, _: choices.Unbox(out, args),
     Op.IS_TYPE: lambda out, args, wanted: choices.IsType(out, args, TAGS[wanted]),
     Op.ARITH: numbers.Arith,
+    Op.BITWISE: bits.Bitwise,
     Op.COMPARE: numbers.Compare,
     Op.TO_DOUBLE: lambda out, args, _: numbers.ToDouble(out, args),
     Op.TRUNCATE: lambda out, args, _: numbers.Truncate(out, args),
@@ -99,6 +102,9 @@ _KERNELS: dict[Op, KernelMaker] = {
     Op.MATCH: lambda out, args, layout: matching.Match(out, args, layout, limits.MATCH_TRIES),
     Op.CAPTURE: matching.Capture,
     Op.PACK: lambda out, args, _: matching.Pack(out, args),
+    Op.LOOKUP: lambda out, args, keys: lookups.Lookup(out, args, keys.values),
+    Op.PICK: lambda out, args, table: lookups.Pick(out, args, table.values),
+    Op.BISECT: lambda out, args, bounds: lookups.Bisect(out, args, bounds.values),
     Op.INSTANT: lambda out, args, scale: dates.FromEpoch(out, args, *scale),
     Op.EPOCH: lambda out, args, _: dates.Epoch(out, args),
     Op.WALL: lambda out, args, _: dates.Wall(out, args),
@@ -188,7 +194,7 @@ class _Assembler:
         return kernel.out
 
     def _kernel(self, make: KernelMaker, tag: int, args: Sequence[int], attribute: Hashable = None) -> int:
-        key = (make, tuple(args), attribute)
+        key = (make, tag, tuple(args), attribute)
         if key not in self._made:
             self._made[key] = self._add(make(self._new_register(tag), args, attribute))
         return self._made[key]

@@ -8,11 +8,22 @@ from typing import Any
 
 from stampmill import limits
 from stampmill.ops.format_spec import FormatSpec
-from stampmill.ops.shortcuts import JsonPath, PlainNumber, ScalarText, Shortcut, Substitution
+from stampmill.ops.shortcuts import Extraction, JsonPath, PlainNumber, ScalarText, Shortcut, Substitution
 from stampmill.ops.strings import CASES, Case
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
-from stampmill_native import casing, doubles, formats, json_paths, numbers, regexes, strings
+from stampmill_native import (
+    casing,
+    doubles,
+    formats,
+    hashes,
+    json_items,
+    json_paths,
+    methods,
+    numbers,
+    regexes,
+    strings,
+)
 from stampmill_native.registers import Kernel
 
 # It takes the register to write, the arguments' registers, and the op's attribute.
@@ -26,6 +37,7 @@ def _case_table(case: Case) -> casing.CaseTable:
 
 TEXT_KERNELS: dict[Op, KernelMaker] = {
     Op.CASE: lambda out, args, case: casing.Case(out, args, _case_table(case), case == "capital"),
+    Op.METHOD: methods.Method,
     Op.STRIP: strings.Strip,
     Op.REPLACE: lambda out, args, _: strings.Replace(out, args, limits.EXPANSION_BYTES),
     Op.SPLIT_PART: strings.Split,
@@ -35,6 +47,10 @@ TEXT_KERNELS: dict[Op, KernelMaker] = {
     Op.TEXT_ORDER: lambda out, args, _: strings.TextOrder(out, args),
     Op.PARSE_FLOAT: lambda out, args, _: doubles.ParseFloat(out, args, True),
     Op.FLOAT_TEXT: doubles.FloatText,
+    Op.PARSE_RADIX: hashes.ParseRadix,
+    Op.DIGEST: hashes.Digest,
+    Op.CHECKSUM: hashes.Checksum,
+    Op.JSON_PART: lambda out, args, action: json_items.JsonPart(out, args, action, limits.NESTING),
 }
 
 
@@ -48,6 +64,8 @@ def shortcut_kernel(out: int, args: Sequence[int], shortcut: Shortcut) -> Kernel
             return json_paths.FollowPath(out, args, steps, limits.NESTING)
         case Substitution(steps, parts, only_first):
             return regexes.Substitute(out, args, steps, parts, only_first)
+        case Extraction(steps, group):
+            return regexes.Extract(out, args, steps, group)
 
 
 def number_format_steps(spec: FormatSpec, type: Type) -> list[tuple[KernelMaker, Any]]:

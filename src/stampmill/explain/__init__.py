@@ -211,7 +211,7 @@ def _isolate(placeholder: Placeholder, output: Output) -> Output:
 def _render(output: Output, secrets: Secrets, when: Moment, record: Record) -> Data:
     given = {str(name).casefold() for name in record or ()}
     needed = (node for node in postorder([output.parsed.tree]) if node.op is Op.COLUMN and not node.args)
-    if absent := [name for node in needed if (name := node.column.name).casefold() not in given]:
+    if absent := [name for node in needed if (name := node.column.root).casefold() not in given]:
         return {"depends_on": list(dict.fromkeys(absent))}
     try:
         [text] = TemplateRunner([output], "python").render(record, cast(When, when))

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from stampmill.errors import DataError, UsageError
-from stampmill.records.arrow import frame_table
 from stampmill.records.inputs import EpochUnit, OnError
 from stampmill.schedules.schedule import Schedule
 from stampmill.template import Template, checked_template
@@ -34,18 +33,8 @@ def expand(
         raise DataError("the instants and the frame differ in their index", hint="align them first, with reindex")
     if isinstance(at, Schedule):
         raise UsageError("a schedule gives more rows than the frame's index has", hint="use Job.expand")
-    wanted = _names_in_use(template, at, tz_column)
-    # The other columns stay as names alone, for the hints in errors: they may be slow to convert.
-    records = frame_table(frame, lambda name: wanted is None or name.casefold() in wanted)
     instants = pd.Series(at, copy=False) if isinstance(at, pd.Index) else at
-    texts = template.expand(records, instants, at_format, at_unit, tz_column, threads, on_error=on_error)
+    texts = checked_template(template).expand(
+        frame, instants, at_format, at_unit, tz_column, threads, on_error=on_error
+    )
     return pd.Series(pd.arrays.ArrowExtensionArray(texts), index=frame.index, name="text", copy=False)
-
-
-def _names_in_use(template: Template, *settings: object) -> set[str] | None:
-    """Folded to one case. None if the template chooses its columns only when it sees them."""
-    use = checked_template(template).columns
-    if use.is_open:
-        return None
-    names = [*use.names, *settings]
-    return {name.casefold() for name in names if isinstance(name, str)}

@@ -71,6 +71,17 @@ def arith(name: str, left: Any, right: Any) -> int | float:
         raise DataError("division by zero") from None
 
 
+def bitwise(name: str, left: int, right: int) -> int:
+    if name in ("and", "or", "xor"):
+        return left & right if name == "and" else left | right if name == "or" else left ^ right
+    if right < 0:
+        raise DataError("the count of a shift cannot be negative")
+    count = min(right, 64 + right % 2)  # a larger one gives the same, or overflows too
+    return checked_int(
+        left << count if name == "shift_left" else left >> count if name == "shift_right" else left**count
+    )
+
+
 def compare(name: str, left: Any, right: Any) -> bool:
     if isinstance(left, str):  # Java orders text by UTF-16 unit
         left, right = left.encode("utf-16-be"), right.encode("utf-16-be")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from stampmill.errors import DataError, Error, shown
 from stampmill.frozen import frozen
-from stampmill.ops import matching, numbers, strings, text
+from stampmill.ops import hashes, matching, numbers, strings, tables, text
 from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import (
@@ -134,10 +135,12 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.UNBOX: _unbox,
     Op.IS_TYPE: lambda wanted, value: type_of(value) is wanted,
     Op.ARITH: numbers.arith,
+    Op.BITWISE: numbers.bitwise,
     Op.COMPARE: numbers.compare,
     Op.TO_DOUBLE: lambda _, value: float(value),
     Op.TRUNCATE: lambda _, value: numbers.truncate(value),
     Op.PARSE_INT: lambda _, written: numbers.parse_int(written),
+    Op.PARSE_RADIX: hashes.parse_radix,
     Op.NUMBER: lambda width, value: str(value).zfill(width),
     Op.PARSE_FLOAT: lambda _, written: strings.parse_float(written),
     Op.FLOAT_TEXT: lambda as_java, value: numbers.double_text(value) if as_java else repr(value),
@@ -152,6 +155,7 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.PASSES: lambda rule, value: rule.objection(value) is None,
     Op.ESCAPE: text.Escapes.apply,
     Op.CASE: lambda case, whole: checked_size(strings.CASES[case](whole)),
+    Op.METHOD: lambda name, whole: getattr(whole, name)(),
     Op.STRIP: strings.strip,
     Op.REPLACE: lambda _, whole, old, new: strings.replace(whole, old, new),
     Op.SPLIT_PART: strings.split_part,
@@ -162,6 +166,12 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.MATCH: matching.match,
     Op.CAPTURE: lambda slot, slots: slots[slot],
     Op.PACK: lambda _, value: matching.pack(value),
+    Op.DIGEST: hashes.digest,
+    Op.CHECKSUM: hashes.checksum,
+    Op.LOOKUP: lambda keys, key: keys.positions.get(key, -1),
+    Op.PICK: tables.Constants.pick,
+    Op.BISECT: lambda bounds, value: bisect_right(bounds.values, value),
+    Op.JSON_PART: tables.json_part,
     Op.INSTANT: lambda scale, count: civil.checked_instant(count * scale[0] // scale[1]),
     Op.EPOCH: _epoch,
     Op.WALL: lambda _, instant, zone: zone.wall(instant),

@@ -43,7 +43,7 @@ class RegexAction(IntEnum):
     PEEK_BEHIND = 6
     START = 7
     END = 8
-    LAST_LINE_END = 9  # Java's $
+    LAST_LINE_END = 9  # Java's $, or if `one` is set, Python's
     BOUNDARY = 10  # \b, or if `one` is set, \B
 
 
@@ -63,4 +63,12 @@ class Substitution:
     only_first: bool = False  # as `replaceFirst`
 
 
-Shortcut = PlainNumber | ScalarText | JsonPath | Substitution
+@frozen(slots=True)
+class Extraction:
+    """Gives a group of a regex's first match, or null."""
+
+    steps: tuple[RegexStep, ...]
+    group: int
+
+
+Shortcut = PlainNumber | ScalarText | JsonPath | Substitution | Extraction

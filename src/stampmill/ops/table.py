@@ -65,10 +65,12 @@ class Op(Enum):
 
     # Numbers
     ARITH = "arith", _T.STRICT  # left, right; the operator's name
+    BITWISE = "bitwise", _T.STRICT  # left, right; the operator's name
     COMPARE = "compare", _T.STRICT  # left, right; the comparison's name
     TO_DOUBLE = "to_double", _T.STRICT | _T.CONVERTS  # integer
     TRUNCATE = "truncate", _T.STRICT  # double
     PARSE_INT = "parse_int", _T.STRICT | _T.CONVERTS  # text
+    PARSE_RADIX = "parse_radix", _T.STRICT | _T.DECLINES  # text, and perhaps a modulus; the base
     NUMBER = "number", _T.STRICT | _WRAPPER  # integer; the width
     PARSE_FLOAT = "parse_float", _T.STRICT | _T.DECLINES | _T.CONVERTS  # text
     FLOAT_TEXT = "float_text", _T.STRICT | _T.MAKES_TEXT | _T.CONVERTS  # double; whether Java's way, or Python's
@@ -85,6 +87,7 @@ class Op(Enum):
     PASSES = "passes", _T.STRICT  # text; a Constraint
     ESCAPE = "escape", _T.STRICT | _T.MAKES_TEXT | _T.CONVERTS  # text; Escapes
     CASE = "case", _REWRITE  # text; a Case
+    METHOD = "method", _REWRITE  # text; the name of a method of `str` that takes no argument
     STRIP = "strip", _T.STRICT | _T.DECLINES  # text, characters; Sides
     REPLACE = "replace", _REWRITE  # text, old, new
     SPLIT_PART = "split_part", _T.STRICT | _T.DECLINES  # text, separator, index; a Splitting
@@ -95,6 +98,14 @@ class Op(Enum):
     MATCH = "match", _T.STRICT  # text; a Layout. It gives an object that only CAPTURE reads, or null
     CAPTURE = "capture", _T.STRICT  # a match; the number of a slot
     PACK = "pack", _T.STRICT  # integer; it gives 16 letters, which are quicker than digits to write and to read
+
+    # Hashes, tables and JSON
+    DIGEST = "digest", _T.STRICT | _T.MAKES_TEXT | _T.VOUCHED  # text; the algorithm
+    CHECKSUM = "checksum", _T.STRICT  # text, or for murmur3 an integer too; the algorithm
+    LOOKUP = "lookup", _T.STRICT  # text or integer; Constants. It gives the position, or -1
+    PICK = "pick", _T.STRICT  # position; Constants
+    BISECT = "bisect", _T.STRICT  # integer; sorted Constants
+    JSON_PART = "json_part", _T.STRICT | _T.DECLINES  # text, and perhaps a key; a JsonAction
 
     # Dates
     INSTANT = "instant", _T.STRICT | _T.KEEPS_PACE  # count; its unit, as a fraction of milliseconds

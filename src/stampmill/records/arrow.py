@@ -10,25 +10,25 @@ from typing import Any
 
 import pyarrow as pa
 
+from stampmill.arrow_compat import JSON
 from stampmill.compiler.schema import Refusal
 from stampmill.errors import DataError, Error, UsageError, shown
 from stampmill.ops.values import checked_text
 from stampmill.records import libraries
 from stampmill.records.cells import snapshot
+from stampmill.records.fields import columns_inside
+from stampmill.records.inputs import Inputs
 from stampmill.records.libraries import is_instance
 from stampmill.records.marks import unusable
 from stampmill.records.python_values import from_python, gather
 
 _DICTS_AT_ONCE = 16_384
+_ALL = Inputs()
 _OBJECTS = b"stampmill objects"
 _IMMUTABLE = frozenset([str, int, float, bool, bytes, date, datetime, type(None)])
 
 
-def _all(_: str) -> bool:
-    return True
-
-
-def record_batches(records: Any, is_wanted: Callable[[str], bool] = _all) -> Iterable[pa.RecordBatch]:
+def record_batches(records: Any, wanted: Inputs = _ALL) -> Iterable[pa.RecordBatch]:
     """Gives at least one batch if the columns are known, though it may have no rows. Later batches may add columns.
 
     Python's values are slow to convert, so a column of them that is not wanted is given as nulls.
@@ -36,13 +36,13 @@ def record_batches(records: Any, is_wanted: Callable[[str], bool] = _all) -> Ite
     if isinstance(records, pa.RecordBatch):
         return (records,)
     if libraries.is_lazy(records):
-        return _scanned(records, is_wanted)
+        return _scanned(records, wanted)
     if isinstance(records, Mapping):
-        records = _table(records, is_wanted)
+        records = _table(records, wanted)
     elif is_instance(records, "pandas", "DataFrame"):
-        records = frame_table(records, is_wanted)
+        records = _frame_table(records, wanted)
     elif is_instance(records, "polars", "DataFrame") and any(map(libraries.is_foreign_to_arrow, records.dtypes)):
-        records = _table(records.to_dict(), is_wanted)
+        records = _table(records.to_dict(), wanted)
     elif is_instance(records, "duckdb", "DuckDBPyRelation"):
         return _from_relation(records)
     if isinstance(records, pa.Table):
@@ -50,29 +50,29 @@ def record_batches(records: Any, is_wanted: Callable[[str], bool] = _all) -> Ite
     if hasattr(records, "__arrow_c_stream__"):
         return _streamed(records)
     if isinstance(records, Iterable) and not isinstance(records, str | bytes):
-        return _from_items(records, is_wanted)
+        return _from_items(records, wanted)
     raise UsageError(
         f"records must be an Arrow table or stream, a dict of columns or a list of dicts, not {type(records).__name__}",
         hint="read a file with pyarrow.dataset, with Polars, or on the command line",
     )
 
 
-def frame_table(frame: Any, is_wanted: Callable[[str], bool] = _all) -> pa.Table:
+def _frame_table(frame: Any, wanted: Inputs = _ALL) -> pa.Table:
     """Converts a pandas frame without pyarrow's inference of types. A named level of the index becomes a column."""
     levels = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name is not None]
     named = [*frame.items(), *((name, level.to_series()) for name, level in levels if name not in frame.columns)]
-    arrays = [column(values, str(name)) if is_wanted(str(name)) else pa.nulls(len(frame)) for name, values in named]
-    return pa.table(arrays or [pa.nulls(len(frame))], names=[checked_text(str(name)) for name, _ in named] or [""])
+    given = [(str(name), values if wanted.is_wanted(str(name)) else pa.nulls(len(frame))) for name, values in named]
+    return _joined(given or [("", pa.nulls(len(frame)))], wanted, 0)
 
 
-def _scanned(records: Any, is_wanted: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
+def _scanned(records: Any, wanted: Inputs) -> Iterator[pa.RecordBatch]:
     """The columns that are not read are given as nulls, so that an error can still name the nearest."""
     with _faults_as_errors():
         names = libraries.column_names(records)
-        wanted = [name for name in names if is_wanted(name)] or names[:1]
-        for part in libraries.scanned_parts(records, wanted):
+        chosen = [name for name in names if wanted.is_wanted(name)] or names[:1]
+        for part in libraries.scanned_parts(records, chosen):
             for batch in record_batches(part):
-                read, nulls = dict(zip(wanted, batch.columns, strict=True)), pa.nulls(batch.num_rows)
+                read, nulls = dict(zip(chosen, batch.columns, strict=True)), pa.nulls(batch.num_rows)
                 yield pa.record_batch([read.get(name, nulls) for name in names], names=names) if names else batch
 
 
@@ -128,46 +128,58 @@ def _faults_as_errors() -> Iterator[None]:
         raise DataError(f"the records cannot be read: {error}") from error
 
 
-def _from_items(records: Iterable[Any], is_wanted: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
+def _from_items(records: Iterable[Any], wanted: Inputs) -> Iterator[pa.RecordBatch]:
     items = iter(records)
     for first in items:
         if isinstance(first, pa.RecordBatch | pa.Table):
             for item in chain([first], items):
                 yield from record_batches(item)
         else:
-            yield from _from_dicts(records, chain([first], items), is_wanted)
+            yield from _from_dicts(records, chain([first], items), wanted)
         return
 
 
-def _from_dicts(records: object, items: Iterator[Any], is_wanted: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
+def _from_dicts(records: object, items: Iterator[Any], wanted: Inputs) -> Iterator[pa.RecordBatch]:
     # A list is taken whole, so that a key which only its last dict has is a column from the start.
     most = None if isinstance(records, Sequence) else _DICTS_AT_ONCE
     copy = None if isinstance(records, list | tuple) else snapshot  # an iterator may go on to change what it gave
     names: dict[Any, None] = {}
     done = 0
     while True:
-        rows, lists, strays = gather(islice(items, most), lambda name: is_wanted(str(name)), copy)
+        rows, lists, strays = gather(islice(items, most), lambda name: wanted.is_wanted(str(name)), copy)
         if strays:
             raise DataError("a record must be a dict", row=done + rows + 1, value=strays[0])
         if not rows:
             return
         names.update(dict.fromkeys(lists))
         unread = pa.nulls(rows, pa.string())
-        table = _table({name: lists.get(name) or unread for name in names}, _all, done)
+        table = _table({name: lists.get(name) or unread for name in names}, wanted, done)
         yield from map(of_objects, table.to_batches() if names else [pa.record_batch({"": unread}).select([])])
         done += rows
 
 
-def _table(columns: Mapping[Any, Any], is_wanted: Callable[[str], bool], rows_before: int = 0) -> pa.Table:
-    def converted(name: str, values: Any) -> pa.Array | pa.ChunkedArray:
-        is_unread = isinstance(values, list | tuple) and not is_wanted(name)
-        return pa.nulls(len(values)) if is_unread else column(values, name, rows_before)
+def _table(columns: Mapping[Any, Any], wanted: Inputs, rows_before: int = 0) -> pa.Table:
+    def read(name: str, values: Any) -> Any:
+        return pa.nulls(len(values)) if isinstance(values, list | tuple) and not wanted.is_wanted(name) else values
 
-    arrays = {checked_text(str(name)): converted(str(name), values) for name, values in columns.items()}
-    if len({len(array) for array in arrays.values()}) > 1:
-        lengths = ", ".join(f"{name!r} has {len(array)}" for name, array in arrays.items())
+    return _joined([(str(name), read(str(name), values)) for name, values in columns.items()], wanted, rows_before)
+
+
+def _joined(columns: list[tuple[str, Any]], wanted: Inputs, rows_before: int) -> pa.Table:
+    """Fields are taken from Python's values here, while these still have their own types."""
+    own, inside = [], []
+    for name, values in columns:
+        is_python = isinstance(values, list | tuple) or getattr(values, "dtype", None) == "object"
+        if is_python and wanted.fields and wanted.fields.is_stepped_into(name):
+            found, is_needed = columns_inside(name, list(values), wanted.fields)
+            inside += found
+            values = values if is_needed or wanted.columns_in_use is None else pa.nulls(len(values), JSON)
+        array = column(values, name, rows_before)
+        own.append((pa.field(checked_text(name), array.type), array))
+    if len({len(array) for _, array in own}) > 1:
+        lengths = ", ".join(f"{field.name!r} has {len(array)}" for field, array in own)
         raise DataError(f"the columns differ in length: {lengths}")
-    return pa.table(arrays)
+    return pa.table([array for _, array in own + inside], pa.schema([field for field, _ in own + inside]))
 
 
 def column(values: Any, name: str, rows_before: int = 0) -> pa.Array | pa.ChunkedArray:

@@ -10,10 +10,11 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any
 
-from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
+from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, UUID_TEXT, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, Error
 from stampmill.frozen import frozen
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Type, checked_text
+from stampmill.records import extension
 from stampmill.time import civil
 from stampmill.time.moments import Moment, moment
 from stampmill.time.zones import NAIVE, Zone
@@ -31,12 +32,6 @@ class Unusable:
     """Stands for a value that cannot be read, which is an error only if something uses it."""
 
     cause: str
-
-
-class JsonText(str):
-    """A list or a dict that was already written as JSON."""
-
-    __slots__ = ()
 
 
 class _NanosecondTime(datetime):
@@ -98,7 +93,7 @@ def one_instant(at: Any) -> Any:
 def kind_of_cell(value: Any) -> Kind:
     """`value` is `plain`."""
     if value is None or isinstance(value, str | bytes):
-        return _JSON if type(value) is JsonText else TEXT
+        return TEXT
     if isinstance(value, bool):
         return _BOOL
     if isinstance(value, int):
@@ -121,19 +116,28 @@ def kind_of_cell(value: Any) -> Kind:
     if isinstance(value, Unusable):
         return Kind(Type.ANY, refusal=Refusal(value.cause))
     if any("__str__" in vars(base) for base in type(value).__mro__[:-1]):  # such as a UUID or a Path
-        return TEXT
+        return UUID_TEXT if type(value).__name__ == "UUID" else TEXT
     return Kind(Type.ANY, refusal=Refusal(f"a value of the type {type(value).__name__} has no form as text"))
 
 
 def snapshot(value: Any) -> Any:
     """Gives a `plain` cell that stays the same if the caller goes on to change `value`."""
-    value = plain(value)
-    if type(value) in _ALWAYS_PLAIN or (kind := kind_of_cell(value)) not in (TEXT, _JSON):
-        return value
     try:
-        return JsonText(cell_text(value)) if kind is _JSON else cell_text(value)
-    except DataError as error:
-        return Unusable(error.cause)
+        if extension.has_extension():
+            from stampmill_native.python_nested import copied
+
+            return plain(copied(value, _copied))
+        return _copied(value)
+    except (DataError, RecursionError) as error:
+        return Unusable(getattr(error, "cause", "the value cannot be written as text: it nests without end"))
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value := plain(value), Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_copied, value))
+    return value if type(value) in _ALWAYS_PLAIN or kind_of_cell(value) != TEXT else cell_text(value)
 
 
 def register_value(value: Any, kind: Kind) -> Any:
@@ -193,9 +197,7 @@ def timestamp_text(when: Moment, nanoseconds: int) -> str:
 
 
 def json_text(value: Any) -> str:
-    return (
-        value if type(value) is JsonText else json.dumps(json_value(value), ensure_ascii=False, separators=(",", ":"))
-    )
+    return json.dumps(json_value(value), ensure_ascii=False, separators=(",", ":"))
 
 
 def json_value(value: Any) -> Any:

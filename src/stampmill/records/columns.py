@@ -10,10 +10,10 @@ import pyarrow as pa
 from pyarrow import types
 
 from stampmill.arrow_compat import is_json
-from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
+from stampmill.compiler.schema import DECIMAL, TEXT, UNIT_SCALES, UUID_TEXT, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.ops.values import MISSING, Type
-from stampmill.records import number_columns
+from stampmill.records import extension, number_columns
 from stampmill.records.cells import cell_text, timestamp_text
 from stampmill.records.encodings import decoded, inner_types, is_encoded
 from stampmill.records.marks import field_texts, held_type, is_field, marked_kind, refusal_of, unmarked
@@ -55,7 +55,7 @@ def _kind(type: pa.DataType) -> Kind:
     if types.is_uint64(type):
         return WIDE_INTEGER
     if type in STRINGS or isinstance(type, pa.UuidType) or any(test(type) for test in _CAST_TO_TEXT):
-        return TEXT
+        return UUID_TEXT if isinstance(type, pa.UuidType) else TEXT
     if types.is_timestamp(type):
         try:
             return Kind(Type.INSTANT, UNIT_SCALES[type.unit], zone_named(type.tz) if type.tz else NAIVE)
@@ -119,6 +119,11 @@ def _converted(array: pa.Array, name: str) -> pa.Array:
         return number_columns.widened(array)
     if isinstance(type, pa.UuidType):
         return number_columns.uuid_texts(array)
+    if types.is_nested(type) and extension.has_extension():
+        from stampmill_native.json_texts import json_buffers
+
+        if buffers := json_buffers(array):
+            return pa.Array.from_buffers(pa.large_string(), len(array), list(map(pa.py_buffer, buffers)))
     if types.is_nested(type):
         return pa.array(map(cell_text, _nested_values(decoded(array), name)), pa.large_string())
     if types.is_decimal(type) or types.is_uint64(type):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import field
-from typing import Any, Literal, Protocol, TypedDict, get_args
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, get_args
 
-from stampmill.compiler.schema import UNIT_SCALES
+from stampmill.compiler.schema import UNIT_SCALES, Path
 from stampmill.errors import UsageError
 from stampmill.frozen import frozen
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import When
 from stampmill.time.zones import NAIVE, Zone
+
+if TYPE_CHECKING:
+    from stampmill.records.fields import Fields
 
 
 class ArrowStream(Protocol):
@@ -60,6 +63,8 @@ class Inputs:
     dictionary: bool = field(default=False, kw_only=True)
     on_error: OnError = field(default="raise", kw_only=True)
     columns_in_use: frozenset[str] | None = field(default=None, kw_only=True)  # casefolded; None if any may be read
+    fields: Fields | None = field(default=None, kw_only=True)  # those to take from nested columns
+    is_part: bool = field(default=False, kw_only=True)  # other records may have the keys that these lack
     record_numbers: Any = field(default=None, kw_only=True)  # for `check`: an array of each record's row in its file
     where: Any = field(default=None, kw_only=True)  # the runner of a condition that is yet to be applied
     selection: Any = field(default=None, kw_only=True)  # the Selection that has applied one
@@ -75,6 +80,27 @@ class Inputs:
             raise UsageError("give at_format or at_unit, not both")
         if self.at_unit is not None and self.at_unit not in UNIT_SCALES:
             raise UsageError(f"at_unit must be s, ms, us or ns, not {self.at_unit!r}")
+
+    @property
+    def time_columns(self) -> list[str]:
+        return [name for name in (self.at, self.tz_column) if isinstance(name, str)]
+
+    def reading(self, paths: Collection[tuple[Path, bool]]) -> Inputs:
+        """The inputs, with these fields among those to take."""
+        if not (self.fields or any(len(path) > 1 for path, _ in paths) or "." in "".join(self.time_columns)):
+            return self
+        from stampmill.records.fields import Fields
+
+        (fields := self.fields or Fields(self.time_columns)).add(paths)
+        return replace(self, fields=fields)
+
+    def is_wanted(self, name: str) -> bool:
+        """Whether anything may read a column of this name."""
+        used, named = (
+            self.columns_in_use,
+            (part for each in self.time_columns for part in (each, each.partition(".")[0])),
+        )
+        return used is None or name.casefold() in used or name.casefold() in map(str.casefold, named)
 
     def row_number(self, row: int) -> int:
         """The number that a row had before `where` left records out. Both count from 1."""

@@ -7,7 +7,7 @@ import json
 import pyarrow as pa
 
 from stampmill.arrow_compat import JSON
-from stampmill.compiler.schema import DECIMAL, WIDE_INTEGER, Kind, Refusal
+from stampmill.compiler.schema import DECIMAL, UUID_TEXT, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError
 from stampmill.ops.values import Type, checked_text
 
@@ -17,7 +17,7 @@ NUMBERS = Kind(Type.TEXT, spells=Type.DOUBLE)  # integers among floats
 MIXED = Kind(Type.TEXT, spells=Type.TEXT)  # several of JSON's types, held as JSON
 _OF_PYTHON = {
     kind: pa.opaque(pa.string(), str(index), "stampmill text")
-    for index, kind in enumerate([DECIMAL, WIDE_INTEGER, NUMBERS, DATETIMES, SOME_DATETIMES, MIXED])
+    for index, kind in enumerate([DECIMAL, WIDE_INTEGER, NUMBERS, DATETIMES, SOME_DATETIMES, MIXED, UUID_TEXT])
 }
 _JSON, _REFUSAL = "stampmill JSON", "stampmill refusal"
 _MIXED = "mixed "

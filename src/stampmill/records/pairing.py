@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from stampmill.ops.values import Type, checked_text
 from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.cells import one_instant
 from stampmill.records.columns import kind_of
+from stampmill.records.fields import checked, is_field_column, with_fields
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.at_format import parse_at_format
@@ -46,10 +48,14 @@ def paired(
     """
 
     def completed(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return with_absent_keys(batch, lambda keys: absent(keys, _time_columns(inputs)))
+        return with_absent_keys(batch, lambda keys: absent(keys, inputs.time_columns))
 
     base = base_schema(inputs)
-    batches = None if inputs.records is None else map(completed, record_batches(inputs.records, column_test(inputs)))
+    batches: Iterator[pa.RecordBatch] | None
+    batches = None if inputs.records is None else map(completed, record_batches(inputs.records, inputs))
+    if batches is not None and (fields := inputs.reading(()).fields):
+        batches = map(partial(with_fields, fields=fields), batches)
+        batches = batches if inputs.is_part else checked(batches, fields)
     at = one_instant(inputs.at)
     if isinstance(at, Schedule):
         return _scheduled(base, batches, in_templates_zone(at, zones, inputs.tz_column), most_rows)
@@ -62,18 +68,6 @@ def paired(
 
 def is_list_of_times(at: object) -> bool:
     return not isinstance(one_instant(at), Schedule | str | date | Moment | int | float | None)
-
-
-def _time_columns(inputs: Inputs) -> list[str]:
-    return [name for name in (inputs.at, inputs.tz_column) if isinstance(name, str)]
-
-
-def column_test(inputs: Inputs) -> Callable[[str], bool]:
-    """Tells whether anything may read a column of this name."""
-    if inputs.columns_in_use is None:
-        return lambda _: True
-    used = inputs.columns_in_use | set(map(str.casefold, _time_columns(inputs)))
-    return lambda name: name.casefold() in used
 
 
 def base_schema(inputs: Inputs) -> Schema:
@@ -95,7 +89,8 @@ def _described(base: Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[tupl
         if arrow_schema is None or not batch.schema.equals(arrow_schema):
             arrow_schema = batch.schema
             columns = tuple(zip(arrow_schema.names, map(kind_of, arrow_schema.types), strict=True))
-            schema = base._replace(columns=columns)
+            fields = frozenset(field.name for field in arrow_schema if is_field_column(field))
+            schema = base._replace(columns=columns, fields=fields)
         yield schema, batch
 
 

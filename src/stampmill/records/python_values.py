@@ -20,7 +20,7 @@ from uuid import UUID
 import pyarrow as pa
 
 from stampmill.arrow_compat import JSON
-from stampmill.compiler.schema import DECIMAL, UNIT_SCALES, WIDE_INTEGER, Kind, Refusal
+from stampmill.compiler.schema import DECIMAL, UNIT_SCALES, UUID_TEXT, WIDE_INTEGER, Kind, Refusal
 from stampmill.errors import DataError, LimitError
 from stampmill.ops.values import Type, checked_text
 from stampmill.records import extension
@@ -97,7 +97,7 @@ def _of_one_class(values: list[Any], cls: type) -> pa.Array | pa.ChunkedArray | 
     if cls is datetime and extension.has_extension():
         return _datetimes_by_kernel(values)
     if cls is UUID:
-        return pa.array([value and str(value) for value in values], pa.string())
+        return marked(pa.array([value and str(value) for value in values], pa.string()), UUID_TEXT)
     if cls in (dict, list):
         return _nested_by_encoder(values)
     if cls is Decimal:
@@ -109,6 +109,11 @@ def _of_one_class(values: list[Any], cls: type) -> pa.Array | pa.ChunkedArray | 
 
 def _nested_by_encoder(values: list[Any]) -> pa.Array | None:
     """Python's own encoder is fast. This gives None where `json_text` might write something else."""
+    if extension.has_extension():
+        from stampmill_native.python_nested import json_texts
+
+        if (plain_texts := json_texts(values)) is not None:
+            return pa.array(plain_texts, JSON)
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=json_value).encode
     with suppress(ValueError, TypeError, RecursionError, DataError):
         texts = [None if value is None else encode(value) for value in values]

@@ -26,7 +26,7 @@ class ColumnFunction:
         base_schema(inputs)  # refuses a bad at_format now, and not inside the query
         self._runner = runner
         self._names = list(names)
-        self._inputs = inputs
+        self._inputs = replace(inputs, is_part=True)
         self._latest: tuple[list[pa.DataType], Route | None] = [], None  # the columns' types, and their route
 
     def __getstate__(self) -> dict[str, Any]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from stampmill.compiler.schema import Path
 from stampmill.engine import EngineName
 from stampmill.records.inputs import Inputs, Keep
 
@@ -27,6 +28,8 @@ class ColumnUse:
     defined: tuple[str, ...] = ()  # names that have a value already, so that such a column is an error
     is_open: bool = False  # what is read depends on which columns there are, so any may matter
     reads_types: bool = False  # the number 7 and the text "7" may give different results
+    # Each column or field in use, and whether some record must have it.
+    paths: tuple[tuple[Path, bool], ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def union(cls, uses: Iterable[ColumnUse]) -> ColumnUse:
@@ -37,6 +40,7 @@ class ColumnUse:
             tuple(dict.fromkeys(name for use in uses for name in use.defined)),
             any(use.is_open for use in uses),
             any(use.reads_types for use in uses),
+            tuple(dict.fromkeys(path for use in uses for path in use.paths)),
         )
 
     @property
@@ -90,6 +94,7 @@ class Runner(ABC):
         # A record batch needs no converting, and a stream of small ones would feel the cost of this copy.
         if inputs.records is None or hasattr(inputs.records, "__arrow_c_array__") or self.columns.is_open:
             return inputs
+        inputs = inputs.reading([*self.columns.paths, *(((name,), False) for name in kept)])
         return replace(inputs, columns_in_use=frozenset(str(name).casefold() for name in (*self.columns.names, *kept)))
 
     def batches(self, inputs: Inputs, keep: Keep = (), *, is_held: bool = False) -> Iterator[pa.RecordBatch]:

@@ -20,7 +20,7 @@ from stampmill.errors import DataError, Error, UsageError, warn
 from stampmill.records.arrow import column, record_batches
 from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs
-from stampmill.records.pairing import column_test, is_list_of_times
+from stampmill.records.pairing import is_list_of_times
 from stampmill.runtime.batches import Chunk, usable_processors
 from stampmill.schedules.schedule import Schedule
 
@@ -36,7 +36,7 @@ class Selection:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         inputs, nulls = self._inputs, 0
-        for batch in record_batches(inputs.records, column_test(inputs)):
+        for batch in record_batches(inputs.records, inputs):
             texts = self._verdicts(batch)
             kept = compute.indices_nonzero(compute.binary_length(texts).combine_chunks()).view(pa.int64())
             if self._most and len(self._numbers) > 2 * self._most:
@@ -46,7 +46,8 @@ class Selection:
             self._numbers.frombytes(memoryview(numbers.buffers()[1] or b"")[: 8 * len(kept)])
             self._read, nulls = self._read + len(batch), nulls + texts.null_count
             columns = [decoded(values).take(kept) for values in batch.columns]
-            yield pa.record_batch(columns, batch.schema.names, metadata=batch.schema.metadata)
+            fields = [field.with_type(values.type) for field, values in zip(batch.schema, columns, strict=True)]
+            yield pa.record_batch(columns, pa.schema(fields, batch.schema.metadata))
         if nulls:
             warn(f"where (--where) left out {counted(nulls, 'record')} in which a cell that it needs is null")
         elif self._read and not self._numbers:
@@ -58,7 +59,7 @@ class Selection:
         at = at.slice(self._read, len(batch)) if is_list_of_times(at) else at
         try:
             return inputs.where.texts(
-                replace(inputs, records=batch, at=at, where=None, dictionary=False, on_error="raise")
+                replace(inputs, records=batch, at=at, where=None, dictionary=False, on_error="raise", is_part=True)
             )
         except Error as error:
             if error.row is None:
@@ -91,6 +92,7 @@ def selected(inputs: Inputs, *, is_held: bool = False) -> Iterator[Inputs]:
     if isinstance(inputs.at, Schedule) and inputs.where.uses_time:
         hint = "choose the runs with the schedule itself, as the cron expression 0 0 * * MON-FRI does"
         raise UsageError("where (--where) chooses records for the whole schedule, so it cannot read at", hint=hint)
+    inputs = inputs.reading(inputs.where.columns.paths)
     if inputs.columns_in_use is not None:
         inputs = replace(
             inputs, columns_in_use=inputs.columns_in_use.union(map(str.casefold, inputs.where.columns.names))

@@ -81,7 +81,7 @@ def _instants(chunk: Chunk) -> pa.Array:
 
 def _kept(chunk: Chunk, names: list[str] | None) -> Iterator[tuple[str, pa.Array]]:
     records, schema = chunk.batch.records, chunk.batch.schema
-    for name in [name for name, _ in schema.columns or ()] if names is None else names:
+    for name in schema.names if names is None else names:
         if records is None or (records.schema.get_field_index(name) < 0 and schema.find(name) is None):
             raise no_such_column(name, "keep", schema)
         yield name, unmarked(records.column(name), name)[chunk.start : chunk.stop]

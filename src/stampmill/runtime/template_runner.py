@@ -14,11 +14,11 @@ from stampmill.compiler.binding import bind
 from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.masking import secret_names
 from stampmill.compiler.parsed import Parsed, allows_null
-from stampmill.compiler.schema import UNIT_SCALES, Kind, Schema
+from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema
 from stampmill.compiler.tree import postorder
 from stampmill.engine import EngineName
 from stampmill.engine.python import PythonExecutor
-from stampmill.errors import DataError, Error, UsageError, meant_by_typo
+from stampmill.errors import DataError, Error, TemplateError, UsageError, meant_by_typo
 from stampmill.ops.table import Op
 from stampmill.ops.values import INT_MAX, INT_MIN, MISSING, Failure, Type
 from stampmill.records.cells import kind_of_cell, one_instant, plain, register_value
@@ -31,6 +31,7 @@ from stampmill.time.moments import Moment, When, clock, moment, now
 from stampmill.time.zones import NAIVE, UTC
 
 if TYPE_CHECKING:
+    from stampmill.records.pairing import Batch
     from stampmill.runtime.batches import Chunk
     from stampmill_native.small_batches import Route, SmallBatches
 
@@ -82,15 +83,36 @@ class TemplateRunner(Runner):
         from stampmill.runtime.batches import expand_batches
         from stampmill.runtime.selection import selected_chunks
 
+        inputs = inputs.reading(self.columns.paths)
         if inputs.where is not None:
             return selected_chunks(self.chunks, inputs, is_held)
         most_rows = limits.ROWS_IN_MEMORY if is_held else None
-        return expand_batches(self, paired(inputs, self.zones, most_rows, self.null_names), inputs, most_rows)
+        batches = map(self._with_nulls_typed, paired(inputs, self.zones, most_rows, self.null_names))
+        return expand_batches(self, batches, inputs, most_rows)
+
+    def _with_nulls_typed(self, batch: Batch) -> Batch:
+        if batch.schema in self._prepared or not batch.records:
+            return batch
+        return batch._replace(
+            schema=self._usable(batch.schema, [each.null_count == len(each) for each in batch.records.columns])
+        )
+
+    def _usable(self, schema: Schema, are_null: list[bool]) -> Schema:
+        """A column of nothing but nulls is text, unless the templates need it to be another type, such as a list."""
+        try:
+            self.prepared(schema)
+        except TemplateError:
+            columns = zip(schema.columns or (), are_null, strict=True)
+            kinds = (
+                (name, Kind(Type.OBJECT) if is_null and kind == TEXT else kind) for (name, kind), is_null in columns
+            )
+            return schema._replace(columns=schema.columns and tuple(kinds))
+        return schema
 
     def check_header(self, header: Inputs) -> None:
         from stampmill.records.pairing import paired
 
-        self.prepared(next(paired(header, self.zones, None, self.null_names)).schema)
+        self.prepared(next(paired(header.reading(self.columns.paths), self.zones, None, self.null_names)).schema)
 
     @cached_property
     def small_batches(self) -> SmallBatches | None:
@@ -107,6 +129,8 @@ class TemplateRunner(Runner):
         from stampmill.records.pairing import paired
         from stampmill_native.small_batches import Route
 
+        if inputs.reading(self.columns.paths).fields and not all(map(is_read_in_place, inputs.records.schema.types)):
+            return None
         batch, schema = next(paired(inputs, self.zones)), inputs.records.schema
         prepared = self.prepared(batch.schema)
         if -1 in prepared.positions or batch.records is None or batch.records.schema != schema:
@@ -161,7 +185,7 @@ class TemplateRunner(Runner):
             hint = 'give at: the record\'s own time, or "now"'
             raise UsageError("the template uses the time, so it needs an instant for the record", hint=hint)
         if isinstance(at, str) and isinstance(record, Mapping) and (at in record or (at != "now" and at[:1].isalpha())):
-            return self._render_at_column(record, at)
+            return self._render_as_batch(record, at)
         when = moment(one_instant(at)) if at is not None else now() if self.uses_time else Moment(0, UTC)
         cells: list[Any] = []
         columns = None
@@ -173,8 +197,11 @@ class TemplateRunner(Runner):
             absent = self.null_names(list(map(str, names)))
             names, cells = names + absent, [plain(record[name]) for name in names] + [None] * len(absent)
             columns = tuple(zip(map(str, names), map(kind_of_cell, cells), strict=True))
+            holders = {path[0] for path, _ in self.columns.paths if len(path) > 1}
+            if any(kind.type is Type.OBJECT and name in holders for name, kind in columns):
+                return self._render_as_batch(record, when)
         schema = Schema(columns, Kind(Type.INSTANT, UNIT_SCALES["us"], when.zone))
-        prepared = self.prepared(schema)
+        prepared = self.prepared(schema := self._usable(schema, [cell is None for cell in cells]))
         program, executor, positions = prepared.program, prepared.executor, prepared.positions
         values = []
         for source, position in zip(program.inputs, positions, strict=True):
@@ -194,10 +221,10 @@ class TemplateRunner(Runner):
                 self._shortcuts[key] = executor.shortcut(wanted)
         return texts
 
-    def _render_at_column(self, record: Mapping[str, Any], column: str) -> list[str | None]:
-        """The cell is read as `expand` reads it."""
+    def _render_as_batch(self, record: Mapping[str, Any], at: str | Moment) -> list[str | None]:
+        """A column of times, and the fields of a nested one, are read as `expand` reads them."""
         try:
-            *_, chunk = self.chunks(Inputs([record], column, threads=1))
+            *_, chunk = self.chunks(self._narrowed(Inputs([record], at, threads=1)))
         except Error as error:
             raise error.but(row=None) from None
         return [texts[0].as_py() for texts in chunk.arrays]
@@ -230,12 +257,14 @@ class TemplateRunner(Runner):
 def _column_use(parsed: Parsed) -> ColumnUse:
     nodes, required = postorder([parsed.tree]), parsed.variables
     # A column that only a default reads is needed only when that default is.
-    read = dict.fromkeys(node.column.name for node in nodes if node.op is Op.COLUMN)
+    columns = {node.column.path: node.column for node in nodes if node.op is Op.COLUMN}
+    read = dict.fromkeys(column.root for column in columns.values())
+    paths = tuple((path, len(path) > 1 and not allows_null(parsed.tree, each.name)) for path, each in columns.items())
     optional = read.keys() - required
     is_open = any(node.op is Op.LATE for node in nodes)
     reads_types = any(node.op is Op.BY_TYPES for node in nodes)
     defined = tuple(sorted(parsed.defined))
-    return ColumnUse(required, tuple(name for name in read if name in optional), defined, is_open, reads_types)
+    return ColumnUse(required, tuple(name for name in read if name in optional), defined, is_open, reads_types, paths)
 
 
 def _is_own_payload(cell: object) -> bool:

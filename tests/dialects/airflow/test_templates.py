@@ -51,7 +51,7 @@ AT = datetime(2024, 3, 10, 5, tzinfo=UTC)
         ("{{ macros.uuid.uuid4() }}", "macros.uuid", "only a live run"),
         ("{{ data_interval_start }}", "data_interval_start", "give interval"),
         ("{{ run_id }}", "run_id", "give interval"),
-        ("{% include 'x' %}", "include", "the statements are"),
+        ("{% extends 'x' %}", "extends", "the statements are"),
         ("{% set x %}a{% endset %}", "endset", "the statements are"),
         ("{% for c in ds %}{% endfor %}", "ds", "a list or a range"),
         ("{{ 2 ** 3 }}", "2 ** 3", "the operators are"),

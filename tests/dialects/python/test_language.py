@@ -68,7 +68,7 @@ def test_text_is_read_as_its_use_wants(text_of, template, values, expected):
     ("template", "value"),
     [
         ("{x:d}", " 7"),
-        ("{x * 2}", "1.5"),
+        ("{x * 2}", "1,5"),
         ("{x:f}", "nan"),
         ("{x:%Y}", "03/04/2024"),
         ("{x + x:d}", "1"),
@@ -100,7 +100,7 @@ def test_unsigned_integers_add_and_do_not_join(compile):
 
 
 def test_a_list_is_refused(compile):
-    with pytest.raises(stampmill.TemplateError, match="a list or a map"):
+    with pytest.raises(stampmill.DataError, match="a list cannot be written as a whole"):
         compile("{tags}").expand({"tags": [["a"]]})
 
 
@@ -199,7 +199,7 @@ def test_a_naive_time_never_takes_the_machines_zone(compile, template):
         ("{s!r}", "!r", "conversion"),
         ("{s=}", "{s=}", "id={id}"),
         ("{s:>{n}}", "{", "cannot hold a placeholder"),
-        ("é{'é' +\n n ** 2}", "n ** 2", "the operators are"),
+        ("é{'é' +\n n @ 2}", "n @ 2", "the operators are"),
         ("{[x for x in s]}", "[x for x in s]", "a comprehension"),
         ("{s.__class__}", "__class__", "not supported as a member"),
         ("{__import__('os')}", "__import__", "the supported ones are str"),
@@ -207,10 +207,10 @@ def test_a_naive_time_never_takes_the_machines_zone(compile, template):
         ("{s.upper(1)}", "s.upper(1)", "takes 0 arguments, not 1"),
         ("{s.zfill(width=1)}", "s.zfill(width=1)", "no arguments by keyword"),
         ("{at - timedelta(1, days=1)}", "days", "given twice"),
-        ("{s.upper}", "upper", "call it"),
+        ("{at.date}", "date", "call it"),
         ("{at.yer}", "yer", "did you mean 'year'"),
         ("{timdelta(1)}", "timdelta", "did you mean 'timedelta'"),
-        ("{datetime.now():%Y}", "now", "the name at"),
+        ("{datetime.now():%Y}", "datetime.now", "the name at"),
         ("{at - timedelta(day=1)}", "day", "did you mean 'days'"),
         ("{at - timedelta(months=1)}", "months", "relativedelta(months="),
         ("{at - timedelta(1, 2)}", "timedelta(1, 2)", "with a keyword"),
@@ -229,8 +229,13 @@ def test_a_naive_time_never_takes_the_machines_zone(compile, template):
         ("{at:>30}", ">30", "strftime() first"),
         ("{'7':05}", "05", "0>5"),
         ("{n:n}", "n", "not supported"),
-        ("{s[::2]}", "::2", "step"),
-        ("{s in 'ab'}", "s in 'ab'", "write the tests out"),
+        ("{'abc'[::0]}", "'abc'[::0]", "step"),
+        ("{at.floor}", "floor", "at.replace"),
+        ("{hash(s) % 4}", "hash", "crc32"),
+        ("{date.today()}", "date.today", "the name at"),
+        ("{datetime.fromtimestamp(1)}", "datetime.fromtimestamp(1)", "ZoneInfo"),
+        ("{sub('a', 'b', s)}", "sub", "re.sub"),
+        ("{hashlib.md5('a')}", "hashlib.md5('a')", "encode"),
         ("{s == None}", "s == None", "is None"),
         ("{9223372036854775808}", "9223372036854775808", "64 bits"),
         ("{'\\ud800'}", "'\\ud800'", "Unicode"),

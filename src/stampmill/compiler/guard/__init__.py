@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -30,16 +31,18 @@ from stampmill.compiler.tree import Node, postorder
 from stampmill.errors import Span, UsageError, suggest
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
-from stampmill.ops.text import Constraint, Escapes, Nameless
+from stampmill.ops.text import CONTROLS, Constraint, Escapes, Nameless
 from stampmill.ops.values import Type
 
-EscapeMode = Literal["guard", "sql", "hive", "shell", "path", "none"]
+EscapeMode = Literal["guard", "sql", "hive", "shell", "json", "path", "none"]
 MODES: tuple[EscapeMode, ...] = get_args(EscapeMode)
-_READINGS = {"sql": (places.SQL,), "hive": (places.HIVE,), "shell": (places.SHELL,)}
+_READINGS = {"sql": (places.SQL,), "hive": (places.HIVE,), "shell": (places.SHELL,), "json": (places.JSON,)}
 _HIVE_CONTROLS = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _IN_QUOTES = {
     **{("sql", quote): Escapes.of("sql", {quote: quote * 2}) for quote in QUOTES},
     **{("hive", quote): Escapes.of("hive", {quote: "\\" + quote} | _HIVE_CONTROLS) for quote in QUOTES},
+    ("json", '"'): Escapes.of("json", {mark: json.dumps(mark)[1:-1] for mark in '"\\\t\n\r'}),
+    ("json", "'"): Escapes.of("json", {"'": "''"}),
     ("shell", "'"): Escapes.of("shell", {"'": "'\\''"}),
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),
 }
@@ -48,6 +51,7 @@ _HIVE_PATH = Escapes.of("path", {c: f"%{ord(c):02X}" for c in [*map(chr, range(1
 _NO_MINUS = Demand(Constraint(first=frozenset("-")), "statement")
 _UNQUOTED = frozenset([PATH, WORD, COMMAND])
 _NO_OPTION = Demand(Constraint(options=True), "command")
+_ONE_SCALAR = Constraint(frozenset(","), first=frozenset("@%"), last=frozenset(":"))
 _NO_SPACE = Demand(Constraint(frozenset(" ")), "path")
 # How much of a record can show in a node's value. _SPACES is a padded number, or the row's time with a space or a sign.
 _NO_RECORD, _NUMBERS, _SPACES, _TEXT = range(4)
@@ -204,7 +208,7 @@ class Guard:
             return self._kept_whole(safe, contexts, place, span) if self._exposure[value] == _SPACES else safe
         path = self._path_around(place)
         further = [Demand(path.rule() | path.segment_rule(), "path")] if path else []
-        if mode not in ("sql", "hive") and language == _UNKNOWN_LANGUAGE and rules.could_be_option(place):
+        if mode not in ("sql", "hive", "json") and language == _UNKNOWN_LANGUAGE and rules.could_be_option(place):
             further.append(_NO_OPTION)
         around = "statement" if contexts & {WORD, COMMAND} else "path" if PATH in contexts else "quoted text"
         if mode == "path":
@@ -216,6 +220,10 @@ class Guard:
             if not (path and path.allows_spaces and path.left == place.left):
                 demands.append(Demand(replace(rule, empty=False), around))
             return checked(build.escape(value, _HIVE_PATH, span), *demands, span=span)
+        if mode == "json" and contexts == {'"'} and value.op is Op.JSON_PART and value.attribute == "quote":
+            return checked(value, *further, span=span) if further else value  # `tojson` has escaped it
+        if mode == "json" and contexts != {'"'}:  # YAML folds a line break that is not escaped
+            further.append(Demand(_ONE_SCALAR if WORD in contexts else Constraint(CONTROLS), "document"))
         if len(contexts) == 1 and (escapes := _IN_QUOTES.get((mode, min(contexts)))):
             rule = rules.rule_before_escapes(mode, escapes, place)
             return build.escape(checked(value, Demand(rule, "quoted text"), *further, span=span), escapes, span)

@@ -16,7 +16,7 @@ from stampmill.ops.table import Op
 from stampmill.ops.text import Constraint, Escapes
 
 _HINT = (
-    "set escape (--escape) to sql, hive, shell or path to escape what can be escaped, "
+    "set escape (--escape) to sql, hive, shell, json or path to escape what can be escaped, "
     "or name the column in trusted (--trusted) to insert it unchecked"
 )
 

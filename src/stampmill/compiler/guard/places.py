@@ -39,6 +39,11 @@ SHELL = re.compile(
     r"""|(?P<open>['"])""",
     re.DOTALL,
 )
+# In YAML, an apostrophe opens a quote only at the start of a value.
+JSON = re.compile(
+    r"""(?P<quoted>"(?:[^"\\]|\\.)*+"|(?<![^\s\[{,:])'(?:[^']|'')*+')|(?P<comment>(?<!\S)#[^\n]*+)|(?P<open>")""",
+    re.DOTALL,
+)
 ANY_LANGUAGE = (SQL, HIVE, SHELL)
 _COMMAND_IN_QUOTES = re.compile(rf"\\.|{_SUBSTITUTION}", re.DOTALL)
 _ESCAPED_QUOTES = re.compile(r'''\\"[^"]*+"''')

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from stampmill.compiler import build, dates
@@ -16,14 +17,14 @@ from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import macros, timetables
 from stampmill.dialects.airflow.filters import TIME_FILTERS, time_text
-from stampmill.dialects.airflow.moments import Moment, as_moment
-from stampmill.dialects.common.python_values import mappings, model, names
+from stampmill.dialects.airflow.moments import READING, Moment
+from stampmill.dialects.common.python_values import data, model, names
 from stampmill.dialects.common.python_values.calls import Call, not_offered
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import NOTHING, Object, Undefined, Value
 from stampmill.dialects.common.python_values.steps import Duration
 from stampmill.dialects.common.python_values.times import TimeZone, elapse
-from stampmill.dialects.common.python_values.writing import text_of
+from stampmill.dialects.common.scripts import Includes
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.frozen import frozen
@@ -97,6 +98,21 @@ class OwnFunction(Object):
     run: Callable[[Call, tuple[Value, ...]], Value]
 
 
+class TemplateFolders(Includes):
+    """Jinja looks for an include in the template's folders, and nowhere else."""
+
+    def __init__(self, entry: Path | None, others: Iterable[str] = ()) -> None:
+        super().__init__(entry)
+        self._others = list(map(Path, others))
+
+    def candidates(self, path: str, entry_folder: Path, own_folder: Path) -> Iterator[Path]:
+        for folder in (entry_folder, *self._others):
+            file = folder / path.lstrip("/")
+            if ".." in file.parts[len(folder.parts) :] or not file.resolve().is_relative_to(folder.resolve()):
+                raise TemplateError(f"the include {shown(path)} lies outside the template's folders")
+            yield file
+
+
 class Context:
     top_names = _TOP_NAMES
 
@@ -104,7 +120,8 @@ class Context:
         self._settings, self.version = settings, int(settings.options.get("airflow_version", 0))
         # `Variables` refuses None, so such a variable is given to it as its text, to be listed among the origins.
         listed = {name: "None" if value is None else value for name, value in settings.vars.items()}
-        self.variables = names.Variables(replace(settings, vars=listed), reads_text=False)
+        self.variables = names.Variables(replace(settings, vars=listed), READING)
+        self.includes = TemplateFolders(settings.path)
         self._optional: set[str] = set()
         self.findings: dict[Span, Finding] = {}
         self.own_names: set[str] = set()  # those of Airflow's names that were read
@@ -155,7 +172,7 @@ class Context:
             case "conf":
                 keys = [each for each in self._settings.vars if each.startswith("dag_run.conf.")]
                 values = (self.read(UnreadName("", key, span)) for key in keys)
-                return mappings.Entries(tuple(const(key.split(".", 2)[2]) for key in keys), tuple(values))
+                return data.written_map(tuple(const(key.split(".", 2)[2]) for key in keys), tuple(values), span)
             case "timezone":
                 return TimeZone(dates.ZONE)
         return time_text(name, self._time(dates.at(span), span), span)
@@ -212,14 +229,14 @@ class Context:
         absent = Undefined(f"{shown(whole)} is not defined", span, hint) if name in self._optional else None
         given = self._settings.vars.get(name, "")
         value = self.variables.read(name, span, absent, is_text=holder not in ("", "params"))
-        if name not in self._settings.per_record and (given is None or isinstance(given, list | tuple | dict)):
-            return NOTHING if given is None else mappings.constant(given, span, name)
+        if name not in self._settings.per_record and given is None:
+            return NOTHING
         if holder == "var.json":
-            return _read_json(value, span) if absent is None else model.apply(_read_json, value, span)
+            return model.apply(_parsed, value, span)
         if not (holder or absent or self.variables.has(name)) and (advice := hint_for_undefined(name, _TOP_NAMES)):
             assert isinstance(value, model.Pending)
             value = replace(value, column=build.column(name, span, hint=advice))
-        return as_moment(value, span)
+        return value
 
     @property
     def origins(self) -> tuple[Origin, ...]:
@@ -229,13 +246,6 @@ class Context:
         return (interval,) * (self.uses_timetable and (self.version != 3 or "interval" in settings.options))
 
 
-def _read_json(value: Value, span: Span) -> Value:
-    """Text is parsed, and so is any cell. A variable of another type is what its JSON would give already."""
-    if not (isinstance(value, model.Pending) or model.describe(value) == "text"):
-        return value
-    return mappings.from_json(text_of(model.apply(_as_json, value), span), span)
-
-
-def _as_json(value: Value) -> Value:
-    """A boolean cell is spelt as JSON spells it."""
-    return build.printed(value) if isinstance(value, Node) and model.describe(value) == "a boolean" else value
+def _parsed(value: Value, span: Span) -> Value:
+    """Text is parsed. A value of another type is what its JSON would give already."""
+    return data.parsed(value, span, READING) if isinstance(value, Node) and model.describe(value) == "text" else value

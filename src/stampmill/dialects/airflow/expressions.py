@@ -15,10 +15,9 @@ from stampmill.dialects.airflow.language import JINJA
 from stampmill.dialects.airflow.moments import choose_value
 from stampmill.dialects.airflow.operations import unsupported
 from stampmill.dialects.airflow.syntax import JinjaTree, subject_of
-from stampmill.dialects.common.python_values import mappings, members, model, operators
+from stampmill.dialects.common.python_values import data, model, operators, subscripts
 from stampmill.dialects.common.python_values.calls import Call, not_offered
 from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value
-from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError
 from stampmill.frozen import frozen
@@ -42,14 +41,14 @@ class Expressions:
     """A branch that no row can take is not lowered, just as Jinja would not evaluate it."""
 
     def __init__(self, syntax: JinjaTree, context: Context) -> None:
-        self._syntax, self._context = syntax, context
+        self.syntax, self._context = syntax, context
         self.scope: ChainMap[str, Value | UnreadName] = ChainMap()
 
     def value(self, node: nodes.Node) -> Value:
         return self.read(self.unread(node))
 
     def truth(self, node: nodes.Node) -> Node:
-        return model.truth(self.value(node))
+        return model.truth(subscripts.sized(self.value(node)))
 
     def read(self, found: Value | UnreadName, *, may_be_absent: bool = False) -> Value:
         return self._context.read(found, may_be_absent=may_be_absent) if isinstance(found, UnreadName) else found
@@ -64,24 +63,28 @@ class Expressions:
             chain.append(node)
             is_method = isinstance(node, nodes.Call) and isinstance(subject, nodes.Getattr)
             node = subject.node if is_method and isinstance(subject, nodes.Getattr) else subject
-        budget.spend(_STEPS_OF_AN_EXPRESSION * (len(chain) + 1), self._syntax.span(node))
+        budget.spend(_STEPS_OF_AN_EXPRESSION * (len(chain) + 1), self.syntax.span(node))
         if chain and isinstance(chain[-1], nodes.Call) and chain[-1].node is node:
             self._refuse_own_function(node)
         return reduce(self._link, reversed(chain), self._atom(node))
 
     def _refuse_own_function(self, node: nodes.Node) -> None:
         if isinstance(node, nodes.Name) and not self._context.has_function(node.name) and node.name not in self.scope:
-            raise not_offered("a function", node.name, JINJA.functions["function"], self._syntax.span(node))
+            raise not_offered("a function", node.name, JINJA.functions["function"], self.syntax.span(node))
 
     def _atom(self, node: nodes.Node) -> Value | UnreadName:
-        span = self._syntax.span(node)
+        span = self.syntax.span(node)
         match node:
             case nodes.Name():
                 return self.name(node.name, span)
             case nodes.Const():
-                return mappings.constant(node.value, span)
+                return data.constant(node.value, span)
             case nodes.List() | nodes.Tuple():
-                return Items.of(tuple(map(self.value, node.items)), span, is_tuple=isinstance(node, nodes.Tuple))
+                values = tuple(map(self.value, node.items))
+                return data.written_out(values, span, is_tuple=isinstance(node, nodes.Tuple))
+            case nodes.Dict():
+                keys = tuple(self.value(pair.key) for pair in node.items)
+                return data.written_map(keys, tuple(self.value(pair.value) for pair in node.items), span)
             case nodes.Concat():
                 return build.concat([text_of(self.value(part), span) for part in node.nodes], span)
             case nodes.Not():
@@ -98,7 +101,7 @@ class Expressions:
                 chosen = self.value(node.expr1) if may_be(condition, True) else omitted
                 other = self.value(node.expr2) if node.expr2 and may_be(condition, False) else omitted
                 return choose_value(condition, chosen, other)
-        raise unsupported("a map that is written out" if isinstance(node, nodes.Dict) else "this expression", span)
+        raise unsupported("this expression", span)
 
     def _comparisons(self, node: nodes.Compare, span: Span) -> Node:
         left, result = self.value(node.expr), build.TRUE
@@ -112,9 +115,9 @@ class Expressions:
         return result
 
     def _link(self, found: Value | UnreadName, node: nodes.Node) -> Value | UnreadName:
-        span = self._syntax.span(node)
+        span = self.syntax.span(node)
         if isinstance(node, nodes.Filter | nodes.Test):
-            sort, name = "test" if isinstance(node, nodes.Test) else "filter", self._syntax.name_span(node)
+            sort, name = "test" if isinstance(node, nodes.Test) else "filter", self.syntax.name_span(node)
             JINJA.require(sort, node.name, name)
             subject = self.read(found, may_be_absent=node.name in filters.TAKE_UNDEFINED)
             return JINJA.call(sort, *self._call(node.name, node, name), subject)
@@ -155,42 +158,39 @@ class Expressions:
         if not isinstance(key, nodes.Slice):
             if isinstance(subject, Namespace):
                 return self._variable(subject, self.value(key), span)
-            return members.item(whole, operations.key(whole, self.value(key)), span)
-        if key.step is not None:
-            raise unsupported("a slice with a step", span)
-        bounds = key.start, key.stop
-        start, end = (NOTHING if end is None else operators.read_number(self.value(end)) for end in bounds)
-        return members.sliced(whole, start, end, span)
+            return subscripts.item(whole, self.value(key), span)
+        start, end, step = (NOTHING if each is None else self.value(each) for each in (key.start, key.stop, key.step))
+        return subscripts.sliced(whole, start, end, step, span)
 
     def _call(
         self, name: str, node: nodes.Call | nodes.Filter | nodes.Test, name_span: Span
     ) -> tuple[Call, tuple[Value, ...]]:
-        span = self._syntax.span(node)
+        span = self.syntax.span(node)
         if node.dyn_args or node.dyn_kwargs:
             raise unsupported("an argument with * or **", span, "write each argument out")
         named = [each for each in node.kwargs if isinstance(each, nodes.Keyword)]
         given = [*node.args, *(each.value for each in named)]
-        keywords, places = tuple(map(self._syntax.keyword_span, named)), tuple(map(self._syntax.span, given))
+        keywords, places = tuple(map(self.syntax.keyword_span, named)), tuple(map(self.syntax.span, given))
         call = Call(name, keywords, span, name_span, places)
         return call, tuple(map(self.value, given))
 
     def _called(self, subject: Value, node: nodes.Call, span: Span) -> Value:
         if isinstance(method := node.node, nodes.Getattr):
             if not isinstance(subject, Namespace):
-                return JINJA.method(subject, *self._call(method.attr, node, self._syntax.name_span(method)))
+                return JINJA.method(subject, *self._call(method.attr, node, self.syntax.name_span(method)))
             if subject.path in HOLDERS:
                 return self._got(subject, method, node, span)
-            subject = self.read(self._member(subject, method.attr, self._syntax.span(method)))
+            subject = self.read(self._member(subject, method.attr, self.syntax.span(method)))
         if isinstance(subject, OwnFunction):
-            return subject.run(*self._call(self._syntax.span(node.node).text, node, span))
+            return subject.run(*self._call(self.syntax.span(node.node).text, node, span))
         if not (isinstance(subject, Namespace) and subject.path in JINJA.functions["function"]):
-            raise TemplateError("this is not a function that can be called", self._syntax.span(node.node))
+            raise TemplateError("this is not a function that can be called", self.syntax.span(node.node))
         return JINJA.call("function", *self._call(subject.path, node, span))
 
     def _got(self, holder: Namespace, method: nodes.Getattr, node: nodes.Call, span: Span) -> Value:
         """`params.get(...)` and its like. Those of `var` fail for an absent variable that has no default."""
         if method.attr != "get":
-            raise not_offered(f"a method of {holder.path}", method.attr, ["get"], self._syntax.name_span(method))
+            raise not_offered(f"a method of {holder.path}", method.attr, ["get"], self.syntax.name_span(method))
         call, arguments = self._call("get", node, span)
         given = dict(zip(call.bind("key[, default]"), arguments, strict=True))
         default = given.get("default", NOTHING if holder.path == "params" else None)

@@ -10,9 +10,9 @@ from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model, operators
 from stampmill.dialects.common.python_values.calls import Call
-from stampmill.dialects.common.python_values.members import constant_text
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import Items
+from stampmill.dialects.common.python_values.text_methods import constant_text
 from stampmill.dialects.common.python_values.writing import formatted, text_of
 from stampmill.errors import LimitError, Span, TemplateError, shown
 from stampmill.ops.values import Type

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
 from stampmill.compiler.dates import IN_UTC
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values import model, operators
-from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.common.python_values import model
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.mappings import Reading
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
-from stampmill.dialects.common.python_values.times import NO_ZONE, TIME_OF_DAY, Time, elapse
+from stampmill.dialects.common.python_values.times import NO_ZONE, TIME_OF_DAY, Time, elapse, merge
 from stampmill.errors import Span
 from stampmill.frozen import frozen
 from stampmill.time.civil import DAY
@@ -42,12 +42,8 @@ class Moment(Time):
         return (*(f"pendulum {kind}" for kind in super().kinds if self.is_pendulum), *super().kinds)
 
     @property
-    def _never_changes(self) -> bool:
-        return self.zone.is_const and self.zone.value.rules is None
-
-    @property
     def _shows_utc(self) -> bool:
-        return self._never_changes and not self.zone.value.fixed_offset
+        return self.never_changes and not self.zone.value.fixed_offset
 
     def naive(self, span: Span) -> Moment:
         instant = self.clock if self._shows_utc else dates.from_epoch(self.wall(span).node)
@@ -69,7 +65,7 @@ class Moment(Time):
 
     def _marked(self, span: Span) -> Moment:
         """After a change of zone or an elapsed step, only the second pass of a repeated time is late."""
-        if self._never_changes:
+        if self.never_changes:
             return replace(self, is_late=build.FALSE)
         first = dates.resolve(self.wall(span).node, self.zone, later=False, span=span)
         return replace(self, is_late=build.compare("ne", first, self.clock))
@@ -116,26 +112,23 @@ class Moment(Time):
     def _edge_day_of_week(self, is_end: bool, span: Span) -> Moment:
         """Pendulum walks there from the start of the day, which an early value may find on the day before."""
         target = 7 if is_end else 1
-        start = self if self._never_changes else self.edge_of("day", False, span)
+        start = self if self.never_changes else self.edge_of("day", False, span)
         distance = Int.of(target) - start.field("weekday", span)
-        days = distance if self._never_changes else (distance - 1) % 7 + 1 if is_end else distance % 7 - 7
+        days = distance if self.never_changes else (distance - 1) % 7 + 1 if is_end else distance % 7 - 7
         walked = start.added(Int.of(0), Duration((days * DAY).node, _ZERO), build.TRUE, span)
         is_there = self.field("weekday", span).compare("eq", target)
-        return walked if self._never_changes else merge(is_there, self, walked)
+        return walked if self.never_changes else merge(is_there, self, walked)
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
-        if stepped := super().operate(symbol, other, is_left, span):
-            return stepped
         if isinstance(other, Moment) and other.is_date is not self.is_date and self.is_pendulum != other.is_pendulum:
             return None  # whether Python finds these equal depends on their order and on its version
         if not isinstance(other, Moment) or other.is_date is not self.is_date:
-            return model.equality(symbol, build.FALSE)
-        if symbol == "-":
-            millis = self._epoch(span) - other._epoch(span)
-            millis = self._if_comparable(other, millis, span)
-            is_interval = self.is_pendulum or (other.is_pendulum and not self.is_date)
-            return Duration(millis.node, (Int(self.remainder) - Int(other.remainder)).node, is_interval)
-        return None if symbol in "+ * / // %" else self._compared(symbol, other, span)
+            return super().operate(symbol, other, is_left, span) or model.equality(symbol, build.FALSE)
+        if symbol != "-":
+            return super().operate(symbol, other, is_left, span)
+        millis = self.if_comparable(other, self.epoch(span) - other.epoch(span), span)
+        is_interval = self.is_pendulum or (other.is_pendulum and not self.is_date)
+        return Duration(millis.node, (Int(self.remainder) - Int(other.remainder)).node, is_interval)
 
     def stepped(self, step: Duration | RelativeDelta, sign: int, span: Span) -> Moment:
         if isinstance(step, Duration):
@@ -146,41 +139,6 @@ class Moment(Time):
         on_calendar = self.naive(span).with_calendar(step, span).placed(self.zone, self.is_late, span)
         return on_calendar.stepped(step.rest, 1, span)
 
-    def _epoch(self, span: Span) -> Int:
-        return Int(dates.epoch(self.clock, IN_UTC), span)
-
-    def _is_mixed_with(self, other: Moment) -> Node:
-        return build.compare("ne", dates.is_naive(self.zone), dates.is_naive(other.zone))
-
-    def _if_comparable(self, other: Moment, distance: Int, span: Span) -> Int:
-        hint = "drop the zone with .naive(), or compare dates with .date()"
-        return distance.unless(self._is_mixed_with(other), "one time has a zone and the other has none", span, hint)
-
-    def _is_repeated(self, span: Span) -> Node:
-        if self._never_changes:
-            return build.FALSE
-        first, last = (dates.resolve(self.wall(span).node, self.zone, later=each) for each in (False, True))
-        return build.compare("ne", first, last)
-
-    def _compared(self, symbol: str, other: Moment, span: Span) -> Value | None:
-        """Python compares times of one zone by their wall clocks. Across zones, a repeated time equals no other."""
-        share_zone = build.TRUE if self.zone is other.zone else build.compare("eq", self.zone, other.zone)
-        millis = choose(share_zone, self.wall(span) - other.wall(span), self._epoch(span) - other._epoch(span))
-        micros = millis * 1000 + Int(self.remainder) - Int(other.remainder)
-        if symbol not in ("==", "!="):
-            return operators.compare(symbol, self._if_comparable(other, micros, span).node, _ZERO, span)
-        doubts = [self._is_repeated(span), other._is_repeated(span), self._is_mixed_with(other)]
-        is_unequal = build.both(build.negation(share_zone), reduce(build.either, doubts))
-        return model.equality(symbol, build.both(build.negation(is_unequal), micros.compare("eq", 0)))
-
-
-def merge(condition: Node, chosen: Moment, other: Moment) -> Moment:
-    """One time out of two of the same kind."""
-    pairs = (chosen.zone, other.zone), (chosen.remainder, other.remainder), (chosen.is_late, other.is_late)
-    zone, remainder, is_late = (one if one is two else build.select(condition, one, two) for one, two in pairs)
-    clock = build.select(condition, chosen.clock, other.clock)
-    return replace(chosen, clock=clock, zone=zone, remainder=remainder, is_late=is_late)
-
 
 def choose_value(condition: Node, chosen: Value, other: Value) -> Value:
     """`chosen if condition else other`. Two times become one, so that a chain of choices does not double the work."""
@@ -189,14 +147,10 @@ def choose_value(condition: Node, chosen: Value, other: Value) -> Value:
     return model.choose(condition, chosen, other)
 
 
-@model.once_typed
-def as_moment(value: Value, span: Span) -> Value:
+def as_moment(value: Time, span: Span) -> Moment:
     """Gives a timestamp or a date from a variable or a column pendulum's methods."""
-    if isinstance(value, model.Named) and isinstance(value.value, Time):
-        return replace(value, value=_from_time(value.value, span))
-    return _from_time(value, span) if isinstance(value, Time) else value
-
-
-def _from_time(value: Time, span: Span) -> Moment:
     instant, zone, remainder = value.timestamp
     return Moment(instant, NO_ZONE, is_date=True) if value.is_date else Moment(instant, zone, remainder)._marked(span)
+
+
+READING = Reading(as_time=as_moment)

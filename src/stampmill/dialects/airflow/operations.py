@@ -6,27 +6,31 @@ which the command line cannot give. Text from anywhere else stays text.
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import partial, reduce
 
 from stampmill.compiler import build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import formatting
-from stampmill.dialects.common.python_values import mappings, members, model, operators
+from stampmill.dialects.airflow.moments import READING
+from stampmill.dialects.common.python_values import model, operators, subscripts
 from stampmill.dialects.common.python_values.model import Named, Numeral, Undefined, Value, has_type
-from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence
+from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
 _ALWAYS_ON_NUMBERS = ("-", "*", "/", "//")
-_EQUALITIES = ("==", "!=", "in")
+_EQUALITIES = ("==", "!=")
 DATE_TEXT_HINT = "ds and ts are text: start from logical_date, or use macros.ds_add or macros.ds_format"
 
 
-@model.once_typed
 def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    return model.by_own_types(_read_arithmetic, symbol, left, right, span)
+
+
+def _read_arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
     if symbol == "%" and has_type(left, Type.TEXT) and isinstance(right, Named):
         right = Items((right,), is_tuple=True)  # the field says how it is read
     left, right = _operand(symbol, left, right), _operand(symbol, right, left)
@@ -61,14 +65,15 @@ def compare(symbol: str, left: Value, right: Value, span: Span) -> Node:
     if isinstance(right, model.Nothing) and not isinstance(left, Undefined) and symbol in ("==", "!="):
         return model.equality(symbol, model.is_none(left)) or build.FALSE  # it holds for a null cell too
     if symbol == "in":
-        right = collection(right)
-        left = _operand(symbol, left, right) if isinstance(right, Sequence) else left
-    else:
-        left, right = _operand(symbol, left, right), _operand(symbol, right, left)
+        return subscripts.contains(collection(right), left, partial(compare, "=="), span)
+    return model.settled(model.by_own_types(_read_comparison, symbol, left, right, span), Type.BOOL, span)
+
+
+def _read_comparison(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    left, right = _operand(symbol, left, right), _operand(symbol, right, left)
     if symbol[0] in "<>":
         left = operators.unless_both_are_numbers(symbol, left, right, span)
-    result = _contains(right, left, span) if symbol == "in" else _compare(symbol, left, right, span)
-    return model.settled(result, Type.BOOL, span)
+    return _compare(symbol, left, right, span)
 
 
 @model.operation
@@ -80,17 +85,6 @@ def _compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
     return operators.compare(symbol, left, right, span)
 
 
-@model.operation
-def _contains(whole: Value, part: Value, span: Span) -> Value:
-    if isinstance(whole, Sequence):
-        return whole.any(lambda item: compare("==", part, item, span), span)
-    if isinstance(whole, Mapping):
-        return model.is_defined(members.item(whole, part, span))
-    if isinstance(whole, Node) and whole.type is Type.TEXT:
-        return texts.contains(whole, model.text(part, span))
-    raise model.wrong_type("in looks inside text, a list or a map", whole, span)
-
-
 def unsupported(what: str, span: Span, hint: str | None = None) -> TemplateError:
     return TemplateError(f"{what} is not supported", span, hint=hint)
 
@@ -98,8 +92,7 @@ def unsupported(what: str, span: Span, hint: str | None = None) -> TemplateError
 @model.once_typed
 def _operand(symbol: str, value: Value, other: Value) -> Value:
     """One side of an operator or a comparison, read as the other side calls for."""
-    others = other.items if symbol == "in" and isinstance(other, Items) else (other,)
-    branches = [branch for each in others for branch in operators.branches(each)]
+    branches = list(operators.branches(other))
     if symbol in _EQUALITIES and any(model.has_type(each, Type.BOOL) for each in branches):
         return model.read(value, _boolean_or_other)
     is_by_a_number = any(model.has_type(each, Type.INT, Type.DOUBLE) or isinstance(each, Numeral) for each in branches)
@@ -120,15 +113,5 @@ def _boolean_or_other(text: Node, span: Span) -> Value:
     return result
 
 
-@model.once_typed
-def key(whole: Value, key: Value) -> Value:
-    """An index is a number, but a map's key stays text."""
-    return key if any(isinstance(each, Mapping) for each in operators.branches(whole)) else operators.read_number(key)
-
-
 def collection(value: Value) -> Value:
-    """A variable that spells a list or a map in JSON."""
-    if not (isinstance(value, Named) and value.is_untyped and value.cell.is_const):
-        return value
-    found = mappings.from_json(value.cell, value.span) if value.cell.value.lstrip().startswith(("[", "{")) else value
-    return value if model.is_failure(found) else found
+    return subscripts.collection(value, READING)

@@ -1,11 +1,12 @@
-"""Lowers text, `set`, `if` and `for` to the tree of a text."""
+"""Lowers text, `set`, `if`, `for`, `macro` and `include` to the tree of a text."""
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from jinja2 import nodes
 
@@ -14,30 +15,36 @@ from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.context import Context, UnreadName
+from stampmill.dialects.airflow.context import Context, OwnFunction, UnreadName
 from stampmill.dialects.airflow.expressions import Expressions, may_be
-from stampmill.dialects.airflow.filters import LIST_HINT
+from stampmill.dialects.airflow.filters import LIST_HINT, to_json
 from stampmill.dialects.airflow.language import Loop
-from stampmill.dialects.airflow.moments import choose_value
+from stampmill.dialects.airflow.moments import READING, choose_value
 from stampmill.dialects.airflow.operations import collection, unsupported
 from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.python_values import model
+from stampmill.dialects.common.python_values.calls import Call
 from stampmill.dialects.common.python_values.integers import Int, choose
+from stampmill.dialects.common.python_values.mappings import JsonList, Mapping
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import MOST_UNROLLED, Sequence, join_at_run_time
+from stampmill.dialects.common.python_values.text_methods import constant_text
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.dialects.common.scope import Expansion
-from stampmill.errors import Span, TemplateError
+from stampmill.errors import LimitError, Source, Span
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
 _STEPS_OF_A_STATEMENT, _STEPS_OF_A_TURN = 10, 80
+_OF_RECORDS = READING._replace(is_record=True)
+_LOCAL = "(local)"  # it marks the names of a loop's turn or a macro, which no other macro sees
 Names = dict[str, Value | UnreadName]
 
 
 class Statements:
     def __init__(self, syntax: JinjaTree, context: Context) -> None:
         self._syntax, self._scope = syntax, context.variables.scope
+        self._includes, self._depth = context.includes, 0  # the depth counts macros and includes
         self._behind: dict[str, list[Expansion]] = {}  # for each name that the template sets, the variables in it
         self._expressions = Expressions(syntax, context)
         self.placeholders: dict[Span, Placeholder] = {}
@@ -56,6 +63,13 @@ class Statements:
         if isinstance(node, nodes.Assign):
             with self._setting(node.target, node.node):
                 return self._compute(lambda: self._assign(node.target, self._expressions.unread(node.node)), node, span)
+        if isinstance(node, nodes.Macro):
+            if _LOCAL in self._expressions.scope:
+                raise unsupported("a macro inside a loop or a macro", span)
+            self._expressions.scope[node.name] = OwnFunction(partial(self._call_macro, node, self._syntax))
+            return build.EMPTY
+        if isinstance(node, nodes.Include):
+            return self._listed(node, self._included(node, span))
         if not isinstance(node, nodes.If | nodes.For):
             raise unsupported("a set with a body", span, "write {% set name = value %}")
         before = len(self.placeholders)
@@ -87,7 +101,7 @@ class Statements:
 
     def _listed(self, node: nodes.Node, text: Node) -> Node:
         """A placeholder in a loop is listed with its first turn's text. One with no text of its own is not listed."""
-        if not self._is_turning:
+        if not (self._is_turning or self._depth):
             span = self._syntax.tag_span(node)
             self.placeholders.setdefault(span, Placeholder(span, text))
         return text
@@ -115,6 +129,38 @@ class Statements:
             return work(), dict(expressions.scope.maps[0])
         finally:
             expressions.scope = expressions.scope.parents
+
+    @contextmanager
+    def _inside(self, syntax: JinjaTree, scope: ChainMap[str, Value | UnreadName], span: Span) -> Iterator[None]:
+        if self._depth >= limits.INCLUDE_DEPTH:
+            raise LimitError(f"macros and includes nest deeper than the limit of {limits.INCLUDE_DEPTH}", span)
+        expressions = self._expressions
+        before = self._syntax, expressions.syntax, expressions.scope, self._depth
+        self._syntax, expressions.syntax, expressions.scope, self._depth = syntax, syntax, scope, self._depth + 1
+        try:
+            yield
+        finally:
+            self._syntax, expressions.syntax, expressions.scope, self._depth = before
+
+    def _call_macro(self, node: nodes.Macro, syntax: JinjaTree, call: Call, arguments: tuple[Value, ...]) -> Node:
+        names = [each.name for each in node.args]
+        required = len(names) - len(node.defaults)
+        signature = ", ".join(names[:required]) + f"[, {', '.join(names[required:])}]"
+        given: Names = dict(zip(call.bind(signature), arguments, strict=True))
+        shared = list(takewhile(lambda each: _LOCAL not in each, reversed(self._expressions.scope.maps)))
+        with self._inside(syntax, ChainMap(given | {_LOCAL: model.NOTHING}, *reversed(shared)), call.span):
+            for name, default in zip(names[required:], node.defaults, strict=True):
+                self._expressions.scope[name] = given.get(name) or self._expressions.value(default)
+            return self.lower(node.body)
+
+    def _included(self, node: nodes.Include, span: Span) -> Node:
+        if node.ignore_missing or not node.with_context:
+            raise unsupported("an include with ignore missing or without context", span)
+        path = constant_text(model.text(self._expressions.value(node.template), span), "the file to include", span)
+        with self._includes.open_file(path, span) as script:
+            syntax = JinjaTree(Source(script.text, script.source.name))
+            with self._inside(syntax, self._expressions.scope.new_child(), span):
+                return self.lower(syntax.body)
 
     def _if(self, node: nodes.If) -> Node:
         branches: list[tuple[Node, Node, Names]] = []
@@ -157,9 +203,9 @@ class Statements:
         span = self._syntax.span(node.iter)
         if isinstance(value, model.Choice):
             return build.select(value.condition, self._over(value.chosen, node), self._over(value.other, node))
-        if isinstance(value, model.Pending):
-            hint = "give the variable a list in vars, or split its text, as in params.tables.split(',')"
-            raise TemplateError("a loop needs a list or a range, which a column cannot hold", span, hint=hint)
+        if isinstance(value, model.Pending | model.Named):  # the body is compiled once, for items of any type
+            value = JsonList(model.settled(model.apply(_json_of_list, value, span), Type.TEXT, span), _OF_RECORDS)
+        value = value.listed()[0] if isinstance(value, Mapping) else value
         if not isinstance(value, Sequence):
             return model.settled(model.apply(_refuse_loop, value, span), Type.TEXT)
         count = value.length.known
@@ -173,6 +219,7 @@ class Statements:
             return build.TRUE
 
         def work() -> Node:
+            self._expressions.scope[_LOCAL] = model.NOTHING
             self._assign(node.target, sequence.at(index, self._syntax.span(node.iter)))
             return self._expressions.truth(test)
 
@@ -180,7 +227,7 @@ class Statements:
 
     def _turn(self, sequence: Sequence, index: Int, loop: Loop, node: nodes.For) -> Node:
         def work() -> Node:
-            self._expressions.scope["loop"] = loop
+            self._expressions.scope.update({"loop": loop, _LOCAL: model.NOTHING})
             unpacked = self._assign(node.target, sequence.at(index, self._syntax.span(node.iter)))
             return build.concat([unpacked, self.lower(node.body)])
 
@@ -242,6 +289,13 @@ def _loop_at(index: Int, count: Int, marks: Node | None, span: Span) -> Loop:
     cause = f"a loop with an if can number at most {limits.LIST_LENGTH:,} items"
     earlier = earlier.unless(count.compare("gt", limits.LIST_LENGTH), cause, span)
     return Loop(first, last, earlier.node, length.node)
+
+
+def _json_of_list(value: Value, span: Span) -> Value:
+    if isinstance(value, JsonList) and value.part == "item":
+        return value.json
+    value = value.listed()[0] if isinstance(value, Mapping) else value
+    return to_json(value, span) if isinstance(value, Sequence) else _refuse_loop(value, span)
 
 
 def _refuse_loop(value: Value, span: Span) -> Value:

@@ -21,7 +21,7 @@ from stampmill.compiler import budget
 from stampmill.errors import LimitError, Source, Span, TemplateError
 
 _STEPS_OF_A_TOKEN = 12
-_STATEMENTS = ("if", "elif", "else", "endif", "for", "endfor", "set")
+_STATEMENTS = ("if", "elif", "else", "endif", "for", "endfor", "set", "macro", "endmacro", "include")
 _OPENERS = ("(", "[", "{")
 _CLOSERS = (")", "]", "}")
 _UNSEEN = ("whitespace", "comment_begin", "comment", "comment_end")
@@ -118,10 +118,10 @@ class JinjaTree:
             if token.kind in ("variable_begin", "block_begin"):
                 self._tags.append(index)
                 word = self._statement_word(index + 1) if token.kind == "block_begin" else ""
-                blocks += [index] * (word in ("if", "for"))
+                blocks += [index] * (word in ("if", "for", "macro"))
             elif token.kind in ("variable_end", "block_end"):
                 self._closers[self._tags[-1]] = index
-                if word in ("endif", "endfor") and blocks:
+                if word in ("endif", "endfor", "endmacro") and blocks:
                     self._closers[blocks.pop()] = index
             elif token.kind == "operator" and token.text in _OPENERS:
                 brackets.append(index)
@@ -142,7 +142,7 @@ class JinjaTree:
         if index == len(self._tokens) or self._tokens[index].kind != "name":
             return ""
         if (word := self._tokens[index].text) not in _STATEMENTS:
-            hint = "the statements are set name = value, if, for and raw"
+            hint = "the statements are set name = value, if, for, macro, include and raw"
             raise TemplateError(f"the statement {word!r} is not supported", self._between(index, index), hint=hint)
         return word
 

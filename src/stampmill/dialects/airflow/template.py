@@ -47,6 +47,7 @@ def compiled(syntax: JinjaTree, context: Context, statements: Statements, settin
         placeholders=tuple(statements.placeholders.values()),
         diagnostics=(*context.findings.values(), *_literal_years(tree), *_literal_patterns(syntax)),
         has_own_defaults=True,
+        files=context.includes.files,
     )
 
 

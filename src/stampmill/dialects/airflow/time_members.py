@@ -7,7 +7,7 @@ from functools import partial, reduce
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.moments import Moment, merge
+from stampmill.dialects.airflow.moments import Moment
 from stampmill.dialects.airflow.time_texts import DATE, written
 from stampmill.dialects.common.python_values import members, model
 from stampmill.dialects.common.python_values.calls import Member, Table
@@ -15,7 +15,7 @@ from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.members import field
 from stampmill.dialects.common.python_values.model import NOTHING, Value
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration, months_of, number, parameters
-from stampmill.dialects.common.python_values.times import NO_ZONE, TimeZone, iana_zone
+from stampmill.dialects.common.python_values.times import NO_ZONE, TimeZone, iana_zone, merge
 from stampmill.errors import Span, TemplateError, either_of
 from stampmill.ops.values import Type
 from stampmill.time.civil import SECOND

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import reduce
 
 from stampmill import limits
-from stampmill.compiler import build, dates, texts
+from stampmill.compiler import build, dates
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values import members, model, operators
+from stampmill.dialects.common.python_values import data, model, operators, subscripts
 from stampmill.dialects.common.python_values.calls import Call
-from stampmill.dialects.common.python_values.model import Numeral, Value
+from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.names import Variables
-from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
-from stampmill.dialects.common.python_values.times import Time, TimeZone, read_time
-from stampmill.dialects.python.language import PYTHON
+from stampmill.dialects.common.python_values.times import Time, TimeZone
+from stampmill.dialects.python.language import PYTHON, equals, operation
 from stampmill.dialects.python.scanning import Expression, too_deep
 from stampmill.errors import DataError, Span, TemplateError
-from stampmill.ops.values import Type, checked_int
+from stampmill.ops.values import checked_int
 
-_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
+_ARITHMETIC = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
+    **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>"},
+}
+_FLAGS = ("A", "ASCII", "I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL")
+_MODULES = ("re", "math", "hashlib", "zlib", "json", "datetime", "date", "uuid", "random", "time", "urllib.parse")
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-_OPERATORS = "the operators are + - * / // %, the comparisons == != < <= > >=, is None, and, or, not and if ... else"
+_OPERATORS = "the operators are + - * / // % ** & | ^ << >>, the comparisons, in, is None, and, or, not and if"
 _OFFER = "a placeholder takes names, numbers, text in quotes, operators, indexes, slices, and some calls"
 _NAMES_OF_SYNTAX: dict[type[ast.expr], str] = {
     **dict.fromkeys([ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp], "a comprehension"),
-    ast.List: "a list",
-    ast.Tuple: "a tuple",
-    ast.Set: "a set",
-    ast.Dict: "a dict",
     ast.Lambda: "a lambda",
     ast.JoinedStr: "an f-string inside a placeholder",
     ast.NamedExpr: "an assignment",
@@ -46,6 +47,19 @@ class _Translator:
         self._expression, self._variables = expression, variables
 
     def value(self, node: ast.expr, depth: int) -> Value:
+        found = self._reference(node, depth)
+        is_inside = isinstance(node, ast.Subscript | ast.Attribute)
+        return model.when_typed(model.each_branch, found, _defined) if is_inside else found
+
+    def _truth(self, node: ast.expr, depth: int) -> Node:
+        return model.truth(self._sized(node, depth))
+
+    def _sized(self, node: ast.expr, depth: int) -> Value:
+        found = subscripts.sized(self._reference(node, depth))
+        return model.when_typed(model.each_branch, found, _defined)
+
+    def _reference(self, node: ast.expr, depth: int) -> Value:
+        """The value, which may be Undefined, and in which a further step can still name a field of a column."""
         span = self._expression.span_of(node)
         if depth > limits.NESTING:
             raise too_deep(span)
@@ -58,12 +72,12 @@ class _Translator:
             case ast.Name():
                 return self._name(span)
             case ast.UnaryOp(ast.USub()):
-                return operators.negative(model.read(self.value(node.operand, depth), build.parse_int), span)
+                return operators.negative(operators.read_number(self.value(node.operand, depth)), span)
             case ast.UnaryOp(ast.Not()):
-                return build.negation(model.truth(self.value(node.operand, depth)))
+                return build.negation(self._truth(node.operand, depth))
             case ast.BinOp() if type(node.op) in _ARITHMETIC:
                 left, right = self.value(node.left, depth), self.value(node.right, depth)
-                return _operation(_ARITHMETIC[type(node.op)], left, right, span)
+                return operation(_ARITHMETIC[type(node.op)], left, right, span)
             case ast.BinOp() | ast.UnaryOp():
                 raise TemplateError("the operator is not supported", span, hint=_OPERATORS)
             case ast.BoolOp():
@@ -73,15 +87,25 @@ class _Translator:
             case ast.Compare():
                 return self._comparison(node, depth, span)
             case ast.IfExp():
-                chosen, test, other = (self.value(each, depth) for each in (node.body, node.test, node.orelse))
-                return model.choose(model.truth(test), chosen, other)
+                chosen, test = self.value(node.body, depth), self._truth(node.test, depth)
+                return model.choose(test, chosen, self.value(node.orelse, depth))
+            case ast.List() | ast.Tuple() | ast.Set():
+                items = tuple(self.value(each, depth) for each in node.elts)
+                return data.written_out(items, span, is_tuple=isinstance(node, ast.Tuple))
+            case ast.Dict() if all(node.keys):
+                keys, items = (
+                    tuple(self.value(each, depth) for each in part if each) for part in (node.keys, node.values)
+                )
+                return data.written_map(keys, items, span)
             case ast.Subscript():
                 return self._subscript(node, depth, span)
-            case ast.Attribute(ast.Name("timezone"), "utc"):
+            case ast.Attribute(ast.Name("timezone"), "utc") | ast.Attribute(ast.Name("datetime"), "UTC"):
                 return TimeZone(dates.IN_UTC)
+            case ast.Attribute(ast.Name("re"), flag) if flag in _FLAGS:
+                return build.const(int(getattr(re, flag)))
             case ast.Attribute():
                 name = self._expression.span_of_member(node)
-                return PYTHON.attribute(self.value(node.value, depth), name.text, name)
+                return PYTHON.attribute(self._reference(node.value, depth), name.text, name)
             case ast.Call():
                 return self._call(node, depth, span)
         raise TemplateError(f"{_NAMES_OF_SYNTAX.get(type(node), 'this syntax')} is not supported", span, hint=_OFFER)
@@ -90,6 +114,8 @@ class _Translator:
         """The name is taken as it is written, since `ast` changes some letters, such as the micro sign."""
         if span.text in dates.NEIGHBOURS and not self._variables.has(span.text):
             return self._variables.read(span.text, span, Time(dates.neighbour(span.text, span), dates.ZONE))
+        if span.text == "UTC" and not self._variables.has("UTC"):
+            return TimeZone(dates.IN_UTC)
         if span.text != "at":
             return self._variables.read(span.text, span)
         if self._variables.has("at"):
@@ -98,7 +124,8 @@ class _Translator:
         return Time.of(dates.row_time(span))
 
     def _comparison(self, node: ast.Compare, depth: int, span: Span) -> Value:
-        values = [self.value(each, depth + index) for index, each in enumerate([node.left, *node.comparators])]
+        first = (self._sized if isinstance(node.ops[0], ast.Is | ast.IsNot) else self.value)(node.left, depth)
+        values = [first, *(self.value(each, depth + index) for index, each in enumerate(node.comparators, 1))]
         results: list[Value] = []
         for operator, written, left, right in zip(node.ops, node.comparators, values, values[1:], strict=False):
             is_with_none = isinstance(written, ast.Constant) and written.value is None
@@ -108,26 +135,28 @@ class _Translator:
             elif is_with_none:
                 raise TemplateError("None cannot be compared", span, hint="write is None, or is not None")
             elif type(operator) in _COMPARISONS:
-                results.append(_operation(_COMPARISONS[type(operator)], left, right, span))
+                results.append(operation(_COMPARISONS[type(operator)], left, right, span))
             elif isinstance(operator, ast.In | ast.NotIn):
-                raise TemplateError("in is not supported", span, hint="write the tests out, as in x == 'a' or x == 'b'")
+                is_in = subscripts.contains(PYTHON.read("map", right), left, equals, span)
+                results.append(is_in if isinstance(operator, ast.In) else build.negation(is_in))
             else:
                 raise TemplateError("is can only test for None", span, hint="to compare values, write == or !=")
         return reduce(lambda rest, first: operators.both(first, rest), reversed(results))
 
     def _subscript(self, node: ast.Subscript, depth: int, span: Span) -> Value:
-        whole, index = self.value(node.value, depth), node.slice
+        whole, index = PYTHON.read("map", self._reference(node.value, depth)), node.slice
         if not isinstance(index, ast.Slice):
-            return _defined(members.item(whole, model.integer(self.value(index, depth), span), span))
-        if index.step:
-            raise TemplateError("a slice cannot have a step", self._expression.span_of(index), hint="write s[a:b]")
-        start, end = (self.value(bound, depth) if bound else build.null() for bound in (index.lower, index.upper))
-        return members.sliced(whole, start, end, span)
+            return subscripts.item(whole, self.value(index, depth), span)
+        start, end, step = (
+            self.value(each, depth) if each else build.null() for each in (index.lower, index.upper, index.step)
+        )
+        return subscripts.sliced(whole, start, end, step, span)
 
     def _call(self, node: ast.Call, depth: int, span: Span) -> Value:
-        if isinstance(node.func, ast.Name):
-            PYTHON.require("function", (name := self._expression.span_of(node.func)).text, name)
+        if function := _function_name(name := self._expression.span_of(node.func)):
+            PYTHON.require("function", function, name)
             call, arguments = self._arguments(node, name, depth)
+            call = call._replace(name=function)
             for unit in call.keywords:
                 if call.name == "timedelta" and unit.text in ("months", "years"):
                     hint = f"write relativedelta({unit.text}=...)"
@@ -135,7 +164,7 @@ class _Translator:
             return PYTHON.call("function", call, arguments)
         if not isinstance(node.func, ast.Attribute):
             raise TemplateError("only a function or a method can be called", span, hint=_OFFER)
-        value = self.value(node.func.value, depth)
+        value = self._reference(node.func.value, depth)
         return PYTHON.method(value, *self._arguments(node, self._expression.span_of_member(node.func), depth))
 
     def _arguments(self, node: ast.Call, name: Span, depth: int) -> tuple[Call, tuple[Value, ...]]:
@@ -144,41 +173,25 @@ class _Translator:
         if len(keywords) < len(node.keywords):
             raise TemplateError("unpacking is not supported", span_of(node), hint="write each argument out")
         call = Call(name.text, keywords, span_of(node), name, tuple(map(span_of, given)))
-        return call, tuple(self.value(each, depth) for each in given)
+        read = self._reference if call.name == "len" else self.value
+        return call, tuple(read(each, depth) for each in given)
 
 
-@model.once_typed
-def _operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
-    if symbol[0] in "<>":
-        left = operators.unless_both_are_numbers(symbol, left, right, span)
-    operands = []
-    for own, other in (left, right), (right, left):
-        numbers = [model.as_number(branch, span) for branch in operators.branches(other)]
-        if any(isinstance(each, Numeral) for each in numbers):
-            own = model.read(own, _read_decimal)
-        elif symbol in "+-" and any(isinstance(each, Duration | RelativeDelta) for each in numbers):
-            own = model.read(own, read_time)
-        elif symbol == "/" or any(model.has_type(each, Type.DOUBLE) for each in numbers):
-            own = model.read(own, texts.parse_float)
-        elif symbol in ("-", "*", "//", "%") or any(model.has_type(each, Type.INT) for each in numbers):
-            own = model.read(own, build.parse_int)
-        operands.append(own)
-    one, other = operands
-    return (operators.arithmetic if symbol in _ARITHMETIC.values() else operators.compare)(symbol, one, other, span)
+def _function_name(callee: Span) -> str | None:
+    """The function that a name, or a module and a name, stand for. A column may have a module's name, as `date` has."""
+    module, _, name = callee.text.rpartition(".")
+    module = module.removeprefix("datetime.")
+    known = PYTHON.functions["function"]
+    if not name.isidentifier() or (module and module not in _MODULES):
+        return None
+    if (whole := f"{module}.{name}") in known:
+        return whole
+    return None if module and any(name in table for table in PYTHON.members.values()) else name
 
 
-def _read_decimal(text: Node, span: Span) -> Numeral:
-    number = texts.parse_float(text, span)  # it fails the rows whose text is no number
-    return Numeral(build.select(build.compare("eq", number, number), text, text), is_integer=False)
-
-
-@model.operation
 def _defined(value: Value) -> Value:
     """Python fails at once on an item that is not there."""
-    if isinstance(value, model.Undefined):
-        raise value.error()
-    return value
+    return value.text(value.span) if isinstance(value, model.Undefined) else value
 
 
 def _literal(value: object, span: Span) -> Value:

@@ -1,100 +1,148 @@
-"""What f-strings have beside the shared members: the functions, and Python's own ways to change a time."""
+"""What f-strings have beside the shared members: their functions, their operators' reading of text, and advice."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial, reduce
 from typing import ClassVar
 
-from stampmill.compiler import build, dates
+from stampmill.compiler import build, texts
+from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values import model, operators, steps, writing
+from stampmill.dialects.common.python_values import data, members, model, operators, regexes, subscripts, text_methods
 from stampmill.dialects.common.python_values.calls import Language, Member, Table, merged
-from stampmill.dialects.common.python_values.integers import Int
-from stampmill.dialects.common.python_values.members import MEMBERS, constant_text
-from stampmill.dialects.common.python_values.model import Value
-from stampmill.dialects.common.python_values.steps import FIELDS, parameters
-from stampmill.dialects.common.python_values.times import NO_ZONE, Time, TimeZone, iana_zone, read_time
+from stampmill.dialects.common.python_values.mappings import Reading
+from stampmill.dialects.common.python_values.model import Numeral, Value
+from stampmill.dialects.common.python_values.sequences import Container, Items
+from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
+from stampmill.dialects.common.python_values.times import Time, read_time
+from stampmill.dialects.python import calendar, hashes, numbers
 from stampmill.errors import Span, TemplateError
+from stampmill.ops.values import Type
+
+READING = Reading(is_dialects_rule=True, none=build.null())
+ARITHMETIC = ("+", "-", "*", "/", "//", "%")
 
 
-def _zone_info(span: Span, key: Node) -> Value:
-    zone = build.call(iana_zone, key, span=span)
-    if model.is_null(zone):
-        raise TemplateError("ZoneInfo needs a zone's name, not None", span)
-    return zone if model.is_failure(zone) else TimeZone(zone)
+def operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
+    return model.by_own_types(_operation, symbol, left, right, span)
 
 
-def _zone(value: Value, span: Span) -> Node:
-    if not isinstance(value, TimeZone):
-        raise model.wrong_type("a zone must stand here", value, span, "write ZoneInfo('Europe/Berlin') or timezone.utc")
-    return value.zone
+def _operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    if symbol in ("<", "<=", ">", ">="):
+        left = operators.unless_both_are_numbers(symbol, left, right, span)
+    one, other = _operand(symbol, left, right, span), _operand(symbol, right, left, span)
+    if symbol in numbers.BITWISE:
+        return numbers.bitwise(symbol, one, other, span)
+    return (operators.arithmetic if symbol in ARITHMETIC else operators.compare)(symbol, one, other, span)
 
 
-def _replace(time: Time, span: Span, tzinfo: Value | None = None, **fields: Node) -> Time:
-    """It keeps the fold, and with `tzinfo` the wall clock."""
-    time = time.on_wall_clock(span).with_clock({name: Int(each, span) for name, each in fields.items()}, span)
-    if tzinfo is None:
-        return time
-    zone = NO_ZONE if model.is_null(tzinfo) else _zone(tzinfo, span)
-    # A zone that fails or is null must do so for the row, even if only the wall clock is shown.
-    return replace(time, zone=zone, clock=build.select(build.compare("eq", zone, zone), time.clock, time.clock))
+def _operand(symbol: str, own: Value, other: Value, span: Span) -> Value:
+    others = [model.as_number(branch, span) for branch in operators.branches(other)]
+    if any(isinstance(each, Numeral) for each in others):
+        return model.read(own, _read_decimal)
+    if any(isinstance(each, Time) and each.is_date for each in others):
+        return model.read(own, lambda text, span: read_time(text, span).date(span))
+    if any(
+        isinstance(each, Time) or (symbol in "+-" and isinstance(each, Duration | RelativeDelta)) for each in others
+    ):
+        return model.read(own, read_time)
+    if symbol == "/" or any(model.has_type(each, Type.DOUBLE) for each in others):
+        return model.read(own, texts.parse_float)
+    is_numeric = symbol in (*ARITHMETIC[1:], *numbers.BITWISE) or any(model.has_type(each, Type.INT) for each in others)
+    return operators.read_number(own) if is_numeric else own
 
 
-def _astimezone(time: Time, span: Span, tz: Value | None = None) -> Time:
-    if tz is None:
-        hint = "write astimezone(ZoneInfo('Europe/Berlin')) or astimezone(timezone.utc)"
-        raise TemplateError("astimezone needs a zone, since machines differ in their own", span, hint=hint)
-    target = _zone(tz, span)
-    moved = Time(dates.from_epoch(dates.epoch(time.timestamp.instant, time.zone, span)), target, time.remainder)
-    if time.fold is None or (target.is_const and target.value.rules is None):
-        return moved
-    # Python leaves a time alone if it is in the zone already, and so a skipped time stays.
-    is_same, moved = build.compare("eq", time.zone, target), moved.on_wall_clock(span)
-    assert moved.fold is not None
-    clock, fold = build.select(is_same, time.clock, moved.clock), build.select(is_same, time.fold, moved.fold)
-    return Time(clock, target, time.remainder, fold)
+def _read_decimal(text: Node, span: Span) -> Numeral:
+    number = texts.parse_float(text, span)  # it fails the rows whose text is no number
+    return Numeral(build.select(build.compare("eq", number, number), text, text), is_integer=False)
 
 
-def _strftime(time: Time, span: Span, format: Node) -> Node:
-    return writing.strftime(time, constant_text(format, "the pattern", span), span)
+def equals(left: Value, right: Value, span: Span) -> Node:
+    return model.truth(operation("==", left, right, span))
 
 
-_UNITS = ("weeks", "hours", "minutes", "seconds")
+def _extreme(symbol: str, span: Span, first: Value, others: Items) -> Value:
+    """`min` and `max`."""
+    if not others.items:
+        return model.apply(_extreme_of_list, symbol, first, span)
+
+    def better(best: Value, each: Value) -> Value:
+        return model.by_own_types(_better, symbol, best, each, span)
+
+    return reduce(better, others.items, first)
+
+
+def _extreme_of_list(symbol: str, values: Value, span: Span) -> Value:
+    if not (isinstance(values, Items) and len(values.items) > 1):
+        raise TemplateError("min and max need at least two values", span, hint="write them out, as in min(a, b)")
+    return _extreme(symbol, span, values.items[0], Items(values.items[1:]))
+
+
+def _better(symbol: str, best: Value, each: Value, span: Span) -> Value:
+    is_better = model.truth(_operation(symbol, each, best, span))
+    return model.choose(is_better, _operand(symbol, each, best, span), _operand(symbol, best, each, span))
+
+
+@model.once_typed
+def writable(value: Value, span: Span | None = None) -> Value:
+    def checked(each: Value) -> Value:
+        if isinstance(each, model.Named) and isinstance(each.value, model.Choice):
+            return model.each_branch(each.value, checked)
+        if not isinstance(each, Container):
+            return each
+        hint = "take a field, an item or a group of it, as in user.id and tags[0], or write '-'.join(tags)"
+        return build.fail(f"{each.describe()} cannot be written as a whole", span=span, hint=hint)
+
+    return model.each_branch(value, checked)
+
+
+_SEARCH = "pattern: text, string: text[, flags: int]"
 _FUNCTIONS = {
     "str": Member(lambda span, value: value, "value: str, /"),
-    "int": Member(lambda span, value: operators.to_integer(value, span), "value, /"),
-    "float": Member(lambda span, value: operators.to_float(value, span), "value, /"),
-    "timedelta": Member(steps.Duration.of, f"[days: int, *, {parameters([*_UNITS, 'milliseconds'], 'int')}]"),
-    "relativedelta": Member(
-        steps.relativedelta, f"[*, {parameters(['years', 'months', 'days', *_UNITS, *FIELDS], 'int')}]"
-    ),
-    "ZoneInfo": Member(_zone_info, "key: text"),
+    "len": Member(lambda span, value: subscripts.length(value, span), "value: sized, /"),
+    "min": Member(partial(_extreme, "<"), "first, others...", is_raw=True),
+    "max": Member(partial(_extreme, ">"), "first, others...", is_raw=True),
+    "quote": Member(text_methods.quote, "string: text[, safe: text]"),
+    "json.loads": Member(lambda span, text: data.parsed(text, span, READING), "text: text, /"),
+    "re.sub": Member(regexes.sub, "pattern: text, repl: text, string: text[, count: int, flags: int]"),
+    **{f"re.{how}": Member(partial(regexes.find, how), _SEARCH) for how in ("search", "match", "fullmatch")},
+    **numbers.FUNCTIONS,
+    **calendar.FUNCTIONS,
+    **hashes.FUNCTIONS,
 }
 _OWN_MEMBERS: dict[str, Table] = {
-    "time": {
-        "astimezone": Member(_astimezone, "[tz]"),
-        "replace": Member(_replace, f"[*, {parameters(FIELDS, 'int')}, tzinfo]"),
-    },
-    "date": {
-        "strftime": Member(_strftime, "format: text"),
-        "replace": Member(_replace, f"[*, {parameters(FIELDS[:3], 'int')}]"),
-    },
+    "map": {"get": members.get(READING.none)},
+    "match": {"group": Member(lambda match, span, group=None: match.item(group or const(0), span), "[group], /")},
 }
+_COLLECTION = partial(subscripts.collection, reading=READING)
 
 
 class Python(Language):
     functions: ClassVar = {"function": _FUNCTIONS}
-    members = merged(MEMBERS, _OWN_MEMBERS)
-    readers: ClassVar = dict.fromkeys(("time", "date"), lambda value: model.read(value, read_time))
+    members = merged(members.MEMBERS, calendar.MEMBERS, hashes.MEMBERS, _OWN_MEMBERS)
+    readers: ClassVar = {
+        **dict.fromkeys(("time", "date"), lambda value: model.read(value, read_time)),
+        "number": operators.read_number,
+        "map": _COLLECTION,
+        "sized": lambda value: subscripts.sized(_COLLECTION(value)),
+        "str": writable,
+    }
     advice: ClassVar = {
+        **{name.rpartition(".")[2]: f"write {name}(...)" for name in _FUNCTIONS},
         **dict.fromkeys(("now", "utcnow", "today"), "the time is the name at, as in {at:%Y-%m-%d}"),
-        **{name: f"write {name}(...) without its module" for name in _FUNCTIONS},
-        "round": "round with a spec, as in {price:.2f}",
+        **dict.fromkeys(("floor", "ceil", "start_of"), "write at.replace(minute=0, second=0), or math.floor(x)"),
+        **dict.fromkeys(("hash", "digest", "sha512"), "write crc32(x) or md5(x), which are the same in every process"),
+        **dict.fromkeys(("uuid4", "random", "randint"), "to spread rows the same way each time, write crc32(x) % 16"),
+        **dict.fromkeys(("tz_convert", "in_timezone"), "write .astimezone(ZoneInfo('Europe/Berlin'))"),
+        **dict.fromkeys(("contains", "index"), "write 'a' in x, or x.find('a')"),
+        **dict.fromkeys(("findall", "finditer", "compile"), "write re.search(pattern, x).group(1)"),
+        "utcfromtimestamp": "write datetime.fromtimestamp(x, UTC)",
         "format": "write the spec after a colon, as in {id:05d}",
-        **dict.fromkeys(("ljust", "rjust", "center"), "pad with a spec, as in {name:<10}"),
-        **dict.fromkeys(("strptime", "fromisoformat"), "text is read as a time where one is wanted, as in {day:%d/%m}"),
-        "isocalendar": "write {at:%G} for the ISO year and {at:%V} for the ISO week",
+        "center": "pad with a spec, as in {name:^10}",
+        "seconds": "write int(x.total_seconds())",
         "time": "write {at:%H:%M:%S}",
+        "week": "write {at:%G} for the ISO year and {at:%V} for the ISO week",
         "quarter": "write {(at.month - 1) // 3 + 1}",
     }
 

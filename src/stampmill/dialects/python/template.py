@@ -10,6 +10,7 @@ from stampmill.dialects.common.python_values import model, writing
 from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.python.expressions import translate
+from stampmill.dialects.python.language import READING, writable
 from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, Expression, end_of_expression, too_deep
 from stampmill.errors import Error, Source, Span, TemplateError
 
@@ -19,7 +20,7 @@ _STEPS_OF_A_PLACEHOLDER = 10
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
-    variables = Variables(settings, reads_text=True)
+    variables = Variables(settings, READING)
     parts: list[Node | str] = []
     position = 0
     while literal := _LITERAL.match(source.text, position):
@@ -38,7 +39,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
 @budget.limited()
 def parse_condition(source: Source, settings: Settings) -> Parsed:
     """Reads the expression of `where`. Its text is empty where it does not hold."""
-    variables, span = Variables(settings, reads_text=True), source.span()
+    variables, span = Variables(settings, READING), source.span()
     budget.spend(len(source.text), span)
 
     def verdict() -> Node:
@@ -54,7 +55,10 @@ def parse_condition(source: Source, settings: Settings) -> Parsed:
 
 
 def _text(expression: Span, spec: Span, variables: Variables) -> Node:
-    return writing.formatted(translate(expression, variables), spec.text, spec if spec.text else expression)
+    value = writable(translate(expression, variables), expression)
+    is_converted = "!s" in expression.source.text[expression.end : spec.start]
+    value = writing.text_of(value, expression) if is_converted else value
+    return writing.formatted(value, spec.text, spec if spec.text else expression)
 
 
 def _braces_at(source: Source, start: int) -> tuple[Span, Span, Span]:
@@ -71,6 +75,7 @@ def _braces_at(source: Source, start: int) -> tuple[Span, Span, Span]:
         raise TemplateError("a placeholder cannot hold a comment", source.span(start + 1, end), hint=LITERAL_BRACE)
     first = end - len(written.lstrip())
     expression = source.span(first, first + len(written.strip()))
+    end += len("!s") * text.startswith(("!s:", "!s}"), end)
     if text[end] == "!":
         hint = "a value is written as str() gives it; for quotes, write them around the placeholder"
         raise TemplateError("a conversion such as !r is not supported", source.span(end, end + 2), hint=hint)

@@ -103,7 +103,7 @@ class Router:
 def _with_marks(rows: pa.RecordBatch, chunk: Chunk) -> pa.RecordBatch:
     """Python's values of several types come as text, with a mark that says what they were."""
     for field in (records := chunk.batch.records or rows).schema:
-        if marked_kind(field.type):
+        if marked_kind(field.type) and field.name not in chunk.batch.schema.fields:
             column = records.column(field.name)[chunk.start : chunk.stop]
             rows = rows.set_column(rows.schema.get_field_index(field.name), field.name, column)
     return rows

@@ -50,12 +50,24 @@ class Reader(FileReader):
         )
         names = file.schema_arrow.names
         chosen = [names[index] for index in self._wanted.positions_in([name.strip() for name in names])]
+        leaves = list(dict.fromkeys(leaf for name in chosen for leaf in self._fields_in_use(name, file.schema_arrow)))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         row_bytes = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
         rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // (row_bytes + 1)))
-        batches = file.iter_batches(rows, columns=chosen, use_threads=self.source.threads > 1)
+        batches = file.iter_batches(rows, columns=leaves, use_threads=self.source.threads > 1)
         is_duckdbs = (file.metadata.created_by or "").startswith("DuckDB")
         return file.schema_arrow, map(_without_infinities, batches) if is_duckdbs else batches
+
+    def _fields_in_use(self, name: str, schema: pa.Schema) -> Iterator[str]:
+        """Parquet names a struct's field with a dot, and reads only those that it is asked for."""
+        paths = [path for path in self._wanted.paths if path[0] == name and not self._wanted.is_all]
+        for path in paths if paths and schema.names.count(name) == 1 else [(name,)]:
+            leaf, type = name, schema.field(schema.names.index(name)).type
+            for key in path[1:]:
+                if not (pa.types.is_struct(type) and key in type.names):
+                    break
+                leaf, type = f"{leaf}.{key}", type[type.names.index(key)].type
+            yield leaf
 
     def blocks(self) -> Iterator[Block]:
         for batch in self._batches:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from stampmill.compiler.schema import Path
 from stampmill.errors import DataError, suggest
 
 
@@ -26,6 +27,7 @@ class Projection:
     kept: tuple[str, ...] = ()  # the columns that are copied to the output
     keeps_all: bool = False
     reads_types: bool = False  # a required or optional column's type may change how it is written
+    paths: tuple[Path, ...] = ()  # the columns and the fields in use; the other fields of a struct may be left out
     defined: frozenset[str] = frozenset()  # optional names that have a value, so that a column of theirs is an error
     caseless: frozenset[str] = frozenset()  # names that their templates find in any letter case
     headers: Mapping[str, str] = field(default_factory=dict)  # for each name of --column, the file's own name
@@ -52,7 +54,14 @@ class Projection:
         needed, keys = own([*self.required, *self.headers]), set(map(name_key, in_folders))
         required = tuple(name for name in needed if name_key(name) not in keys)
         optional = (*own(self.optional), *(name for name in needed if name not in required))
-        return replace(self, required=required, optional=optional, kept=own(self.kept), headers={})
+        return replace(
+            self,
+            required=required,
+            optional=optional,
+            kept=own(self.kept),
+            headers={},
+            paths=() if self.headers else self.paths,
+        )
 
     def renamings(self, columns: Sequence[str]) -> dict[str, list[str]]:
         """For each of a file's columns that must change its name, the names to give it. There may be none or two."""

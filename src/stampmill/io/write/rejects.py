@@ -47,7 +47,7 @@ def null_rows(chunk: Chunk, use: ColumnUse, lacked: str = "text") -> Faults:
     from pyarrow import compute
 
     schema, records = chunk.batch.schema, chunk.batch.records
-    read = {name.casefold() for name in (*use.names, schema.at_column, schema.tz_column) if name}
+    read = {name.casefold() for name in (*use.names, schema.at_column, schema.tz_column, *schema.fields) if name}
     names = [name for name, _ in schema.columns or ()]
     for texts in (texts for texts in chunk.arrays if texts.null_count):
         cells = [

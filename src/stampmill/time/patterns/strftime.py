@@ -48,12 +48,14 @@ DIRECTIVES: dict[str, Field | str] = {
     "s": Field(_K.EPOCH_SECOND),
     "F": "%Y-%m-%d",
     "T": "%H:%M:%S",
+    "D": "%m/%d/%y",
+    "R": "%H:%M",
     "c": "%a %b %e %H:%M:%S %Y",
     "x": "%m/%d/%y",
     "X": "%H:%M:%S",
 }
 # Directives of glibc that we do not take.
-_EQUALS = {"R": "%H:%M", "D": "%m/%d/%y", "h": "%b", "r": "%I:%M:%S %p"}
+_EQUALS = {"h": "%b", "r": "%I:%M:%S %p"}
 _NEAR = {
     "k": "%-H, with no space before one digit",
     "l": "%-I, with no space before one digit",

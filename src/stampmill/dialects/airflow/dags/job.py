@@ -20,7 +20,7 @@ from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow.context import REMOVED, Context
+from stampmill.dialects.airflow.context import REMOVED, Context, TemplateFolders
 from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
 from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
@@ -130,12 +130,16 @@ class DagCompiler:
                 for number, fragment in enumerate(statements.fragments, 1):
                     part.unplanned[f"{column}, part {number}"] = Parsed(fragment, "airflow", parsed.zone)
 
+    def _folders(self) -> list[str]:
+        given = self._dag.get("template_searchpath") or []
+        folders = [self._dag.folder, *([given] if isinstance(given, str) else items_of(given))]
+        return [str(folder) for folder in folders if is_known(folder)]
+
     def _template_file(self, task: Task, field: str, text: Text) -> Source | None:
         if not text.endswith(task.extensions):
             return None
-        given = self._dag.get("template_searchpath") or []
-        for folder in filter(is_known, [self._dag.folder, *([given] if isinstance(given, str) else items_of(given))]):
-            if os.pardir not in text.split("/") and os.path.isfile(path := os.path.join(str(folder), text.lstrip("/"))):
+        for folder in self._folders():
+            if os.pardir not in text.split("/") and os.path.isfile(path := os.path.join(folder, text.lstrip("/"))):
                 return self._reader.source(path)
         if field == "bash_command" and " " in text:
             message = "Airflow takes a command that ends like a script's name for a template's file, and fails"
@@ -154,6 +158,7 @@ class DagCompiler:
         schedule = self._timing.schedule
         settings = replace(self._settings, zone=schedule.clock)
         context = TaskContext(settings, None if schedule.refusal else schedule.rule, self._names(task))
+        context.includes = TemplateFolders(settings.path, self._folders())
         try:
             if is_custom := bool(self._dag.arguments.get("jinja_environment_kwargs")):
                 raise TemplateError("the DAG changes Jinja's settings")

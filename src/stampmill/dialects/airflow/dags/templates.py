@@ -23,7 +23,7 @@ from stampmill.dialects.airflow.expressions import Expressions
 from stampmill.dialects.airflow.operations import DATE_TEXT_HINT
 from stampmill.dialects.airflow.statements import Statements
 from stampmill.dialects.airflow.syntax import JinjaTree
-from stampmill.dialects.common.python_values import calls, mappings, model, writing
+from stampmill.dialects.common.python_values import calls, data, model, writing
 from stampmill.dialects.common.scope import labelled
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError, suggest
@@ -87,7 +87,7 @@ class TaskContext(Context):
             return _filling(value)
         if not is_known(value):
             raise TemplateError(f"{name} is not known without running the file", span)
-        return mappings.constant(value, span, name) if value != "" else build.EMPTY
+        return data.constant(value, span, name) if value != "" else build.EMPTY
 
     def _call_macro(self, function: Closure, call: calls.Call, arguments: tuple[model.Value, ...]) -> model.Value:
         syntax, optional = JinjaTree(as_jinja(function)), function.defaults

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -34,11 +34,14 @@ _SECONDS_AFTER_A_RUNAWAY = 0.003
 class TimedRegex:
     """Runs a user's regex, and stops one that backtracks without end, which the standard `re` cannot do."""
 
-    def __init__(self, java: str) -> None:
+    def __init__(self, written: str, python: str | None = None) -> None:
+        """`written` is Java's, unless `python` gives its translation."""
         import regex
 
-        self.pattern = regex.compile(translate(java).python, regex.ASCII | regex.VERSION0)
-        self._java = java
+        self.pattern = regex.compile(
+            translate(written).python if python is None else python, regex.ASCII | regex.VERSION0
+        )
+        self._written = written
         self._seconds: float = limits.REGEX_SECONDS
 
     def matches(self, text: str) -> Iterator[Match[str]]:
@@ -56,11 +59,17 @@ class TimedRegex:
             yield match
             position = match.end() + (match.end() == match.start())
 
+    def pythons_matches(self, text: str) -> Iterator[Match[str]]:
+        try:
+            yield from self.pattern.finditer(text, timeout=self._seconds + len(text) * _SECONDS_FOR_A_CHARACTER)
+        except (TimeoutError, MemoryError):
+            raise self._runaway() from None
+
     def _runaway(self) -> LimitError:
         # An engine finishes its block of rows before it reports one, and each of them may run away too.
         self._seconds = _SECONDS_AFTER_A_RUNAWAY
         return LimitError(
-            f"the regex {shown(self._java)} takes longer than the limit of {limits.REGEX_SECONDS} s on one text",
+            f"the regex {shown(self._written)} takes longer than the limit of {limits.REGEX_SECONDS} s on one text",
             hint="look for a repetition inside a repetition, such as (a+)+",
         )
 
@@ -92,12 +101,18 @@ def _replacement_parts(regex: TimedRegex, replacement: str) -> list[str | int]:
 
 
 def _replace(most: int | None, text: str, regex: str, replacement: str) -> str:
+    return replaced(text, matcher(regex).matches(text), most, partial(_replacement_parts, matcher(regex), replacement))
+
+
+def replaced(
+    text: str, matches: Iterator[Match[str]], most: int | None, read_parts: Callable[[], Sequence[str | int]]
+) -> str:
     parts = None
     pieces = []
     copied = size = 0
-    for match in islice(matcher(regex).matches(text), most):
+    for match in islice(matches, most):
         if parts is None:  # Java reads the replacement only once there is a match
-            parts = _replacement_parts(matcher(regex), replacement)
+            parts = read_parts()
         pieces.append(text[copied : match.start()])
         copied = match.end()
         for part in parts:

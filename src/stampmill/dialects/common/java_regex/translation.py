@@ -46,10 +46,10 @@ def _in_both_cases(ranges: Ranges) -> Ranges:
     return _merge([*ranges, *twins])
 
 
-def _write_class(ranges: Ranges) -> str:
+def write_class(ranges: Ranges) -> str:
     if ranges and ranges[-1][1] == sys.maxunicode:  # `re` is slow to compile a wide range
         rest = _inverse(ranges)
-        return f"[^{_write_class(rest)[1:]}" if rest else "(?s:.)"
+        return f"[^{write_class(rest)[1:]}" if rest else "(?s:.)"
     return "[" + "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges) + "]" if ranges else "(?!)"
 
 
@@ -89,7 +89,7 @@ _POSIX = {
 }
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _LINE_ENDS = _pairs("\n\n\r\r\x85\x85\u2028\u2029")
-_LINE_END = _write_class(_LINE_ENDS)
+_LINE_END = write_class(_LINE_ENDS)
 _OUTSIDE_CRLF = r"(?!(?<=\r)\n)"
 _LAST_LINE_END = rf"{_OUTSIDE_CRLF}(?=(?:\r\n|{_LINE_END})?\Z)"
 _ANCHORS = {
@@ -98,7 +98,7 @@ _ANCHORS = {
     "Z": _LAST_LINE_END,
     "b": r"(?u:\b)",  # unlike \w, it knows every script, up to JDK 18
     "B": r"(?!(?u:\b))",
-    "R": rf"\r\n|{_write_class(_CLASSES['v'])}",
+    "R": rf"\r\n|{write_class(_CLASSES['v'])}",
 }
 # The anchors that the native matcher has, by their text in a translated regex.
 ANCHOR_STEPS = {
@@ -110,7 +110,8 @@ ANCHOR_STEPS = {
         "b": RegexStep(RegexAction.BOUNDARY),
         "B": RegexStep(RegexAction.BOUNDARY, True),
     }.items()
-}
+} | {"(?:$)": RegexStep(RegexAction.LAST_LINE_END, True)}
+BOUNDARY = f"(?:{_ANCHORS['b']})"
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
 QUANTIFIER = re.compile(r"(?:[*+?]|\{(?P<least>[0-9]{1,9})(?:,[0-9]{0,9})?\})[?+]?")
 _GROUP = re.compile(r"\?(?:[:=!>]|<[=!]|<(?P<name>[A-Za-z][A-Za-z0-9]*)>)")
@@ -129,6 +130,10 @@ class Regex(NamedTuple):
     def characters(self) -> Ranges | None:
         """The characters that it matches, if all it does is match any one of them."""
         return self.items[0] if len(self.items) == 1 and not isinstance(self.items[0], str) else None
+
+
+def assembled(items: list[str | Ranges]) -> Regex:
+    return Regex("".join(item if isinstance(item, str) else write_class(item) for item in items), tuple(items))
 
 
 @lru_cache(maxsize=256)
@@ -168,7 +173,7 @@ class _Translator:
             else:
                 item = self._item()
             items.append(item)
-            parts.append(item if isinstance(item, str) else _write_class(item))
+            parts.append(item if isinstance(item, str) else write_class(item))
             size += len(parts[-1])
             if size > limits.PIECES or len(parts) * group_copies * item_copies > limits.PIECES:
                 raise LimitError(f"written out, the regex has more than the limit of {limits.PIECES:,} pieces")

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import ClassVar, NamedTuple
 
+from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.arguments import Signature
-from stampmill.dialects.common.python_values import model, writing
-from stampmill.dialects.common.python_values.model import Object, Value
+from stampmill.dialects.common.python_values import model, names, subscripts, writing
+from stampmill.dialects.common.python_values.mappings import Mapping as Map
+from stampmill.dialects.common.python_values.model import Object, Value, has_type
+from stampmill.dialects.common.python_values.operators import branches
 from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.values import Type
@@ -57,8 +61,8 @@ _CONVERSIONS: dict[str, Callable[[Value, Span], Node]] = {
 
 def merged(*layers: Mapping[str, Table]) -> dict[str, Table]:
     """The tables of all layers by their names. A later layer's row replaces an earlier one's."""
-    names = dict.fromkeys(name for layer in layers for name in layer)
-    return {name: {key: row for layer in layers for key, row in layer.get(name, {}).items()} for name in names}
+    tables = dict.fromkeys(name for layer in layers for name in layer)
+    return {name: {key: row for layer in layers for key, row in layer.get(name, {}).items()} for name in tables}
 
 
 def not_offered(what: str, name: str, offered: Collection[str], span: Span) -> TemplateError:
@@ -74,6 +78,7 @@ class Language:
     members: ClassVar[Mapping[str, Table]]  # by the kind of value that has them
     readers: ClassVar[Mapping[str, Callable[[Value], Value]]]  # how a name's text is read where a type is wanted
     advice: ClassVar[Mapping[str, str]] = {}  # what to write in place of some names that are not offered
+    not_keys: ClassVar[Collection[str]] = ()  # the names after a dot that are a map's own members
 
     def refusal(self, what: str, name: str, offered: Collection[str], span: Span) -> TemplateError:
         error = not_offered(what, name, offered, span)
@@ -110,28 +115,46 @@ class Language:
         value = self.read(type, value)
         return _CONVERSIONS[type](value, span) if type in _CONVERSIONS else value
 
-    def _run(self, table: str, call: Call, names: tuple[str, ...], *values: Value) -> Value:
-        first = len(values) - len(names)
-        given = dict(zip(names, values[first:], strict=True))
+    def _run(self, table: str, call: Call, keys: tuple[str, ...], *values: Value) -> Value:
+        first = len(values) - len(keys)
+        given = dict(zip(keys, values[first:], strict=True))
         return self._row(table, call.name).run(*values[:first], call.span, **given)
 
     def kinds_with(self, name: str, value: Value, span: Span) -> list[str]:
         """The kinds of value that have such a member. A name that none has is refused, even in a branch."""
         kinds = [kind for kind, table in self.members.items() if name in table]
+        if isinstance(value, model.Undefined):
+            raise value.error()
         if not kinds:
             known = self._offered(value) or sorted({name for table in self.members.values() for name in table})
             raise self.refusal(f"a member of {model.describe(value)}", name, known, span)
         return kinds
 
     def attribute(self, value: Value, name: str, span: Span) -> Value:
+        """`value.name`, which of a map is `value['name']`."""
+        step = partial(model.when_typed, self._attribute, name, span)
+        if name.startswith("__"):
+            self.kinds_with(name, value, span)
+        if name in self.not_keys:
+            return step(value)
+        of_times = (table.get(name) for kind, table in self.members.items() if kind.endswith(("time", "date")))
+        is_sure = not any(member and member.signature is None for member in of_times)
+        is_known = not isinstance(value, model.Pending | model.Choice)
+        return self._attribute(name, span, value) if is_known else names.field(value, name, is_sure, step)
+
+    def _attribute(self, name: str, span: Span, value: Value) -> Value:
+        if model.is_failure(value := self.read("map", value)):
+            return value
+        if any(isinstance(each, Map) for each in branches(value)) and name not in self.not_keys:
+            return subscripts.item(value, const(name), span)
         kinds = self.kinds_with(name, value, span)
-        if all(self.members[kind][name].signature is not None for kind in kinds):
-            raise TemplateError(f"{name} is a method", span, hint=f"call it: write {name}()")
-        return model.apply(self._member, self.read(kinds[0], value), Call(name, (), span, span, ()), ())
+        return model.apply(self._member, self.read(kinds[0], value), Call(name, (), span, span, ()), None)
 
     def method(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
         """The arguments tell which kind of value is meant, as in `x.replace('a', 'b')` and `x.replace(day=1)`."""
         named = self.kinds_with(call.name, value, call.name_span)
+        if call.name == "get" and names.is_column(value) and arguments and has_type(arguments[0], Type.TEXT):
+            return self.call("map", call, arguments, value)  # it reads that one field, as `value[key]` does
         kinds = [kind for kind in named if call.suits(self.members[kind][call.name].signature)]
         if not kinds:
             kinds = [kind for kind in _kinds_of(value) if kind in named] or named
@@ -149,19 +172,21 @@ class Language:
         """The arguments stay in a tuple until the subject's row has said how each is read."""
         return model.apply(self._member, value, call, arguments)
 
-    def _member(self, value: Value, call: Call, arguments: tuple[Value, ...]) -> Value:
+    def _member(self, value: Value, call: Call, arguments: tuple[Value, ...] | None) -> Value:
+        """An attribute has None for `arguments`."""
         if model.is_null(value):
             return value
-        for kind in _kinds_of(value):
-            if call.name in self.members.get(kind, ()):
-                return self.call(kind, call, arguments, value)
+        for kind in (kind for kind in _kinds_of(value) if call.name in self.members.get(kind, ())):
+            if arguments is None and self.members[kind][call.name].signature is not None:
+                raise TemplateError(f"{call.name} is a method", call.span, hint=f"call it: write {call.name}()")
+            return self.call(kind, call, arguments or (), value)
         raise self.lacks(value, call.name, call.name_span)
 
     def lacks(self, value: Value, name: str, span: Span) -> TemplateError:
         """The error for a member that only other kinds of value have."""
         if isinstance(value, model.Undefined):
             return value.error()
-        return not_offered(f"a member of {model.describe(value)}", name, self._offered(value), span)
+        return self.refusal(f"a member of {model.describe(value)}", name, self._offered(value), span)
 
     def _offered(self, value: Value) -> list[str]:
         return list(dict.fromkeys(name for kind in _kinds_of(value) for name in self.members.get(kind, ())))

@@ -1,29 +1,24 @@
-"""The methods, attributes, indexes and slices that both dialects offer. A new method is one row of MEMBERS."""
+"""The methods and attributes that both dialects offer. A new method is one row of MEMBERS."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 from stampmill.compiler import build, texts
-from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.python_values import model, sequences
+from stampmill.dialects.common.python_values import model, subscripts, text_methods
 from stampmill.dialects.common.python_values.calls import Member, Table
-from stampmill.dialects.common.python_values.integers import Int
-from stampmill.dialects.common.python_values.model import NOTHING, Undefined, Value, apply, wrong_type
-from stampmill.dialects.common.python_values.sequences import Items, Mapping, Sequence
+from stampmill.dialects.common.python_values.mappings import Mapping
+from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.sequences import Items, Zipped
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration
+from stampmill.dialects.common.python_values.text_methods import constant_text
 from stampmill.dialects.common.python_values.times import TIMESPECS, Time
 from stampmill.errors import Span, TemplateError, shown, suggest
 from stampmill.ops.strings import Sides
+from stampmill.ops.table import Op
 from stampmill.ops.values import Type
-
-
-def constant_text(text: Node, what: str, span: Span, hint: str = "write it in quotes") -> str:
-    if not text.is_const or text.value is None:
-        raise TemplateError(f"{what} must be the same in every row", span, hint=hint)
-    return str(text.value)
 
 
 def field(name: str) -> Member:
@@ -33,11 +28,6 @@ def field(name: str) -> Member:
 
 def _strip(sides: Sides) -> Member:
     return Member(lambda text, span, chars=None: texts.strip(text, chars, sides), "[chars: text?], /")
-
-
-def _has_edge(test: Callable[[Node, Node], Node], text: Node, span: Span, edge: Value) -> Node:
-    choices = edge if isinstance(edge, Items) and edge.is_tuple else Items((edge,))
-    return choices.any(lambda each: test(text, model.text(each, span)), span)
 
 
 def _isoformat(time: Time, span: Span, sep: Node | None = None, timespec: Node | None = None) -> Node:
@@ -50,8 +40,18 @@ def _isoformat(time: Time, span: Span, sep: Node | None = None, timespec: Node |
     return time.isoformat(separator, precision, span)
 
 
-def _get(entries: Mapping, span: Span, key: Value, default: Value = NOTHING) -> Value:
-    return model.or_default(item(entries, key, span), default)
+def _get(entries: Mapping, span: Span, key: Value, default: Value) -> Value:
+    return model.or_default(subscripts.item(entries, key, span), default)
+
+
+def get(none: Value) -> Member:
+    """`get`, for a dialect whose None is `none`."""
+    return Member(partial(_get, default=none), "key[, default]", is_raw=True)
+
+
+def _method(name: str) -> Member:
+    type = Type.BOOL if name.startswith("is") else Type.TEXT
+    return Member(lambda text, span: build.make(Op.METHOD, type, [text], name, span))
 
 
 MEMBERS: dict[str, Table] = {
@@ -63,9 +63,21 @@ MEMBERS: dict[str, Table] = {
         "rstrip": _strip("right"),
         "replace": Member(lambda text, span, old, new: texts.replace(text, old, new, span), "old: text, new: text, /"),
         "zfill": Member(lambda text, span, width: texts.zfill(text, width, span), "width: int, /"),
-        "split": Member(lambda text, span, sep=None: sequences.split(text, sep, span), "[sep: text?]"),
-        "startswith": Member(partial(_has_edge, texts.starts_with), "edge, /"),
-        "endswith": Member(partial(_has_edge, texts.ends_with), "edge, /"),
+        "split": Member(partial(text_methods.split, False), "[sep: text?, maxsplit: int]"),
+        "rsplit": Member(partial(text_methods.split, True), "[sep: text?, maxsplit: int]"),
+        "partition": Member(partial(text_methods.partition, False), "sep: text, /"),
+        "rpartition": Member(partial(text_methods.partition, True), "sep: text, /"),
+        "join": Member(text_methods.join, "iterable: map, /"),
+        "startswith": Member(partial(text_methods.has_edge, texts.starts_with), "edge, /"),
+        "endswith": Member(partial(text_methods.has_edge, texts.ends_with), "edge, /"),
+        "removeprefix": Member(partial(text_methods.without_edge, False), "edge: text, /"),
+        "removesuffix": Member(partial(text_methods.without_edge, True), "edge: text, /"),
+        "find": Member(lambda text, span, sub: build.find(text, sub), "sub: text, /"),
+        "rfind": Member(lambda text, span, sub: build.find(text, sub, last=True), "sub: text, /"),
+        "count": Member(text_methods.count, "sub: text, /"),
+        "ljust": Member(partial(text_methods.justify, "<"), "width: int[, fillchar: text], /"),
+        "rjust": Member(partial(text_methods.justify, ">"), "width: int[, fillchar: text], /"),
+        **{name: _method(name) for name in ("title", "capitalize", "casefold", "isdigit", "isalpha", "isalnum")},
     },
     # A time has the members of a date too.
     "time": {
@@ -84,41 +96,9 @@ MEMBERS: dict[str, Table] = {
         "days": Member(lambda duration, span: duration.days(span).node, None),
         "total_seconds": Member(Duration.total_seconds),
     },
-    "map": {"get": Member(_get, "key[, default]")},
+    "map": {
+        "keys": Member(lambda entries, span: Zipped(entries.listed()[:1], itemgetter(0))),
+        "values": Member(lambda entries, span: Zipped(entries.listed()[1:], itemgetter(0))),
+        "items": Member(lambda entries, span: Zipped(entries.listed(), partial(Items, is_tuple=True))),
+    },
 }
-
-
-@model.operation
-def item(value: Value, key: Value, span: Span) -> Value:
-    """`value[key]`, which is Undefined if there is no such item."""
-    if isinstance(value, Mapping):
-        if not isinstance(key, Node):
-            raise wrong_type("a key must be text or a number", key, span)
-        return value.item(key, span)
-    index = model.integer(key, span)
-    if isinstance(value, Sequence):
-        return value.item(Int(index, span), span)
-    text = _text(value, "only text, a list or a map has items", span)
-    start = texts.from_start(text, index)
-    character = build.substring(text, start, build.arith("wrapping_add", start, const(1)))
-    outside = Undefined("the index is outside the text", span)
-    return model.choose(build.compare("eq", character, build.EMPTY), outside, character)
-
-
-def sliced(value: Value, start: Value, end: Value, span: Span) -> Value:
-    """`value[start:end]`. An end that is left out is None."""
-    bounds = (None if each is NOTHING or model.is_null(each) else model.integer(each, span) for each in (start, end))
-    return apply(_sliced, value, *bounds, span)
-
-
-def _sliced(value: Value, start: Node | None, end: Node | None, span: Span) -> Value:
-    if isinstance(value, Sequence):
-        return value.sliced(*(None if each is None else Int(each, span) for each in (start, end)))
-    text = _text(value, "only text or a list can be sliced", span)
-    return texts.sliced(text, start, end)
-
-
-def _text(value: Value, rule: str, span: Span) -> Node:
-    if not (model.has_type(value, Type.TEXT) or model.is_null(value)):
-        raise wrong_type(rule, value, span, model.TO_TEXT)
-    return model.settled(value, Type.TEXT)

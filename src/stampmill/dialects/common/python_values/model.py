@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from stampmill import limits
 from stampmill.compiler import budget, build, texts
 from stampmill.compiler.build import const
-from stampmill.compiler.schema import TEXT
+from stampmill.compiler.schema import TEXT, Kind
 from stampmill.compiler.tree import Node
-from stampmill.compiler.typed import Cell, by_types
-from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.compiler.typed import Cell, by_types, draft_cell
+from stampmill.errors import LimitError, Span, TemplateError, shown
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -80,11 +80,13 @@ class Numeral(Object):
 class Named:
     """What a name holds, before any operation. Only here does a truth test take a null `cell` for None."""
 
-    value: Node | Object
+    value: Node | Object | Choice  # a choice if its type varies by row
     cell: Node
     span: Span
     is_readable: bool  # whether it is text that `read` may take for a number or a time
     is_untyped: bool = False  # whether it is text from a source that writes numbers and booleans as text too
+    kind: Kind = TEXT  # that of its cell
+    is_field: bool = False  # whether it lies inside a column, where a null is also a key that is absent
 
 
 @frozen(eq=False)
@@ -134,12 +136,14 @@ class Undefined(Object):
     cause: str
     span: Span
     hint: str | None = None
+    key: Node | None = None  # it is shown at the {} of the cause
 
     def error(self) -> TemplateError:
-        return TemplateError(self.cause, self.span, hint=self.hint)
+        shown_key = shown(self.key.value) if self.key and self.key.is_const else "of this value"
+        return TemplateError(self.cause.format(shown_key) if self.key else self.cause, self.span, hint=self.hint)
 
     def text(self, span: Span) -> Node:
-        raise self.error()
+        return build.fail(self.cause, *filter(None, [self.key]), span=self.span, hint=self.hint)
 
     def truth(self) -> Node:
         raise self.error()
@@ -213,11 +217,14 @@ def _attempt(function: Callable[..., Value], operands: Sequence[Any]) -> Value:
     try:
         return function(*operands)
     except TemplateError as error:
+        if absent := next((each for each in operands if isinstance(each, Undefined) and each.span is error.span), None):
+            return Undefined.text(absent, absent.span)  # it can show the row's own key
         return build.fail(error.cause, span=error.span, hint=error.hint)
 
 
 def _for_each_branch(function: Callable[..., Value], *operands: Any) -> Value:
     budget.spend(_STEPS_OF_AN_OPERATION)
+    operands = tuple(each.value if isinstance(each, Named) else each for each in operands)
     for index, operand in enumerate(operands):
         if isinstance(operand, Choice):
             before, after = operands[:index], operands[index + 1 :]
@@ -226,7 +233,7 @@ def _for_each_branch(function: Callable[..., Value], *operands: Any) -> Value:
             return choose(operand.condition, chosen, other)
     if failure := next(filter(is_failure, operands), None):
         return build.typed(failure, *Type)
-    return _attempt(function, [each.value if isinstance(each, Named) else each for each in operands])
+    return _attempt(function, operands)
 
 
 def choose(condition: Node, chosen: Value, other: Value, is_or: bool = False) -> Value:
@@ -251,12 +258,27 @@ def choose(condition: Node, chosen: Value, other: Value, is_or: bool = False) ->
     return Choice(condition, chosen, other, depth, is_or)
 
 
+def each_branch(value: Value, change: Callable[[Value], Value]) -> Value:
+    """Changes each branch of a value that is not Pending. Unlike `apply`, it leaves a name a name."""
+    if not isinstance(value, Choice):
+        return change(value)
+    return choose(value.condition, each_branch(value.chosen, change), each_branch(value.other, change), value.is_or)
+
+
+@once_typed
+def by_own_types(function: Callable[..., Value], *operands: Any) -> Value:
+    """Calls `function` for each type of a name whose type varies by row, since it reads one operand by the other."""
+    for index, operand in enumerate(operands):
+        if isinstance(operand, Named) and isinstance(operand.value, Choice):
+            call = partial(by_own_types, function, *operands[:index])
+            return each_branch(operand.value, lambda each: call(each, *operands[index + 1 :]))  # noqa: B023
+    return function(*operands)
+
+
 @once_typed
 def unreadable(value: Value) -> Value:
     """The value, with text that `read` leaves as it is."""
-    if isinstance(value, Choice):
-        return replace(value, chosen=unreadable(value.chosen), other=unreadable(value.other))
-    return replace(value, is_readable=False) if isinstance(value, Named) else value
+    return each_branch(value, lambda each: replace(each, is_readable=False) if isinstance(each, Named) else each)
 
 
 @once_typed
@@ -264,6 +286,8 @@ def read(value: Value, reader: Callable[[Node, Span], Value]) -> Value:
     """Reads the text that a name holds with `reader`, also in the branches of `if` and `or`."""
     if isinstance(value, Named) and value.is_readable:
         return reader(value.cell, value.span)
+    if isinstance(value, Named) and isinstance(value.value, Choice):
+        return read(value.value, reader)
     if not isinstance(value, Choice):
         return value
     chosen = read(value.chosen, reader)
@@ -329,18 +353,24 @@ def holds_none(result: Node) -> Node:
 
 @once_typed
 def or_default(value: Value, default: Value) -> Value:
-    """`default` where the value is undefined."""
-    if isinstance(value, Choice):
-        return choose(value.condition, or_default(value.chosen, default), or_default(value.other, default))
-    return default if isinstance(value, Undefined) else value
+    """`default` where the value is undefined, as is a field that is null."""
+
+    def change(each: Value) -> Value:
+        if isinstance(each, Named) and each.is_field:
+            return choose(is_none(each), default, each)
+        return default if isinstance(each, Undefined) else each
+
+    return each_branch(value, change)
 
 
 def is_defined(value: Value) -> Node:
-    return settled(apply(_is_defined, value), Type.BOOL)
+    return settled(when_typed(each_branch, value, _is_defined), Type.BOOL)
 
 
-def _is_defined(value: Value) -> Node:
-    return const(not isinstance(value, Undefined))
+def _is_defined(value: Value) -> Value:
+    if isinstance(value, Named) and value.is_field:
+        return build.negation(is_none(value))
+    return value if is_failure(value) else const(not isinstance(value, Undefined))
 
 
 def as_number(value: Value, span: Span) -> Value:
@@ -414,7 +444,7 @@ class _Recipe:
     def as_node(self, span: Span | None) -> Node:
         columns = [step.column for step in self.steps if step.column]
         others = dict.fromkeys(_trees_in([step.operands for step in self.steps]))
-        return by_types(self, self([Cell(TEXT, column) for column in columns]), columns, list(others), span)
+        return by_types(self, self(list(map(draft_cell, columns))), columns, list(others), span)
 
     def __call__(self, cells: Sequence[Cell | None]) -> Node:
         unused_cells = iter(cells)
@@ -437,5 +467,7 @@ def _trees_in(data: list[Any]) -> Iterator[Node]:
             yield from [] if item.is_const else [item]
         elif isinstance(item, tuple | list):
             data += item
-        elif isinstance(item, Object | Named | Choice):
+        elif isinstance(item, partial):
+            data += item.args
+        elif isinstance(item, Object | Named | Choice | Pending):
             data += [getattr(item, field.name) for field in fields(item)]

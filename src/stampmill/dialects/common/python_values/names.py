@@ -1,41 +1,34 @@
-"""Variables and columns that keep their types."""
+"""Variables and columns that keep their types, and the fields inside columns."""
 
 from __future__ import annotations
 
-from decimal import Decimal
-from typing import NamedTuple
+from collections.abc import Callable, Set
+from dataclasses import replace
 
-from stampmill.compiler import build, dates, texts
+from stampmill.compiler import build
 from stampmill.compiler.binding import hint_for_undefined
-from stampmill.compiler.build import const
-from stampmill.compiler.schema import DECIMAL, TEXT, WIDE_INTEGER
-from stampmill.compiler.tree import Node
+from stampmill.compiler.schema import FITS, NO_LIST, Key
 from stampmill.compiler.typed import Cell
-from stampmill.dialects.common.python_values.model import Named, Numeral, Object, Pending, Value, choose, when_typed
+from stampmill.dialects.common.python_values import data, model
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.mappings import Reading, from_json
+from stampmill.dialects.common.python_values.model import Named, Pending, Undefined, Value, choose
+from stampmill.dialects.common.python_values.sequences import Sized
 from stampmill.dialects.common.python_values.times import Time
 from stampmill.dialects.common.scope import Scope, read_at
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Span, TemplateError
-from stampmill.ops.values import Type
-from stampmill.records.cells import cell_text, kind_of_cell, plain, register_value
+from stampmill.errors import Span
 
-
-class _Reading(NamedTuple):
-    """Why a use may read a name's text as another type."""
-
-    is_dialects_rule: bool = False
-    is_untyped: bool = False
-
-
-_AS_TEXT = _Reading()
+_Step = tuple[Key, bool, Callable[[Value], Value]]  # the arguments of `field`
 
 
 class Variables:
-    """A name's value from `vars`, else its column. With `reads_text`, a use may read text as a number or a time."""
+    """A name's value from `vars`, else its column."""
 
-    def __init__(self, settings: Settings, *, reads_text: bool) -> None:
-        self._settings, self._reads_text = settings, reads_text
-        self.scope = Scope(settings)
+    def __init__(self, settings: Settings, reading: Reading) -> None:
+        sets = {name: sorted(each, key=str) for name, each in settings.vars.items() if isinstance(each, Set)}
+        self._settings, self._reading = replace(settings, vars={**settings.vars, **sets}), reading
+        self.scope = Scope(self._settings)
 
     def has(self, name: str) -> bool:
         return name in self._settings.vars
@@ -46,68 +39,54 @@ class Variables:
         `is_text` says that the vendor holds this name as text, so that its text is never untyped.
         """
         settings = self._settings
-        of_variable, of_column = (
-            _Reading(self._reads_text, is_untyped and not is_text)
-            for is_untyped in (name in settings.untyped_vars, settings.has_untyped_columns)
-        )
+        of_column = self._reading._replace(is_untyped=settings.has_untyped_columns and not is_text, is_record=True)
         if (found := self.scope.look_up(name, span)) is None:
             otherwise = None if default is None else default.text(span) if isinstance(default, Time) else build.EMPTY
             hint = hint_for_undefined(name, settings.vars, span=span)
             column = build.column(name, span, otherwise=otherwise, optional=default is not None, hint=hint)
-            return Pending(_cell_or_default, (default, span, of_column), column)
+            return Pending(_of_column, (default, span, of_column, ()), column)
         text = read_at(found.text.args[0] if found.yields_to_column else found.text, span)
-        value = constant(settings.times.get(name, settings.vars[name]), span, of_variable, text)
+        given, is_untyped = settings.times.get(name, settings.vars[name]), name in settings.untyped_vars and not is_text
+        reading = self._reading._replace(is_untyped=is_untyped, has_text_keys=name in settings.places)
+        value = data.constant(given, span, name, reading, text)
         if found.yields_to_column:
-            return Pending(_cell_or_default, (value, span, of_column), build.column(name, span, otherwise=text))
+            return Pending(_of_column, (value, span, of_column, ()), build.column(name, span, otherwise=text))
         return value
 
 
-def constant(given: object, span: Span, reading: _Reading = _AS_TEXT, text: Node | None = None) -> Value:
-    """A Python value, typed as a cell of it would be. `text` is its text, if that remembers a variable."""
-    value = plain(given)
-    if value is None:
-        return build.null()
-    kind = kind_of_cell(value)
-    if kind.refusal:
-        raise kind.refusal.error(span=span)
-    if isinstance(value, int) and kind.type is Type.TEXT:
-        cell = Cell(WIDE_INTEGER, const(cell_text(value)))
-    elif isinstance(value, Decimal):
-        cell = Cell(DECIMAL, const(cell_text(value)))
-    elif kind.type in (Type.TEXT, Type.OBJECT):
-        cell = Cell(kind if kind.type is Type.OBJECT else TEXT, text or const(cell_text(value)))
-    else:
-        cell = Cell(kind, const(register_value(value, kind)))
-    return when_typed(_cell_or_default, cell, None, span, reading)
+def is_column(value: Value) -> bool:
+    return isinstance(value, Pending) and value.function is _of_column
 
 
-def _cell_or_default(cell: Cell | None, default: Value, span: Span, reading: _Reading) -> Value:
+def field(value: Value, key: Key, is_sure: bool, otherwise: Callable[[Value], Value]) -> Value:
+    """A constant step into a value. For a column, the reader of the records takes it, so that the rest is never read.
+
+    `otherwise` takes the step in any other value, and must pickle. `is_sure` says that text has no such step.
+    """
+    if not (is_column(value) and isinstance(value, Pending) and value.column):
+        return otherwise(value)
+    *settings, steps = value.operands
+    column = replace(value.column, attribute=value.column.column.inside(key, is_sure))
+    return Pending(_of_column, (*settings, (*steps, (key, is_sure, otherwise))), column)
+
+
+def _of_column(cell: Cell | None, default: Value, span: Span, reading: Reading, steps: tuple[_Step, ...]) -> Value:
     if cell is None:
-        return default
-    value = _typed(cell, span)
-    if cell.kind.spells is Type.DOUBLE:  # JSON's integers past 64 bits are listed with its floats
-        is_whole = build.or_else(texts.is_blank(cell.stored, "-0123456789"), build.FALSE, cells_too=True)
-        whole, other = (Named(each, cell.stored, span, False) for each in (Numeral(cell.stored, True), value))
-        return choose(is_whole, whole, other)
-    if isinstance(value, Node) and value.type is Type.TEXT and any(reading):
-        return Named(value, cell.stored, span, is_readable=True, is_untyped=reading.is_untyped)
-    return value if cell.stored.is_const else Named(value, cell.stored, span, is_readable=False)
-
-
-def _typed(cell: Cell, span: Span) -> Node | Object:
-    kind, stored = cell
-    if Type.OBJECT in (kind.type, kind.spells):
-        raise TemplateError("the name holds a list or a map, which a template cannot use", span)
-    if kind.type is Type.INSTANT:
-        return Time.of(dates.stored_time(stored, kind, span), is_date=kind.is_date)
-    if kind.datetimes == "all":
-        return Time.of(dates.read_timestamp(stored, span))
-    if kind.numeral:
-        return Numeral(stored, kind.numeral == "integer")
-    if kind.spells is Type.INT:
-        return build.parse_int(stored, span)
-    if kind.spells is Type.DOUBLE:
-        return texts.parse_float(stored, span)
-    if kind.spells is Type.BOOL:
-        return build.compare("eq", stored, const("true"))
-    return stored
+        value, depth = default, 0
+    elif (depth := cell.depth) and steps[depth - 1][0] is None:
+        value = Named(Sized(cell.stored), cell.stored, span, is_readable=False)
+    else:
+        value = data.of_cell(cell, span, reading)
+        value = replace(value, is_field=True) if depth and isinstance(value, Named) else value
+    for key, is_sure, otherwise in steps[depth:]:
+        stepped = otherwise(value)
+        if isinstance(key, str) and (is_sure or depth) and isinstance(value, Named):  # a field of a null is null
+            null = from_json(build.printed(value.cell), span, reading)
+            stepped = choose(model.is_none(value), null, stepped)
+        value = stepped
+    for key, fit in reversed(cell.fits if cell else ()):
+        cause = f"the value has no {'item' if isinstance(key, int) else 'field'} {{}}"
+        misfit = Undefined(cause, span, "test it first, as in tags[1] if len(tags) > 1 else 'none'", build.const(key))
+        has_no_list = choose(Int(fit).compare("eq", NO_LIST), build.null(), misfit)
+        value = choose(Int(fit).compare("eq", FITS), value, has_no_list)
+    return value

@@ -13,7 +13,9 @@ from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import Choice, Named, Numeral, Object, Value, describe, has_type
 from stampmill.errors import DataError, Span, TemplateError
+from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.numbers import COMPARISONS
+from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
 from stampmill.records.cells import cell_text
 
@@ -26,6 +28,7 @@ _CONVERT_ONE = "convert one with int(), float() or str(), or in Jinja with the f
 _LARGEST_FRACTION = float(1 << 52)  # from here on, every float is whole
 _NUMBERS = (Type.INT, Type.DOUBLE)
 _EXACT_IN_A_FLOAT = 1 << 53
+_MOST_DECIMALS = 400  # no float changes when it is rounded to more
 _PAST_INTEGERS = float(1 << 63)
 
 
@@ -77,17 +80,20 @@ def read_number(value: Value) -> Value:
 def spelt_number(text: Node, span: Span, otherwise: Value | None = None) -> Value:
     hint = "if text is meant, apply the filter string to the name"
     result = otherwise or build.fail("the value is used as a number, but is not one", text, span=span, hint=hint)
-    for read in texts.parse_float(text, span), build.parse_int(text, span):
-        result = model.choose(build.succeeds(read), read, result)
-    return result
+    whole = build.parse_int(text, span)
+    # Every branch is computed for every row, and the float's costs least on a number that has no digits to speak of.
+    fraction = texts.parse_float(build.select(build.succeeds(whole), const("0"), text), span)
+    return model.choose(build.succeeds(whole), whole, model.choose(build.succeeds(fraction), fraction, result))
 
 
 def branches(value: Value) -> Iterator[Value]:
     if isinstance(value, Choice):
         yield from branches(value.chosen)
         yield from branches(value.other)
+    elif isinstance(value, Named):
+        yield from branches(value.value)
     elif not model.is_failure(value):
-        yield value.value if isinstance(value, Named) else value
+        yield value
 
 
 def _of_objects_and_none(symbol: str, left: Value, right: Value, span: Span) -> Value | None:
@@ -107,6 +113,8 @@ def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
     one, other = model.as_number(left, span), model.as_number(right, span)
     if isinstance(one, Node) and isinstance(other, Node):
         types = {one.type, other.type}
+        if symbol == "%" and one.op is Op.PARSE_RADIX and len(one.args) == 1 and other.type is Type.INT:
+            return build.make(one.op, one.type, [*one.args, other], one.attribute, span)  # the whole may not fit
         if types == {Type.TEXT} and symbol == "+":
             return build.concat([one, other], span)
         if symbol == "/" and types.issubset(_NUMBERS):
@@ -186,7 +194,7 @@ def compare(symbol: str, left: Value, right: Value, span: Span) -> Value:
     elif exact := _exact_operands(one, other, *_NUMBERS):
         return build.call(_exact_comparison, const(name), *exact, span=span)
     is_convertible = all(isinstance(each, Node | Numeral) for each in (left, right))
-    hint = _CONVERT_ONE if is_convertible else "only numbers and texts can be compared"
+    hint = _CONVERT_ONE if is_convertible else "compare two numbers, texts, times or dates"
     raise TemplateError(f"{symbol} cannot compare {describe(left)} with {describe(right)}", span, hint=hint)
 
 
@@ -238,3 +246,46 @@ def to_float(value: Value, span: Span) -> Value:
     if model.is_null(value):
         return value
     return texts.parse_float(value, span) if value.type is Type.TEXT else build.to_double(value)
+
+
+def checked_number(value: Value, span: Span) -> Value:
+    if not (has_type(value, Type.BOOL, *_NUMBERS) or isinstance(value, Numeral) or model.is_null(value)):
+        raise model.wrong_type("a number must stand here", value, span, _CONVERT_ONE)
+    return model.as_number(value, span)
+
+
+def absolute(value: Value, span: Span) -> Value:
+    same, negated = (arithmetic(sign, const(0), checked_number(value, span), span) for sign in "+-")
+    return model.choose(model.truth(compare(">", value, const(0), span)), same, negated)
+
+
+def _rounded(number: str | float, digits: int) -> str:
+    try:
+        return str(
+            cell_text(round(Decimal(number) if isinstance(number, str) else number, max(digits, -_MOST_DECIMALS)))
+        )
+    except ArithmeticError:
+        raise DataError("the number cannot be rounded to so many digits") from None
+
+
+def rounded(value: Value, span: Span, digits: Node | None = None) -> Value:
+    """Python's `round`, which gives the number that a format with so many decimals shows."""
+    number, places = checked_number(value, span), digits or const(0)
+    is_usual = places.is_const and places.value in range(_MOST_DECIMALS)
+    if isinstance(number, Node) and (model.is_null(number) or (is_usual and number.type is Type.INT)):
+        return number
+    source = number.digits if isinstance(number, Numeral) else model.settled(number, getattr(number, "type", Type.INT))
+    if is_usual and source.type is Type.DOUBLE:
+        text = texts.formatted(source, FormatSpec.parse(f".{places.value}f"), span)
+    else:
+        text = build.call(_rounded, source, places, span=span)
+    if digits is None or source.type is Type.INT:
+        return build.parse_int(text, span)
+    return texts.parse_float(text, span) if source.type is Type.DOUBLE else Numeral(text, is_integer=False)
+
+
+def to_whole(direction: int, span: Span, x: Value) -> Value:
+    """`int` goes toward 0, which is one short if the number lies beyond it in `direction`."""
+    whole = to_integer(checked_number(x, span), span)
+    is_short = model.truth(compare(">" if direction > 0 else "<", x, whole, span))
+    return model.choose(is_short, arithmetic("+", whole, const(direction), span), whole)

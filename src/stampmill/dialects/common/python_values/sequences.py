@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import abc
 from collections.abc import Callable
 from functools import reduce
 from typing import ClassVar
@@ -57,13 +58,17 @@ class Sequence(Container):
             return outside
         return model.choose(is_inside, self.at(index if isinstance(self, Parts) else place, span), outside)
 
-    def sliced(self, start: Int | None, end: Int | None) -> Sequence:
+    def sliced(self, start: Int | None, end: Int | None, step: int) -> Sequence:
+        least, most = (Int.of(0), self.length) if step > 0 else (Int.of(-1), self.length - 1)
         first, stop = (
-            default if bound is None else choose(bound.compare("lt", 0), bound + self.length, bound).at_least(0)
-            for bound, default in ((start, Int.of(0)), (end, self.length))
+            default if bound is None else choose(bound.compare("lt", 0), bound + self.length, bound).at_least(least)
+            for bound, default in zip((start, end), (least, most) if step > 0 else (most, least), strict=True)
         )
-        base, offset = (self.base, Int(self.start)) if isinstance(self, Slice) else (self, Int.of(0))
-        return Slice((stop.at_most(self.length) - first).at_least(0).node, base, (offset + first).node)
+        first, stop = first.at_most(most), stop.at_most(most)
+        count = (-((first - stop) // step)).at_least(0).node
+        if isinstance(self, Slice):
+            return Slice(count, self.base, (Int(self.start) + first * self.step).node, self.step * step)
+        return Slice(count, self, first.node, step)
 
     def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
         def piece(index: Int) -> Node:
@@ -84,7 +89,7 @@ class Sequence(Container):
 class Items(Sequence):
     """A list or a tuple whose items are written out."""
 
-    items: tuple[Value, ...]
+    items: abc.Sequence[Value]
     is_tuple: bool = False
     depth: int = 1
 
@@ -113,13 +118,13 @@ class Items(Sequence):
             index.compare("lt", middle), self._among(index, start, middle), self._among(index, middle, stop)
         )
 
-    def sliced(self, start: Int | None, end: Int | None) -> Sequence:
+    def sliced(self, start: Int | None, end: Int | None, step: int) -> Sequence:
         if not self.items:
             return self
         if any(bound and bound.known is None for bound in (start, end)):
-            return super().sliced(start, end)
+            return super().sliced(start, end, step)
         first, stop = (None if bound is None else bound.known for bound in (start, end))
-        return Items(self.items[first:stop], self.is_tuple, self.depth)
+        return Items(self.items[first:stop:step], self.is_tuple, self.depth)
 
     def item(self, index: Int, span: Span) -> Value:
         return super().item(index, span) if self.items else Undefined("the list is empty", span)
@@ -130,7 +135,7 @@ class Items(Sequence):
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         if symbol == "+" and isinstance(other, Items) and self.is_tuple is other.is_tuple:
-            return Items.of(self.items + other.items, span, is_tuple=self.is_tuple)
+            return Items.of((*self.items, *other.items), span, is_tuple=self.is_tuple)
         return super().operate(symbol, other, is_left, span)
 
     def text(self, span: Span) -> Node:
@@ -160,9 +165,10 @@ class _Counted(Sequence):
 class Slice(_Counted):
     base: Sequence
     start: Node
+    step: int
 
     def at(self, index: Int, span: Span) -> Value:
-        return self.base.at(Int(self.start) + index, span)
+        return self.base.at(Int(self.start) + index * self.step, span)
 
     def text(self, span: Span) -> Node:
         if isinstance(self.base, Range) or (isinstance(self.base, Items) and self.base.is_tuple):
@@ -202,7 +208,7 @@ class Parts(_Counted):
         return texts.split_part(self.whole, self.separator, index.node, span)
 
     def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
-        if not (write is text_of and self.separator and self.separator.is_const and self.separator.value):
+        if not (write is not representation and self.separator and self.separator.is_const and self.separator.value):
             return super().joined(separator, span, write)
         if not (separator.is_const and separator.value and ONE_WORD.objection(separator.value)):
             return texts.replace(self.whole, self.separator, separator, span)
@@ -237,14 +243,27 @@ def _representation(value: Node | Object, span: Span) -> Node:
 
 
 @frozen(eq=False)
-class Mapping(Container):
-    """What has keys. mappings.py has the kinds."""
+class Zipped(Sequence):
+    """A view of some lists: each item is what `combine` makes of their items at that index."""
 
-    description: ClassVar[str] = "a map"
-    kinds = ("map",)
+    lists: tuple[Sequence, ...]
+    combine: Callable[[tuple[Value, ...]], Value]
+    is_list: bool = False
 
-    def item(self, key: Node, span: Span) -> Value:
-        raise NotImplementedError
+    @property
+    def length(self) -> Int:
+        return self.lists[0].length
+
+    def at(self, index: Int, span: Span) -> Value:
+        return self.combine(tuple(each.at(index, span) for each in self.lists))
+
+    def text(self, span: Span) -> Node:
+        return super().text(span) if self.is_list else Object.text(self, span)
+
+
+@frozen(eq=False)
+class Sized(_Counted):
+    """A nested cell of which only the length was read."""
 
 
 def join_turns(count: Int, body: Callable[[Int], Node], span: Span) -> Node:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import reduce
 from itertools import groupby
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
@@ -13,8 +14,8 @@ from stampmill.compiler.dates import IN_UTC, Timestamp
 from stampmill.compiler.guard import spaced
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values.integers import Int, choose
-from stampmill.dialects.common.python_values.model import Object, Value, holds_none
-from stampmill.dialects.common.python_values.operators import divide
+from stampmill.dialects.common.python_values.model import Object, Value, equality, holds_none
+from stampmill.dialects.common.python_values.operators import compare, divide
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration, RelativeDelta
 from stampmill.errors import DataError, Span, TemplateError, shown, suggest
 from stampmill.frozen import frozen
@@ -117,7 +118,41 @@ class Time(Object):
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
         if isinstance(other, Duration | RelativeDelta) and (symbol == "+" or (symbol == "-" and is_left)):
             return self.stepped(other, -1 if symbol == "-" else 1, span)
-        return None
+        if not isinstance(other, Time) or other.is_date is not self.is_date or symbol in "+ * / // %":
+            return None
+        # Python takes two times of one zone by their wall clocks. Across zones, a repeated time equals no other.
+        share_zone = build.TRUE if self.zone is other.zone else build.compare("eq", self.zone, other.zone)
+        millis = choose(share_zone, self.wall(span) - other.wall(span), self.epoch(span) - other.epoch(span))
+        micros = Int(self.remainder) - Int(other.remainder)
+        if symbol == "-":
+            return Duration(self.if_comparable(other, millis, span).node, micros.node, has_time=not self.is_date)
+        if symbol not in ("==", "!="):
+            return compare(symbol, self.if_comparable(other, millis * 1000 + micros, span).node, _ZERO, span)
+        doubts = [self._is_ambiguous(span), other._is_ambiguous(span), self._is_mixed_with(other)]
+        is_unequal = build.both(build.negation(share_zone), reduce(build.either, doubts))
+        return equality(symbol, build.both(build.negation(is_unequal), (millis * 1000 + micros).compare("eq", 0)))
+
+    @property
+    def never_changes(self) -> bool:
+        return self.zone.is_const and getattr(self.zone.value, "rules", None) is None
+
+    def epoch(self, span: Span) -> Int:
+        return Int(dates.epoch(self._placed(span)[0], IN_UTC), span)
+
+    def _is_mixed_with(self, other: Time) -> Node:
+        return build.compare("ne", dates.is_naive(self.zone), dates.is_naive(other.zone))
+
+    def if_comparable(self, other: Time, distance: Int, span: Span) -> Int:
+        hint = "give both a zone, as with tzinfo=UTC; or in Jinja drop it with .naive(); or compare dates with .date()"
+        return distance.unless(self._is_mixed_with(other), "one time has a zone and the other has none", span, hint)
+
+    def _is_ambiguous(self, span: Span) -> Node:
+        """Whether the zone repeats or skips the wall clock."""
+        if self.never_changes:
+            return build.FALSE
+        wall = self.on_wall_clock(span)
+        first, last = (replace(wall, fold=fold)._placed(span)[0] for fold in (build.FALSE, build.TRUE))
+        return build.compare("ne", first, last)
 
     def stepped(self, step: Duration | RelativeDelta, sign: int, span: Span) -> Time:
         """Python moves the wall clock by every unit, and gives the first of a repeated time."""
@@ -239,6 +274,19 @@ class Time(Object):
 
         for (clock, zone), items in groupby(pattern.items, key=source):
             yield dates.format(clock, replace(pattern, items=tuple(items)), zone, span)
+
+
+_Time = TypeVar("_Time", bound=Time)
+
+
+def merge(condition: Node, chosen: _Time, other: _Time) -> _Time:
+    """One time out of two of the same kind."""
+    pairs = {each.name: (getattr(chosen, each.name), getattr(other, each.name)) for each in fields(chosen)}
+    differing = (
+        name for name, (one, two) in pairs.items() if name == "clock" or (one is not two and isinstance(one, Node))
+    )
+    parts: dict[str, Any] = {name: build.select(condition, *pairs[name]) for name in differing}
+    return replace(chosen, **parts)
 
 
 def elapse(instant: Node, milliseconds: Int, span: Span | None) -> Node:

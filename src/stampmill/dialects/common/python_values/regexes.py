@@ -1,0 +1,167 @@
+"""Python's regexes. `re` itself parses one, and says which characters each class has."""
+
+from __future__ import annotations
+
+import re
+import sys
+from array import array
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from re import _compiler, _parser  # type: ignore[attr-defined]
+from typing import Any
+
+from stampmill import limits
+from stampmill.compiler import budget, build
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node
+from stampmill.dialects.common.java_regex.replacing import TimedRegex, replaced
+from stampmill.dialects.common.java_regex.steps import compile_steps
+from stampmill.dialects.common.java_regex.translation import BOUNDARY, Regex, assembled, write_class
+from stampmill.dialects.common.python_values import model
+from stampmill.dialects.common.python_values.mappings import Mapping
+from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.text_methods import constant_text
+from stampmill.errors import DataError, Span, TemplateError, shown
+from stampmill.frozen import frozen
+from stampmill.ops.shortcuts import Extraction, Ranges, Substitution
+from stampmill.ops.values import Function, Type
+
+_STEPS_OF_A_CLASS = 10_000
+_FIRST_SURROGATE = 0xD800  # no text holds one, so they can stand for groups
+_ANCHORS = {"AT_BEGINNING": r"(?:\A)", "AT_BEGINNING_STRING": r"(?:\A)", "AT_END": "(?:$)", "AT_END_STRING": r"(?:\Z)"}
+_LINE_ANCHORS = {"AT_BEGINNING": "(?m:^)", "AT_END": "(?m:$)"}
+_MODES = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
+
+
+@cache
+def _all_characters() -> str:
+    return array("I", range(sys.maxunicode + 1)).tobytes().decode("utf-32", "surrogatepass")
+
+
+def _characters(element: Any, flags: int) -> Ranges:
+    budget.spend(_STEPS_OF_A_CLASS)
+    state = _parser.State()
+    run = (_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, _parser.SubPattern(state, [element])))
+    runs = _compiler.compile(_parser.SubPattern(state, [run]), flags).finditer(_all_characters())
+    return tuple((each.start(), each.end() - 1) for each in runs)
+
+
+def _items(elements: Any, flags: int) -> Iterator[str | Ranges]:
+    for code, value in elements:
+        match code.name:
+            case "LITERAL" if not flags & re.IGNORECASE:
+                yield ((value, value),)
+            case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
+                yield _characters((code, value), flags)
+            case "BRANCH":
+                branches = [item for branch in value[1] for item in ("|", *_items(branch, flags))]
+                yield from ("(?:", *branches[1:], ")")
+            case "SUBPATTERN":
+                inner = _compiler._combine_flags(flags, value[1], value[2])
+                yield from ("(" if value[0] else "(?:", *_items(value[3], inner), ")")
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                body, most = list(_items(value[2], flags)), "" if value[1] == _parser.MAXREPEAT else value[1]
+                yield from body if len(body) == 1 and not isinstance(body[0], str) else ("(?:", *body, ")")
+                yield f"{{{value[0]},{most}}}{_MODES[code.name]}"
+            case "ASSERT" | "ASSERT_NOT":
+                yield from (f"(?{'<' * (value[0] < 0)}{'=!'[code.name != 'ASSERT']}", *_items(value[1], flags), ")")
+            case "AT" if value.name in _ANCHORS:
+                yield (flags & re.MULTILINE and _LINE_ANCHORS.get(value.name)) or _ANCHORS[value.name]
+            case "AT" if value.name == "AT_BOUNDARY" and not flags & re.ASCII:
+                yield BOUNDARY
+            case "GROUPREF" if not flags & re.IGNORECASE:
+                yield rf"(?:\g<{value}>)"
+            case _:
+                raise DataError(r"the regex has \B, an atomic group, a condition, or \b or \1 with a flag")
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str, flags: int, how: str) -> tuple[Regex, TimedRegex, re.Pattern[str]]:
+    try:
+        own = re.compile(pattern if len(pattern) <= limits.PATTERN_LENGTH else "(", flags)
+        items = list(_items(_parser.parse(pattern, flags), own.flags))
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise DataError(f"the regex {shown(pattern)} is wrong or too long: {getattr(error, 'msg', error)}") from None
+    regex = assembled([r"(?:\A)"] * (how in ("match", "fullmatch")) + items + [r"(?:\Z)"] * (how == "fullmatch"))
+    python = regex.python
+    if BOUNDARY in items:  # the matcher's own idea of a word differs a little
+        word = write_class(_characters(_parser.parse(r"\w")[0], re.UNICODE))
+        python = python.replace(BOUNDARY, f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))")
+    return regex, TimedRegex(pattern, python), own
+
+
+def _checked(pattern: Node, flags: Node | None, how: str, span: Span) -> tuple[str, int, str]:
+    key = constant_text(pattern, "the regex", span), int(constant_text(flags or const(0), "the flags", span)), how
+    try:
+        _compiled(*key)
+    except DataError as error:
+        raise TemplateError(error.cause, span) from None
+    return key
+
+
+def _substituted(key: tuple[str, int, str], parts: tuple[str | int, ...], count: int, text: str) -> str:
+    return replaced(text, _compiled(*key)[1].pythons_matches(text), count or None, lambda: parts)
+
+
+def sub(
+    span: Span, pattern: Node, repl: Node, string: Node, count: Node | None = None, flags: Node | None = None
+) -> Node:
+    key, most = _checked(pattern, flags, "sub", span), int(constant_text(count or const(0), "the count", span))
+    regex, _, own = _compiled(*key)
+    names = {number: f"?P<{name}>" for name, number in own.groupindex.items()}
+    marks = [chr(_FIRST_SURROGATE + number) for number in range(own.groups + 1)]
+    groups = "".join(f"({names.get(number, '')}{mark})" for number, mark in enumerate(marks) if number)
+    try:  # a match whose groups are marks shows what the replacement means
+        probe = next(re.finditer(f"{marks[0]}(?={groups})", "".join(marks)))
+        pieces = re.split(f"([{''.join(marks)}])", probe.expand(constant_text(repl, "the replacement", span)))
+    except (re.error, IndexError) as error:
+        raise TemplateError(f"the replacement is wrong: {getattr(error, 'msg', error)}", span) from None
+    parts = tuple(marks.index(piece) if index % 2 else piece for index, piece in enumerate(pieces) if piece)
+    # After an empty match Python tries for a longer one in the same place, which only a choice can give.
+    has_choice = any(isinstance(item, str) and item.endswith(("|", "}?")) for item in regex.items)
+    is_native = most in (0, 1) and not (has_choice and not _parser.parse(*key[:2]).getwidth()[0])
+    steps = compile_steps(regex) if is_native else None
+    shortcut = None if steps is None else Substitution(steps, parts, most == 1)
+    function = Function("re.sub", partial(_substituted, key, parts, most), Type.TEXT, shortcut=shortcut)
+    return string if most < 0 else build.call(function, string, span=span)
+
+
+def _group(key: tuple[str, int, str], number: int, text: str) -> str | None:
+    return next((match[number] for match in _compiled(*key)[1].matches(text)), None)
+
+
+@frozen(eq=False)
+class Match(Mapping):
+    """A match, or None."""
+
+    description = "a match"
+    kinds = ("match",)
+    key: tuple[str, int, str]
+    subject: Node
+    span: Span
+
+    def _text_of(self, number: int) -> Node:
+        steps = compile_steps(_compiled(*self.key)[0])
+        run, shortcut = partial(_group, self.key, number), None if steps is None else Extraction(steps, number)
+        function = Function(f"re.{self.key[2]}", run, Type.TEXT, gives_null=True, shortcut=shortcut)
+        return build.call(function, self.subject, span=self.span)
+
+    def is_none(self) -> Node:
+        return model.holds_none(self._text_of(0))
+
+    def truth(self) -> Node:
+        return build.negation(self.is_none())
+
+    def item(self, key: Value, span: Span) -> Value:
+        own = _compiled(*self.key)[2]
+        number = own.groupindex.get(key.value, key.value) if isinstance(key, Node) and key.is_const else None
+        if not isinstance(number, int) or number not in range(own.groups + 1):
+            raise TemplateError("the regex has no such group", span, hint="write a group's number or its name")
+        hint = "test it first, as in re.search(...).group(1) if re.search(...) else 'none'"
+        failure = build.fail("the regex does not match {}", self.subject, span=span, hint=hint)
+        return build.select(self.is_none(), failure, self._text_of(number))
+
+
+def find(how: str, span: Span, pattern: Node, string: Node, flags: Node | None = None) -> Match:
+    """`re.search`, `re.match` or `re.fullmatch`."""
+    return Match(_checked(pattern, flags, how, span), string, span)

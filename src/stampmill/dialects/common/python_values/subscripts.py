@@ -1,0 +1,143 @@
+"""Indexes, keys, slices, `in` and `len`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from stampmill.compiler import build, texts
+from stampmill.compiler.build import const
+from stampmill.compiler.tree import Node, variables_in
+from stampmill.dialects.common.python_values import data, model, names, operators
+from stampmill.dialects.common.python_values.integers import Int
+from stampmill.dialects.common.python_values.mappings import Entries, Mapping, Reading, search, search_keys
+from stampmill.dialects.common.python_values.model import NOTHING, Named, Undefined, Value, apply, wrong_type
+from stampmill.dialects.common.python_values.sequences import Container, Sequence
+from stampmill.errors import Span, TemplateError
+from stampmill.ops.tables import Constants
+from stampmill.ops.values import Type
+
+
+def collection(value: Value, reading: Reading) -> Value:
+    """A variable from -D that spells a list or a map in JSON."""
+    if not (isinstance(value, Named) and value.is_untyped and value.cell.is_const):
+        return value
+    found = data.parsed(value.cell, value.span, reading) if value.cell.value.lstrip().startswith(("[", "{")) else value
+    return value if model.is_failure(found) else found
+
+
+def item(whole: Value, key: Value, span: Span) -> Value:
+    """`whole[key]`, which is Undefined if there is no such item."""
+    step = partial(_item_by_read_key, key=key, span=span)
+    if isinstance(key, Node) and key.is_const and type(key.value) in (str, int) and not variables_in(key):
+        return names.field(whole, key.value, key.type is Type.TEXT, step)
+    return step(whole)
+
+
+def _item_by_read_key(whole: Value, key: Value, span: Span) -> Value:
+    return model.when_typed(_on_each_whole, _item, whole, key, span)
+
+
+def _on_each_whole(function: Callable[..., Value], whole: Value, key: Value, span: Span) -> Value:
+    """A key stays as it is until the list or the map has said how its text is read."""
+    return apply(_with_read_key, function, whole, (key,), span)
+
+
+def _with_read_key(function: Callable[..., Value], whole: Value, key: tuple[Value], span: Span) -> Value:
+    keys = _keys_of(whole)
+    has_numbers = keys is not None and bool(keys.values) and not any(isinstance(each, str) for each in keys.values)
+    is_index = function is _item and not isinstance(whole, Mapping)
+    read = model.read(key[0], build.parse_int) if is_index else operators.read_number(key[0]) if has_numbers else key[0]
+    return apply(function, whole, read, span)
+
+
+def _keys_of(whole: Value) -> Constants | None:
+    if isinstance(whole, data.Listed) and None not in (keys := search_keys(list(whole.items.given))).values:
+        return keys
+    return whole.searched if isinstance(whole, Entries) else None
+
+
+def _item(whole: Value, key: Value, span: Span) -> Value:
+    if isinstance(whole, Mapping):
+        return whole.item(key, span)
+    if model.has_type(key, Type.TEXT) and not isinstance(whole, Undefined):
+        raise wrong_type("only a map has keys", whole, span, "for an index, write int(x); for JSON text, json.loads(x)")
+    index = model.integer(key, span)
+    if isinstance(whole, Sequence):
+        return whole.item(Int(index, span), span)
+    text = _text(whole, "only text, a list or a map has items", span)
+    start = texts.from_start(text, index)
+    character = build.substring(text, start, build.arith("wrapping_add", start, const(1)))
+    outside = Undefined("the index is outside the text", span)
+    return model.choose(build.compare("eq", character, build.EMPTY), outside, character)
+
+
+def sliced(value: Value, start: Value, end: Value, step: Value, span: Span) -> Value:
+    """`value[start:end:step]`. A part that is left out is None."""
+    given = (start, end, step)
+    bounds = (None if each is NOTHING or model.is_null(each) else model.integer(each, span) for each in given)
+    return apply(_sliced, value, *bounds, span)
+
+
+def _every(text: str, start: int | None, end: int | None, step: int) -> str:
+    return text[start:end:step]
+
+
+def _sliced(value: Value, start: Node | None, end: Node | None, step: Node | None, span: Span) -> Value:
+    if step and not (step.is_const and step.value):
+        raise TemplateError("the step of a slice must be the same in every row, and not 0", span)
+    stride = step.value if step else 1
+    if isinstance(value, Sequence):
+        return value.sliced(
+            None if start is None else Int(start, span), None if end is None else Int(end, span), stride
+        )
+    text = _text(value, "only text or a list can be sliced", span)
+    if stride == 1:
+        return texts.sliced(text, start, end)
+    bounds = (each or build.null(Type.INT) for each in (start, end))
+    return build.select(build.compare("eq", text, text), build.call(_every, text, *bounds, const(stride)), text)
+
+
+def _text(value: Value, rule: str, span: Span) -> Node:
+    if not (model.has_type(value, Type.TEXT) or model.is_null(value)):
+        raise wrong_type(rule, value, span, model.TO_TEXT)
+    return model.settled(value, Type.TEXT)
+
+
+def contains(whole: Value, part: Value, equals: Callable[[Value, Value, Span], Node], span: Span) -> Node:
+    """`part in whole`. `equals` is the dialect's `==`, and must pickle."""
+    return model.settled(model.when_typed(_in_each_whole, whole, part, equals, span), Type.BOOL, span)
+
+
+def _in_each_whole(whole: Value, part: Value, equals: Callable[..., Node], span: Span) -> Value:
+    return apply(_contains, whole, (part,), equals, span)
+
+
+def _contains(whole: Value, part: tuple[Value], equals: Callable[..., Node], span: Span) -> Value:
+    if isinstance(whole, Sequence) and _keys_of(whole) is None:
+        return whole.any(lambda each: equals(part[0], each, span), span)
+    return _with_read_key(partial(_holds, equals), whole, part, span)
+
+
+def _holds(equals: Callable[..., Node], whole: Value, part: Value, span: Span) -> Value:
+    if isinstance(whole, Mapping):
+        return whole.has(part, span)
+    if isinstance(whole, Sequence):
+        position = search(_keys_of(whole) or Constants(()), part, span)
+        return position.compare("ge", 0) if position else whole.any(lambda each: equals(part, each, span), span)
+    return texts.contains(_text(whole, "in looks inside text, a list or a map", span), model.text(part, span))
+
+
+def sized(value: Value) -> Value:
+    """The value where only its length, its truth or its being None counts, so that a nested column is not read."""
+    return names.field(value, None, False, _itself)
+
+
+def _itself(value: Value) -> Value:
+    return value
+
+
+def length(value: Value, span: Span) -> Node:
+    if isinstance(value, Container):
+        return value.length.node
+    return build.length(_text(value, "only text, a list or a map has a length", span))
