@@ -39,5 +39,7 @@ def arange(start: int, stop: int, step: int = 1) -> pa.Int64Array:
 
 
 def concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    if hasattr(pa, "concat_batches"):
+        return pa.concat_batches(batches)
     rows = pa.concat_arrays([batch.to_struct_array() for batch in batches])
     return pa.RecordBatch.from_struct_array(rows).replace_schema_metadata(batches[0].schema.metadata)

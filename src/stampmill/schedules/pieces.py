@@ -90,12 +90,10 @@ def arrays(pieces: Iterable[Piece], size: int) -> Iterator[pa.Int64Array]:
 def _joined(pieces: list[Piece]) -> pa.Int64Array:
     import pyarrow as pa
 
-    from stampmill.arrow_compat import int64_array
-
     parts: list[pa.Int64Array] = []
     for is_short, run in groupby(pieces, lambda piece: len(piece) < _WORTH_A_KERNEL):
         alike = list(run)
-        parts += [int64_array(chain(*alike))] if is_short else map(_computed, alike)
+        parts += [_computed(list(chain(*alike)))] if is_short else map(_computed, alike)
     return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
 
 
