@@ -115,7 +115,7 @@ def test_a_value_beside_a_null_arrives_exactly(session, value, placeholder, text
 
 
 def test_a_nested_column_is_read_or_refused_by_the_version_of_spark(session):
-    frame, template = session.sql("select named_struct('id', 7) v"), stampmill.compile("{v}", escape="none")
+    frame, template = session.sql("select named_struct('id', 7) v"), stampmill.compile("@{v}@", escape="none")
     if hasattr(functions, "arrow_udf"):
         assert columns(frame, spark.expand(template)) == [['{"id":7}']]
     else:
