@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -12,17 +14,8 @@ from stampmill.compiler import budget
 from stampmill.compiler.budget import check_depth
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script, add_trail_step, remove_dropped
 from stampmill.dialects.common.settings import Settings, as_text
-from stampmill.dialects.goldengate.reader import FragmentReader, MacroTable
-from stampmill.dialects.goldengate.syntax import (
-    Fragment,
-    Include,
-    Item,
-    Macro,
-    MacroCall,
-    MacroCharacter,
-    Parameter,
-    VariableUse,
-)
+from stampmill.dialects.goldengate.reader import FragmentReader, MacroCall, MacroTable
+from stampmill.dialects.goldengate.syntax import Fragment, Macro, VariableUse
 from stampmill.errors import Error, Span, TemplateError
 from stampmill.ops.values import check_length
 from stampmill.redaction import MASK, without_passwords
@@ -34,8 +27,9 @@ QUOTED_OR_COMMENT = re.compile(r"""(?P<quoted>'[^']*+'|"[^"]*+")|(?P<comment>--[
 _HASH_WORD = re.compile(r"(?<![\w$#])#\w")
 _ON_A_SERVER = re.compile(r"[/~$%]|[A-Za-z]:")
 _VENDORS_FOLDER = re.compile("dir[a-z]{3}")  # such as dirprm and dirmac
-_STEPS_OF_A_FRAGMENT = 10
+_STEPS_OF_A_FRAGMENT, _CHARACTERS_IN_A_STEP = 10, 16
 TrailStep = tuple[str, Span]  # an include or a call that is under way
+_Item = str | Callable[[Sequence[str]], str]  # text, or what gives it for the arguments of a macro's call
 _STEPS_KEPT = 500
 _TEXT_KEPT = 400
 _TEXT_SHOWN = 160
@@ -68,7 +62,7 @@ class Preprocessor:
         self.in_paths: list[VariableUse] = []
         self._settings = settings
         self._marks: dict[VariableUse, str] = {}
-        self._files: dict[Script, Fragment] = {}
+        self._known: dict[tuple[object, ...], list[_Item]] = {}
         self._character_set_at: Span | None = None
         self._active: list[Macro] = []
         self._nesting = 0
@@ -77,14 +71,9 @@ class Preprocessor:
         self._variables_in_call: set[str] = set()
         self._has_password_in_call = False
 
-    def run(self, script: Script) -> str:
-        if script not in self._files:
-            self._files[script] = Fragment(script, 0, len(script.text))
-        return self._expand(self._files[script], ())
-
     def output(self, script: Script) -> str:
         """The whole text. It keeps MACROCHAR if a word starts with #, which GoldenGate would else take for a macro."""
-        text, character = self.run(script), self.names.character
+        text, character = self._expand(Fragment(script, 0, len(script.text)), ()), self.names.character
         is_needed = character != "#" and _HASH_WORD.search(
             VARIABLE_MARK.sub(self._known_value, QUOTED_OR_COMMENT.sub("", text))
         )
@@ -94,49 +83,53 @@ class Preprocessor:
         name = self.variables[int(mark[1])].name
         return str(self._settings.vars.get(name, name))
 
-    def _items(self, fragment: Fragment) -> Iterator[Item]:
-        """Yields a fragment's items. They are cached until another name is declared."""
-        declared = (self.names.character, len(self.names.macros))
-        if fragment.read_under == declared:
-            yield from fragment.items
+    def _items(self, fragment: Fragment) -> Iterator[_Item]:
+        """Reads lazily, since a name's meaning depends on what is declared before it. The items are kept for reuse."""
+        key = (fragment.script if fragment.role == "file" else fragment, self._character_set_at, len(self.names.macros))
+        if key in self._known:
+            yield from self._known[key]
             return
-        place = fragment.script.source.span(fragment.start, fragment.start)
-        budget.spend((fragment.end - fragment.start) // (8 if fragment.read_under else 32), place)
-        items = []
-        for item in FragmentReader(fragment, self.names).items():
-            items.append(item)
-            yield item
-        fragment.items, fragment.read_under = items, declared
+        (text, source), written = fragment.script, fragment.start
+        budget.spend((fragment.end - written) // _CHARACTERS_IN_A_STEP, source.span(written, written))
+        reader, items = FragmentReader(fragment, self.names), list[_Item]()
+        while token := reader.next():
+            start = token.start("definition") if token.lastgroup == "definition" else token.start()
+            items += [text[written:start], self._item(reader, token)]
+            written = reader.position
+            yield from items[-2:]
+        items.append(text[written : fragment.end] + "\n" * (reader.ends_in_comment and fragment.role != "file"))
+        yield items[-1]
+        self._known[key] = items
+
+    def _item(self, reader: FragmentReader, token: re.Match[str]) -> _Item:
+        match token.lastgroup:
+            case "mark":
+                use = reader.use(token.start())
+                if isinstance(use, MacroCall):
+                    return partial(self._call, use)
+                return itemgetter(use) if isinstance(use, int) else use
+            case "variable":
+                return partial(self._mark, reader.variable(token))
+            case "include":
+                return partial(self._include, token["include"].upper() == "OBEY", *reader.include(token))
+            case "definition" if token["definition"].upper() == "MACRO":
+                return self._define(reader.definition(token))
+            case "definition":
+                return self._set_character(*reader.macro_character(token))
+        return token[0]
 
     def _expand(self, fragment: Fragment, arguments: Sequence[str]) -> str:
         parts = []
         size = 0
         for item in self._items(fragment):
-            text = item if isinstance(item, str) else self._text_of(item, arguments)
+            text = item if isinstance(item, str) else item(arguments)
             parts.append(text)
             size += len(text)
             check_length(size)
         budget.spend(_STEPS_OF_A_FRAGMENT + len(parts), characters=size)
         return "".join(parts)
 
-    def _text_of(
-        self, item: Parameter | VariableUse | MacroCall | Include | Macro | MacroCharacter, given: Sequence[str]
-    ) -> str:
-        if isinstance(item, Parameter):
-            return given[item.position]
-        if isinstance(item, VariableUse):
-            return self._mark(item)
-        if isinstance(item, MacroCall):
-            return self._expand_call(item, given) if self._nesting else self._expand_outermost_call(item)
-        if isinstance(item, Include):
-            return self._expand_include(item, given)
-        if isinstance(item, MacroCharacter):
-            self._set_character(item)
-            return _MACROCHAR_MARK
-        self._define(item)
-        return DROPPED
-
-    def _mark(self, variable: VariableUse) -> str:
+    def _mark(self, variable: VariableUse, _: Sequence[str]) -> str:
         if variable not in self._marks:
             self._marks[variable] = f"\ud801{len(self.variables)}\ud802"
             self.variables.append(variable)
@@ -151,26 +144,31 @@ class Preprocessor:
         named = VARIABLE_MARK.sub(lambda mark: "?" + self.variables[int(mark[1])].name, remove_dropped(text))
         return _CUT_MARK.sub("", named)
 
-    def _define(self, macro: Macro) -> None:
+    def _define(self, macro: Macro) -> str:
         name = macro.name[1:].casefold()
         if first := self.names.macros.get(name):
             hint = f"the first definition is at {first.span}"
             raise TemplateError(f"the macro {macro.name} is defined twice", macro.span, hint=hint)
         self.names.macros[name] = macro
+        return DROPPED
 
-    def _set_character(self, directive: MacroCharacter) -> None:
+    def _set_character(self, character: str, span: Span) -> str:
         if self._character_set_at:
-            hint = f"the first is at {self._character_set_at}"
-            raise TemplateError("MACROCHAR may be given only once", directive.span, hint=hint)
+            raise TemplateError(
+                "MACROCHAR may be given only once", span, hint=f"the first is at {self._character_set_at}"
+            )
         if self.names.macros:
-            raise TemplateError("MACROCHAR must come before the first MACRO", directive.span)
-        self.names.character, self._character_set_at = directive
+            raise TemplateError("MACROCHAR must come before the first MACRO", span)
+        self.names.character, self._character_set_at = character, span
+        return _MACROCHAR_MARK
 
-    def _expand_outermost_call(self, call: MacroCall) -> str:
-        """A password can travel through any macro of a call, so all of a call that touches one is masked."""
+    def _call(self, call: MacroCall, given: Sequence[str]) -> str:
+        """A password can travel through any macro of a call, so all of an outermost call that touches one is masked."""
+        if self._nesting:
+            return self._expand_call(call, given)
         first_step = len(self.trace)
         self._variables_in_call, self._has_password_in_call = set(), False
-        text = self._expand_call(call, ())
+        text = self._expand_call(call, given)
         if self._has_password_in_call:
             self.trace.mask_from(first_step)
             self.passwords |= self._variables_in_call
@@ -199,21 +197,21 @@ class Preprocessor:
         self.trace.complete(step, call, arguments, text)
         return call.comments + text
 
-    def _expand_include(self, include: Include, given: Sequence[str]) -> str:
-        if include.is_obey and self._is_obeying:
-            raise TemplateError("an obeyed file may not use OBEY", include.span, hint="use INCLUDE, which nests")
-        path = VARIABLE_MARK.sub(self._value_in_path, remove_dropped(self._expand(include.path, given)))
+    def _include(self, is_obey: bool, written: Fragment, span: Span, given: Sequence[str]) -> str:
+        if is_obey and self._is_obeying:
+            raise TemplateError("an obeyed file may not use OBEY", span, hint="use INCLUDE, which nests")
+        path = VARIABLE_MARK.sub(self._value_in_path, remove_dropped(self._expand(written, given)))
         path = path.removesuffix(";").strip()
         if len(path) > 1 and path[0] == path[-1] and path[0] in "'\"":
             path = path[1:-1]
         was_obeying = self._is_obeying
-        with self.includes.open_file(path, include.span) as script:
-            verb = "obey" if include.is_obey else "include"
-            self.trace.add(len(self._steps), lambda: f"{verb} {script.source.name} at {include.span}")
-            self._is_obeying |= include.is_obey
-            self._steps.append(("included", include.span))
+        with self.includes.open_file(path, span) as script:
+            verb = "obey" if is_obey else "include"
+            self.trace.add(len(self._steps), lambda: f"{verb} {script.source.name} at {span}")
+            self._is_obeying |= is_obey
+            self._steps.append(("included", span))
             try:
-                text = self.run(script)
+                text = self._expand(Fragment(script, 0, len(script.text)), ())
             finally:
                 self._steps.pop()
         self._is_obeying = was_obeying
@@ -257,7 +255,7 @@ class Trace:
 
     def complete(self, step: _Entry | None, call: MacroCall, arguments: Sequence[str], result: str) -> None:
         if step:
-            named = zip(call.macro.parameter_names[:_ARGUMENTS_SHOWN], arguments, strict=False)
+            named = zip(call.macro.parameters, arguments[:_ARGUMENTS_SHOWN], strict=False)
             step.values.extend((f"{name} =", self._short(value)) for name, value in named)
             step.values.append(("gives", self._short(result)))
 

@@ -1,25 +1,16 @@
-"""Reads a fragment as items. It reads lazily, since what a name means depends on the definitions before it."""
+"""Reads the tokens of a fragment, and the calls, includes and definitions that they start."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.common.arguments import wrong_count
 from stampmill.dialects.goldengate import syntax
-from stampmill.dialects.goldengate.syntax import (
-    Fragment,
-    Include,
-    Item,
-    Macro,
-    MacroCall,
-    MacroCharacter,
-    Parameter,
-    VariableUse,
-)
+from stampmill.dialects.goldengate.syntax import Fragment, Macro, VariableUse
 from stampmill.errors import LimitError, Source, Span, TemplateError, list_some, suggest
 from stampmill.redaction import is_secret
 
@@ -49,19 +40,29 @@ class MacroTable:
         return replace(source, secret=True) if self.passes_password else source
 
 
-class _Tokens:
+class MacroCall(NamedTuple):
+    macro: Macro
+    arguments: tuple[Fragment, ...]
+    comments: str  # those between the arguments
+    span: Span
+    is_password: bool
+
+
+class FragmentReader:
     """A cursor over the tokens of a fragment that are outside quotes and comments."""
 
     def __init__(self, fragment: Fragment, names: MacroTable) -> None:
         self.position = fragment.start
         self.ends_in_comment = False
         self._fragment = fragment
+        self._text, self._source = fragment.script
         self._names = names
+        self._joined_at = -1  # the end of the last parameter
         self._depth = int(fragment.role == "argument")
         self._continued_at = -1
 
     def next(self) -> re.Match[str] | None:
-        source = self._fragment.script.source
+        source = self._source
         while token := self._search():
             self.position = token.end()
             kind = token.lastgroup
@@ -75,7 +76,7 @@ class _Tokens:
             elif kind == "continuation":
                 self._continued_at = token.end()
             elif kind == "comment" or (kind == "comment_line" and not self._depth):
-                self.take(_LINE)
+                self._take(_LINE)
                 self.ends_in_comment = self.position == self._fragment.end
             elif token.start() == self._continued_at and kind in ("include", "definition"):
                 continue
@@ -85,7 +86,7 @@ class _Tokens:
 
     def _search(self) -> re.Match[str] | None:
         fragment, patterns = self._fragment, syntax.patterns(self._names.character)
-        text, position = fragment.script.text, self.position
+        text, position = self._text, self.position
         budget.spend(_STEPS_OF_A_MATCH)
         if position == fragment.start and fragment.role == "body":
             if first_word := patterns.first_word.match(text, position, fragment.end):
@@ -94,58 +95,28 @@ class _Tokens:
                 position -= 1
         return patterns.token.search(text, position, fragment.end)
 
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str]:
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str]:
         """Moves past a match of `pattern`, which must be able to match empty text."""
         budget.spend(_STEPS_OF_A_MATCH)
-        match = pattern.match(self._fragment.script.text, self.position, self._fragment.end)
+        match = pattern.match(self._text, self.position, self._fragment.end)
         assert match
         self.position = match.end()
         return match
 
-    def accept(self, character: str) -> bool:
-        found = self._fragment.script.text.startswith(character, self.position, self._fragment.end)
+    def _accept(self, character: str) -> bool:
+        found = self._text.startswith(character, self.position, self._fragment.end)
         self.position += found
         return found
 
+    def variable(self, token: re.Match[str]) -> VariableUse:
+        start = token.start()
+        is_in_word = self._text[start - 1 : start] == "_"
+        return VariableUse(token[0][1:], self._span(*token.span()), self._is_hidden(start), is_in_word)
 
-class FragmentReader:
-    def __init__(self, fragment: Fragment, names: MacroTable) -> None:
-        self._fragment = fragment
-        self._text, self._source = fragment.script
-        self._names = names
-        self._tokens = _Tokens(fragment, names)
-        self._joined_at = -1  # the end of the last parameter
-
-    def items(self) -> Iterator[Item]:
-        fragment, tokens = self._fragment, self._tokens
-        written = fragment.start
-        while token := tokens.next():
-            item = self._item(token)
-            if item is not None:
-                start = token.start("definition") if token.lastgroup == "definition" else token.start()
-                if start > written:
-                    yield self._text[written:start]
-                yield item
-                written = tokens.position
-        yield self._text[written : fragment.end] + "\n" * (tokens.ends_in_comment and fragment.role != "file")
-
-    def _item(self, token: re.Match[str]) -> Item | None:
-        match token.lastgroup:
-            case "mark":
-                return self._use(token.start())
-            case "variable":
-                start = token.start()
-                is_in_word = self._text[start - 1 : start] == "_"
-                return VariableUse(token[0][1:], self._span(*token.span()), self._is_hidden(start), is_in_word)
-            case "include":
-                line = self._tokens.take(_REST_OF_LINE)
-                path = self._fragment.part(*line.span(1), "path")
-                span = self._span(token.start("include"), max(path.end, token.end()))
-                return Include(path, token["include"].upper() == "OBEY", span)
-            case "definition":
-                keyword = self._span(*token.span("definition"))
-                return self._definition(keyword) if len(token["definition"]) == 5 else self._macro_character(keyword)
-        return None
+    def include(self, token: re.Match[str]) -> tuple[Fragment, Span]:
+        """The path, and the whole directive."""
+        path = self._fragment.part(*self._take(_REST_OF_LINE).span(1), "path")
+        return path, self._span(token.start("include"), max(path.end, token.end()))
 
     def _span(self, start: int, end: int) -> Span:
         return self._names.quotable(self._source).span(start, end)
@@ -153,26 +124,26 @@ class FragmentReader:
     def _is_hidden(self, position: int) -> bool:
         return self._source.text[position] != self._text[position]
 
-    def _use(self, start: int) -> Item | None:
-        """What the macro character at `start` stands for. None if it is text."""
-        names, tokens, parameters = self._names, self._tokens, self._fragment.parameters or {}
+    def use(self, start: int) -> int | MacroCall | str:
+        """What the macro character at `start` stands for: a parameter's position, a call, or text."""
+        names, parameters = self._names, self._fragment.parameters or {}
         before = self._text[start - 1 : start]
         is_joined = start == self._joined_at
         is_in_word = not is_joined and (before.isalnum() or before in ("_", "$", names.character))
-        run = tokens.take(syntax.patterns(names.character).name)[0]
+        run = self._take(syntax.patterns(names.character).name)[0]
         for name in budget.metered(syntax.readings(run), 1):
-            tokens.position = start + 1 + len(name)
+            self.position = start + 1 + len(name)
             if name.casefold() in parameters:
-                self._joined_at = tokens.position
-                return Parameter(parameters[name.casefold()])
+                self._joined_at = self.position
+                return parameters[name.casefold()]
             if not is_in_word and (macro := names.macros.get(name.casefold())):
                 return self._call(macro, start)
-        tokens.position = start + 1
+        self.position = start + 1
         if is_joined:
             return ""
         if run and not is_in_word:
             raise self._unknown(run, self._span(start, start + 1 + len(run)))
-        return None
+        return names.character
 
     def _unknown(self, name: str, span: Span) -> TemplateError:
         mark, parameters = self._names.character, self._fragment.parameters
@@ -188,107 +159,98 @@ class FragmentReader:
         return TemplateError(f"unknown {kind} {mark}{name}", span, hint=hint)
 
     def _call(self, macro: Macro, start: int) -> MacroCall:
-        tokens = self._tokens
-        name = self._span(start, tokens.position)
-        usage = f"write {macro.name} ({list_some(macro.parameter_names)})"
-        leading = "".join(f"{comment}\n" for comment in _COMMENT.findall(tokens.take(_SPACE_OR_COMMENTS)[0]))
-        if not tokens.accept("("):
+        name = self._span(start, self.position)
+        usage = f"write {macro.name} ({list_some(macro.parameters)})"
+        leading = "".join(f"{comment}\n" for comment in _COMMENT.findall(self._take(_SPACE_OR_COMMENTS)[0]))
+        if not self._accept("("):
             raise TemplateError(f"the call of {macro.name} has no parentheses", name, hint=usage)
         try:
-            given, comments, tokens.position = _split_arguments(self._fragment, tokens.position - 1)
+            given, comments, self.position = _split_arguments(self._fragment, self.position - 1)
         except TemplateError as error:
             raise error.but(span=error.span and self._span(error.span.start, error.span.end)) from None
-        span = self._span(start, tokens.position)
+        span = self._span(start, self.position)
         if len(given) != (wanted := len(macro.parameters)):
             hint = usage + ("; put a list in braces, as {a, b}" if len(given) > wanted > 0 else "")
             raise wrong_count(macro.name, wanted, wanted, len(given), span, hint)
         return MacroCall(macro, given, leading + comments, span, self._is_hidden(start) or is_secret(macro.name[1:]))
 
-    def _macro_character(self, keyword: Span) -> MacroCharacter:
-        character = self._tokens.take(_REST_OF_LINE)[1].strip()
+    def macro_character(self, token: re.Match[str]) -> tuple[str, Span]:
+        keyword = self._span(*token.span("definition"))
+        character = self._take(_REST_OF_LINE)[1].strip()
         if len(character) != 1:
             raise TemplateError("MACROCHAR takes one character", keyword, hint="write MACROCHAR $")
         if character in "'\"(){},;":
             raise TemplateError(f"{character} has a meaning of its own, so it cannot be the macro character", keyword)
-        return MacroCharacter(character, keyword)
+        return character, keyword
 
-    def _definition(self, keyword: Span) -> Macro:
-        name = self._declared_name("macro")
-        parameters: list[Span] = []
+    def definition(self, token: re.Match[str]) -> Macro:
+        name, span = self._declared_name("macro")
+        parameters: dict[str, Span] = {}
         word = self._keyword()
         if word[0].upper() == "PARAMS":
             parameters = self._parameters()
             word = self._keyword()
         if word[0].upper() != "BEGIN":
             hint = "the order is MACRO, its name, PARAMS (...) if it has any, BEGIN, the body, END;"
-            raise TemplateError(
-                f"the macro {self._unmasked_text(name)} has no BEGIN", self._span(*word.span()), hint=hint
-            )
-        positions: dict[str, int] = {}
-        for position, parameter in enumerate(parameters):
-            if positions.setdefault(self._unmasked_text(parameter)[1:].casefold(), position) != position:
-                raise TemplateError(f"the parameter {self._unmasked_text(parameter)} is declared twice", parameter)
-        body = self._fragment.part(word.end(), self._end_of_body(name, keyword), "body")
-        body.parameters = positions
-        names = tuple(map(self._unmasked_text, parameters))
-        takes_password = any(is_secret(one[1:]) for one in names) or (bool(names) and self._hides_a_use(body))
+            raise TemplateError(f"the macro {name} has no BEGIN", self._span(*word.span()), hint=hint)
+        body = self._fragment.part(word.end(), self._end_of_body(name, span, token), "body")
+        body.parameters = {one[1:].casefold(): position for position, one in enumerate(parameters)}
+        takes_password = any(is_secret(one[1:]) for one in parameters) or (bool(parameters) and self._hides_a_use(body))
         self._names.passes_password |= takes_password
-        return Macro(self._unmasked_text(name), name, tuple(parameters), names, body, takes_password)
+        return Macro(name, span, parameters, body, takes_password)
 
     def _hides_a_use(self, body: Fragment) -> bool:
         """Whether the body uses a parameter where a password stands, as in `PASSWORD #word`."""
         stretch = (self._names.character, body.start, body.end)
         return self._source.text.count(*stretch) != self._text.count(*stretch)
 
-    def _unmasked_text(self, span: Span) -> str:
-        return self._text[span.start : span.end]
-
     def _keyword(self) -> re.Match[str]:
-        self._tokens.take(_BLANK)
-        return self._tokens.take(_WORD)
+        self._take(_BLANK)
+        return self._take(_WORD)
 
-    def _declared_name(self, kind: str) -> Span:
-        tokens, mark = self._tokens, self._names.character
-        start = tokens.take(_BLANK).end()
-        name = tokens.take(syntax.patterns(mark).name)[0] if tokens.accept(mark) else ""
-        span = self._span(start, tokens.position)
+    def _declared_name(self, kind: str) -> tuple[str, Span]:
+        mark = self._names.character
+        start = self._take(_BLANK).end()
+        name = self._take(syntax.patterns(mark).name)[0] if self._accept(mark) else ""
+        span = self._span(start, self.position)
         if not name:
             raise TemplateError(f"a {kind}'s name must be one {mark} and then letters, digits, _, - or $", span)
         if len(name) > limits.MACRO_NAME_LENGTH:
             raise LimitError(f"the name is longer than the limit of {limits.MACRO_NAME_LENGTH} characters", span)
-        return span
+        return mark + name, span
 
-    def _parameters(self) -> list[Span]:
-        parameters: list[Span] = []
+    def _parameters(self) -> dict[str, Span]:
+        parameters: dict[str, tuple[str, Span]] = {}
         self._expect("(")
-        self._tokens.take(_BLANK)
-        while not self._tokens.accept(")"):
+        self._take(_BLANK)
+        while not self._accept(")"):
             if parameters:
                 self._expect(",")
-            parameters.append(self._declared_name("parameter"))
-            self._tokens.take(_BLANK)
-        return parameters
+            name, span = self._declared_name("parameter")
+            if name.casefold() in parameters:
+                raise TemplateError(f"the parameter {name} is declared twice", span)
+            parameters[name.casefold()] = name, span
+            self._take(_BLANK)
+        return dict(parameters.values())
 
     def _expect(self, character: str) -> None:
-        position = self._tokens.take(_BLANK).end()
-        if not self._tokens.accept(character):
+        position = self._take(_BLANK).end()
+        if not self._accept(character):
             cause = "PARAMS takes names in parentheses, with commas between them"
             raise TemplateError(cause, self._span(position, position))
 
-    def _end_of_body(self, name: Span, keyword: Span) -> int:
-        rest = Fragment(self._fragment.script, self._tokens.position, self._fragment.end, role="body")
-        tokens = _Tokens(rest, MacroTable(self._names.character))
-        while token := tokens.next():
+    def _end_of_body(self, name: str, span: Span, keyword: re.Match[str]) -> int:
+        rest = Fragment(self._fragment.script, self.position, self._fragment.end, role="body")
+        reader = FragmentReader(rest, MacroTable(self._names.character))
+        while token := reader.next():
             if token.lastgroup == "end":
-                self._tokens.position = token.end()
+                self.position = token.end()
                 return token.start()
             if token.lastgroup == "definition":
-                inner = self._span(*token.span("definition"))
-                cause = f"{token['definition'].upper()} stands inside the body of {self._unmasked_text(name)}"
-                raise TemplateError(cause, inner, hint=f"end the macro of line {keyword.line} with END; before it")
-        raise TemplateError(
-            f"the macro {self._unmasked_text(name)} has no END;", name, hint="the semicolon is required"
-        )
+                cause = f"{token['definition'].upper()} stands inside the body of {name}"
+                hint = f"end the macro of line {self._span(*keyword.span('definition')).line} with END; before it"
+                raise TemplateError(cause, self._span(*token.span("definition")), hint=hint)
+        raise TemplateError(f"the macro {name} has no END;", span, hint="the semicolon is required")
 
 
 def _split_arguments(caller: Fragment, opening: int) -> tuple[tuple[Fragment, ...], str, int]:

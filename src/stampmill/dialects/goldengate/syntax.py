@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -30,8 +30,6 @@ class Fragment:
     end: int
     parameters: Mapping[str, int] | None = None  # by folded name; None outside a body
     role: str = "file"
-    items: list[Item] = field(default_factory=list)
-    read_under: tuple[str, int] | None = None  # the macro character and the count of macros that `items` hold for
 
     def part(self, start: int, end: int, role: str) -> Fragment:
         """A fragment inside this one, less the white space at its ends."""
@@ -44,15 +42,10 @@ class Fragment:
 class Macro:
     name: str  # as typed, with the macro character
     span: Span
-    parameters: tuple[Span, ...]
-    parameter_names: tuple[str, ...]
+    parameters: dict[str, Span]  # as typed, in order
     body: Fragment
     takes_password: bool
     is_called: bool = False
-
-
-class Parameter(NamedTuple):
-    position: int
 
 
 class VariableUse(NamedTuple):
@@ -60,28 +53,6 @@ class VariableUse(NamedTuple):
     span: Span
     is_password: bool
     may_be_wildcard: bool  # as in `stg_?tab`, which is a variable only if the name has a value
-
-
-class MacroCall(NamedTuple):
-    macro: Macro
-    arguments: tuple[Fragment, ...]
-    comments: str  # those between the arguments
-    span: Span
-    is_password: bool
-
-
-class Include(NamedTuple):
-    path: Fragment
-    is_obey: bool
-    span: Span
-
-
-class MacroCharacter(NamedTuple):
-    character: str
-    span: Span
-
-
-Item = str | Parameter | VariableUse | MacroCall | Include | MacroCharacter | Macro
 
 
 class Patterns(NamedTuple):

@@ -120,7 +120,7 @@ def _unused_parameters(macro: Macro) -> Iterator[Finding]:
     text, name = body.script.text, syntax.patterns(mark).name
     uses = re.compile(f"{re.escape(mark)}({name.pattern})").findall(text, body.start, body.end)
     mentioned = {reading.casefold() for run in set(uses) for reading in syntax.readings(run)}
-    for parameter, span in zip(macro.parameter_names, macro.parameters, strict=True):
+    for parameter, span in macro.parameters.items():
         if parameter[1:].casefold() not in mentioned:
             yield Finding(UNUSED_NAME, f"the body of {macro.name} never uses its parameter {parameter}", span)
 
