@@ -8,7 +8,6 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Unpack
 
-from stampmill import dialects
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.guard import EscapeMode
 from stampmill.dialects import DialectName
@@ -261,15 +260,6 @@ def load_job(
 def _compiled(name: str, template: Template | str) -> Template:
     with within(repr(name)):
         return compile(template) if isinstance(template, str) else checked_template(template)
-
-
-def load_dag(dag: object, **options: Unpack[CompileOptions]) -> LoadedJob:
-    """The job of a DAG object, under the rules of the Airflow that built it."""
-    from stampmill.dialects.airflow.dags import objects
-
-    checked = Options("airflow", **options)
-    file = dialects.finished(objects.load(dag, checked.settings), checked.settings)
-    return LoadedJob(file, options.get("escape"), checked.engine)
 
 
 def _checked_schedule(schedule: object) -> Schedule:

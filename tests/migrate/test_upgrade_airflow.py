@@ -161,6 +161,35 @@ def test_what_has_no_equal_is_named_and_left(patch, rule):
     assert "{{ prev_ds }} {{ (data_interval_end | ds) }}" in Path("d.py").read_text()
 
 
+@pytest.mark.parametrize("schedule", ["'@daily' if PROD else None", "RULE"])
+def test_a_schedule_that_is_off_here_keeps_its_zone_where_it_is_on(patch, schedule):
+    before = "PROD = os.getenv('STAGE', 'dev') == 'prod'\nRULE = '@daily' if PROD else None"
+    one_task("'{{ ts }}'", before, f"schedule={schedule}, start_date=pendulum.datetime(2024, 1, 1, tz='Asia/Tokyo')")
+    patch()
+    plan = stampmill.load_job("d.py", airflow_version=3, vars={"STAGE": "prod"}).plan(end="2024-01-02")
+    assert plan["t.bash_command"].to_pylist() == ["2023-12-31T15:00:00+00:00"]
+
+
+def test_the_dags_of_one_call_are_patched_together_or_not_at_all(patch):
+    loop = "for rule, start in (None, datetime(2024, 1, 1)), ('@daily', elsewhere()):"
+    text = write("d.py", f"{loop}\n    with DAG(str(rule), schedule=rule, start_date=start): pass").read_text()
+    patch()
+    assert Path("d.py").read_text() == text
+
+
+def test_an_included_file_is_patched_and_proved(patch):
+    write("parts/day.sql", "{{ next_ds }}", "")
+    one_task("\"{% include 'parts/day.sql' %}\"")
+    assert "0 with the patch" in patch("--catchup-by-default", "true")
+    assert Path("parts/day.sql").read_text() == "{{ (data_interval_end | ds) }}"
+
+
+def test_the_diff_keeps_away_from_a_password(upgrade):
+    one_task("'{{ ds }}'", "\nA = 1\nB = 2\nDB_PASSWORD = 'Hunter2'\nC = 3")
+    assert "Hunter2" not in (diff := upgrade("--patch")[1])
+    assert "+with DAG" in diff
+
+
 def test_a_file_that_two_dags_share_gets_only_the_edits_that_suit_both(patch):
     write("load.sh", "{{ prev_ds }} {{ execution_date }}", "")
     one_task("'load.sh'", path="daily.py")
@@ -173,6 +202,8 @@ def test_a_removed_name_that_no_task_was_seen_to_use_is_named(upgrade):
     write("query.sql", "select 1\nwhere day = '{{ next_ds }}'", "")
     one_task("open('query.sql').read()")
     assert "query.sql, line 2" in upgrade()[1]
+    one_task("elsewhere('{{ next_ds }}')")
+    assert "d.py, line 10" in upgrade(path="d.py")[1]
 
 
 def test_a_file_for_airflow_3_is_passed_over_and_a_wrong_path_is_refused(upgrade):

@@ -1,7 +1,5 @@
 """A sensor that waits for a run which the other DAG's schedule never has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 from stampmill.compiler.diagnostics import Finding, Findings, Rule, counted

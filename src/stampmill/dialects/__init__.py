@@ -123,11 +123,6 @@ def load(path: Path, name: str | None, settings: Settings) -> JobFile:
     settings = replace(settings, is_huawei_job=dialect.jobs.is_huawei)
     with budget.limited():
         job = dialect.jobs.load(path, settings)
-    return finished(job, settings)
-
-
-def finished(job: JobFile, settings: Settings) -> JobFile:
-    """The job with its secrets masked, and with the settings that its templates carry."""
     job = job if settings.show_secrets else masked_job(job, huawei=settings.is_huawei_job)
     return map_values(job, lambda _, value: _with_settings(value, settings) if isinstance(value, Parsed) else value)
 

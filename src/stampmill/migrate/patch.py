@@ -17,9 +17,11 @@ from stampmill.dialects.airflow.dags.timing import SCHEDULE_KEYS
 from stampmill.dialects.airflow.dags.values import Site, Unknown
 from stampmill.dialects.common.sources import read_bytes
 from stampmill.errors import Span
+from stampmill.redaction import spelt_secrets
 from stampmill.schedules.airflow import DagSchedule, Trigger, spelt_timedelta
 from stampmill.time.civil import DAY, MILLISECOND
 from stampmill.time.moments import Moment
+from stampmill.time.zones import Zone
 
 _CRON, _DELTA = "CronDataIntervalTimetable", "DeltaDataIntervalTimetable"
 _DAILY = f"schedule={_DELTA}(timedelta(days=1))"
@@ -57,7 +59,7 @@ def _step_back(schedule: DagSchedule) -> str | None:
     return f"(logical_date - macros.{spelt_timedelta(steps.pop() * MILLISECOND)})" if len(steps) == 1 else None
 
 
-def call_edits(dag: Dag, schedule: DagSchedule, values: list[Any], catchup: bool | None) -> list[Edit]:
+def call_edits(dag: Dag, zone: Zone | None, values: list[Any], catchup: bool | None) -> list[Edit]:
     """`values` are all the schedules that this call of `DAG` may be given, in other environments too."""
     module, call = dag.place
     keywords, edits = {each.arg: each for each in getattr(call, "keywords", ())}, []
@@ -65,7 +67,7 @@ def call_edits(dag: Dag, schedule: DagSchedule, values: list[Any], catchup: bool
     added += [f"catchup={catchup}"] * (catchup is not None and dag.get("catchup") is None and any(values))
     for key in keywords.keys() & SCHEDULE_KEYS:
         edits.append(Edit.of(Site(module, keywords[key]).span, "schedule", len(key)))
-        edits += _timetables(Site(module, keywords[key].value), values, str(schedule.clock))
+        edits += _timetables(Site(module, keywords[key].value), values, zone)
     if added and keywords and None not in keywords:  # what `**` holds for another caller could clash
         span = Site(module, call.keywords[-1]).span
         indent = span.source.text[span.start - span.column + 1 : span.start]
@@ -76,14 +78,14 @@ def call_edits(dag: Dag, schedule: DagSchedule, values: list[Any], catchup: bool
     return edits + [_import(dag.place, package, name) for name, package in needed.items() if name not in module.names]
 
 
-def _timetables(place: Site, values: list[Any], zone: str) -> Iterator[Edit]:
+def _timetables(place: Site, values: list[Any], zone: Zone | None) -> Iterator[Edit]:
     node, span = place.node, place.span
     if isinstance(node, ast.IfExp):
         for branch in node.body, node.orelse:
             yield from _timetables(place._replace(node=branch), values, zone)
         return
     kinds = set(map(_kind, [node.value] if isinstance(node, ast.Constant) else values))
-    if kinds - {None, Unknown} in ({_CRON}, {_DELTA}):
+    if kinds - {None, Unknown} in ({_CRON}, {_DELTA}) and zone:
         timetable = f'{_CRON}({span.text}, timezone="{zone}")' if _CRON in kinds else f"{_DELTA}({span.text})"
         yield Edit.of(span, timetable if len(kinds) == 1 else f"({timetable} if {span.text} else None)")
     elif kinds - {None, ""}:
@@ -124,5 +126,6 @@ def unified_diff(texts: dict[str, str]) -> Iterator[str]:
     for file in sorted(texts):
         name = Path(os.path.relpath(file)).as_posix()
         old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (read_bytes(Path(file)).decode(), texts[file]))
-        for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}"):
+        context = 1 if spelt_secrets(texts[file]) else 3  # git needs one line of it
+        for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", n=context):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

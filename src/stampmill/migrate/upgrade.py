@@ -1,11 +1,10 @@
 """What Airflow 3 would change in some DAGs, and a patch that is proved to keep what can be kept."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextvars import copy_context
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -20,10 +19,10 @@ from stampmill.dialects.airflow.context import REMOVED, REMOVED_NAME
 from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.job import DagCompiler
 from stampmill.dialects.airflow.dags.reader import DagReader
-from stampmill.dialects.airflow.dags.timing import written_schedule
+from stampmill.dialects.airflow.dags.timing import Timing, written_schedule
 from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.common.sources import decode_source, read_bytes
+from stampmill.dialects.common.sources import EDITED, TEXT_SUFFIXES, read_bytes
 from stampmill.errors import Error, Source, Span, UsageError
 from stampmill.jobs.masking import masked_job
 from stampmill.jobs.model import JobPart, NoJobError, Sensor
@@ -36,7 +35,6 @@ from stampmill.time.moments import Moment, When, bound, clock
 from stampmill.time.zones import UTC
 
 _YEAR, _RUNS_AT_ONCE = 366 * DAY, 1000
-_TEMPLATES = (".py", ".sql", ".hql", ".sh", ".j2")
 _IN_A_TAG = re.compile(rf"\{{[{{%][^{{}}]{{0,200}}?(?<![\w.'\"])({'|'.join(REMOVED)})\b(?!=)")
 
 
@@ -68,10 +66,10 @@ class Upgrade:
             raise UsageError("the start (--from) is after the end (--to)")
         self.notes: list[str] = []
         self.dags: dict[tuple[str, str], Versions] = {}  # by file and id
-        files = files_beneath(path, self.notes) if (is_folder := os.path.isdir(path)) else []
-        for file in [one for one in files if recognise(one, [airflow.DIALECT])] if is_folder else [path]:
+        files = files_beneath(path, self.notes) if (is_folder := os.path.isdir(path)) else [os.path.normpath(path)]
+        for file in [one for one in files if recognise(one, [airflow.DIALECT])] if is_folder else files:
             try:
-                self.dags |= self._read(file, {})
+                self.dags |= self._read(file)
             except Error as error:
                 if not is_folder:
                     raise
@@ -79,15 +77,16 @@ class Upgrade:
         if not (self.dags or self.notes):
             raise UsageError(f"there is no DAG beneath {path}")
         self._left = dict(self.dags)
-        seen = {(span.source.name, span.line) for dag in self.dags.values() for _, _, span in dag.removed_names}
-        for file in (one for one in files if one.endswith(_TEMPLATES)):
+        found = (span for dag in self.dags.values() for _, _, span in dag.removed_names)
+        seen = {(os.path.abspath(str(span.source.name)), span.line) for span in found}
+        for file in (one for one in files if one.endswith((".py", *TEXT_SUFFIXES))):
             source = Source(read_bytes(Path(file)).decode("latin-1"), file)
             spans = (source.span(*each.span(1)) for each in _IN_A_TAG.finditer(source.text))
-            unseen = (span for span in spans if (source.name, span.line) not in seen)
+            unseen = (span for span in spans if (os.path.abspath(file), span.line) not in seen)
             self.notes += (f"{span}: no task was seen to use this {span.text}, so it stays" for span in unseen)
 
-    def _read(self, file: str, edited: dict[str, str]) -> dict[tuple[str, str], Versions]:
-        reader, parts = DagReader(Path(file), self._settings, edited), list[tuple[JobPart, ...]]()
+    def _read(self, file: str) -> dict[tuple[str, str], Versions]:
+        reader, parts = DagReader(Path(file), self._settings), list[tuple[JobPart, ...]]()
         dags = budget.limited()(reader.read)()
         for compiler in (DagCompiler(reader, dags, version, is_for_upgrade=True) for version in (2, 3)):
             if compiler.needed == 3:
@@ -163,26 +162,27 @@ class Upgrade:
 
     def patch(self) -> str:
         """A DAG whose proof fails gets no edit, since one that loads with other dates is worse than one that fails."""
-        files, calls, wanted = dict.fromkeys(file for file, _ in self.dags), {}, {}
+        files, wanted, unproved = dict.fromkeys(file for file, _ in self.dags), {}, set()
         schedules: dict[str, list[Any]] = defaultdict(list)  # all that each call of `DAG` may be given
         blind = (budget.limited()(DagReader(Path(file), self._settings, is_blind=True).read)() for file in files)
         for each in chain(*blind, (versions.dag for versions in self.dags.values())):
             schedules[str(each.place.span)] += getattr(given := written_schedule(each, 2), "choices", ()) or [given]
         for key, dag in self.dags.items():
             values, schedule = schedules[str(dag.dag.place.span)], dag.schedules[0]
-            calls[key] = patch.call_edits(dag.dag, schedule, values, self._catchup)
+            call = patch.call_edits(dag.dag, Timing(dag.dag, 2, self._settings).zone, values, self._catchup)
+            unproved |= set() if all(edit.text for edit in call) else {key}
             is_fixed = all(value == values[-1] for value in values)
             spans = (span for _, _, span in dag.removed_names if not span.source.is_one_line)
-            wanted[key] = {*calls[key], *(patch.name_edit(span, schedule, is_fixed) for span in spans)}
+            wanted[key] = {*call, *(patch.name_edit(span, schedule, is_fixed) for span in spans)}
         # DAGs that share a place must agree on its text.
         choices = Counter(edit[:3] for edit in set().union(*wanted.values()) if edit.start < edit.end)
-        unproved = {key for key, edits in calls.items() if not all(edit.text for edit in edits)}
         while True:
+            barred = {str(self.dags[key].dag.place.span) for key in unproved}  # one call may make several DAGs
+            unproved = {key for key, each in self.dags.items() if str(each.dag.place.span) in barred}
             edits = {edit for key in wanted.keys() - unproved for edit in wanted[key]}
-            edits -= {edit for key in unproved for edit in calls[key] if edit.start < edit.end}
             texts = patch.patched(edit for edit in edits if edit.text and choices[edit[:3]] < 2)
-            edited = {file: decode_source(text.encode(), file).text for file, text in texts.items()}
-            self._left = {key: each for file in files for key, each in self._read(file, edited).items()}
+            (with_edits := copy_context()).run(EDITED.set, texts)
+            self._left = {key: each for file in files for key, each in with_edits.run(self._read, file).items()}
             if not (failed := {key for key in self.dags.keys() - unproved if not self._is_kept(key)}):
                 break
             unproved |= failed

@@ -9,6 +9,7 @@ import stampmill
 from command_line import command, in_a_scratch_folder  # noqa: F401
 from dag_files import DAILY, one_task, write
 from stampmill.errors import LimitError, TemplateError, UsageError
+from stampmill.integrations import airflow
 
 pytestmark = pytest.mark.filterwarnings("ignore::stampmill.errors.MaskingWarning")
 
@@ -168,6 +169,21 @@ def test_tasks_take_their_ids_defaults_and_params():
     assert "g.t.cwd" not in plan()[0]
 
 
+@pytest.mark.parametrize("call", ["super().__init__(**more)", "BaseOperator.__init__(self, **more)"])
+def test_an_operator_of_the_repository_gives_its_fields_and_takes_defaults(call):
+    write("sql/a.q", "select {{ ds }}", "")
+    text = f"""
+        class Query(BaseOperator):
+            template_fields, template_ext = "query", [".q"]
+            def __init__(self, query, note, **more):
+                {call}
+                self.query, self.note = query, note
+        with DAG("d", {DAILY}, default_args=dict(query="a.q"), template_searchpath="sql"):
+            Query(task_id="t", note="{{{{ ds }}}}")
+    """
+    assert list(plan(write("d.py", text))[0].items())[1:] == [("t.query", "select 2024-01-01")]
+
+
 def test_a_task_is_absent_outside_its_own_dates(engine):
     one_task("'{{ ds }}', start_date=datetime(2024, 1, 2), end_date=datetime(2024, 1, 3)); EmptyOperator(task_id='e'")
     assert [run["t.bash_command"] for run in plan(end="2024-01-05", engine=engine)] == [
@@ -309,6 +325,11 @@ def test_secrets_are_masked(command, before, expression):  # noqa: F811
     assert "Hunter2" not in str(outcomes)
     assert b"Hunter2" not in pickle.dumps(stampmill.load_job("d.py", airflow_version=2))
     assert "Hunter2" in plan(show_secrets=True)[0]["t.bash_command"]
+
+
+def test_only_a_dag_is_taken_as_an_object():
+    with pytest.raises(UsageError, match="use load_job"):
+        airflow.job("d.py")
 
 
 def test_explain_and_diff_take_a_dag_file(command):  # noqa: F811

@@ -1,7 +1,5 @@
 """`stampmill upgrade-airflow`."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

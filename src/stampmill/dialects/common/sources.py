@@ -1,5 +1,6 @@
 """Reads a template, a script or a job file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from stampmill.errors import LimitError, Source, Span, TemplateError
 
 TEXT_SUFFIXES = (".sql", ".hql", ".sh", ".txt", ".tmpl", ".tpl", ".j2", ".jinja", ".jinja2")  # of templates
 _READ: ContextVar[list[Path]] = ContextVar("files read")
+EDITED: ContextVar[dict[str, str]] = ContextVar("edited")  # texts to read in place of files, by their real paths
 
 
 @contextmanager
@@ -36,6 +38,8 @@ def too_large(name: str | None, span: Span | None = None) -> LimitError:
 def read_bytes(path: Path, span: Span | None = None) -> bytes:
     """Reads a file within the size limit. `span` is the place that names the file."""
     count_as_read(path)
+    if (edited := EDITED.get({})) and os.path.realpath(path) in edited:
+        return edited[os.path.realpath(path)].encode()
     try:
         with path.open("rb") as file:
             data = file.read(limits.SOURCE_BYTES + 1)

@@ -1,7 +1,5 @@
 """The DAGs, task groups and tasks that a file declares, with Airflow's rules for their ids, defaults and fields."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field

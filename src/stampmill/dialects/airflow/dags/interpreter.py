@@ -5,15 +5,19 @@ from __future__ import annotations
 import ast
 import operator
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from stampmill import limits
-from stampmill.compiler import budget
+from stampmill.compiler import budget, build
 from stampmill.dialects.airflow.dags import library, values
 from stampmill.dialects.airflow.dags.values import MORE, Closure, Frame, Instance, Invocation, Names, Site, Unknown
+from stampmill.dialects.common.scope import labelled
+from stampmill.dialects.common.settings import Settings
+from stampmill.errors import Source
 from stampmill.redaction import is_secret
 
 Exit = type[ast.stmt] | None  # the statement by which a block was left early
@@ -24,8 +28,8 @@ _STEPS_OF_A_NODE = 3
 class Interpreter(ABC):
     """A branch is *in doubt* if its condition is unknown. It is read, but what it changes outside itself is unknown."""
 
-    def __init__(self, frame: Frame, shows_secrets: bool) -> None:
-        self.frame, self._shows_secrets = frame, shows_secrets
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.frame = settings, Frame(values.Module(Source("")), ChainMap())
         self.doubts: list[set[int]] = []  # for each open branch in doubt, the ids of the lists and dicts made in it
         self._calls: list[ast.AST] = []
 
@@ -60,16 +64,17 @@ class Interpreter(ABC):
         return container
 
     def under(self, name: Any, value: Any) -> Any:
-        """A value as a name holds it. Under a secret's name, it is hidden wherever it goes."""
+        """A value as a name holds it. Nothing is computed from a secret, so its name reaches the masking pass."""
         is_plain = isinstance(value, str) and value and "{{" not in value and not getattr(value, "holes", None)
-        if not is_plain or self._shows_secrets or not is_secret(str(name)):
+        if not is_plain or self.settings.show_secrets or not is_secret(str(name)):
             return value
         for literal in getattr(value, "literals", ()):  # reports and pickles hold the file's text
             span = literal.span
             budget.spend(1, characters=len(text := span.source.text))
             starred = span.text.replace(value, "*" * len(value))
             literal.module.source = replace(span.source, text=text[: span.start] + starred + text[span.end :])
-        return Unknown(name=str(name), secret=str(value))
+        node = labelled(build.const(str(value)), str(name), is_given=False, span=None)
+        return Unknown(self.place(ast.Name(str(name))), node=node)
 
     def run(self, body: list[ast.stmt]) -> Exit:
         return next(filter(None, map(self._statement, budget.metered(body, _STEPS_OF_A_NODE))), None)
@@ -329,7 +334,7 @@ class Interpreter(ABC):
         call = Invocation(place, self._items(node.args), named)
         if method and isinstance(owner, list | dict):
             return self._change(owner, method, call)
-        is_imported = isinstance(owner, Unknown) and owner.name and not (owner.call or owner.secret)
+        is_imported = isinstance(owner, Unknown) and owner.name and not owner.call
         if method and not (is_imported or hasattr(owner, "names")):
             return library.method(owner, method, call)
         return self.call(self.attribute(owner, method, self.place(node.func)) if method else owner, call)

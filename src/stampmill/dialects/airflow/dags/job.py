@@ -1,7 +1,5 @@
 """Makes a job of a file's DAGs: a part for each DAG, and a column for each text of a task that Airflow renders."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -22,6 +20,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.context import REMOVED, Context, TemplateFolders
 from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
+from stampmill.dialects.airflow.dags.objects import dag_of
 from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
 from stampmill.dialects.airflow.dags.timing import BY_RUNNING, SCHEDULE_KEYS, Timing
@@ -33,7 +32,6 @@ from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, TemplateError, UsageError
 from stampmill.jobs.model import JobFile, JobPart, NoJobError, Sensor, Setting, check_parts
 from stampmill.ops.values import Type
-from stampmill.redaction import is_secret
 
 _ONLY_IN_2 = re.compile(r"airflow\.(contrib|operators\.(dummy|\w+_operator))\.")
 # Each operator that has one of these renders it. Any other argument is only taken for a template.
@@ -49,7 +47,8 @@ _NOT_FOR_A_RUN = ("start_date", "end_date", "default_args")
 
 def load(path: Path, settings: Settings) -> JobFile:
     reader = DagReader(path, settings)
-    return DagCompiler(reader, reader.read(), settings.options.get("airflow_version")).job()
+    dags = [dag_of(settings.options["dag"])] if "dag" in settings.options else reader.read()
+    return DagCompiler(reader, dags, settings.options.get("airflow_version")).job()
 
 
 class DagCompiler:
@@ -124,7 +123,7 @@ class DagCompiler:
             if (file := self._template_file(task, field, text)) or re.search(r"\{[{%#]", text):
                 column, is_sure = f"{task.id}.{path}", bool(file) or field in _SURE_FIELDS
                 parsed, statements = self._compile(task, text, file)
-                part.templates[column] = replace(parsed, tree=self._if_present(task, parsed), is_secret=is_secret(path))
+                part.templates[column] = replace(parsed, tree=self._if_present(task, parsed))
                 self._left_as_written += statements.left_as_written
                 self._findings += (replace(each, name=column) for each in statements.faults if is_sure)
                 for number, fragment in enumerate(statements.fragments, 1):
@@ -171,6 +170,7 @@ class DagCompiler:
             return Parsed(statements.filled(source.text), "airflow", schedule.clock), statements
         statements = TaskStatements(syntax, context, holes, self._is_for_upgrade)
         parsed = compiled(syntax, context, statements, settings)
+        self._reader.files |= dict.fromkeys(parsed.files)
         self._names_read.update(name.removeprefix("dag_run.") for name in context.own_names)
         return parsed, statements
 

@@ -1,7 +1,5 @@
 """The operators, methods and functions that are worked out while a file is read. Each is pure and bounded."""
 
-from __future__ import annotations
-
 import ast
 import json
 import operator

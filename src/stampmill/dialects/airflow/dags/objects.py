@@ -1,7 +1,5 @@
 """Takes a DAG that the user's own Airflow has built, in place of reading its file. Airflow is not imported here."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import linecache
@@ -11,21 +9,15 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from stampmill.dialects.airflow.dags.declarations import Dag, Task
-from stampmill.dialects.airflow.dags.job import DagCompiler
-from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.values import PLAIN, Closure, Frame, Invocation, Module, Site, Unknown
-from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Source, UsageError
-from stampmill.jobs.model import JobFile
+from stampmill.errors import Source
 
 _WITHOUT_TIMES = ("Null", "Continuous", "AssetTriggered", "DatasetTriggered")
 _OF_A_DAG = ("dag_id", "end_date", "catchup", "template_searchpath", "user_defined_macros", "jinja_environment_kwargs")
 _OF_A_TASK = ("start_date", "end_date", "execution_delta", "execution_date_fn")
 
 
-def load(given: Any, settings: Settings) -> JobFile:
-    if not hasattr(given, "timetable"):
-        raise UsageError(f"expected one of Airflow's DAGs, not {type(given).__name__}", hint="for a file, use load_job")
+def dag_of(given: Any) -> Dag:
     place = Site(Module(Source("", given.fileloc)), ast.parse("0").body[0])
     kind, fields = type(given.timetable).__name__, inspect.getmembers(given.timetable)
     named = {name.lstrip("_").replace("expression", "cron"): value for name, value in fields}
@@ -40,8 +32,7 @@ def load(given: Any, settings: Settings) -> JobFile:
         values = {each: getattr(task, each, None) for each in (*names, *_OF_A_TASK)}
         values, params = _value(values | getattr(task, "partial_kwargs", {})), _value(task.params.dump())
         dag.tasks[name] = Task(name, task.task_type, place, values, names, (*task.template_ext,), params)
-    version = 3 if any(each.__module__.startswith("airflow.sdk") for each in type(given).__mro__) else 2
-    return DagCompiler(DagReader(Path(given.fileloc), settings), [dag], version).job()
+    return dag
 
 
 def _value(given: Any, opens_functions: bool = True) -> Any:

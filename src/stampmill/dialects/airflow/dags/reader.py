@@ -1,7 +1,5 @@
 """Finds the DAGs of a file. It follows imports within the repository, and gives Airflow's own names their meaning."""
 
-from __future__ import annotations
-
 import ast
 import json
 import os
@@ -9,7 +7,7 @@ import re
 import sys
 import warnings
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC
@@ -41,11 +39,11 @@ class Decorator(NamedTuple):
 
 
 class DagReader(Interpreter):
-    """`edited` holds texts to read in place of files, by their real paths. With `is_blind`, variables are unknown."""
+    """With `is_blind`, every variable is unknown, whatever its value or its default."""
 
-    def __init__(self, path: Path, settings: Settings, edited: Mapping[str, str] = {}, is_blind: bool = False) -> None:
-        super().__init__(Frame(Module(Source("")), ChainMap()), settings.show_secrets)
-        self.path, self.settings, self._edited, self._is_blind = path, settings, edited, is_blind
+    def __init__(self, path: Path, settings: Settings, is_blind: bool = False) -> None:
+        super().__init__(replace(settings, path=path))
+        self.path, self._is_blind = path, is_blind
         self.files: dict[str, None] = {}
         self.variables: set[str] = set()  # those that the file asks for
         self.imported: set[str] = set()  # the names from outside the repository that it is sure to use
@@ -58,8 +56,8 @@ class DagReader(Interpreter):
 
     def source(self, path: str | Path) -> Source:
         name = os.path.abspath(path) if self.path.is_absolute() else os.path.relpath(path)
-        self.files[name], edited = None, self._edited.get(os.path.realpath(path))
-        return read_source(Path(name)) if edited is None else Source(edited, name)
+        self.files[name] = None
+        return read_source(Path(name))
 
     def read(self) -> list[Dag]:
         """The DAGs that Airflow would take from the file: those of `with` or `@dag`, and those that it names."""
@@ -104,7 +102,7 @@ class DagReader(Interpreter):
                     self.frame.names[alias.asname or name] = self.attribute(module, name, self.place(alias))
 
     def attribute(self, value: Any, name: str, place: Site) -> Any:
-        if isinstance(value, Unknown) and value.name and not (value.call or value.secret):
+        if isinstance(value, Unknown) and value.name and not value.call:
             dotted = f"{value.name}.{name}"
             self.imported.update([] if self.doubts else [dotted])
             return UTC if library.UTC_NAMES.fullmatch(dotted) else Unknown(place, dotted)
@@ -151,6 +149,8 @@ class DagReader(Interpreter):
             inherited = {"__init__": partial(self._declarations.declare, method.bound[0], method.bound[0].base)}
             own = {key: each for key, each in method.owner.inherited.items() if isinstance(each, Closure)}
             return Module(Source(""), inherited | {key: replace(each, bound=method.bound) for key, each in own.items()})
+        if name.endswith(".__init__") and call.args and isinstance(own := call.args[0], Instance):
+            return self._declarations.declare(own, own.base, call._replace(args=call.args[1:]))
         made = Instance(self.made({}))
         if not self._declarations.declare(made, name, call):
             return self.made(library.function(name, call))

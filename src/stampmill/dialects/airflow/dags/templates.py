@@ -24,7 +24,6 @@ from stampmill.dialects.airflow.operations import DATE_TEXT_HINT
 from stampmill.dialects.airflow.statements import Statements
 from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.python_values import calls, data, model, writing
-from stampmill.dialects.common.scope import labelled
 from stampmill.dialects.common.settings import Settings
 from stampmill.errors import Source, Span, TemplateError, suggest
 from stampmill.schedules.airflow import Timetable
@@ -83,8 +82,8 @@ class TaskContext(Context):
             value = value.call.named("default").get("default", value)
         if isinstance(value, Closure | model.Object):
             return OwnFunction(partial(self._call_macro, value)) if isinstance(value, Closure) else value
-        if isinstance(value, Unknown) and value.secret:
-            return _filling(value)
+        if isinstance(value, Unknown) and value.node:
+            return value.node
         if not is_known(value):
             raise TemplateError(f"{name} is not known without running the file", span)
         return data.constant(value, span, name) if value != "" else build.EMPTY
@@ -148,15 +147,10 @@ class TaskStatements(Statements):
             self._salvage(budget.metered(node.iter_child_nodes(), len(names)))
 
     def filled(self, text: str) -> Node:
-        """Literal text, with the secrets and the unknown values that Python put into it."""
+        """Literal text, with the values that Python put into it."""
         pieces = [self._holes.get(piece, piece) for piece in _HOLES.split(text)]
-        self.left_as_written += (str(each) for each in pieces if isinstance(each, Unknown) and not each.secret)
-        return build.concat(each if isinstance(each, str) else _filling(each) for each in pieces)
-
-
-def _filling(hole: Unknown) -> Node:
-    text = build.const(hole.secret or f"<{hole}>")
-    return labelled(text, hole.name, is_secret=True, is_given=False, span=None) if hole.secret else text
+        self.left_as_written += (str(each) for each in pieces if isinstance(each, Unknown) and not each.node)
+        return build.concat(each if isinstance(each, str) else each.node or f"<{each}>" for each in pieces)
 
 
 def locate(literals: list[Span], span: Span) -> Span:

@@ -1,7 +1,5 @@
 """When a DAG runs, under the rules of Airflow 2 or 3."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from stampmill.compiler import budget
+from stampmill.compiler.tree import Node
 from stampmill.errors import Source, Span
 
 PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath, slice)
@@ -61,17 +62,17 @@ class Invocation(NamedTuple):
 
 @dataclass(eq=False)
 class Unknown:
-    """A value that only running could give. A secret is kept as one too, so that nothing is computed from it."""
+    """A value that only running could give."""
 
     place: Site | None = None
-    name: str = ""  # the dotted name of something from outside the repository, or the name of a secret
+    name: str = ""  # the dotted name of something from outside the repository
     call: Invocation | None = None  # if it is the result of calling that
     needs: tuple[str, ...] = ()  # the variables that it waits for
     is_unset: bool = False  # it is a variable of the environment, which `or` may give a default
     choices: tuple[Any, ...] = ()  # the values among which an unknown condition or key chooses
     clock: Site | None = None  # where it read the time of parsing
     zone: tzinfo | None = None  # of such a time
-    secret: str | None = None
+    node: Node | None = None  # a text that is known, but goes whole into a template under its variable's name
 
     def __str__(self) -> str:
         written = ast.unparse(self.place.node) if self.place and (self.call or not self.name) else self.name
@@ -175,7 +176,7 @@ def written(value: Any) -> str:
 
 def truth(value: Any) -> bool | None:
     if isinstance(value, Unknown):
-        return bool(value.secret) or None
+        return bool(value.node) or None
     if isinstance(value, Text) and value.holes:
         return bool(value.strip("".join(marker for marker, _ in value.holes))) or None
     is_open = isinstance(value, list | tuple | dict) and value and all(each is MORE for each in value)
@@ -194,4 +195,4 @@ def either(place: Site, values: list[Any], *causes: Any) -> Any:
         return first
     # One class of Airflow's has several homes, among which a file may choose by the version.
     names = {each.name.rpartition(".")[2] if isinstance(each, Unknown) and not each.call else "" for each in values}
-    return first if len(names) == 1 and "" not in names and not first.secret else one_of(place, values, causes)
+    return first if len(names) == 1 and "" not in names else one_of(place, values, causes)
