@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -11,7 +11,6 @@ import pyarrow as pa
 from stampmill.cli.request import Request
 from stampmill.compiler.binding import no_such_column
 from stampmill.compiler.schema import TEXT, Schema
-from stampmill.errors import Error
 from stampmill.io.read.names import Projection, name_key
 from stampmill.io.read.reader import RecordSource
 from stampmill.io.read.records import Records, open_records
@@ -27,10 +26,9 @@ class OpenInputs:
     inputs: Inputs = field(default_factory=Inputs)
     records: Records | None = None
 
-    def record_of(self, row: int) -> int:
-        """Under a schedule, the records come round again at each instant."""
-        count = self.records.count if self.records and isinstance(self.inputs.at, Schedule) else 0
-        return (row - 1) % count + 1 if count else row
+    def share_read(self, rows: int) -> float | None:
+        """Under a schedule the records are all read at the start, so they tell nothing of the progress."""
+        return self.records.share_read() if self.records and not isinstance(self.inputs.at, Schedule) else None
 
 
 @contextmanager
@@ -43,9 +41,9 @@ def open_inputs(
     `others` have more names to find the header by and to match it to. It is not an error here if one is absent.
     """
     at = request.instants(output.parsed for output in _outputs(runners))
-    inputs = Inputs(None, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
+    inputs = replace(request.inputs(None, at), where=request.where)
     if not request.input.records:
-        yield OpenInputs(replace(inputs, where=request.where))
+        yield OpenInputs(inputs)
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
     wanted = _wanted(request, [*runners, *filter(None, [request.where])], reads_all, others)
@@ -57,20 +55,14 @@ def open_inputs(
             if {column, _holder(request, column)}.isdisjoint(header.schema.names):
                 raise no_such_column(column, option, names).but(file=source.name)
         for runner in runners:
-            runner.check_header(replace(inputs, records=header))
+            runner.check_header(request.inputs(header, at))
 
-    with open_records(list(_sources(request, wanted)), wanted, check_header) as records:
-        batches = records.batches(is_held=isinstance(inputs.at, Schedule))
-        opened = OpenInputs(replace(inputs, records=batches, where=request.where), records)
-        try:
-            with selected(opened.inputs, is_held=reads_all) as kept:
-                yield OpenInputs(kept, records)
-        except Error as error:
-            if error.row is None:
-                raise
-            raise records.located(error, opened.record_of(error.row)) from None
-        finally:
-            batches.close()
+    with (
+        open_records(list(_sources(request, wanted)), wanted, check_header) as records,
+        closing(records.batches(is_held=isinstance(at, Schedule))) as batches,
+        selected(replace(inputs, records=batches), is_held=reads_all) as kept,
+    ):
+        yield OpenInputs(kept, records)
 
 
 def _sources(request: Request, wanted: Projection) -> Iterator[RecordSource]:

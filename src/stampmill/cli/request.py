@@ -23,7 +23,7 @@ from stampmill.io.read.discovery import RecordFile, find_files
 from stampmill.io.write.destinations import InputFiles
 from stampmill.job import LoadedJob
 from stampmill.jobs.model import JobFile
-from stampmill.records.inputs import EpochUnit
+from stampmill.records.inputs import EpochUnit, Inputs
 from stampmill.runtime.batches import usable_processors
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -212,6 +212,9 @@ class Request:
         if self.times.has_rule:
             return self.schedule(templates)
         return instant(self._given.get("at")) or self.input.at_column
+
+    def inputs(self, records: Any, at: Any) -> Inputs:
+        return Inputs(records, at, self.input.at_format, self.input.at_unit, self.input.tz_column, self.threads)
 
     def scheduled_job(self, file: JobFile) -> LoadedJob:
         """The job on the schedule of --every, --cron or --rrule, or else on its own."""

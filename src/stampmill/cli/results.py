@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import chain
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 import click
 import pyarrow as pa
@@ -25,40 +25,92 @@ from stampmill.errors import DataError
 from stampmill.io import formats
 from stampmill.io.formats import STANDARD_STREAM, Format
 from stampmill.io.write import formulas, writers
-from stampmill.io.write.destinations import destination
+from stampmill.io.write.destinations import InputFiles, destination
+from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
 from stampmill.ops.table import Op
 from stampmill.records.arrow import no_rows
 from stampmill.records.encodings import decoded
-from stampmill.records.inputs import Inputs
-from stampmill.runtime.runner import Runner
-from stampmill.runtime.tables import without_rows
-from stampmill.schedules.schedule import Schedule
-from stampmill.time.zones import UTC
+from stampmill.records.inputs import Inputs, Keep
+from stampmill.runtime.batches import Chunk
+from stampmill.runtime.runner import ColumnUse, Runner
+from stampmill.runtime.tables import assembled, given_columns, without_rows
 
 if TYPE_CHECKING:
     from stampmill.cli.display import Show
 
 _OUTCOMES = {None: "written as null", "skip": "left out", "empty": "written as empty text"}
-_MOST_RUNS_COUNTED = 1_000_000_000
 _SUFFIXES = ".csv, .tsv, .jsonl, .parquet or .arrow"
 
 
-@dataclass(frozen=True)
+class Rows(NamedTuple):
+    batch: pa.RecordBatch
+    chunk: Chunk | None = None  # it has the records that they were expanded from
+
+
+def expanded(runner: Runner, inputs: Inputs, keep: Keep | None = None) -> Iterator[Rows]:
+    """With no `keep`, there are only the templates' columns, and no `at`."""
+    chunk, columns = None, (runner.names, Inputs() if keep is None else inputs, keep or ())
+    for chunk in runner.chunks(inputs):
+        yield Rows(next(assembled([chunk], *columns)), chunk)
+    if chunk is None:
+        yield Rows(next(assembled([], *columns)))
+
+
+@dataclass
 class Results:
-    batches: Iterator[pa.RecordBatch]  # at least one
-    opened: OpenInputs = field(default_factory=OpenInputs)
+    """Rows on their way out, and the one stage that applies --rejects, --on-null and the refusal of formulas."""
+
+    rows: Iterable[Rows]  # at least one batch
     made: Collection[str] = ()  # the columns that templates give
     own: Collection[str] = ()  # those of them whose first character is never a record's
-    take_rejected: Callable[[int, int], list[int]] | None = None  # as in `RejectingRunner`
+    opened: OpenInputs = field(default_factory=OpenInputs)
+    use: ColumnUse = field(default_factory=ColumnUse)
+    rejects: Rejects = field(default_factory=lambda: Rejects(None, InputFiles([]), "python"))
+    never_empty: str | None = None  # a column in which empty text cannot stand in for a null
+    is_numbered: bool = False  # a last column then has each row's number
+    null_count: int = 0
+    first_null: int = 0
 
-    def share_done(self, rows: int) -> float | None:
-        if isinstance(self.opened.inputs.at, Schedule):
-            return rows / max(1, self._run_count * (self.opened.records.count if self.opened.records else 1))
-        return self.opened.records.share_read() if self.opened.records else None
+    def sifted(self, on_null: str | None, empty: str, *, refuses_formulas: bool = False) -> Iterator[pa.RecordBatch]:
+        """The rows that are left of each batch. `empty` is what --on-null empty writes."""
+        for batch, chunk in self.rows:
+            numbers = arange(self.rejects.rows_seen + 1, self.rejects.rows_seen + len(batch) + 1)
+            faults, whole = self._refused_nulls(batch, chunk, on_null), batch
+            if chunk and self.rejects.is_kept:
+                faults, named = chain(failed_rows(chunk), faults), given_columns(chunk, self.opened.inputs)
+                whole = pa.record_batch([column for _, column in named], names=[name for name, _ in named])
+            formula_cells = formulas.formula_cells(batch, self.own) if refuses_formulas else ()
+            if rejected := self.rejects.sift(whole, chain(faults, formula_cells)):
+                plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
+                batch, numbers = without_rows(plain, rejected), without_rows(numbers, rejected)
+            if names := [name for name in self.made if batch[name].null_count]:
+                from pyarrow import compute
 
-    @cached_property
-    def _run_count(self) -> int:
-        return int(self.opened.inputs.at.in_zone(UTC).count(_MOST_RUNS_COUNTED))
+                is_whole = reduce(compute.and_, (batch[name].is_valid() for name in names))
+                self.null_count += is_whole.false_count
+                first = numbers[is_whole.index(False).as_py()].as_py()
+                self.first_null = self.first_null or self.opened.inputs.row_number(first)
+                if on_null == "skip":
+                    batch, numbers = batch.filter(is_whole), numbers.filter(is_whole)
+                for name in names if on_null == "empty" else ():
+                    batch = batch.set_column(batch.schema.get_field_index(name), name, batch[name].fill_null(empty))
+            yield batch.append_column("(row)", numbers) if self.is_numbered else batch
+
+    def _refused_nulls(self, batch: pa.RecordBatch, chunk: Chunk | None, on_null: str | None) -> Faults:
+        for name in (name for name in self.made if batch[name].null_count):
+            if on_null == "error" or (on_null == "empty" and name == self.never_empty):
+                hint = "give --on-null skip to leave such rows out"
+                hint += ", or --on-null empty to write them as empty" * (name != self.never_empty)
+                if chunk is None:
+                    yield batch[name].is_null().index(True).as_py(), DataError("the row has no text", hint=hint)
+                else:
+                    faults = null_rows(chunk._replace(arrays=[batch[name]]), self.use)
+                    yield from ((index, error.but(hint=hint)) for index, error in faults)
+
+    def report_nulls(self, on_null: str | None) -> None:
+        if self.null_count:
+            place = f"{'' if self.null_count == 1 else 'the first is '}row {self.first_null}"
+            tell(f"{counted(self.null_count, 'row')} with a null result ({place}): {_OUTCOMES[on_null]}")
 
 
 def output_format(request: Request, *, is_one_column: bool) -> Format:
@@ -77,28 +129,17 @@ def output_format(request: Request, *, is_one_column: bool) -> Format:
     return found
 
 
-def null_rule(request: Request, *, as_lines: bool) -> str | None:
-    """The value of --on-null, or its default. A line cannot show a null."""
-    return request.output.on_null or ("error" if as_lines else None)
-
-
-def refuses_formulas(request: Request, format: Format) -> bool:
-    has_records = bool(request.input.records) or request.has_job_records
-    return format.name in formats.DELIMITERS and request.subject.escape != "none" and has_records
-
-
 def deliver(request: Request, format: Format, results: Results, files: Iterable[str], show: Show | None = None) -> None:
     """`files` are those that the templates came from. `show` lays out the format `table` in a way of its own."""
     as_lines, is_whole, engine = format.name == "lines", True, chosen(request.subject.engine)
-    nulls = NullRows(null_rule(request, as_lines=as_lines), empty="\n" if as_lines else "")
-    path, input_files = request.output.path or STANDARD_STREAM, request.input_files(files)
-    with destination(path, input_files, is_gzipped=format.is_gzipped) as file:
+    on_null = request.output.on_null or ("error" if as_lines else None)  # a line cannot show a null
+    has_records = bool(request.input.records) or request.has_job_records
+    refuses_formulas = format.name in formats.DELIMITERS and request.subject.escape != "none" and has_records
+    sifted = results.sifted(on_null, "\n" * as_lines, refuses_formulas=refuses_formulas)
+    path = request.output.path or STANDARD_STREAM
+    with destination(path, request.input_files(files), is_gzipped=format.is_gzipped) as file:
         to_terminal = not format.is_gzipped and file.isatty()
-        with watched(results.batches, results.share_done, is_hidden=to_terminal) as shown:
-            batches: Iterator[pa.RecordBatch] = shown
-            if refuses_formulas(request, format) and not results.take_rejected:
-                batches = formulas.without_formulas(batches, results.own)
-            batches = (batch for _, batch in nulls.applied(replace(results, batches=batches)))
+        with watched(sifted, results.opened.share_read, is_hidden=to_terminal) as batches:
             if format.name == "table":
                 from stampmill.cli.display import show_first_rows, show_rows
 
@@ -108,18 +149,13 @@ def deliver(request: Request, format: Format, results: Results, files: Iterable[
                 writers.write(target, format.name, batches, engine, request.threads)
     # A table for a person may stop before the last row. In a plan, null marks a value that another part of the job has.
     if is_whole and (results.opened.records or request.output.on_null):
-        nulls.report()
+        results.report_nulls(on_null)
 
 
 def deliver_table(request: Request, schema: pa.Schema, batches: Iterable[pa.RecordBatch], files: Iterable[str]) -> None:
     """Delivers rows that no template has made."""
-    deliver(request, output_format(request, is_one_column=False), Results(chain([no_rows(schema)], batches)), files)
-
-
-def texts_alone(runner: Runner, inputs: Inputs) -> Iterator[pa.RecordBatch]:
-    """The templates' columns, with no column `at`. The first batch is empty."""
-    yield no_rows(pa.schema([(name, pa.string()) for name in runner.names]))
-    yield from (pa.record_batch(chunk.arrays, names=runner.names) for chunk in runner.chunks(inputs))
+    rows = map(Rows, chain([no_rows(schema)], batches))
+    deliver(request, output_format(request, is_one_column=False), Results(rows), files)
 
 
 def with_line_end(parsed: Parsed) -> Parsed:
@@ -130,58 +166,3 @@ def with_line_end(parsed: Parsed) -> Parsed:
     if last.is_const and str(last.value).endswith("\n"):
         return parsed
     return replace(parsed, tree=build.concat([tree, "\n"]))
-
-
-@dataclass
-class NullRows:
-    """Applies --on-null to the rows that have a null result, and counts them. Rejected rows are left out uncounted."""
-
-    rule: str | None  # with None, nulls stay as they are
-    empty: str = ""  # what the rule `empty` writes
-    never_empty: str | None = None  # a column in which that rule cannot stand in for a null
-    count: int = 0
-    first_row: int = 0
-
-    def applied(self, results: Results) -> Iterator[tuple[pa.Int64Array, pa.RecordBatch]]:
-        """Each batch, with the numbers of the rows that are left in it."""
-        done = 0
-        for batch in results.batches:
-            rows = arange(done + 1, done + len(batch) + 1)
-            rejected = results.take_rejected(done, done + len(batch)) if results.take_rejected else []
-            done += len(batch)
-            if rejected:
-                plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
-                batch, rows = without_rows(plain, rejected), without_rows(rows, rejected)
-            if names := [name for name in results.made if batch.column(name).null_count]:
-                rows, batch = self._handled(batch, names, rows, results.opened)
-            yield rows, batch
-
-    def _handled(
-        self, batch: pa.RecordBatch, names: list[str], rows: pa.Array, opened: OpenInputs
-    ) -> tuple[pa.Array, pa.RecordBatch]:
-        from pyarrow import compute
-
-        stops = self.rule == "error" or (self.rule == "empty" and self.never_empty in names)
-        judged = [self.never_empty] if stops and self.rule == "empty" else names
-        is_whole = reduce(compute.and_, (batch.column(name).is_valid() for name in judged))
-        row = rows[is_whole.index(False).as_py()].as_py()
-        if stops:
-            raise _null_row(opened, row, may_be_empty=self.never_empty not in names)
-        self.count, self.first_row = self.count + is_whole.false_count, self.first_row or opened.inputs.row_number(row)
-        if self.rule == "skip":
-            return rows.filter(is_whole), batch.filter(is_whole)
-        for name in names if self.rule == "empty" else ():
-            batch = batch.set_column(batch.schema.get_field_index(name), name, batch[name].fill_null(self.empty))
-        return rows, batch
-
-    def report(self) -> None:
-        if self.count:
-            place = f"{'' if self.count == 1 else 'the first is '}row {self.first_row}"
-            tell(f"{counted(self.count, 'row')} with a null result ({place}): {_OUTCOMES[self.rule]}")
-
-
-def _null_row(opened: OpenInputs, row: int, *, may_be_empty: bool) -> DataError:
-    empty = opened.records.empty_columns(opened.record_of(opened.inputs.row_number(row))) if opened.records else []
-    cause = "the cell is empty, so the row has no text" if empty else "the row has no text: its template gives null"
-    hint = "give --on-null skip to leave such rows out" + ", or --on-null empty to write them as empty" * may_be_empty
-    return DataError(cause, row=row, column=empty[0] if empty else None, hint=hint)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any, get_args
 
 import click
@@ -14,16 +13,7 @@ import click
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, OptionGroup, command, dialect_options
 from stampmill.cli.request import KEEP, REJECTS, ROWS, OutputOptions, Request
-from stampmill.cli.results import (
-    NullRows,
-    Results,
-    deliver,
-    null_rule,
-    output_format,
-    refuses_formulas,
-    texts_alone,
-    with_line_end,
-)
+from stampmill.cli.results import Results, deliver, expanded, output_format, with_line_end
 from stampmill.cli.subject import FILE, NAMED_TEMPLATES, TEMPLATE_COLUMN, TEXT, Subject
 from stampmill.cli.terminal import tell, watched
 from stampmill.compiler.diagnostics import counted
@@ -32,9 +22,9 @@ from stampmill.compiler.segments import split
 from stampmill.errors import within
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.write.formulas import may_start_with_a_record
-from stampmill.io.write.rejects import Check, RejectingRunner, Rejects, formula_rows, null_rows
+from stampmill.io.write.rejects import Rejects
 from stampmill.io.write.row_files import Row, RowFiles
-from stampmill.records.inputs import OnError
+from stampmill.records.inputs import Keep, OnError
 from stampmill.runtime.runner import TEXT_COLUMN, Runner
 from stampmill.runtime.template_column import ColumnRunner
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -96,15 +86,9 @@ def _to_one_output(request: Request, own: _Own) -> None:
     as_lines = format.name == "lines"
     runner = _runner_of(request.subject, as_lines=as_lines)
     outputs = runner.outputs if isinstance(runner, TemplateRunner) else ()
-    authored = [output.name or TEXT_COLUMN for output in outputs if not may_start_with_a_record(output.parsed.tree)]
-    checks: list[Check] = []
-    if null_rule(request, as_lines=as_lines) == "error":
-        checks.append(partial(null_rows, use=runner.columns))
-    if refuses_formulas(request, format):
-        kept = None if request.keep == "all" else list(request.keep)
-        checks.append(partial(formula_rows, names=runner.names, kept=kept, own=authored))
-    with _expanded(request, own, runner, checks, as_lines=as_lines) as results:
-        deliver(request, format, replace(results, own=authored), runner.files)
+    with _expanded(request, own, runner, None if as_lines else request.keep) as results:
+        results.own = [each.name or TEXT_COLUMN for each in outputs if not may_start_with_a_record(each.parsed.tree)]
+        deliver(request, format, results, runner.files)
 
 
 def _to_a_file_each(request: Request, each_to: str, own: _Own) -> None:
@@ -120,20 +104,16 @@ def _to_a_file_each(request: Request, each_to: str, own: _Own) -> None:
     runner = _runner_of(subject, *beside, as_lines=True)
     folder = os.path.dirname(outline_of(split(path.parsed.tree)).partition(PLACEHOLDER)[0])
     files = RowFiles(folder, request.input_files(runner.files), force=own.force, joins=own.group, reserved=own.rejects)
-    nulls = NullRows(null_rule(request, as_lines=True), never_empty=_EACH_TO)
-    has_null = partial(null_rows, use=runner.columns)
-    checks: dict[str | None, list[Check]] = {
-        "error": [has_null],
-        "empty": [lambda chunk: has_null(chunk._replace(arrays=chunk.arrays[1:2]))],  # in the path
-    }
-    with _expanded(request, own, runner, checks.get(nulls.rule, []), as_lines=True) as results:
-        with watched(results.batches, results.share_done) as batches:
+    on_null = request.output.on_null or "error"
+    with _expanded(request, own, runner) as results:
+        results.never_empty, results.is_numbered = _EACH_TO, True
+        with watched(results.sifted(on_null, ""), results.opened.share_read) as batches:
             count = files.write(
                 Row(number, path, *map(str.encode, [text, *header]))
-                for numbers, batch in nulls.applied(replace(results, batches=batches))
-                for number, text, path, *header in zip(numbers.to_pylist(), *batch.to_pydict().values(), strict=True)
+                for batch in batches
+                for text, path, *header, number in zip(*batch.to_pydict().values(), strict=True)
             )
-        nulls.report()
+        results.report_nulls(on_null)
         tell(f"wrote {counted(count, 'file')}")
 
 
@@ -152,19 +132,15 @@ def _runner_of(subject: Subject, *beside: Output, as_lines: bool) -> Runner:
 
 
 @contextmanager
-def _expanded(request: Request, own: _Own, runner: Runner, checks: list[Check], *, as_lines: bool) -> Iterator[Results]:
-    """With --rejects, a row goes there if it fails, or if one of `checks` finds what would have stopped the run."""
+def _expanded(request: Request, own: _Own, runner: Runner, keep: Keep | None = None) -> Iterator[Results]:
+    """With --rejects, each row that would have stopped the run goes there."""
     reading = request.but(keep=("all",)) if own.rejects and request.input.records else request  # a reject is kept whole
     with (
         open_inputs(reading, [runner]) as opened,
         Rejects(own.rejects, request.input_files(runner.files), runner.engine, opened.inputs.row_number) as rejects,
     ):
-        inputs, take_rejected = replace(opened.inputs, on_error=own.on_error or "raise"), None
-        if own.rejects:
-            runner = RejectingRunner(runner, rejects, checks)
-            take_rejected = runner.take_rejected
-        batches = texts_alone(runner, inputs) if as_lines else runner.batches(inputs, request.keep)
-        yield Results(batches, opened, runner.names, take_rejected=take_rejected)
+        inputs = replace(opened.inputs, on_error="null" if own.rejects else own.on_error or "raise")
+        yield Results(expanded(runner, inputs, keep), runner.names, (), opened, runner.columns, rejects)
         rejects.save()
     if own.rejects:
         tell(str(rejects))

@@ -14,7 +14,7 @@ from stampmill.cli import display, gaps, mistakes
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import OUTPUT, PATHS, command, dialect_options
 from stampmill.cli.request import LISTING, ROOT, ROWS, OutputOptions, Request, ScheduleOptions
-from stampmill.cli.results import Results, deliver, deliver_table, output_format, texts_alone, with_line_end
+from stampmill.cli.results import Results, deliver, deliver_table, expanded, output_format, with_line_end
 from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
 from stampmill.compiler.dates import NEIGHBOURS
@@ -128,6 +128,5 @@ def _emit(request: Request, line: Parsed, outcome: _Outcome) -> None:
     format = output_format(request, is_one_column=True)
     line = with_line_end(line) if format.name == "lines" else line
     runner = TemplateRunner([Output(line, request.subject.options.escape)], request.subject.engine)
-    inputs = Inputs(rows, at, request.input.at_format, request.input.at_unit, request.input.tz_column, request.threads)
-    batches = list(texts_alone(runner, inputs))  # a shell gets all the commands or none
-    deliver(request, format, Results(iter(batches), made=runner.names), outcome.files)
+    lines = list(expanded(runner, request.inputs(rows, at)))  # a shell gets all the commands or none
+    deliver(request, format, Results(lines, runner.names, use=runner.columns), outcome.files)

@@ -17,7 +17,7 @@ from rich.text import Text
 from stampmill.cli import display
 from stampmill.cli.options import OUTPUT, command, dialect_options, split_names
 from stampmill.cli.request import THREADS, WHERE, OutputOptions, Request, ScheduleOptions
-from stampmill.cli.results import Results, deliver, output_format
+from stampmill.cli.results import Results, Rows, deliver, output_format
 from stampmill.cli.subject import JOB, Subject
 from stampmill.cli.terminal import tell
 from stampmill.errors import UsageError, shown, suggest
@@ -79,12 +79,8 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
     batches = (batch.select(names) for batch in chain([no_rows(runs.schema)], runs))
     show = partial(_show_plan, job, file.part_column, request.subject.tz)
     made = [name for name in names if name in job.templates] if request.has_job_records else names
-    own = [
-        name
-        for name in made
-        if not (request.has_job_records and may_start_with_a_record(file.parts[0].templates[name].tree))
-    ]
-    deliver(request, format, Results(batches, made=made, own=own), job.files, show)
+    own = [name for name, parsed in file.parts[0].templates.items() if not may_start_with_a_record(parsed.tree)]
+    deliver(request, format, Results(map(Rows, batches), made, own), job.files, show)
 
 
 def _pick_columns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:

@@ -41,13 +41,10 @@ class JobRecords:
             defined=frozenset(use.defined) - {*use.required, *use.optional},
             headers=own.headers,
         )
-        try:
-            with open_records(list(_sources(own)), wanted) as self._files:
-                inputs = replace(inputs, records=self._files.batches(is_held=True), where=where)
-                with selected(inputs, is_held=True) as kept:
-                    self.inputs = replace(kept, records=list(kept.records))
-        except Error as error:
-            raise self._files.located(error, error.row) if self._files and error.row else error from None
+        with open_records(list(_sources(own)), wanted) as self._files:
+            inputs = replace(inputs, records=self._files.batches(is_held=True), where=where)
+            with selected(inputs, is_held=True) as kept:
+                self.inputs = replace(kept, records=list(kept.records))
 
     def table(self) -> pa.Table | None:
         """The job's own records, as they may be shown."""
@@ -61,8 +58,7 @@ class JobRecords:
         except Error as error:
             if self._files is None or error.row is None:
                 raise
-            record = self.inputs.row_number((error.row - 1) % sum(map(len, self.inputs.records)) + 1)
-            raise self._files.located(error.but(row=record), record) from None
+            raise self._files.located(error.but(row=self.inputs.row_number(error.row))) from None
 
     def plan(self, *, is_held: bool) -> Iterator[pa.RecordBatch]:
         """`at`, the records' columns, and a column for each template."""

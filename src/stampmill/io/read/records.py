@@ -125,26 +125,17 @@ class Records:
         share = self._reader.share_read()
         return None if share is None else (len(self._opened) - 1 + share) / len(self._sources)
 
-    def empty_columns(self, row: int) -> list[str]:
-        block, index = self._find(row)
-        if block is None:
-            return []
-        columns = zip(block.batch.schema.names, block.batch.columns, strict=True)
-        return [name for name, column in columns if column.slice(index, 1).null_count]
-
-    def located(self, error: Error, row: int) -> Error:
+    def located(self, error: Error) -> Error:
         """Adds to an error about a row the file and the line that the row is on."""
+        if error.row is None or not self.count:
+            return error
+        row = (error.row - 1) % self.count + 1  # under a schedule, the records come round again at each instant
         rows_before, source = self._opened[max(0, bisect_left(self._opened, row, key=itemgetter(0)) - 1)]
-        block, index = self._find(row)
-        if lines := block.lines()[index:] if block and block.lines else ():
-            return error.but(file=source.at_line(lines[0]))
-        return error.but(file=f"{source.name}, record {row - rows_before}" if rows_before else source.name)
-
-    def _find(self, row: int) -> tuple[Block | None, int]:
         for before, block in self._recent:
-            if before < row <= before + block.batch.num_rows:
-                return block, row - before - 1
-        return None, 0
+            is_here = before < row <= before + len(block.batch)
+            if lines := block.lines()[row - before - 1 :] if is_here and block.lines else ():
+                return error.but(file=source.at_line(lines[0]))
+        return error.but(file=f"{source.name}, record {row - rows_before}" if rows_before else source.name)
 
 
 @contextmanager
@@ -153,7 +144,11 @@ def open_records(
 ) -> Iterator[Records]:
     """Opens the first file. `check` is given each file's header before any of its rows is read."""
     with ExitStack() as held:
-        yield Records(sources, wanted, check, held)
+        records = Records(sources, wanted, check, held)
+        try:
+            yield records
+        except Error as error:
+            raise records.located(error) from None
 
 
 @contextmanager

@@ -5,10 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import tempfile
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Self
 
@@ -24,13 +22,10 @@ from stampmill.io.write.destinations import InputFiles, check_destination, desti
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import readable
 from stampmill.records.encodings import decoded
-from stampmill.records.inputs import Inputs
 from stampmill.runtime.batches import Chunk
-from stampmill.runtime.runner import ColumnUse, Runner
-from stampmill.runtime.tables import given_columns
+from stampmill.runtime.runner import ColumnUse
 
 Faults = Iterator[tuple[int, Error]]  # each with its row's index in the chunk
-Check = Callable[[Chunk], Faults]
 _ROW, _REASON = "reject_row", "reject_reason"
 
 
@@ -50,20 +45,13 @@ def null_rows(chunk: Chunk, use: ColumnUse, lacked: str = "text") -> Faults:
     read = {name.casefold() for name in (*use.names, schema.at_column, schema.tz_column, *schema.fields) if name}
     names = [name for name, _ in schema.columns or ()]
     for texts in (texts for texts in chunk.arrays if texts.null_count):
-        cells = [
-            each for each in zip(names, records.columns if records else (), strict=False) if each[0].casefold() in read
-        ]
+        named = zip(names, records.columns if records else (), strict=False)
+        cells = [(name, column) for name, column in named if use.is_open or name.casefold() in read]
         for index in compute.indices_nonzero(texts.is_null()).to_pylist():
             if empty := next((name for name, column in cells if not column[chunk.start + index].is_valid), None):
                 yield index, DataError(f"the cell is empty, so the row has no {lacked}", column=empty)
             else:
                 yield index, DataError(f"the row has no {lacked}: its template gives null")
-
-
-def formula_rows(chunk: Chunk, names: list[str], kept: list[str] | None, own: Collection[str]) -> Faults:
-    """`names` are those of the templates' columns, and `own` those of them that no record can start."""
-    columns = [*given_columns(chunk, Inputs(), kept), *zip(names, chunk.arrays, strict=True)]
-    return formulas.formula_cells(pa.record_batch(dict(columns)), own)
 
 
 class Rejects:
@@ -75,6 +63,7 @@ class Rejects:
         self._number = number  # of a row in the input
         self._path, self._inputs, self._engine = path or "", inputs, engine
         self.count = self.rows_seen = 0
+        self.is_kept = path is not None
         self._header = pa.schema([])
         if path is None:
             return
@@ -188,41 +177,6 @@ class Rejects:
         except pa.ArrowException as error:
             hint = "the other rows are written; move this file away and run the append again, for its rejects"
             raise DataError(f"the file of rejects cannot be added to: {error}", file=self._path, hint=hint) from None
-
-
-class RejectingRunner(Runner):
-    """Passes all rows on, so that they keep their numbers. `take_rejected` tells which the output must leave out."""
-
-    def __init__(self, inner: Runner, rejects: Rejects, checks: list[Check]) -> None:
-        self.engine = inner.engine
-        self._inner, self._rejects, self._checks = inner, rejects, [failed_rows, *checks]
-        self._rejected: deque[int] = deque()
-
-    @property
-    def names(self) -> list[str]:
-        return self._inner.names
-
-    @property
-    def columns(self) -> ColumnUse:
-        return replace(self._inner.columns, is_open=True)  # a rejected row is kept whole
-
-    def check_header(self, header: Inputs) -> None:
-        self._inner.check_header(header)
-
-    def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
-        for chunk in self._inner.chunks(replace(inputs, on_error="null"), is_held=is_held):
-            named, start = given_columns(chunk, inputs), self._rejects.rows_seen
-            rows = pa.record_batch([column for _, column in named], names=[name for name, _ in named])
-            faults = (fault for check in self._checks for fault in check(chunk))
-            self._rejected += [start + index for index in self._rejects.sift(rows, faults)]
-            yield chunk
-
-    def take_rejected(self, start: int, stop: int) -> list[int]:
-        """The rejected rows from `start` and before `stop`, counted from `start`. Each row is asked about once."""
-        found = []
-        while self._rejected and self._rejected[0] < stop:
-            found.append(self._rejected.popleft() - start)
-        return found
 
 
 def _with_reasons(rows: pa.RecordBatch, errors: Sequence[Error]) -> pa.RecordBatch:
