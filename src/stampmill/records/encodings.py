@@ -54,7 +54,8 @@ def decoded(array: pa.Array) -> pa.Array:
     values = decoded(array.values)
     if types.is_map(type):
         plain = pa.map_(values.type.field(0).with_nullable(False), values.type.field(1))
-        values = pa.StructArray.from_arrays(values.flatten(), fields=[plain.key_field, plain.item_field])
+        keys = values.field(0).drop_null()  # there are none, but pyarrow 18 aborts unless they have been counted
+        values = pa.StructArray.from_arrays([keys, values.field(1)], fields=[plain.key_field, plain.item_field])
     elif types.is_fixed_size_list(type):
         plain = pa.list_(values.type, type.list_size)
     else:
