@@ -18,6 +18,7 @@ import stampmill
 from report import BESIDE_CLICKHOUSE
 from workloads import ROWS, TEMPLATES, ZONE, city_keys, records, texts
 
+REGIONS = {first + second: f"region-{first.lower()}" for first in "ABCDEFGHIJKL" for second in "ABCDEFGHIJ"}
 COLUMN_TYPES = {pa.string(): "String", pa.int64(): "Int64", pa.float64(): "Float64"}
 
 
@@ -54,6 +55,14 @@ def prices():
     return pa.table({"price": np.random.default_rng(1).integers(1, 10_000_000, ROWS) / 100})
 
 
+def countries():
+    return pa.table({"country": pa.array(list(REGIONS)).take(np.random.default_rng(1).integers(0, len(REGIONS), ROWS))})
+
+
+def users():
+    return pa.table({"user": records().select(["region", "id"]).to_struct_array()})
+
+
 WORKLOADS = {
     "`path`": dates("path"),
     "`sql`": dates("sql"),
@@ -78,6 +87,25 @@ WORKLOADS = {
         "templates",
         "{at + relativedelta(months=-1, day=1):%Y%m%d}",
         "toString(toYYYYMMDD(toStartOfMonth(ts) - INTERVAL 1 MONTH))",
+    ),
+    "`md5(name)[:2]`": placeholder("routing", "{md5(name)[:2]}", "lower(hex(substring(MD5(name), 1, 1)))", names),
+    "`crc32(name) % 16`": placeholder("routing", "{crc32(name) % 16}", "toString(CRC32(name) % 16)", names),
+    "a lookup among 120 codes": placeholder(
+        "routing",
+        "{regions.get(country, 'other')}",
+        f"transform(country, {list(REGIONS)}, {list(REGIONS.values())}, 'other')",
+        countries,
+        vars={"regions": REGIONS},
+    ),
+    "two fields of a struct": placeholder(
+        "routing", "{user.region}/{user.id}", "user.region, '/', toString(user.id)", users
+    ),
+    "`split()`": placeholder("routing", "{name.split('_')[1]}", "splitByChar('_', name)[2]", names),
+    "`re.sub()`": placeholder(
+        "routing",
+        "{re.sub('[^a-z0-9]+', '-', name.lower())}",
+        "replaceRegexpAll(lower(name), '[^a-z0-9]+', '-')",
+        names,
     ),
 }
 

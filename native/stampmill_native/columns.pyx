@@ -7,35 +7,8 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
+from .arrow_structs cimport ArrowArray, ArrowSchema, View
 from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, mark, set_text
-
-
-cdef struct ArrowSchema:
-    const char* format
-    const char* name
-    const char* metadata
-    int64_t flags
-    int64_t n_children
-    ArrowSchema** children
-    ArrowSchema* dictionary
-
-
-cdef struct ArrowArray:
-    int64_t length
-    int64_t null_count
-    int64_t offset
-    int64_t n_buffers
-    int64_t n_children
-    const void** buffers
-    ArrowArray** children
-    ArrowArray* dictionary
-
-
-cdef struct View:
-    int32_t length
-    int32_t prefix  # text of up to 12 bytes starts here, in the view itself
-    int32_t buffer
-    int32_t offset
 
 
 ctypedef fused Integer:

@@ -305,8 +305,8 @@ static void sm_sha(uint8_t *digests, const int64_t *texts, const int32_t *length
     }
 }
 
-static void sm_write_hex(uint8_t *__restrict to, const uint8_t *__restrict bytes, int count) {
-    for (int i = 0; i < count; i++) {
+static void sm_write_hex(uint8_t *__restrict to, const uint8_t *__restrict bytes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         uint8_t high = bytes[i] >> 4, low = bytes[i] & 15;
         to[2 * i] = high + (high < 10 ? '0' : 'a' - 10);
         to[2 * i + 1] = low + (low < 10 ? '0' : 'a' - 10);

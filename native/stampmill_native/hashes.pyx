@@ -44,6 +44,7 @@ cdef class Digest(Kernel):
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
+        cdef Register result = out[0]
         cdef const Register* source = &block.registers[self.a]
         cdef int row, count, first = 0, size = self.size
         cdef uint8_t* to = arena_take(&block.arena, 2 * size * block.rows)
@@ -57,7 +58,8 @@ cdef class Digest(Kernel):
             write_hex(to + 2 * size * first, digests, size * count)
             first += count
         for row in range(block.rows):
-            set_text(out, row, to + 2 * size * row, 2 * size)
+            set_text(&result, row, to + 2 * size * row, 2 * size)
+        out.is_packed = True
         return DONE
 
 

@@ -1,7 +1,7 @@
 """Kernels over a table of constants: they find a key's position in it, or take the value at a position."""
 
 from array import array
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 cimport cython
@@ -70,7 +70,7 @@ cdef class Lookup(Kernel):
 
     def __init__(self, int out, args, keys):
         Kernel.__init__(self, out, args)
-        cdef int bits = (len(keys) * (32 if len(keys) <= FEW_KEYS else 8)).bit_length() or 1
+        cdef int bits = (len(keys) * (32 if len(keys) <= FEW_KEYS else 4)).bit_length() or 1
         cdef bytes offsets
         cdef const int64_t* starts
         cdef uint32_t* slot
@@ -138,7 +138,7 @@ cdef class Lookup(Kernel):
 cdef class Pick(Kernel):
     """The value at a position. The values are all texts, all floats, or all integers or booleans."""
 
-    cdef bytes text, numbers  # for texts, the numbers are their offsets
+    cdef bytes text, numbers  # a text's number is its offset, and in the low 32 bits its length
     cdef const uint8_t* characters
     cdef const int64_t* values
     cdef uint64_t count
@@ -146,7 +146,11 @@ cdef class Pick(Kernel):
     def __init__(self, int out, args, values):
         Kernel.__init__(self, out, args)
         if isinstance(values[0], str):
-            self.text, self.numbers = packed(values)
+            distinct = list(dict.fromkeys(values))  # a large table mostly has few, which then stay in the cache
+            self.text, offsets = packed(distinct)
+            bounds = pairwise(memoryview(offsets).cast("q"))
+            places = dict(zip(distinct, [start << 32 | (end - start) for start, end in bounds]))
+            self.numbers = array("q", map(places.get, values)).tobytes()
             self.characters = self.text
         else:
             self.numbers = array("d" if isinstance(values[0], float) else "q", values).tobytes()
@@ -163,7 +167,7 @@ cdef class Pick(Kernel):
         for row in range(block.rows):
             position = <uint64_t>positions[row] * (<uint64_t>positions[row] < count)
             if characters:
-                set_text(&out, row, characters + values[position], values[position + 1] - values[position])
+                set_text(&out, row, characters + (values[position] >> 32), <int32_t>values[position])
             else:
                 out.values[row] = values[position]
         return DONE

@@ -8,10 +8,48 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, NULL_VALUE, PADDING, TOO_MANY_ROWS, Block, Kernel, Register, blank, is_over_budget,
-                         set_text, status_of, strict_result, text_of)
+from .registers cimport (DONE, NULL_VALUE, PADDING, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank,
+                         is_over_budget, set_text, status_of, strict_result, text_of)
 from .utf8 cimport point_at, point_size, previous_point
 from .writing cimport append, keep, reserve
+
+
+cdef extern from "vectors.h" nogil:
+    """
+    /* Writes `new_byte` for each member of a class, 32 bytes at a time. `rows` has a bit for each ASCII member. Gives 0
+       if the text is not ASCII, or if it has two members side by side and these are to become one. */
+    #ifdef SM_SHUFFLES
+    SM_SHUFFLES static inline int sm_replace_members(
+        uint8_t *to, const uint8_t *text, int64_t length, const uint8_t *rows, uint8_t new_byte, int merges
+    ) {
+        static const uint8_t columns[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+        uint64_t members = 0, doubts = 0;
+        for (int64_t done = 0; done < length; done += 32) {
+            sm_vector inside[2], wide[2];
+            for (int half = 0; half < 2; half++) {
+                sm_vector bytes = SM_LOAD(text + done + 16 * half);
+                sm_vector row = SM_LOOK_UP(SM_LOAD(rows), SM_AND(bytes, SM_ALL(15)));
+                sm_vector column = SM_LOOK_UP(SM_LOAD(columns), SM_HIGH_NIBBLES(bytes));
+                sm_vector outside = SM_EQUALS(SM_AND(row, column), SM_ALL(0));
+                inside[half] = SM_EQUALS(outside, SM_ALL(0));
+                wide[half] = SM_EQUALS(column, SM_ALL(0));
+                SM_STORE(to + done + 16 * half, SM_OR(SM_AND(bytes, outside), SM_AND(SM_ALL(new_byte), inside[half])));
+            }
+            uint64_t wanted = ((uint64_t)1 << (length - done < 32 ? length - done : 32)) - 1, before = members >> 31;
+            members = sm_bits_of(inside[0], inside[1]);
+            doubts |= (sm_bits_of(wide[0], wide[1]) | (merges ? members & (members << 1 | before) : 0)) & wanted;
+        }
+        return !doubts;
+    }
+    #else
+    #define sm_can_shuffle() 0
+    #define sm_replace_members(to, text, length, rows, new_byte, merges) 0
+    #endif
+    """
+    bint can_shuffle "sm_can_shuffle"()
+    bint replace_members "sm_replace_members"(
+        uint8_t* to, const uint8_t* text, int64_t length, const uint8_t* rows, uint8_t new_byte, bint merges
+    )
 
 
 cdef enum Action:  # those of stampmill.ops.shortcuts, and the one that ends every program
@@ -177,6 +215,7 @@ cdef class Substitute(Kernel):
     cdef int part_count, mark_count
     cdef bint only_first
     cdef bint is_one_class  # each character of a class, or each run of them, becomes one byte or none
+    cdef uint8_t member_rows[16]  # that class, as `replace_members` takes it
     cdef uint8_t may_start[256]  # whether a match can start at this byte
     cdef list owners
 
@@ -213,6 +252,8 @@ cdef class Substitute(Kernel):
             and self.steps[0].other in (1, UNBOUNDED) and self.mark_count == 2
             and len(parts) <= 1 and (not parts or (self.parts[0].text and self.parts[0].size == 1))
         )
+        for byte in range(128):
+            self.member_rows[byte & 15] |= self.steps[0].has_byte[byte] << (byte >> 4)
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
@@ -241,6 +282,8 @@ cdef class Substitute(Kernel):
         cdef uint8_t* to
         cdef int64_t length, room
         cdef int row
+        if self.is_one_class and self.replace_class_in_all(block, out):
+            return DONE
         for row in range(block.rows):
             length = 0 if status_of(out, row) else source.lengths[row]
             room = MOST_GROWTH * (length + 64)
@@ -264,6 +307,31 @@ cdef class Substitute(Kernel):
             else:
                 decline(block, out, row)
         return DONE
+
+    cdef int replace_class_in_all(self, Block* block, Register* out) except -1 nogil:
+        """Writes the texts end to end, or gives False if one is not ASCII."""
+        cdef Register source = block.registers[self.a], result = out[0]
+        cdef bint has_vectors = self.part_count and not block.portable and can_shuffle()
+        cdef bint merges = self.steps[0].other > 1
+        cdef uint8_t new = self.parts[0].text[0] if self.part_count else 0
+        cdef int64_t size = 0
+        cdef int row, rows = block.rows
+        for row in range(rows):
+            size += source.lengths[row]
+        if size > <int64_t>LONGEST_TEXT:
+            return False
+        cdef uint8_t* to = arena_take(&block.arena, size)
+        cdef uint8_t* end
+        for row in range(rows):
+            size, end = source.lengths[row], to + source.lengths[row]
+            if not (has_vectors and replace_members(to, text_of(&source, row), size, self.member_rows, new, merges)):
+                end = self.replace_class(to, text_of(&source, row), size)
+                if not end:
+                    return False
+            set_text(&result, row, to, end - to)
+            to = end
+        out.is_packed = True
+        return True
 
     cdef inline uint8_t* replace_class(self, uint8_t* to, const uint8_t* text, int64_t length) noexcept nogil:
         """Takes no branch on a byte. It gives NULL unless the text is ASCII."""

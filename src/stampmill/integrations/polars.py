@@ -33,7 +33,7 @@ def expand(
     A variable is read from the column of its name, unless `columns` gives it another or an expression.
     """
     given = Sources(template, at, columns, at_format, at_unit, tz_column, on_error)
-    others = _other_columns(template, given.names)
+    others = _other_columns(template, given.names, given.dotted)
     if not given.expressions and others is None:
         return pl.repeat(given.constant(), pl.len(), dtype=pl.String).alias("text")
     sources = [_named(source) if isinstance(source, str) else source for source in given.expressions]
@@ -58,13 +58,14 @@ def _match_batch(template: Template, on_error: OnError, texts: pl.Series, **_: o
     return pl.DataFrame(template.match(texts, threads, on_error=on_error)).to_struct()
 
 
-def _other_columns(template: Template, given: Sequence[str]) -> pl.Expr | None:
+def _other_columns(template: Template, given: Sequence[str], dotted: Sequence[str]) -> pl.Expr | None:
     """Selects the columns that the template reads if they are there, and those that clash with its variables."""
     use = template.columns
+    names = [*use.optional, *use.defined, *dotted, *(name.partition(".")[0] for name in dotted)]
     if use.is_open:
         found = ~_matching(given, "i")
-    elif use.optional or use.defined:
-        found = _matching([*use.optional, *use.defined], "i") - _matching(given)
+    elif names:
+        found = _matching(names, "i") - _matching(given)
     else:
         return None
     return (found - pl.selectors.object()).as_expr()  # a struct cannot hold objects

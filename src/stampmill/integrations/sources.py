@@ -35,9 +35,11 @@ class Sources:
         beside = [name for name in template.columns.optional if name in ("next_at", "prev_at")]
         needed = (*template.variables, *(beside if template.dialect == "python" else ()))
         named = {name: name for name in needed} | dict(columns or {})
-        if at is not None and not isinstance(at, date):
+        # A name such as `meta.ts` is a column's or a field's, so the engine passes whichever of the two it has.
+        self.dotted = [name for name in (at, tz_column) if isinstance(name, str) and "." in name and name not in named]
+        if at is not None and not isinstance(at, date) and not (isinstance(at, str) and at in self.dotted):
             at = _added(named, at, "at")
-        if tz_column is not None:
+        if tz_column is not None and not (isinstance(tz_column, str) and tz_column in self.dotted):
             tz_column = _added(named, tz_column, "tz_column")
         self._at, self._on_error = at, on_error
         self.expressions = list(named.values())

@@ -44,6 +44,7 @@ def expand(
 
     A variable is read from the column of its name, unless `columns` gives it another or an expression.
     """
+    at, tz_column = _reaching(at), _reaching(tz_column)
     given = Sources(template, at, columns, at_format, at_unit, tz_column, on_error)
     if not given.expressions:
         return functions.lit(given.constant()).cast("string").alias("text")
@@ -81,6 +82,11 @@ def _from_text(frame: pd.DataFrame) -> pa.Array:
     if not zone and kind not in _ARROW_TYPES:
         raise UsageError(f"a column of the type {kind} needs Spark 4.1", hint="give a field of it, or text, in columns")
     return texts.cast(pa.timestamp("us", zone) if zone else _ARROW_TYPES[kind])
+
+
+def _reaching(source: Any) -> Any:
+    """As everywhere in Spark, a dot reaches into a struct."""
+    return functions.col(source) if isinstance(source, str) and "." in source else source
 
 
 def _named(name: str) -> Column:

@@ -56,7 +56,7 @@ class Sequence(Container):
         outside = Undefined("the list has no item at this index", span)
         if is_inside.is_const and not is_inside.value:
             return outside
-        return model.choose(is_inside, self.at(index if isinstance(self, Parts) else place, span), outside)
+        return model.choose(is_inside, self.at(place, span), outside)
 
     def sliced(self, start: Int | None, end: Int | None, step: int) -> Sequence:
         least, most = (Int.of(0), self.length) if step > 0 else (Int.of(-1), self.length - 1)
@@ -206,6 +206,14 @@ class Parts(_Counted):
 
     def at(self, index: Int, span: Span) -> Value:
         return texts.split_part(self.whole, self.separator, index.node, span)
+
+    def item(self, index: Int, span: Span) -> Value:
+        """The search itself tells whether there is such a part, so the parts are not counted."""
+        part, sought = texts.split_part(self.whole, self.separator, index.node, span), [self.whole, index.node]
+        if self.separator and not (self.separator.is_const and self.separator.value):
+            return super().item(index, span)
+        is_outside = reduce(build.both, map(build.succeeds, sought), build.negation(build.succeeds(part)))
+        return model.choose(is_outside, Undefined("the list has no item at this index", span), part)
 
     def joined(self, separator: Node, span: Span, write: Callable[[Value, Span], Node] = text_of) -> Node:
         if not (write is not representation and self.separator and self.separator.is_const and self.separator.value):
