@@ -199,7 +199,7 @@ cdef bint is_extension(const ArrowSchema* schema) except -1:
     if at:
         memcpy(&count, at, 4)
         at += 4
-    for i in range(2 * count):
+    for _ in range(2 * count):
         memcpy(&size, at, 4)
         if at[4:4 + size] == b"ARROW:extension:name":
             return True

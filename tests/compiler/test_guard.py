@@ -152,7 +152,7 @@ def test_a_refusal_names_the_lowest_row_and_the_modes(compile):
     with pytest.raises(DataError) as caught:
         compile("where a = '@{x}@'").expand({"x": values})
     assert str(caught.value).startswith("""row 701, column 'x', value "b'": the value holds "'", which could change""")
-    assert "sql, hive, shell or path" in caught.value.hint
+    assert "sql, hive, shell, json or path" in caught.value.hint
 
 
 def test_vars_dates_and_nulls_are_not_judged(compile, expand):

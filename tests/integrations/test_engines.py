@@ -75,6 +75,21 @@ def test_cells_are_written_as_expand_writes_them(compile, expand):
     assert expand(compile("@{t}@_@{x}@_@{b}@_@{^.*$}@"), records, "t") == ["2024-05-06_2.0_true_star"]
 
 
+def test_nested_fields(compile, expand):
+    user = [{"id": 7, "geo": {"country": "NO"}, "tags": ["a", "b"]}, {"id": 8, "geo": None, "tags": []}]
+    template = compile("{at:%H}/{user.id}/{user.geo.country or '-'}/{user.tags[-1] if user.tags else len(user.tags)}")
+    records = pa.table({"t": [datetime(2024, 1, 1, 5)] * 2, "user": user})
+    assert expand(template, records, "t") == ["05/7/NO/b", "05/8/-/0"]
+
+
+@pytest.mark.parametrize("expand", [by_expand, by_polars, by_pandas])
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_the_instant_and_the_zone_may_be_fields_or_have_dots(compile, expand, is_nested):
+    records = pa.table({"meta": [{"ts": "2024-01-01T05:00Z", "zone": "Asia/Tokyo"}]})
+    records = records if is_nested else records.flatten()
+    assert expand(compile("{at:%H}"), records, "meta.ts", tz_column="meta.zone") == ["14"]
+
+
 def test_many_batches(expand):
     records = pa.concat_tables([RECORDS] * 50).combine_chunks()
     records = pa.concat_tables([records] * 500)

@@ -56,6 +56,17 @@ def test_the_same_texts_as_expand(compile, frame):
     assert columns(frame, *expressions, spark.expand(plain, "ts")) == [AT_TS, AT_WALL, IN_OWN_ZONE, IN_SESSION_ZONE]
 
 
+@pytest.mark.skipif(not hasattr(functions, "arrow_udf"), reason="Spark passes structs from 4.1")
+def test_nested_fields(compile, session):
+    rows = [(("2024-01-01T05:00Z", "Asia/Tokyo"), (7, ["a", "b"], {"plan": "pro"}))]
+    types = (
+        "meta struct<ts: string, zone: string>, user struct<id: long, tags: array<string>, more: map<string, string>>"
+    )
+    template = compile("{at:%H}/{user.id}/{user.tags[-1]}/{user.more.plan}")
+    texts = spark.expand(template, "meta.ts", tz_column="meta.zone")
+    assert columns(session.createDataFrame(rows, types), texts) == [["14/7/b/pro"]]
+
+
 def test_a_session_zone_that_only_java_knows(compile, session, frame):
     session.conf.set("spark.sql.session.timeZone", "PST")
     try:
