@@ -1,10 +1,11 @@
-"""The kernel that reads an epoch number with a fraction. stampmill.time.epochs defines what it takes."""
+"""The kernel that reads an epoch number with a fraction. It declines rare text, such as 1.7e9."""
 
 from libc.math cimport fabs, floor
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 
 from .civil cimport is_instant
-from .registers cimport DONE, DOUBLE, Block, Kernel, Register, as_double, fail, floor_div, strict_result, text_of
+from .declining cimport decline
+from .registers cimport DONE, DOUBLE, Block, Kernel, Register, as_double, floor_div, strict_result, text_of
 
 
 cdef inline bint from_double(double count, double factor, double divisor, int64_t* instant) noexcept nogil:
@@ -74,5 +75,5 @@ cdef class ReadEpoch(Kernel):
                 is_read = from_text(text, text + counts.lengths[row], factor, divisor, &instant)
             out.values[row] = instant
             if not (is_read and is_instant(instant)):
-                fail(out, row, block.rows)
+                decline(block, out, row)
         return DONE

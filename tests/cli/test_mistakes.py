@@ -198,11 +198,8 @@ def test_a_given_name_in_an_unknown_syntax_is_not_echoed(command, text):
         (["/{order-id}", "-Dorder-id=1"], "rename it to 'order_id'"),
         (["{{ params.order-id }}", "-Dorder-id=1"], "rename it to 'order_id'"),
         (["{password}", "-Dpasword=x"], "did you mean -D password=...?"),
-        (["{at:%R}"], "write %H:%M,"),
-        (["{at:%Y-%m-%D}"], "write %m/%d/%y, which gives the same text; the day alone is %d"),
-        (["{at:%d %h}"], "write %b,"),
-        (["{at:%H:%i}"], "%M, if the minute is meant"),
-        (["{at:%S.%3f}"], "[:-3]"),
+        (["{at:%d %h}"], "the nearest is %b"),
+        (["{at:%H:%i}"], "the nearest is %M"),
         (["{{ macros.ds_add(ds_nodash, 1) }}"], "macros.ds_format converts another form"),
     ],
 )

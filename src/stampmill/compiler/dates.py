@@ -12,7 +12,7 @@ from stampmill.compiler.tree import Node, rewrite
 from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.ops.values import Function, Type
-from stampmill.time import civil, lenient, reading
+from stampmill.time import civil, lenient
 from stampmill.time.at_format import AtFormat
 from stampmill.time.moments import bracketed_zone
 from stampmill.time.patterns import JAVA, Digits, Field, FieldKind, Pad, Pattern, PatternSyntax
@@ -59,19 +59,11 @@ def from_epoch(count: Node, scale: tuple[int, int] = (1, 1), span: Span | None =
     return make(Op.INSTANT, Type.INSTANT, [typed(count, Type.INT)], scale, span)
 
 
-@cache
-def _epoch_reader(scale: tuple[int, int]) -> Function:
-    return Function("read_epoch", partial(reading.read_epoch, scale), Type.INSTANT)
-
-
 def read_epoch(count: Node, scale: tuple[int, int]) -> Node:
-    """As `from_epoch`, for a count that may also be a double or text. Only rare text, such as 1.7e9, takes a call."""
+    """As `from_epoch`, for a count that may also be a double or text."""
     if count.type is Type.INT:
         return from_epoch(count, scale)
-    plain = make(Op.READ_EPOCH, Type.INSTANT, [typed(count, Type.DOUBLE, Type.TEXT)], scale)
-    if count.type is Type.DOUBLE:
-        return plain
-    return build.select(build.succeeds(plain), plain, build.call(_epoch_reader(scale), count))
+    return make(Op.READ_EPOCH, Type.INSTANT, [typed(count, Type.DOUBLE, Type.TEXT)], scale)
 
 
 def epoch(instant: Node, zone: Node = ZONE, span: Span | None = None) -> Node:

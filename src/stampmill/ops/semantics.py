@@ -26,7 +26,7 @@ from stampmill.ops.values import (
 from stampmill.time import civil, lenient
 from stampmill.time.at_format import AtFormat
 from stampmill.time.patterns.fields import WALL_VALUES
-from stampmill.time.reading import BLANKS, iso_remainder, read_iso, read_plain_epoch
+from stampmill.time.reading import BLANKS, read_epoch, read_iso
 from stampmill.time.zones import NAIVE, Zone, fixed_zone
 
 Semantics = Callable[..., Any]
@@ -111,12 +111,12 @@ def _epoch(_: None, instant: int, zone: Zone) -> int:
 
 
 def _read_time(at_format: AtFormat | None, written: str, zone: Zone) -> int:
-    wall, offset = at_format.read(written) if at_format else read_iso(written)
+    wall, offset, _ = at_format.read(written) if at_format else read_iso(written)
     return zone.resolve(wall) if offset is None else wall - offset
 
 
 def _read_zone(at_format: AtFormat | None, written: str) -> Zone | None:
-    _, offset = at_format.read(written) if at_format else read_iso(written)
+    _, offset, _ = at_format.read(written) if at_format else read_iso(written)
     if at_format is None and "[" in written:
         return None  # a zone's name, which takes a call
     return NAIVE if offset is None else fixed_zone(offset)
@@ -183,8 +183,8 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.FORMAT: lambda pattern, instant, zone: pattern.format(instant, zone),
     Op.READ_TIME: _read_time,
     Op.READ_ZONE: _read_zone,
-    Op.READ_REMAINDER: lambda at_format, written: at_format.remainder(written) if at_format else iso_remainder(written),
-    Op.READ_EPOCH: read_plain_epoch,
+    Op.READ_REMAINDER: lambda at_format, written: (at_format.read if at_format else read_iso)(written).remainder,
+    Op.READ_EPOCH: lambda scale, count: civil.checked_instant(read_epoch(scale, count)),
     Op.PARSE_TIME: lenient.parse,
 }
 

@@ -121,7 +121,7 @@ class Op(Enum):
     READ_TIME = "read_time", _T.STRICT  # text, zone; an AtFormat, or None for ISO 8601
     READ_ZONE = "read_zone", _T.STRICT  # text; the same
     READ_REMAINDER = "read_remainder", _T.STRICT  # text; the same
-    READ_EPOCH = "read_epoch", _T.STRICT  # a double, or a plain decimal as text; its unit, as for INSTANT
+    READ_EPOCH = "read_epoch", _T.STRICT | _T.DECLINES  # a double or text; its unit, as for INSTANT
     PARSE_TIME = "parse_time", _T.STRICT  # text, zone, and the present if a year may be short; a Pattern
 
     def __init__(self, label: str, traits: Trait) -> None:

@@ -12,10 +12,10 @@ from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES
 from stampmill.time.reading import (
     BLANKS,
     OFFSET_REGEX,
-    WallAndOffset,
+    WrittenTime,
     hour_of_day,
     matched_offset,
-    remainder_of,
+    microseconds_of,
     wall_time,
 )
 from stampmill.time.zones import zone_named
@@ -56,7 +56,7 @@ class AtFormat:
             return (min(field.width, usual),) * 2
         return 1, usual
 
-    def read(self, text: str) -> WallAndOffset:
+    def read(self, text: str) -> WrittenTime:
         match = _regex(self).fullmatch(text.strip(BLANKS))
         if match is None:
             raise DataError(f"the time does not fit the pattern {self.pattern.text!r}")
@@ -66,25 +66,21 @@ class AtFormat:
                 found[field.kind] = self._value(field, match[field.kind])
         hour = hour_of_day(found[_K.HOUR_1_12], found[_K.HALF_DAY] == 2) if _K.HALF_DAY in found else found[_K.HOUR]
         year, month, day = found[_K.YEAR], found[_K.MONTH], found[_K.DAY]
-        wall = wall_time(year, month, day, hour, found[_K.MINUTE], found[_K.SECOND], found[_K.MILLISECOND])
+        millisecond, remainder = divmod(found[_K.MILLISECOND], 1000)
+        wall = wall_time(year, month, day, hour, found[_K.MINUTE], found[_K.SECOND], millisecond)
         if _K.DAY_OF_YEAR in found:
             if not 1 <= found[_K.DAY_OF_YEAR] <= 365 + civil.is_leap(year):
                 raise DataError("no such date or time exists")
             wall = civil.checked_wall(wall + (found[_K.DAY_OF_YEAR] - 1) * DAY)
-        return wall, matched_offset(match) if "offset" in match.re.groupindex else self.offset
-
-    def remainder(self, text: str) -> int:
-        """The microseconds that `read` drops, from 0 to 999."""
-        self.read(text)
-        match = _regex(self).fullmatch(text.strip(BLANKS))
-        return remainder_of(match.groupdict().get(_K.MILLISECOND) if match else None)
+        return WrittenTime(wall, matched_offset(match) if "offset" in match.re.groupindex else self.offset, remainder)
 
     def _value(self, field: Field, written: str) -> int:
+        """A fraction of a second is given in microseconds."""
         if isinstance(field.style, Names):
             return [name.lower() for name in SHORT_NAMES[field.kind].words].index(written[:3].lower()) + 1
         if field.is_short_year:
             return self.first_year + (int(written) - self.first_year) % 100
-        return int(written[:3].ljust(3, "0") if field.kind is _K.MILLISECOND else written)
+        return microseconds_of(written) if field.kind is _K.MILLISECOND else int(written)
 
 
 def parse_at_format(text: str, this_year: int) -> AtFormat:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stampmill.errors import DataError, UsageError, shown
 from stampmill.time import civil
 from stampmill.time.patterns import JAVA
-from stampmill.time.reading import BLANKS, DAY_OR_MONTH_FIRST, has_short_year, iso_remainder, read_iso
+from stampmill.time.reading import BLANKS, DAY_OR_MONTH_FIRST, has_short_year, read_iso
 from stampmill.time.zones import NAIVE, Zone, fixed_zone, machine_zone, zone_named, zone_of
 
 When = datetime | date | str
@@ -109,9 +109,9 @@ def _reworded(error: DataError, text: str) -> DataError:
 
 def _from_text(text: str) -> Moment:
     try:
-        wall, offset = read_iso(text)
+        wall, offset, remainder = read_iso(text)
     except DataError as error:
         raise _reworded(error, text.strip(BLANKS)).but(value=text) from None
     if offset is None:
-        return Moment(wall, NAIVE, iso_remainder(text))
-    return Moment(wall - offset, bracketed_zone(text) if "[" in text else fixed_zone(offset), iso_remainder(text))
+        return Moment(wall, NAIVE, remainder)
+    return Moment(wall - offset, bracketed_zone(text) if "[" in text else fixed_zone(offset), remainder)

@@ -4,13 +4,12 @@ import math
 import re
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
+from typing import NamedTuple
 
 from stampmill.errors import DataError
 from stampmill.time import civil
 from stampmill.time.civil import DAY, SECOND
 
-WallAndOffset = tuple[int, int | None]
-_PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]{1,19}(\.[0-9]{0,9})?")
 BLANKS = "".join(map(chr, range(0x21)))
 
 OFFSET_REGEX = r"(?P<offset>(?:UTC|GMT)?(?P<sign>[+-])(?P<oh>\d\d)(?::?(?P<om>\d\d)(?::(?P<os>\d\d))?)?|Z|UTC|GMT)"
@@ -43,7 +42,13 @@ _GIVE_A_PATTERN = "give the column of instants a pattern with at_format (--at-fo
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 
 
-def read_iso(text: str) -> WallAndOffset:
+class WrittenTime(NamedTuple):
+    wall: int
+    offset: int | None
+    remainder: int  # the microseconds past the wall time's millisecond
+
+
+def read_iso(text: str) -> WrittenTime:
     """Reads ISO 8601 and its everyday spellings. The date may be any that has one reading, such as `1 Mar 2024`."""
     text = text.strip(BLANKS)
     match = _match(text)
@@ -57,8 +62,9 @@ def read_iso(text: str) -> WallAndOffset:
         raise _not_iso(text)
     if match["half"]:
         hour = hour_of_day(hour, match["half"] in "Pp")
-    millisecond = int((match["fraction"] or "")[:3].ljust(3, "0"))
-    return wall_time(int(match["year"]), month, day, hour, minute, second, millisecond), matched_offset(match)
+    millisecond, remainder = divmod(microseconds_of(match["fraction"]), 1000)
+    wall = wall_time(int(match["year"]), month, day, hour, minute, second, millisecond)
+    return WrittenTime(wall, matched_offset(match), remainder)
 
 
 def _match(text: str) -> re.Match[str] | None:
@@ -85,16 +91,8 @@ def _iso_date(found: re.Match[str]) -> str:
     return f"{year:04}-{month}-{day}"
 
 
-def iso_remainder(text: str) -> int:
-    """The microseconds that `read_iso` drops, from 0 to 999."""
-    read_iso(text)
-    match = _match(text.strip(BLANKS))
-    return remainder_of(match["fraction"] if match else None)
-
-
-def remainder_of(decimals: str | None) -> int:
-    """The fourth to the sixth decimal of a second, as a number."""
-    return int((decimals or "")[3:6].ljust(3, "0"))
+def microseconds_of(decimals: str | None) -> int:
+    return int((decimals or "")[:6].ljust(6, "0"))
 
 
 def _day_or_month_first(mark: str) -> DataError:
@@ -174,10 +172,3 @@ def read_epoch(scale: tuple[int, int], count: str | float) -> int:
     if exact.adjusted() > 30:
         raise civil.out_of_range()
     return math.floor(exact * scale[0] / scale[1])
-
-
-def read_plain_epoch(scale: tuple[int, int], count: str | float) -> int:
-    """Takes any float, but only the text that the kernel does: digits, which fit in 64 bits, and up to 9 decimals."""
-    if isinstance(count, str) and not (_PLAIN_DECIMAL.fullmatch(count) and abs(Decimal(count)) < 1 << 63):
-        raise DataError("the text is not a plain decimal")
-    return civil.checked_instant(read_epoch(scale, count))

@@ -39,7 +39,7 @@ AT = datetime(2024, 3, 10, 5, tzinfo=UTC)
         ("{{ ds.strftime('%Y') }}", "strftime", "start from logical_date"),
         ("{{ ds - macros.timedelta(1) }}", "ds - macros.timedelta(1)", "macros.ds_add"),
         ("{{ logical_date.format('DD %Y') }}", "Y", "call strftime"),
-        ("{{ logical_date.strftime('%Y %c') }}", "%c", "write %a %b %e %H:%M:%S %Y"),
+        ("{{ logical_date.strftime('%Y %c') }}", "%c", "the nearest is %a %b %e %H:%M:%S %Y"),
         ("{{ logical_date.in_tz('+01:00') }}", "logical_date.in_tz('+01:00')", "an IANA name"),
         ("{{ ds.__class__ }}", "ds.__class__", "not supported"),
         ("{{ '{0.__class__}'.format(ds) }}", "'{0.__class__}'.format(ds)", "no value for the field"),

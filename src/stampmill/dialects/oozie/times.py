@@ -72,7 +72,7 @@ def _read(suffix: str, written: str) -> int:
         hint = f"write it as 2024-03-01T09:30{suffix}: no seconds, and no other offset"
         raise DataError(f"{shown(written)} is not a time as Oozie writes them", hint=hint)
     try:
-        wall, offset = read_iso("{:04}-{:02}-{:02}T{:02}:{:02}".format(*map(int, match.groups())) + suffix)
+        wall, offset, _ = read_iso("{:04}-{:02}-{:02}T{:02}:{:02}".format(*map(int, match.groups())) + suffix)
     except DataError:
         raise DataError(f"the time {shown(written)} does not exist") from None
     return wall - (offset or 0)

@@ -35,24 +35,24 @@ _KINDS = {
     "X": _K.OFFSET,
     "z": _K.ZONE_NAME,
 }
-_LETTERS = {kind: letter for letter, kind in reversed(_KINDS.items())}
 _ZONE_NAME = Offset(has_colons=True, zero="UTC", prefix="GMT")
 _TOKEN = re.compile(r"(?P<field>([A-Za-z])\2*+)|''|'(?P<quoted>(?:[^']|'')*+)'|(?P<plain>[^A-Za-z']+)|'")
-_NOT_JAVA = "the date pattern is strftime's, but a Java pattern is needed here"
-_WORDS = re.compile(r"[A-Za-z](?:.*[A-Za-z])?", re.DOTALL)
+_SPELLINGS = "yyyy yy y YYYY YY Y MM M MMM MMMM dd d DDD D EEE EEEE ww w W a HH H kk k KK K hh h mm m ss s SSS S"
 # Only to word a fix. Java's nearest to the microseconds of %f is SSS.
 _ANY_STRFTIME = Strftime(DIRECTIVES | {"f": Field(_K.MILLISECOND, 3), "D": "%m/%d/%y", "R": "%H:%M"})
 
 # DateTimeFormatter takes these letters, each at most so many times in a row.
 _MOST_IN_A_ROW = dict.fromkeys("yuYME", 4) | dict.fromkeys("QwdHkKhms", 2) | {"W": 1, "D": 3, "a": 1, "S": 9}
 _TIME_KINDS = _KINDS | {"u": _K.YEAR, "Q": _K.QUARTER}
-_TIME_LETTERS = {_TIME_KINDS[letter]: letter for letter in reversed(_MOST_IN_A_ROW)}
 _ZONE_LETTERS = "VvzOXxZ"
 _TIME_TOKEN = re.compile(r"([A-Za-z])\1*+|'(?P<quoted>(?:[^']|'')*+)'|(?P<plain>[^][A-Za-z'#{}]+)|.", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r"[][A-Za-z#{}](?:.*[][A-Za-z#{}])?", re.DOTALL)
 
 
 class Java(PatternSyntax):
+    def __init__(self, spellings: str) -> None:
+        self.spellings = {spelling: self.parse(spelling).fields[0] for spelling in spellings.split()}
+
     def scan(self, text: str) -> Iterator[Item]:
         tokens = list(_TOKEN.finditer(text))
         letters = [token for token in tokens if token["field"]]
@@ -66,25 +66,8 @@ class Java(PatternSyntax):
                 raise self._strftime_error(text) from None
             raise
 
-    def spell_field(self, field: Field) -> str | None:
-        letter, style = _LETTERS.get(field.kind), field.style
-        if letter is None:
-            return None
-        if isinstance(style, Offset):
-            if field.kind is _K.ZONE_NAME or not (style.zero or style.has_colons or style.parts == 1):
-                return letter
-            return "X" if style.parts == 1 else "XXX" if style.has_colons else "XX"
-        if isinstance(style, Names):
-            if field.kind in (_K.ERA, _K.HALF_DAY):
-                return letter
-            return ("E" if field.kind is _K.WEEKDAY else letter) * (4 if len(style.words[0]) > 3 else 3)
-        if style is not Digits.ALL:
-            return letter * (2 if style is Digits.LAST else 3)
-        width = field.width if field.pad is Pad.ZERO else 1
-        return letter * (min(width, 2) if field.kind is _K.MONTH else width)
-
     def quote(self, literal: str) -> str:
-        return _WORDS.sub(r"'\g<0>'", literal.replace("'", "''"))
+        return _NEEDS_QUOTES.sub(r"'\g<0>'", literal.replace("'", "''"))
 
     def from_strftime(self, text: str) -> str | None:
         """The Java pattern that a strftime pattern stands for, if there is one."""
@@ -97,24 +80,14 @@ class Java(PatternSyntax):
     def _strftime_error(self, text: str) -> PatternError:
         java = self.from_strftime(text)
         hint = f"write {java}" if java else "use Java's letters, with no %, as in yyyy-MM-dd HH:mm:ss"
-        return PatternError(_NOT_JAVA, hint, 0, len(text))
+        return PatternError("the date pattern is strftime's, but a Java pattern is needed here", hint, 0, len(text))
 
 
-class JavaTime(PatternSyntax):
+class JavaTime(Java):
     def scan(self, text: str) -> Iterator[Item]:
-        if run := find_directives(text):
-            raise PatternError(_NOT_JAVA, f"write {self.spell(run.items) or 'yyyy-MM-dd'}", *run[:2])
+        if find_directives(text):
+            raise self._strftime_error(text)
         return _items(_TIME_TOKEN.finditer(text), _time_field)
-
-    def spell_field(self, field: Field) -> str | None:
-        letter = _TIME_LETTERS.get(field.kind)
-        if letter is None or (field.kind is _K.WEEKDAY and field.is_number):
-            return None
-        count = field.width if letter in "QS" else len(JAVA.spell_field(field) or letter)
-        return letter * min(count, _MOST_IN_A_ROW[letter])
-
-    def quote(self, literal: str) -> str:
-        return _NEEDS_QUOTES.sub(r"'\g<0>'", literal.replace("'", "''"))
 
 
 def _items(tokens: Iterable[re.Match[str]], read_field: Callable[[re.Match[str]], Field]) -> Iterator[Item]:
@@ -170,5 +143,5 @@ def _style(letter: str, count: int) -> Digits | Names | Offset:
     return Digits.LAST if letter in "yY" and count == 2 else Digits.ALL
 
 
-JAVA = Java()
-JAVA_TIME = JavaTime()
+JAVA = Java(f"{_SPELLINGS} G u F Z X XX XXX z")
+JAVA_TIME = JavaTime(f"{_SPELLINGS} QQ Q")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stampmill.time.patterns.fields import Digits, Field, FieldKind
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
 
 _K = FieldKind
 _FIELDS = {
@@ -27,14 +27,13 @@ _HINT = f"the letters are {' '.join(_FIELDS)}, where mm is the month; between th
 
 
 class Oracle(PatternSyntax):
+    spellings = _FIELDS
+
     def scan(self, text: str) -> Iterator[Item]:
         for token in _TOKEN.finditer(text):
             if not (token["field"] or token["plain"]):
                 raise PatternError(f"{token[0][:4]!r} cannot stand in this date format", _HINT, *token.span())
             yield token["plain"] or replace(_FIELDS[token[0]], start=token.start(), end=token.end())
-
-    def spell_field(self, field: Field) -> str | None:
-        return nearest_spelling(field, _FIELDS)
 
     def quote(self, literal: str) -> str:
         """There are no quotes, so a result that holds more than separators does not parse."""

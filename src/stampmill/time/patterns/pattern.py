@@ -12,7 +12,7 @@ from stampmill import limits
 from stampmill.errors import LimitError, Span, TemplateError
 from stampmill.frozen import frozen
 from stampmill.time import civil
-from stampmill.time.patterns.fields import Field, Names, Offset
+from stampmill.time.patterns.fields import Field, Offset
 from stampmill.time.zones import Zone
 
 Item = str | Field
@@ -59,15 +59,13 @@ class PatternError(Exception):
 
 
 class PatternSyntax(ABC):
-    """A way to write date patterns. A new one needs only `scan`, `spell_field` and `quote`."""
+    """A way to write date patterns. A new one needs only `spellings`, `scan` and `quote`."""
+
+    spellings: Mapping[str, Field | str]  # of the fields that it prints; of two that are as near, the first is taken
 
     @abstractmethod
     def scan(self, text: str) -> Iterator[Item]:
         """The literal text and the fields of a pattern, each field with its place."""
-
-    @abstractmethod
-    def spell_field(self, field: Field) -> str | None:
-        """The nearest spelling that shows the same kind, or None if the syntax has none."""
 
     @abstractmethod
     def quote(self, literal: str) -> str:
@@ -81,6 +79,26 @@ class PatternSyntax(ABC):
             return _parse(self, text)
         except PatternError as error:
             raise TemplateError(error.cause, narrowed(span, text, error.start, error.end), hint=error.hint) from None
+
+    def spell_field(self, wanted: Field) -> str | None:
+        """The nearest spelling that shows the same kind, as a number or as a word. None if the syntax has none."""
+
+        def likeness(known: Field) -> tuple[bool, ...]:
+            colons = [isinstance(each.style, Offset) and each.style.has_colons for each in (known, wanted)]
+            return (
+                known.style == wanted.style,
+                colons[0] == colons[1],
+                (known.width > 1) == (wanted.width > 1),
+                known.pad is wanted.pad,
+                known.width == wanted.width,
+            )
+
+        alike = {
+            name: known
+            for name, known in self.spellings.items()
+            if isinstance(known, Field) and (known.kind, known.is_number) == (wanted.kind, wanted.is_number)
+        }
+        return max(alike, key=lambda name: likeness(alike[name]), default=None)
 
     def spell(self, items: Iterable[Item]) -> str | None:
         """Prints items as a pattern, or gives None if the syntax lacks one of their kinds.
@@ -102,24 +120,6 @@ def _parse(syntax: PatternSyntax, text: str) -> Pattern:
         alike = list(run)
         items += ["".join(map(str, alike))] if is_literal else alike
     return Pattern(text, tuple(items), syntax)
-
-
-def nearest_spelling(wanted: Field, spellings: Mapping[str, Field | str]) -> str | None:
-    """Of the spellings in a syntax's table that show the same kind, the one whose field is most alike."""
-
-    def likeness(known: Field) -> tuple[bool, ...]:
-        colons = [isinstance(each.style, Offset) and each.style.has_colons for each in (known, wanted)]
-        return (
-            known.style == wanted.style,
-            isinstance(known.style, Names) == isinstance(wanted.style, Names),
-            colons[0] == colons[1],
-            (known.width > 1) == (wanted.width > 1),
-            known.pad is wanted.pad,
-            known.width == wanted.width,
-        )
-
-    alike = {name: known for name, known in spellings.items() if isinstance(known, Field) and known.kind is wanted.kind}
-    return max(alike, key=lambda name: likeness(alike[name]), default=None)
 
 
 def narrowed(span: Span | None, text: str, start: int, end: int) -> Span | None:

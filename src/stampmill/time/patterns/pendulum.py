@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from stampmill.errors import shown
 from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Offset
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
 
 _K = FieldKind
 _NUMBERS = {"M": _K.MONTH, "D": _K.DAY, "H": _K.HOUR, "h": _K.HOUR_1_12, "m": _K.MINUTE, "s": _K.SECOND}
@@ -40,10 +40,13 @@ _OTHER = re.compile(_OTHER_TOKENS)
 _QUOTED = re.compile(r"\[([^\[]*)\]|\\(.)")
 _STRFTIME = re.compile(r"(?:[^A-Za-z%]*+%[A-Za-z])++[^A-Za-z%]*+")
 _CALL_STRFTIME = "format takes a pattern such as YYYY-MM-DD; for %Y-%m-%d, call strftime"
+_TOKENS_HINT = f"put literal text in brackets, as in [day=]DD; the tokens are {' '.join(_FIELDS)}"
 _HINTS = {"dd": "the day of the month is DD; to pendulum, dd is a weekday such as Mo", "Y": "the year is YYYY"}
 
 
 class _Pendulum(PatternSyntax):
+    spellings = _FIELDS
+
     def __reduce__(self) -> str:
         return "PENDULUM"
 
@@ -61,23 +64,13 @@ class _Pendulum(PatternSyntax):
             elif token.re is _KNOWN:
                 yield replace(_FIELDS[token[0]], start=position, end=token.end())
             else:
-                raise PatternError(
-                    f"{shown(token[0])} is not a supported token of pendulum's format", _hint(token), *token.span()
-                )
+                hint = _CALL_STRFTIME if "%" in text else _HINTS.get(token[0], _TOKENS_HINT)
+                raise PatternError(f"{shown(token[0])} is not a supported token of pendulum's", hint, *token.span())
             position = token.end() if token else position + 1
-
-    def spell_field(self, field: Field) -> str | None:
-        return nearest_spelling(field, _FIELDS)
 
     def quote(self, literal: str) -> str:
         # Brackets reach to the last ] before the next [, so a backslash is the surer way to quote.
         return re.sub(r"[A-SU-Za-z\[\\]", r"\\\g<0>", literal)
-
-
-def _hint(token: re.Match[str]) -> str:
-    if token.string[: token.start()].endswith("%"):
-        return _CALL_STRFTIME
-    return _HINTS.get(token[0]) or f"put literal text in brackets, as in [day=]DD; the tokens are {' '.join(_FIELDS)}"
 
 
 PENDULUM = _Pendulum()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stampmill.errors import shown
 from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES, Digits, Field, FieldKind, Offset, Pad
-from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax, nearest_spelling
+from stampmill.time.patterns.pattern import Item, PatternError, PatternSyntax
 
 _K = FieldKind
 # What may follow a %. Text stands for a pattern of other directives.
@@ -54,51 +54,29 @@ DIRECTIVES: dict[str, Field | str] = {
     "x": "%m/%d/%y",
     "X": "%H:%M:%S",
 }
-# Directives of glibc that we do not take.
-_EQUALS = {"h": "%b", "r": "%I:%M:%S %p"}
-_NEAR = {
-    "k": "%-H, with no space before one digit",
-    "l": "%-I, with no space before one digit",
-    "P": "%p, in capitals",
-    "g": "%G, with four digits",
-    "i": "%M, if the minute is meant as in MySQL",
-}
-_TOKEN = re.compile(r"%(?P<directive>[-:]?.?)|[^%]+", re.DOTALL)
+# The nearest to the directives of glibc and MySQL that we do not take.
+_NEAREST = {"%h": "%b", "%r": "%I:%M:%S %p", "%k": "%-H", "%l": "%-I", "%P": "%p", "%g": "%G", "%i": "%M"}
+_TOKEN = re.compile(r"%[-:]?.?|[^%]+", re.DOTALL)
 
 
 class Strftime(PatternSyntax):
     """A dialect that takes more or fewer directives makes one with its own table."""
 
     def __init__(self, directives: Mapping[str, Field | str]) -> None:
-        self._directives = directives
+        self.spellings = {f"%{name}": meaning for name, meaning in directives.items()}
 
     def scan(self, text: str) -> Iterator[Item]:
         for token in _TOKEN.finditer(text):
-            name = token["directive"]
-            if name is None or name == "%":
-                yield name or token[0]
-                continue
-            if name not in self._directives:
-                cause = f"{shown(token[0])} is not a supported strftime directive"
-                raise PatternError(cause, self._hint(name, text[token.start() + 1 :]), *token.span())
-            meaning = self._directives[name]
-            for item in self.scan(meaning) if isinstance(meaning, str) else [meaning]:
-                yield item if isinstance(item, str) else replace(item, start=token.start(), end=token.end())
-
-    def _hint(self, name: str, rest: str) -> str:
-        """`rest` is the pattern from the name on."""
-        equal = _EQUALS.get(name) or DIRECTIVES.get(name)
-        if isinstance(equal, str) and all(each in self._directives for each in re.findall("%(.)", equal)):
-            return f"write {equal}, which gives the same text" + "; the day alone is %d" * (name == "D")
-        if re.match(r"\.?[1-9]?[fN]|L", rest) and "f" in self._directives:
-            return "%f gives six decimals of a second; for three, cut the text, as in strftime('%S.%f')[:-3]"
-        if near := _NEAR.get(name):
-            return f"the nearest is {near}"
-        return f"the directives are {' '.join(f'%{each}' for each in self._directives)}, and %% gives a %"
-
-    def spell_field(self, field: Field) -> str | None:
-        name = nearest_spelling(field, self._directives)
-        return name and f"%{name}"
+            if meaning := self.spellings.get(token[0]):
+                for item in self.scan(meaning) if isinstance(meaning, str) else [meaning]:
+                    yield item if isinstance(item, str) else replace(item, start=token.start(), end=token.end())
+            elif token[0] == "%%" or "%" not in token[0]:
+                yield token[0].replace("%%", "%")
+            else:
+                near = _NEAREST.get(token[0]) or DIRECTIVES.get(token[0][1:])
+                listed = f"the directives are {' '.join(self.spellings)}, and %% gives a %"
+                hint = f"the nearest is {near}" if isinstance(near, str) else listed
+                raise PatternError(f"{shown(token[0])} is not a supported strftime directive", hint, *token.span())
 
     def quote(self, literal: str) -> str:
         return literal.replace("%", "%%")
