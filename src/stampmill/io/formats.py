@@ -25,6 +25,7 @@ _BY_SUFFIX = {f".{name}": name for name in RECORD_FORMATS} | {
     ".feather": "arrow",
     ".ipc": "arrow",
 }
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _OWN_NAME = re.compile(r"part-(\d{8}T\d{6}-\w+)-\d+\.\w+(\.gz)?")
 
 
@@ -46,6 +47,11 @@ def write_of(path: str) -> str | None:
 
 def is_own_file(path: str) -> bool:
     return write_of(path) is not None
+
+
+def is_hidden(name: str) -> bool:
+    """Readers pass over markers and checksums, but `_name=value` is a partition."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def named_by_suffix(path: str) -> str | None:

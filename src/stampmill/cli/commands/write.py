@@ -20,7 +20,7 @@ from stampmill.io.lake.columns import SchemaMode
 from stampmill.io.lake.files import Compression, LakeFormat
 from stampmill.io.lake.journal import IfExists
 from stampmill.io.lake.sources import source_of_files
-from stampmill.io.lake.writing import FileRows, WriteOptions, locked_lake
+from stampmill.io.lake.writing import StagedFile, WriteOptions, locked_lake
 
 _EXAMPLE = r"""
 stampmill write 'lake/{region}/{at:%Y/%m/%d}' \
@@ -99,13 +99,13 @@ def write(**given: Any) -> None:
         ExitStack() as bars,
     ):
 
-        def watch(parts: Iterator[FileRows], total: int) -> Iterator[FileRows]:
-            return bars.enter_context(watched(parts, lambda rows: rows / total))
+        def watch(files: Iterator[StagedFile], total: int) -> Iterator[StagedFile]:
+            return bars.enter_context(watched(files, lambda rows: rows / total))
 
         read = watched(opened.inputs.records, lambda _: opened.records.share_read() if opened.records else None)
         inputs = replace(opened.inputs, records=bars.enter_context(read))
         paths = [file.path for file in request.input.files]
         source = source_of_files(request.format_of_records(path).name for path in paths)
-        written = writer.write(inputs, source, paths, watch)
-    for line in written.report:
+        writer.write(inputs, source, paths, watch)
+    for line in writer.report:
         tell(line)

@@ -20,13 +20,12 @@ from stampmill.errors import DataError, UsageError, meant_by_typo, shown, warn
 from stampmill.io.lake import nested
 from stampmill.io.lake.conversion import LOSES_NANOSECONDS, TEXTS, Converter, name_of, named_type, parsed, with_nulls
 from stampmill.io.lake.files import OVERWRITE_HINT, FileSchema
-from stampmill.io.lake.inference import NAIVE, ZONED, Inference, survive
+from stampmill.io.lake.inference import NAIVE, ZONED, narrowed, survive
 from stampmill.io.lake.nested import JSON, NULL
 from stampmill.io.read.names import column_for
 from stampmill.io.write.rejects import Faults
 from stampmill.records.inputs import Inputs
 from stampmill.records.marks import MIXED, NUMBERS, as_kept, is_field, marked_kind, unmarked
-from stampmill.redaction import MASK, is_secret
 
 Types: TypeAlias = Mapping[str, str | type | pa.DataType] | pa.Schema | Literal["infer", "text"] | None
 SchemaMode = Literal["merge", "overwrite"]
@@ -49,13 +48,14 @@ class Columns:
         self._named = {name: named_type(type) for name, type in types.items()} if isinstance(types, Mapping) else {}
         self._merges, self._is_parquet, self._engine = mode == "merge", is_parquet, engine
         self._types: dict[str, pa.DataType] = {}  # as the rows are held
-        self._inferences: dict[str, Inference] = {}
+        self._possible: dict[str, list[pa.DataType]] = {}  # for each inferred column that has had a value
         self._zones: dict[str, bool] = {}  # for a named timestamp, whether its first time had an offset
         self._nulled = Counter[str]()
         self._named_columns: dict[str, pa.DataType | None] = {}
         self._first_names: set[str] | None = None
         self.given_paths: set[str] = set()  # of every column and nested field that the records had
         self.schema = pa.schema([])
+        self.has_grown = False  # whether the files get a column or a nested field that the lake lacked
 
     def begin(
         self, lake: FileSchema | None, in_folders: Collection[str], source: SourceKind, may_lack: bool, inputs: Inputs
@@ -92,7 +92,7 @@ class Columns:
             if name in named or (self._word == "text" and name.casefold() not in self._in_folders):
                 values = self._as_named(name, values, named.get(name, pa.string()), faults)
             elif name not in self._old and values.type == JSON and is_json and self._is_parquet:
-                values = nested.from_json(values.storage)
+                values = nested.unpacked(values)
             if name in self._old:
                 is_int96 = bool(self.lake and self.lake.has_int96)
                 values = self._as_type(Converter(name, self._engine, False, is_int96), values, self._old[name], faults)
@@ -192,7 +192,7 @@ class Columns:
                 texts = with_nulls(column).drop_null()
                 self._nulled[name] += compute.not_equal(column, "").true_count - len(texts)
                 if len(texts):
-                    self._inferences.setdefault(name, Inference(texts[0].as_py())).note(texts)
+                    self._possible[name] = narrowed(self._possible.get(name), texts)
         return rows
 
     def _is_inferred(self, name: str) -> bool:
@@ -223,8 +223,8 @@ class Columns:
         fields, chosen = [], []
         for name, type in self._types.items():
             if self._is_inferred(name) and type in (*TEXTS, NULL):
-                possible = self._inferences[name].possible if name in self._inferences else []
-                type = possible[0] if possible else type if name in self._inferences else NULL
+                possible = self._possible.get(name)
+                type = possible[0] if possible else type if name in self._possible else NULL
                 self._nulled[name] *= bool(possible)
                 chosen.append(f"{name} {name_of(type) if possible else 'text'}")
             if type == NULL and (name in self._old or name in self._named_columns):
@@ -235,16 +235,12 @@ class Columns:
             field = self._fields.get(name, pa.field(name, self._named_columns.get(name) or type))
             fields.append(field if _plain(field.type) == type else pa.field(name, type))
         self.schema = pa.schema(fields)
+        own = pa.schema(field for field in fields if field.name.casefold() not in self._in_folders)
+        self.has_grown = bool(self.lake and FileSchema("", own).leaves.keys() - self.lake.leaves.keys())
         notes = [f"chose the types: {', '.join(chosen)}"] if chosen else []
         if nulled := {name: count for name, count in self._nulled.items() if count}:
             notes.append(f"read {counted(sum(nulled.values()), 'cell')} such as NA as null, in {', '.join(nulled)}")
         return notes
-
-    @property
-    def has_grown(self) -> bool:
-        """Whether the files get a column or a nested field that the lake lacked."""
-        own = pa.schema(field for field in self.schema if field.name.casefold() not in self._in_folders)
-        return bool(self.lake and FileSchema("", own).leaves.keys() - self.lake.leaves.keys())
 
     def finished(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         """Gives held rows as a file has them."""
@@ -294,4 +290,4 @@ def _stored(leaf: pa.DataType) -> pa.DataType:
 
 def _misfits(column: pa.Array, name: str, indices: list[int], cause: str, hint: str | None = None) -> Faults:
     for index in indices:
-        yield index, DataError(cause, column=name, value=MASK if is_secret(name) else column[index].as_py(), hint=hint)
+        yield index, DataError(cause, column=name, value=column[index].as_py(), hint=hint)

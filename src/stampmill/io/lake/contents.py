@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from stampmill import limits
 from stampmill.errors import DataError, UsageError
-from stampmill.io.formats import is_own_file
+from stampmill.io.formats import is_hidden, is_own_file
 from stampmill.io.lake.files import FileSchema, common_schema, format_of_file, schema_of
 from stampmill.io.lake.journal import IfExists, is_plain_name
 from stampmill.io.lake.layout import DATA_FILE, HIDDEN_STARTS
@@ -41,7 +41,7 @@ class _Folder(NamedTuple):
 
 
 class Contents:
-    """`old_files` has the names that each partition will lose. `kept` are files that must not lie in a partition.
+    """`old_files` has the names that each partition will lose. No partition may hold a file of `kept`.
 
     With no `transaction`, the folders are only looked at, and other writers are not waited for.
     """
@@ -52,23 +52,15 @@ class Contents:
         transaction: Transaction | None,
         if_exists: IfExists,
         format: str,
-        kept: Sequence[tuple[str, Location]],
-        inputs: InputFiles,
+        kept: Mapping[str, Location],
     ) -> None:
         self.old_files: dict[str, list[str]] = {}
-        self._store, self._transaction, self._inputs = store, transaction, inputs
-        self._if_exists, self._format = if_exists, format
+        self._store, self._transaction, self._if_exists, self._format = store, transaction, if_exists, format
         self._listings: dict[str, _Folder] = {}
         self._passed: set[str] = set()  # the folders on the way to partitions
-        self._holders: dict[str, str] = {}  # every folder that has one of `kept` in or below it
-        self._not_data: set[str] = set()
-        for description, location in kept:
-            path = store.identity_of(location) or ""
-            self._not_data.update([path] * (format_of_file(path) != format))
-            while (parent := posixpath.dirname(path)) != path:
-                self._holders.setdefault(path := parent, description)
-        stopped = transaction.stopped.partitions if transaction and transaction.stopped else ()
-        self._finished = {change.folder for change in stopped}  # whose data may be this run's own
+        self._inputs = InputFiles(file.path for file in kept.values() if file.is_local)
+        self._holders = {folder: name for name, file in kept.items() for folder in folders_down_to(file.identity)}
+        self._not_data = {file.identity for file in kept.values() if format_of_file(file.path) != format}
         self._widest = [name for name in self.listing("").others if name.startswith(_WIDEST)]
         # A root such as `lake/day=1`, which a variable gives, is a partition of the whole `lake` to every reader.
         self._whole: Contents | None = None
@@ -76,7 +68,7 @@ class Contents:
         above = next(islice(store.parents(), self._root_keys.count("/"), None), None) if keys else None
         with suppress(OSError):  # a role's rights may end at the root
             if above and transaction:
-                self._whole = Contents(above, None, if_exists, format, kept, inputs)
+                self._whole = Contents(above, None, if_exists, format, kept)
                 self._whole.look_above([self._root_keys])
 
     def listing(self, folder: str) -> _Folder:
@@ -92,9 +84,7 @@ class Contents:
         return self.listing(folder).files
 
     def _folders(self, folder: str) -> list[str]:
-        """Spark takes `_name=value` for a partition."""
-        names = (name for name, is_folder in self.listing(folder).others.items() if is_folder)
-        return [name for name in names if not name.startswith(HIDDEN_STARTS) or re.match("_(?!stampmill).*=", name)]
+        return [name for name, is_folder in self.listing(folder).others.items() if is_folder and not is_hidden(name)]
 
     def schema(self, folders: Sequence[str]) -> FileSchema | None:
         """The columns of the newest file in each of these partitions, or else in the nearest of their neighbours."""
@@ -104,11 +94,9 @@ class Contents:
         found = self._store.each(self._schema_of, own)
         if not any(found) and (neighbour := next(self._neighbours(folders[0]), None)):
             found = [self._schema_of(neighbour)]
-        elif not own:
-            self._refuse_other_keys(folders)
+        elif not own and self._whole:
             with suppress(OSError):  # the lock does not cover the folders beside the root
-                if self._whole:
-                    return self._whole.schema([f"{self._root_keys}/{folders[0]}".rstrip("/")])
+                return self._whole.schema([self._in_whole(folders[0])])
         common = common_schema([*filter(None, found)])
         for path in filter(self._store.exists, self._widest_files()) if common else ():
             widest = self._schema_of(path)
@@ -116,13 +104,8 @@ class Contents:
                 common = widest
         return common
 
-    def _refuse_other_keys(self, folders: Sequence[str]) -> None:
-        """No data is laid out as these partitions are, so any in `name=value` folders has another layout."""
-        tops = [folder.partition("/")[0] for folder in folders]
-        beside = [name for name in self._folders("") if name not in tops and _key(name) and _key(tops[0])]
-        for stray in filter(lambda path: _is_data(posixpath.basename(path)), self._files_below("", beside)):
-            cause = f"this file's folders are not laid out as {folders[0]} is, so readers would find two layouts"
-            raise DataError(cause, file=self._store.shown(stray), hint=_LAYOUT_HINT)
+    def _in_whole(self, folder: str) -> str:
+        return f"{self._root_keys}/{folder}".rstrip("/")
 
     def _schema_of(self, path: str) -> FileSchema | None:
         return schema_of(self._store, path, self._format)
@@ -171,34 +154,41 @@ class Contents:
         fresh = [folder for folder in dict.fromkeys(folders) if folder not in self.old_files]
         self.old_files.update(zip(fresh, self._store.each(self._look_at, fresh), strict=True))
         self.look_above(fresh)
+        new = {(_above_keys(folder), *_keys(folder)): folder for folder in fresh if not self._files(folder)}
+        for folder in new.values():
+            self._refuse_other_keys(folder)
 
     def look_above(self, folders: Iterable[str]) -> None:
-        # Each folder on the way, with the `name=` that the template puts into it.
-        steps = (each.rpartition("/") for folder in folders for each in folders_down_to(folder))
-        ways = {(above, _key(name)) for above, _, name in steps}
-        self._store.each(self._look_above, sorted(way for way in ways if way[0] not in self._passed))
-        self._passed.update(folder for folder, _ in ways)
+        on_the_way = {posixpath.dirname(each) for folder in folders for each in folders_down_to(folder)}
+        self._store.each(self._refuse_data_above, sorted(on_the_way - self._passed))
+        self._passed |= on_the_way
         for folder in self._passed & self.old_files.keys():
             raise DataError("this partition would hold another", file=self._store.shown(folder))
 
-    def _look_above(self, way: tuple[str, str]) -> None:
-        folder, key = way
+    def _refuse_data_above(self, folder: str) -> None:
         self._refuse_table(folder)
         for path in (posixpath.join(folder, name) for name in filter(_is_data, self._files(folder))):
-            if self._store.identity(path) not in self._not_data:
+            if (self._store.location / path).identity not in self._not_data:
                 cause = "this file lies above the partitions, so readers would find its rows beside the new ones"
                 raise DataError(cause, file=self._store.shown(path), hint=_LAYOUT_HINT)
-        others = [name for name in self._folders(folder) if _key(name)] if key else []
-        if key not in map(_key, others) and (stray := next(self._files_below(folder, others), None)):
-            cause = f"this file lies in other folders than {key}, so readers would find two layouts"
-            raise DataError(cause, file=self._store.shown(stray), hint=_LAYOUT_HINT)
+
+    def _refuse_other_keys(self, folder: str) -> None:
+        """A new partition must have the `name=value` folders of the first file that a reader would find beside it."""
+        above = _above_keys(folder)
+        paths = self._files_below(above, list(filter(_key, self._folders(above))) if "=" in folder else [])
+        if (path := next(filter(_is_data, paths), None)) and _keys(posixpath.dirname(path)) != _keys(folder):
+            cause = f"this file's folders are not laid out as {folder} is, so readers would find two layouts"
+            raise DataError(cause, file=self._store.shown(path), hint=_LAYOUT_HINT)
+        with suppress(OSError):
+            if self._whole:
+                self._whole._refuse_other_keys(self._in_whole(folder))
 
     def _look_at(self, folder: str) -> list[str]:
         store = self._store
         store.check_folder(folder)
         files, others = self.listing(folder)
         may_exist = bool(files or others) or isinstance(store, Disk)  # a file of rejects is not there yet
-        if may_exist and self._holders and (held := self._holders.get(store.identity(folder))):
+        if may_exist and self._holders and (held := self._holders.get((store.location / folder).identity)):
             raise UsageError(f"{held} lies in this partition", file=store.shown(folder), hint="move it elsewhere")
         if not (files or others):
             return []
@@ -210,7 +200,7 @@ class Contents:
             raise DataError(cause, file=store.shown(path), hint=_LAYOUT_HINT)
         if self._if_exists == "append":
             self._newest(folder)
-        elif self._if_exists == "error" and folder not in self._finished:
+        elif self._if_exists == "error" and not (self._transaction and self._transaction.stopped):  # it may be ours
             self.refuse_data([folder])
         return self._replaced(folder) if self._if_exists == "replace" else []
 
@@ -261,9 +251,18 @@ def _key(name: str) -> str:
     return name[: name.find("=") + 1]
 
 
-def _is_data(name: str) -> bool:
+def _keys(folder: str) -> list[str]:
+    return list(map(_key, folder.split("/")))
+
+
+def _above_keys(folder: str) -> str:
+    """The folder that holds the first `name=value` of the path, or the root if it has none."""
+    return posixpath.dirname(folder[: folder.find("=") + 1])
+
+
+def _is_data(path: str) -> bool:
     """Hive's files have no suffix."""
-    return bool(DATA_FILE.search(name) or _HIVE_FILE.match(name))
+    return bool(DATA_FILE.search(path) or _HIVE_FILE.match(posixpath.basename(path)))
 
 
 def _age(path: str) -> tuple[bool, str]:

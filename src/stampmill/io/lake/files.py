@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import IO, Any, Literal, get_args
 
 import pyarrow as pa
@@ -65,6 +65,18 @@ class FileSchema:
         differing = (path for path, leaf in self.leaves.items() if other.leaves.get(path, leaf) != leaf)
         return next((path for path in differing if nested.NULL not in (self.leaves[path], other.leaves[path])), None)
 
+    def joined(self, older: FileSchema) -> FileSchema:
+        if path := self.conflict_with(older):
+            cause = f"the column has the type {older.leaves[path]} here, but {self.leaves[path]} in a newer file"
+            raise DataError(cause, file=older.file, column=path, hint=OVERWRITE_HINT)
+        if older.leaves.items() <= self.leaves.items():
+            return self
+        fields = {field.name: field for field in self.schema}
+        for field in older.schema:
+            own = fields.get(field.name, field)
+            fields[field.name] = own.with_type(nested.joined(own.type, field.type))
+        return replace(self, schema=pa.schema(fields.values()))
+
 
 def _physical(type: pa.DataType) -> pa.DataType:
     if types.is_timestamp(type):
@@ -75,19 +87,7 @@ def _physical(type: pa.DataType) -> pa.DataType:
 
 def common_schema(schemas: Sequence[FileSchema]) -> FileSchema | None:
     """All the columns of the files, of which the newest comes first. Raises if two give a column different types."""
-    common = schemas[0] if schemas else None
-    for other in schemas[1:]:
-        assert common is not None
-        if path := common.conflict_with(other):
-            cause = f"the column has the type {other.leaves[path]} here, but {common.leaves[path]} in a newer file"
-            raise DataError(cause, file=other.file, column=path, hint=OVERWRITE_HINT)
-        if other.leaves.keys() - common.leaves.keys() or nested.NULL in common.leaves.values():
-            fields = {field.name: field for field in common.schema}
-            for field in other.schema:
-                own = fields.get(field.name, field)
-                fields[field.name] = own.with_type(nested.joined(own.type, field.type))
-            common = replace(common, schema=pa.schema(fields.values()))
-    return common
+    return reduce(FileSchema.joined, schemas) if schemas else None
 
 
 def schema_of(store: Store, path: str, format: str) -> FileSchema | None:
@@ -172,9 +172,8 @@ def encoder(
     """The function serves several threads, and every batch that has the columns of `sample`."""
     if format == "parquet":
         return _parquet_encoder(sample, compression or "snappy", like or FileSchema("", sample.schema))
-    names, is_csv, is_gzipped = sample.schema.names, format.startswith("csv"), format.endswith(".gz")
-    header = text_rows.delimited_header(names, ",") if is_csv else b""
-    line = text_rows.delimited_line(names, ",") if is_csv else text_rows.json_line(sample.schema)
+    is_gzipped = format.endswith(".gz")
+    header, line = text_rows.lines_of(format.removesuffix(".gz"), sample.schema)
     runner = text_rows.runner_of([line], engine)
 
     def encode(rows: pa.RecordBatch) -> pa.Buffer:

@@ -23,16 +23,12 @@ _PRECISIONS = (18, 38)  # these leave room for larger values in later writes
 _DIGITS_OF_ANY_FLOAT = 15
 
 
-class Inference:
-    """`possible` has the types that fit every text so far, the best first."""
-
-    def __init__(self, first: str) -> None:
-        places = len(first.partition(".")[2])
-        self.possible = [*_SPELLINGS, *(pa.decimal128(digits, places) for digits in _PRECISIONS if 0 < places < digits)]
-
-    def note(self, texts: pa.Array) -> None:
-        """`texts` has no nulls."""
-        self.possible = [type for type in self.possible if _spell(texts[:1], type) and _spell(texts, type)]
+def narrowed(possible: list[pa.DataType] | None, texts: pa.Array) -> list[pa.DataType]:
+    """Those of the `possible` types that fit these texts too, the best first. None stands for all. No text is null."""
+    if possible is None:
+        places = len(texts[0].as_py().partition(".")[2])
+        possible = [*_SPELLINGS, *(pa.decimal128(digits, places) for digits in _PRECISIONS if 0 < places < digits)]
+    return [type for type in possible if _spell(texts[:1], type) and _spell(texts, type)]
 
 
 def _spell(texts: pa.Array, type: pa.DataType) -> bool:
@@ -43,10 +39,8 @@ def _spell(texts: pa.Array, type: pa.DataType) -> bool:
         texts.cast(type)
     except pa.ArrowInvalid:
         return False
-    return (
-        type != _FLOAT
-        or not survive(texts.filter(compute.greater(compute.binary_length(texts), _DIGITS_OF_ANY_FLOAT))).false_count
-    )
+    is_long = compute.greater(compute.binary_length(texts), _DIGITS_OF_ANY_FLOAT)
+    return type != _FLOAT or not survive(texts.filter(is_long)).false_count
 
 
 def survive(numbers: pa.Array, floats: pa.Array | None = None) -> pa.BooleanArray:

@@ -15,6 +15,7 @@ from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.errors import DataError, LimitError, TemplateError
+from stampmill.io.formats import HIVE_NULL as HIVE_NULL
 from stampmill.io.lake.journal import is_plain_name
 from stampmill.io.stores.filesystems import is_uri
 from stampmill.ops.table import Op
@@ -25,7 +26,6 @@ ENCODED_STARTS = {"_": "%5F", ".": "%2E"}
 HIDDEN_STARTS = tuple(ENCODED_STARTS)
 _OWN_STARTS = ("_stampmill", "_SUCCESS")
 PLACEHOLDER = "\0"
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 DATA_FILE = re.compile(r"(?i)\.(?:parquet|parq|pq|[ct]sv|jsonl?|ndjson|orc|avro|arrows?|feather|gz|zst|snappy|bz2)\Z")
 _KEY_AND_VALUE = re.compile("/([^/=]+)=([^/]*)")
 

@@ -1,4 +1,7 @@
-"""Lets only one writer at a time into a root folder."""
+"""Lets only one writer at a time into a root folder.
+
+A lock is to be released even if `acquire` failed. `refuse_others` looks for a writer in another folder.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from stampmill.errors import UsageError
-from stampmill.io.lake.stores import Disk, Store
+from stampmill.io.lake.stores import Store
 
 LOCK = "_stampmill.lock"
 _WAIT_HINT = "run this again when it has ended, or give wait (--wait) more seconds"
@@ -41,11 +44,6 @@ def patiently(attempt: Callable[[], None], seconds: float) -> None:
         time.sleep(min(left, random.uniform(0, pause)))
 
 
-def lock_for(store: Store, run: str, *, breaks: bool) -> DiskLock | MarkerLock:
-    """A lock may be released whether or not it was acquired. `refuse_others` looks for a writer in another folder."""
-    return DiskLock(store) if isinstance(store, Disk) and os.name == "posix" else MarkerLock(store, run, breaks=breaks)
-
-
 def _busy(name: str, holder: str = "", hint: str = _WAIT_HINT) -> BusyError:
     return BusyError(f"another writer is at work in this folder{holder}", file=name, hint=hint)
 
@@ -53,38 +51,30 @@ def _busy(name: str, holder: str = "", hint: str = _WAIT_HINT) -> BusyError:
 class DiskLock:
     """`flock` on an empty file. The system lets it go when the process ends, however it ends."""
 
-    def __init__(self, store: Disk) -> None:
+    def __init__(self, store: Store) -> None:
         self._store, self._path = store, store.full(LOCK)
-        self._file: int | None = None
+        self._file, self._is_locked = -1, False
 
     def acquire(self) -> None:
-        while self._file is None:
-            file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-            try:
-                _lock_or_refuse(file, self._store.name)
-                if self._is_current(file):  # else its last holder deleted it meanwhile
-                    self._file = file
-            finally:
-                if self._file is None:
-                    os.close(file)
-
-    def _is_current(self, file: int) -> bool:
-        try:
-            return os.path.samestat(os.fstat(file), os.stat(self._path))
-        except FileNotFoundError:
-            return False
+        self._file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        _lock_or_refuse(self._file, self._store.name)
+        self._is_locked = True
+        if not self.is_held():  # its last holder deleted it meanwhile
+            raise _busy(self._store.name)
 
     def is_held(self) -> bool:
-        return self._file is not None and self._is_current(self._file)
+        with suppress(FileNotFoundError):
+            return self._is_locked and os.path.samestat(os.fstat(self._file), os.stat(self._path))
+        return False
 
     def release(self) -> None:
-        file, self._file = self._file, None
-        if file is not None:
-            try:
-                if self._is_current(file):
-                    self._store.delete(LOCK)
-            finally:
-                os.close(file)
+        try:
+            if self.is_held():
+                self._store.delete(LOCK)
+        finally:
+            if self._file >= 0:
+                os.close(self._file)
+            self._file, self._is_locked = -1, False
 
     def refuse_others(self, store: Store, folder: str, names: Iterable[str]) -> None:
         if LOCK in names:

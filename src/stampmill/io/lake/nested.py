@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import accumulate
@@ -14,7 +14,9 @@ from pyarrow import compute, types
 from stampmill import limits
 from stampmill.arrow_compat import JSON as JSON
 from stampmill.arrow_compat import arange
+from stampmill.errors import DataError
 from stampmill.io.lake.inference import survive
+from stampmill.io.read.json_objects import DECODER, Number, as_json
 from stampmill.io.write.text_rows import text_bytes
 
 NULL = pa.null()
@@ -80,6 +82,12 @@ def joined(
     return _rebuilt(one, {name: joined(own.get(name, NULL), more.get(name, NULL), settle) for name in own | more})
 
 
+def unpacked(column: pa.Array) -> pa.Array:
+    """A column of JSON with JSON's own types, unless some text in it cannot be read."""
+    values = from_json(column.storage)
+    return values if values.null_count == column.null_count else column
+
+
 def from_json(texts: pa.Array, like: pa.DataType = NULL) -> pa.Array:
     """Values keep JSON's own types. They stay JSON where types conflict, where a float would lose a digit, and where
     the type `like` has JSON. A text that is not JSON becomes null."""
@@ -113,54 +121,32 @@ def _parsed(texts: pa.Array) -> pa.Array:
     return table.column(0).combine_chunks()
 
 
-class _Number(str):
-    """A number as it was typed."""
-
-    __slots__ = ()
-
-
-class _Object(tuple[tuple[str, Any], ...]):
-    """An object's pairs, among which a key may come twice."""
-
-    __slots__ = ()
-
-
 def _loaded(text: str | None) -> Any:
-    with suppress(TypeError, ValueError, RecursionError):
-        return json.loads(text or "", parse_int=_Number, parse_float=_Number, object_pairs_hook=_Object)
+    with suppress(DataError, ValueError, RecursionError):
+        return DECODER.decode(text or "")
     return None
 
 
-def _dumped(value: Any) -> str:
-    if isinstance(value, _Object):
-        return "{" + ",".join(f"{_dumped(key)}:{_dumped(item)}" for key, item in value) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_dumped, value)) + "]"
-    text = value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="backslashreplace").decode()  # half of a surrogate pair stays an escape
-
-
 def _built(values: list[Any], like: pa.DataType, depth: int) -> pa.Array:
-    classes = set(map(type, values)) - {type(None)}
+    classes = {Number if isinstance(value, Number) else type(value) for value in values if value is not None}
     only = None if like == JSON or len(classes) != 1 or depth > limits.STRUCT_DEPTH else next(iter(classes))
     inner, nulls = children(like), pa.array([value is None for value in values], pa.bool_())
-    if only is _Object and types.is_map(like):
-        pairs = [row and [_Object(zip(children(inner["[]"]), pair, strict=True)) for pair in row] for row in values]
-        values, only = pairs, list
+    if only is dict and types.is_map(like):
+        key, item = children(inner["[]"])
+        values, only = [[{key: name, item: row[name]} for name in row or ()] for row in values], list
     if only is list:
         items = _built([item for row in values for item in row or ()], inner.get("[]", NULL), depth + 1)
         offsets = pa.array([0, *accumulate(len(row or ()) for row in values)], pa.int32())
         return pa.ListArray.from_arrays(offsets, items, mask=nulls)
     with suppress(pa.ArrowInvalid, UnicodeError):
-        if only is _Object:
-            rows = [dict(row or ()) for row in values]
-            names = list(dict.fromkeys(name for row in rows for name in row))
+        if only is dict:
+            names = list(dict.fromkeys(name for row in values for name in row or ()))
+            if 0 < len(names) <= limits.STRUCT_FIELDS:
+                columns = (([(row or {}).get(name) for row in values], inner.get(name, NULL)) for name in names)
+                return pa.StructArray.from_arrays([_built(*each, depth + 1) for each in columns], names, mask=nulls)
             if not names:
-                return pa.array([None if row is None else {} for row in values], pa.struct([]))
-            if len(names) <= limits.STRUCT_FIELDS and sum(map(len, rows)) == sum(len(row or ()) for row in values):
-                fields = [_built([row.get(name) for row in rows], inner.get(name, NULL), depth + 1) for name in names]
-                return pa.StructArray.from_arrays(fields, names, mask=nulls)
-        elif only is _Number:
+                return pa.array(values, pa.struct([]))
+        elif only is Number:
             texts = pa.array(values, pa.string())
             if not compute.match_substring_regex(texts, "[.eE]").true_count:
                 return texts.cast(pa.int64())
@@ -168,4 +154,6 @@ def _built(values: list[Any], like: pa.DataType, depth: int) -> pa.Array:
                 return texts.cast(pa.float64())
         elif only in (str, bool) or not classes:
             return pa.array(values)
-    return pa.array([None if value is None else _dumped(value) for value in values], JSON)
+    dumped = (None if value is None else as_json(value, sys.getrecursionlimit()) for value in values)
+    # Half of a surrogate pair stays an escape.
+    return pa.array([text and text.encode(errors="backslashreplace") for text in dumped], JSON)

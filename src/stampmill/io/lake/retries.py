@@ -11,7 +11,7 @@ from pyarrow import compute, types
 
 from stampmill.arrow_compat import arange, is_json
 from stampmill.errors import DataError, shown
-from stampmill.io.lake.nested import from_json, is_list, list_parts
+from stampmill.io.lake.nested import is_list, list_parts, unpacked
 from stampmill.io.lake.stores import Store
 from stampmill.ops.values import Type
 from stampmill.records.columns import readable
@@ -35,10 +35,10 @@ class Append:
         self._id_marker = id and f"{_FOLDER}/id-{hashlib.sha256(id.encode(errors='surrogatepass')).hexdigest()[:32]}"
         self.is_id_taken = bool(folders and self._id_marker and store.exists(self._id_marker))
 
-    def add(self, rows: pa.RecordBatch, paths: pa.DictionaryArray) -> None:
-        """`paths` are the rows' texts from the root on."""
+    def add(self, rows: pa.RecordBatch, texts: pa.DictionaryArray) -> None:
+        paths = compute.utf8_slice_codeunits(texts.dictionary, len(self._store.name))  # from the root on
         rows = pa.record_batch(list(map(_parsed, rows.columns)), rows.schema.names)
-        hashes = compute.add(row_hashes(rows), _hashes(paths.dictionary, "/").take(paths.indices).fill_null(0))
+        hashes = compute.add(row_hashes(rows), _hashes(paths, "/").take(texts.indices).fill_null(0))
         self._sum += compute.sum(_of_words(hashes, ""), min_count=0).as_py()
         self.rows += len(rows)
 
@@ -67,9 +67,7 @@ class Append:
 def _parsed(column: pa.Array) -> pa.Array:
     """JSON as structs and lists, so that the order of its keys does not matter."""
     column = as_kept(column) if is_field(column.type) and held_type(column.type) is Type.OBJECT else column
-    if is_json(column.type) and types.is_nested((values := from_json(column.storage)).type):
-        return values if values.null_count == column.null_count else column  # else some text is not JSON
-    return column
+    return values if is_json(column.type) and types.is_nested((values := unpacked(column)).type) else column
 
 
 def row_hashes(rows: pa.RecordBatch) -> pa.Array:

@@ -11,9 +11,9 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.errors import DataError
+from stampmill.io.formats import is_hidden
 from stampmill.io.lake.columns import SourceKind
 from stampmill.io.lake.files import format_of_file, row_count, schema_of
-from stampmill.io.lake.layout import HIDDEN_STARTS
 from stampmill.io.lake.stores import Store
 from stampmill.io.stores.filesystems import Location, is_uri, locate
 from stampmill.records.libraries import is_instance, is_lazy, scanned_files
@@ -51,21 +51,18 @@ def _with_named_index(frame: Any) -> Any:
     return frame if names == index.names else frame.rename_axis(names)
 
 
-def files_read(records: Any, paths: Sequence[str], root: str) -> list[tuple[str, Location]]:
+def files_read(records: Any, paths: Sequence[str], root: str) -> dict[str, Location]:
     """`paths`, and the files of a pyarrow Dataset or a Polars LazyFrame. Those in other stores are left out."""
+    if is_instance(records, "pyarrow.dataset", "FileSystemDataset"):
+        return {path: locate(path, records.filesystem) for path in records.files}
     scanned = [path for path in scanned_files(records) if not is_uri(path) or path.startswith(root + "/")]
-    found = [(path, locate(path)) for path in (*paths, *scanned)]
-    if type(records).__module__.startswith("pyarrow") and hasattr(records, "filesystem"):
-        found += [(path, locate(path, records.filesystem)) for path in getattr(records, "files", ())]
-    return found
+    return {path: locate(path) for path in (*paths, *scanned)}
 
 
 def path_in_lake(store: Store, file: Location, format: str) -> str | None:
     """The path from the root on, if this is one of the lake's own files."""
-    root, path = store.identity("") + "/", store.identity_of(file) or ""
-    names = path.removeprefix(root).split("/")
-    is_hidden = any(name.startswith(HIDDEN_STARTS) and "=" not in name for name in names)
-    return "/".join(names) if path.startswith(root) and format_of_file(path) == format and not is_hidden else None
+    outside, _, path = file.identity.partition(store.location.identity + "/")
+    return None if outside or format_of_file(path) != format or any(map(is_hidden, path.split("/"))) else path
 
 
 class Compaction:

@@ -25,7 +25,7 @@ from pyarrow import fs
 from stampmill.errors import DataError
 from stampmill.io.lake.journal import STAGING
 from stampmill.io.stores.filesystems import Location
-from stampmill.io.write.destinations import sync_path
+from stampmill.io.write.destinations import nearest_existing, sync_path
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -48,10 +48,10 @@ class Store:
 
     def entries(self, folder: str) -> dict[str, bool]:
         """The names in a folder, each with whether it is a folder. An absent folder has none."""
-        return self.location._replace(path=self.full(folder)).entries()
+        return (self.location / folder).entries()
 
     def exists(self, path: str) -> bool:
-        return self.location._replace(path=self.full(path)).is_folder() is not None
+        return (self.location / path).is_folder() is not None
 
     def read(self, path: str) -> bytes:
         with self.open(path) as file:
@@ -70,16 +70,17 @@ class Store:
         self._filesystem.move(self.full(source), self.full(target))
 
     def delete(self, path: str) -> None:
-        """Deletes a file, if it is there."""
-        self._delete_with(self._filesystem.delete_file, path)
+        with self._unless_absent(path):
+            self._filesystem.delete_file(self.full(path))
 
     def delete_folder(self, folder: str) -> None:
-        """Deletes a folder and all in it, if it is there."""
-        self._delete_with(self._filesystem.delete_dir, folder)
+        with self._unless_absent(folder):
+            self._filesystem.delete_dir(self.full(folder))
 
-    def _delete_with(self, delete: Callable[[str], None], path: str) -> None:
+    @contextmanager
+    def _unless_absent(self, path: str) -> Iterator[None]:
         try:
-            delete(self.full(path))
+            yield
         except OSError:  # each filesystem has its own error for an absent file
             if self._filesystem.get_file_info(self.full(path)).type != fs.FileType.NotFound:
                 raise
@@ -105,37 +106,16 @@ class Store:
 
     def parents(self) -> Iterator[Store]:
         """A store for each folder above the root."""
-        name, root = self.name, self.root
-        while (root := posixpath.dirname(root)).strip("/") and not self.location.lists_whole_trees:
-            name = posixpath.dirname(name)
-            yield Store(name, self.location._replace(path=root))
-
-    def identity(self, folder: str) -> str:
-        """The folder's path in one spelling, to compare with `identity_of` a file."""
-        return self.identity_of(self.location._replace(path=self.full(folder))) or ""
-
-    def identity_of(self, file: Location) -> str | None:
-        """None if the file is in another kind of store."""
-        if file.filesystem.type_name != self._filesystem.type_name:
-            return None
-        return Path(os.path.realpath(file.path)).as_posix() if file.is_local else posixpath.normpath(file.path)
+        name = self.name
+        for parent in () if self.location.lists_whole_trees else self.location.parents():
+            yield type(self)(parent.path if parent.is_local else (name := posixpath.dirname(name)), parent)
 
     def each(self, work: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         """Does independent pieces of work. None is still under way when this returns or raises."""
         if self.location.is_local:
             return list(map(work, items))
-        with thread_pool(_REQUESTS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE, "stampmill") as pool:
             return list(pool.map(work, items))
-
-
-@contextmanager
-def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """At its end, the work that has not begun is dropped."""
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="stampmill")
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def open_store(name: str, location: Location) -> Store:
@@ -163,54 +143,29 @@ class Disk(Store):
 
     def move_aside(self, folder: str) -> None:
         shutil.rmtree(self._annex, ignore_errors=True)  # a killed writer's, since this one holds the lock
-        with suppress(OSError):  # the folder above may be read-only, or on another disk
+        try:
             os.mkdir(self._annex, 0o700)  # the root's permissions do not guard it
-            try:
-                os.rename(self.full(folder), f"{self._annex}/{folder}")
-            except OSError:
-                os.rmdir(self._annex)
-            else:
-                self._moved_aside = folder
+            os.rename(self.full(folder), f"{self._annex}/{folder}")
+            self._moved_aside = folder
+        except OSError:  # the folder above may be read-only, or on another disk
+            shutil.rmtree(self._annex, ignore_errors=True)
 
     def move_back(self, folder: str) -> None:
         if folder == self._moved_aside:
             os.rename(self.full(folder), f"{self.root}/{folder}")
-            self._close_annex()
+            self._moved_aside = None
+            shutil.rmtree(self._annex, ignore_errors=True)
             sync_path(self.root)
 
-    def _close_annex(self) -> None:
-        self._moved_aside = None
-        with suppress(OSError):
+    def delete_folder(self, folder: str) -> None:
+        super().delete_folder(folder)
+        if folder == self._moved_aside:
             os.rmdir(self._annex)
 
-    def open(self, path: str) -> pa.NativeFile:
-        return pa.OSFile(self.full(path))
-
     def put(self, path: str, data: bytes | pa.Buffer) -> None:
-        # With O_EXCL, a symbolic link of this name cannot lead the data elsewhere.
-        file = os.open(self.full(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666)
-        try:
-            rest = memoryview(data)
-            while rest:
-                rest = rest[os.write(file, rest) :]
-        finally:
-            os.close(file)
-
-    def move(self, source: str, target: str) -> None:
-        os.replace(self.full(source), self.full(target))
-
-    def delete(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self.full(path))
-
-    def make_folder(self, folder: str) -> None:
-        os.makedirs(self.full(folder), exist_ok=True)
-
-    def delete_folder(self, folder: str) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.full(folder))
-        if folder == self._moved_aside:
-            self._close_annex()
+        # The file must be new, so that a symbolic link of this name cannot lead the data elsewhere.
+        with open(self.full(path), "xb") as file:
+            file.write(data)
 
     def sync(self, paths: Collection[str]) -> None:
         if len(paths) > _MOST_SYNCED_ONE_BY_ONE and sys.platform == "linux":
@@ -220,9 +175,7 @@ class Disk(Store):
                 sync_path(self.full(path))
 
     def check_folder(self, folder: str) -> None:
-        existing = self.full(folder)
-        while not os.access(existing, os.F_OK) and not os.path.islink(existing):
-            existing = os.path.dirname(existing)
+        existing = nearest_existing(self.full(folder))
         if len(existing) <= len(self.root):  # the lock was made there, unless this is a dry run
             return
         if not os.path.join(os.path.realpath(existing), "").startswith(os.path.join(self.root, "")):
@@ -240,9 +193,7 @@ class Disk(Store):
     def restrict(self, files: Iterable[str], folder: str, replaced: Iterable[str]) -> None:
         if os.name != "posix":
             return
-        existing = whole = self.full(folder)
-        while not os.access(existing, os.F_OK):
-            existing = existing.rpartition("/")[0]
+        existing = nearest_existing(whole := self.full(folder))
         home, old = os.stat(existing), [os.stat(path) for name in replaced if os.path.exists(path := f"{whole}/{name}")]
         if existing != whole and not home.st_mode & stat.S_ISGID:  # a new folder will have the files' own group
             return
@@ -257,9 +208,6 @@ class Disk(Store):
                 mode &= stat.S_IRWXU | (each.st_mode if each.st_gid == own.st_gid else of_everyone * 0o11)
             if mode != stat.S_IMODE(own.st_mode):
                 os.chmod(path, mode)
-
-    def parents(self) -> Iterator[Store]:
-        return (Disk(str(parent), Location(None, str(parent))) for parent in Path(self.root).parents)
 
 
 def _sync_filesystem(path: str) -> None:

@@ -16,22 +16,20 @@ from __future__ import annotations
 
 import os
 import posixpath
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import accumulate
-from pathlib import Path
 
 import pyarrow as pa
 
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, Error, UsageError, warn
 from stampmill.io.lake.journal import JOURNAL, STAGING, Change, IfExists, Journal, decode, staged_path
-from stampmill.io.lake.locks import LOCK, BusyError, lock_for, patiently
+from stampmill.io.lake.locks import LOCK, BusyError, DiskLock, MarkerLock, patiently
 from stampmill.io.lake.stores import Disk, Store
-from stampmill.io.write.destinations import sync_path
+from stampmill.io.write.destinations import NewFolders, sync_path
 
 SUCCESS = "_SUCCESS"
 _BYTES_SYNCED_AHEAD = 12 << 20
@@ -43,34 +41,6 @@ _COMMITTING = "run the same write again: it finishes this one if it was committe
 _COMMITTED = "the write is committed, and the next write to this folder will finish it"
 
 
-class _StagedFiles:
-    """A thread syncs them while later ones are encoded, so that the commit has little to wait for."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._paths: list[str] = []
-        self._synced_count = self._unsynced_bytes = 0
-        self._syncs: list[Future[None]] = []
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="stampmill-sync")
-        self._lock = threading.Lock()
-
-    def add(self, path: str, size: int) -> None:
-        with self._lock:
-            self._paths.append(path)
-            self._unsynced_bytes += size
-            if self._unsynced_bytes >= _BYTES_SYNCED_AHEAD and all(sync.done() for sync in self._syncs[-1:]):
-                self._syncs.append(self._thread.submit(self._store.sync, self._paths[self._synced_count :]))
-                self._synced_count, self._unsynced_bytes = len(self._paths), 0
-
-    def sync_with(self, others: list[str]) -> None:
-        for sync in self._syncs:
-            sync.result()  # the system reports a failed write only once
-        self._store.sync([*self._paths, *others])
-
-    def close(self) -> None:
-        self._thread.shutdown()
-
-
 class Transaction:
     """Enter it with `begun`. `stopped` is a write of the same mode that this one has finished, and may repeat."""
 
@@ -80,9 +50,13 @@ class Transaction:
         self.run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}-{micros:05x}{os.urandom(4).hex()[:7]}"
         self.stopped: Journal | None = None
         self._store, self._if_exists, self._wait, self._is_dry = store, if_exists, wait, is_dry
-        self._lock = lock_for(store, self.run, breaks=break_lock)
-        self._staged = _StagedFiles(store)
-        self._made_folders: list[Path] = []
+        has_flock = isinstance(store, Disk) and os.name == "posix"
+        self._lock = DiskLock(store) if has_flock else MarkerLock(store, self.run, breaks=break_lock)
+        self._sync_thread = ThreadPoolExecutor(1, "stampmill-sync")
+        self._syncs: list[Future[None]] = []
+        self._unsynced: list[str] = []
+        self._unsynced_bytes = 0
+        self._new_folders = NewFolders()
         self._outcome = _UNCOMMITTED
         self._published: list[str] = []  # the runs whose journals are to be deleted last
 
@@ -111,19 +85,30 @@ class Transaction:
     def stage(self, name: str, data: bytes | pa.Buffer) -> None:
         """Several threads may call this at once."""
         if not self._is_dry:
-            self._store.put(path := staged_path(self.run, name), data)
-            self._staged.add(path, len(data))
+            self._store.put(staged_path(self.run, name), data)
+
+    def sync_ahead(self, name: str, size: int) -> None:
+        """A thread syncs staged files while later ones are encoded, so that the commit has little to wait for."""
+        self._unsynced.append(staged_path(self.run, name))
+        self._unsynced_bytes += size
+        if self._unsynced_bytes >= _BYTES_SYNCED_AHEAD and not self._is_dry:
+            self._syncs.append(self._sync_thread.submit(self._store.sync, self._unsynced))
+            self._unsynced, self._unsynced_bytes = [], 0
 
     def commit(self, rows: int, changes: list[Change], add_markers: list[str], delete_markers: list[str]) -> None:
-        """Commits and publishes."""
+        """Commits and publishes, if there is anything to."""
+        if not (changes or add_markers):
+            return
         store, staging = self._store, STAGING + self.run
         journal = Journal(self.run, self._if_exists, rows, changes, add_markers, delete_markers)
         for change in changes:
             store.restrict((staged_path(self.run, name) for name in change.add), change.folder, change.delete)
         store.put(draft := f"{staging}/journal.draft", journal.encode())
-        self._staged.sync_with([draft, staging, ""])
-        for folder in self._made_folders:
-            sync_path(str(folder.parent))
+        for sync in self._syncs:
+            sync.result()
+        store.sync([*self._unsynced, draft, staging, ""])
+        for folder in self._new_folders:
+            sync_path(os.path.dirname(folder))
         if not self._lock.is_held():
             raise UsageError("the lock was broken during the write, so nothing was written", file=store.name)
         store.move_back(staging)
@@ -151,8 +136,7 @@ class Transaction:
     def _take_lock(self) -> None:
         store = self._store
         if isinstance(store, Disk):
-            absent = [each for each in (Path(store.root), *Path(store.root).parents) if not each.exists()]
-            self._made_folders = max(self._made_folders, absent, key=len)
+            self._new_folders.make(store.root)
         store.make_folder("")
         try:
             self._lock.acquire()
@@ -236,7 +220,7 @@ class Transaction:
     def _end(self) -> None:
         """What a failure here leaves behind, the next run clears away."""
         try:
-            self._staged.close()
+            self._sync_thread.shutdown(cancel_futures=True)
             with suppress(OSError):
                 # A move that failed may still come to pass in a store, so then the next run decides.
                 if self._outcome not in (_COMMITTING, _COMMITTED):
@@ -247,9 +231,7 @@ class Transaction:
         for run in self._published:
             # If a loss of power brings the journal back, the next run only repeats its steps.
             self._store.delete(JOURNAL + run)
-        with suppress(OSError):  # they go only if they are empty
-            for folder in self._made_folders:
-                folder.rmdir()
+        self._new_folders.remove_empty()
 
 
 def folders_down_to(folder: str) -> Iterator[str]:

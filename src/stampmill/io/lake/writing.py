@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
-from pyarrow import compute
 
 from stampmill.compiler.diagnostics import counted
 from stampmill.errors import DataError, UsageError, either_of, shown, warn
@@ -25,7 +24,7 @@ from stampmill.io.lake.layout import Layout
 from stampmill.io.lake.retries import Append, row_hashes
 from stampmill.io.lake.routing import Router, routed_chunks
 from stampmill.io.lake.sources import Compaction, path_in_lake
-from stampmill.io.lake.stores import open_store, thread_pool
+from stampmill.io.lake.stores import open_store
 from stampmill.io.lake.transaction import Transaction
 from stampmill.io.stores.filesystems import enclosing_table, locate
 from stampmill.io.write.destinations import InputFiles
@@ -40,22 +39,23 @@ from stampmill.schedules.schedule import Schedule
 
 _MOST_THREADS = 8  # each has one file open
 _LOOKED_AT_EARLY = 2000  # the other partitions wait until it is known that they are not too many
+_COUNTS = ("deleted_files", "deleted_rows", "rejected_rows")
 _FILES = pa.schema({"path": pa.string(), "partition": pa.string(), "rows": pa.int64(), "bytes": pa.int64()})
 
 
-class FileRows(NamedTuple):
-    """The rows of one file."""
-
+class StagedFile(NamedTuple):
     folder: str
-    rows: pa.RecordBatch
+    name: str
+    num_rows: int
+    size: int
 
     @property
-    def num_rows(self) -> int:
-        return len(self.rows)
+    def path(self) -> str:
+        return posixpath.join(self.folder, self.name)
 
 
-# It passes the parts on as they are written, and is also given the count of all their rows.
-Watch = Callable[[Iterator[FileRows], int], Iterable[FileRows]]
+# It passes the files on as they are written, and is also given the count of all their rows.
+Watch = Callable[[Iterator[StagedFile], int], Iterable[StagedFile]]
 
 
 @dataclass(frozen=True)
@@ -85,37 +85,14 @@ class WriteOptions:
             raise UsageError("batch_id (--batch-id) is for appends", hint="give if_exists (--if-exists) as append")
 
 
-class Written(NamedTuple):
-    """`report` has a line for each thing to tell, and the last `is_notable` if it tells of rejects or of a repeat."""
-
-    report: list[str]
-    is_notable: bool
-    files: Sequence[tuple[str, str, int, int]] = ()
-    deleted_files: int = 0
-    deleted_rows: int = 0
-    rejected_rows: int = 0
-
-
-class _NewFile(NamedTuple):
-    folder: str
-    name: str
-    rows: int
-    size: int
-
-    @property
-    def path(self) -> str:
-        return posixpath.join(self.folder, self.name)
-
-
 def write(runner: TemplateRunner, inputs: Inputs, options: WriteOptions) -> pa.Table:
-    """Writes a program's records. The report and the counts go into the metadata of the table of files."""
+    """Writes a program's records, and warns of rejects or of a repeat."""
     with locked_lake(runner, options) as writer:
-        written = writer.write(inputs)
-    if written.is_notable:
-        warn(written.report[-1])
-    counts = {name: str(getattr(written, name)) for name in ("deleted_files", "deleted_rows", "rejected_rows")}
-    rows = [dict(zip(_FILES.names, file, strict=True)) for file in written.files]
-    return pa.Table.from_pylist(rows, _FILES.with_metadata(counts | {"report": "\n".join(written.report)}))
+        records, source = sources.from_python(inputs.records)
+        written = writer.write(replace(inputs, records=records), source)
+    if writer.is_notable:
+        warn(writer.report[-1])
+    return written
 
 
 @contextmanager
@@ -127,8 +104,12 @@ def locked_lake(runner: TemplateRunner, options: WriteOptions) -> Iterator[LakeW
 
 
 class LakeWriter:
+    """`report` gets a line for each thing to tell. The last `is_notable` if it tells of rejects or of a repeat."""
+
     def __init__(self, runner: TemplateRunner, options: WriteOptions) -> None:
         [output] = runner.outputs
+        self.report: list[str] = []
+        self.is_notable = False
         self._runner, self._options = runner, options
         self._format = files.compressed_format(options.format, options.compression)
         self._layout = layout = Layout(output.parsed, output.escape)
@@ -139,73 +120,62 @@ class LakeWriter:
         self.transaction = Transaction(
             store, options.if_exists, break_lock=options.break_lock, wait=options.wait, is_dry=options.dry_run
         )
-        self._is_scheduled = False
-        self._batch: Append | None = None
-        self._compaction: Compaction | None = None
         self._encoders: dict[tuple[str, ...], files.Encoder] = {}
 
     def write(
-        self,
-        inputs: Inputs,
-        source: SourceKind | None = None,
-        paths: Sequence[str] = (),
-        watch: Watch = lambda parts, _: parts,
-    ) -> Written:
-        """`paths` are those of the files that the records come from. The `source` of Python's records is found."""
-        options, store = self._options, self._store
-        if source is None:
-            records, source = sources.from_python(inputs.records)
-            inputs = replace(inputs, records=records)
+        self, inputs: Inputs, source: SourceKind, paths: Sequence[str] = (), watch: Watch = lambda staged, _: staged
+    ) -> pa.Table:
+        """`paths` are those of the files that the records come from. Gives the table of the new files."""
+        options, engine = self._options, self._runner.engine
         input_files = self._look_at_inputs(inputs, paths)
         self._is_scheduled = isinstance(inputs.at, Schedule) and inputs.records is not None
-        if options.if_exists == "append":
-            id = None if options.batch_id is None else str(options.batch_id)
-            self._batch = Append(store, self._contents.listing("").others, id)
-        with (
-            selected(inputs) as inputs,
-            Rejects(options.rejects, input_files, self._runner.engine, inputs.row_number) as rejects,
-        ):
+        id = None if options.batch_id is None else str(options.batch_id)
+        is_append = options.if_exists == "append"
+        self._batch = Append(self._store, self._contents.listing("").others, id) if is_append else None
+        with selected(inputs) as inputs, Rejects(options.rejects, input_files, engine, inputs.row_number) as rejects:
             router = Router(self._runner, self._layout, self._columns, rejects, self._format.startswith("csv"))
-            with closing(sorting.Sorter(self._runner.engine, self._columns.widened)) as sorter:
+            with closing(sorting.Sorter(engine, self._columns.widened)) as sorter:
                 count = self._sort(inputs, source, router, sorter)
                 if self._batch and self._batch.has_landed():
                     return self._repeat(self._batch, rejects)
                 self._contents.add(router.folders)
                 if self._compaction:
                     self._compaction.check(self._contents.old_files, self._columns.given_paths)
-                report = self._columns.settle() if count else []
-                parts = (FileRows(router.folders[number], rows) for number, rows in sorter.groups())
-                staged = self._stage_all(watch(parts, count), inputs.threads)
+                self.report = self._columns.settle() if count else []
+                parts = ((router.folders[number], rows) for number, rows in sorter.groups())
+                staged = []
+                with closing(self._stage_all(parts, inputs.threads)) as under_way:
+                    for file in watch(under_way, count):
+                        self.transaction.sync_ahead(file.name, file.size)
+                        staged.append(file)
             router.warn_of_names()
-            return self._commit(staged, rejects, report)
+            return self._commit(sorted(staged), rejects)
 
     def _look_at_inputs(self, inputs: Inputs, paths: Sequence[str]) -> InputFiles:
         options, store = self._options, self._store
         read = sources.files_read(inputs.records, paths, self._layout.root)
-        own = [path_in_lake(store, file, self._format) for _, file in read] if options.if_exists == "replace" else []
-        if any(own):
-            self._compaction = Compaction(store, [*filter(None, own)], self._format)
-        others = [each for each, path in zip(read, own, strict=True) if not path] if own else read
-        others += [(path, locate(path)) for path in self._runner.files]
-        kept = [(f"the input {name!r}", file) for name, file in others]
+        read |= {path: locate(path) for path in self._runner.files}
+        own = {name: path_in_lake(store, read[name], self._format) for name in read if options.if_exists == "replace"}
+        compacted = list(filter(None, own.values()))
+        self._compaction = Compaction(store, compacted, self._format) if compacted else None
+        kept = {f"the input {name!r}": file for name, file in read.items() if not own.get(name)}
         if options.rejects is not None:
-            kept.append((f"the file of rejects {options.rejects!r}", locate(options.rejects)))
-        spared = InputFiles(file.path for _, file in others if file.is_local)
-        self._contents = Contents(store, self.transaction, options.if_exists, self._format, kept, spared)
-        return InputFiles(file.path for _, file in (*read, *others) if file.is_local)
+            kept[f"the file of rejects {options.rejects!r}"] = locate(options.rejects)
+        self._contents = Contents(store, self.transaction, options.if_exists, self._format, kept)
+        return InputFiles(file.path for file in read.values() if file.is_local)
 
     def _sort(self, inputs: Inputs, source: SourceKind, router: Router, sorter: sorting.Sorter) -> int:
         """Gives the number of rows to write."""
         count, batch = 0, self._batch
         for index, chunk in enumerate(routed_chunks(self._runner, self._layout, inputs)):
-            whole, texts = rows_of(chunk, inputs), chunk.arrays[0]
+            whole = rows_of(chunk, inputs)
             if batch:
-                paths = compute.utf8_slice_codeunits(texts.dictionary, len(self._layout.root))
-                batch.add(whole, pa.DictionaryArray.from_arrays(texts.indices, paths, safe=False))
+                batch.add(whole, chunk.arrays[0])
                 if batch.is_id_taken:  # a repeat need not fit the columns that the lake has by now
                     continue
             if not index:
-                self._begin_columns(router.some_folders(chunk), source, inputs)
+                lake, may_lack = self._lake_schema(router.some_folders(chunk)), bool(self._compaction)
+                self._columns.begin(lake, self._layout.keys, source, may_lack or source == "objects", inputs)
             known = len(router.folders)
             rows, numbers = router.route(chunk, whole)
             self._contents.add(router.folders[known:_LOOKED_AT_EARLY])
@@ -216,105 +186,28 @@ class LakeWriter:
                 count += len(numbers)
         return count
 
-    def _begin_columns(self, folders: list[str], source: SourceKind, inputs: Inputs) -> None:
+    def _lake_schema(self, folders: list[str]) -> files.FileSchema | None:
         if self._options.schema_mode == "overwrite":
-            lake = None
-        elif self._compaction:
-            lake = files.common_schema(sorted(self._compaction.schemas, key=lambda each: -len(each.leaves)))
-        else:
-            lake = self._contents.schema(folders)
-        self._columns.begin(lake, self._layout.keys, source, source == "objects" or bool(self._compaction), inputs)
+            return None
+        if self._compaction:
+            return files.common_schema(sorted(self._compaction.schemas, key=lambda each: -len(each.leaves)))
+        return self._contents.schema(folders)
 
-    def _repeat(self, batch: Append, rejects: Rejects) -> Written:
-        id, stopped = self._options.batch_id, self.transaction.stopped
-        if not self._options.dry_run:
-            rejects.add_to_file(self._store.root + batch.name)
-        if id is None and not (stopped and batch.markers[0] in stopped.add_markers):
-            cause = "exactly these rows were appended before, so they would be doubled"
-            hint = "give each batch a batch_id (--batch-id): a repeat then ends well, and a new id adds the rows again"
-            raise DataError(cause, file=self._store.name, hint=hint)
-        return _already_written("these rows were" if id is None else f"the batch {shown(id)} was")
-
-    def _commit(self, staged: list[_NewFile], rejects: Rejects, report: list[str]) -> Written:
-        options, contents, batch = self._options, self._contents, self._batch
-        markers, key = (batch.markers, self._store.root + batch.name) if batch else ([], "")
-        if self._repeats_the_stopped_write(staged):
-            if markers:
-                self.transaction.commit(0, [], markers, [])
-            return _already_written("these rows were")
-        written = self._written(staged, rejects, report)
-        if options.dry_run:
-            return written
-        changes = {file.folder: Change(file.folder, [], contents.old_files[file.folder]) for file in staged}
-        for file in staged:
-            changes[file.folder].add.append(file.name)
-        # The rejects are safe on disk before the commit, but an append adds them to their file only if it lands.
-        rejects.set_aside(key) if batch else rejects.save()
-        if staged:
-            is_overwritten = options.schema_mode == "overwrite"
-            added, deleted = contents.markers(staged[0].path, self._columns.has_grown, is_overwritten)
-            self.transaction.commit(sum(file.rows for file in staged), [*changes.values()], added + markers, deleted)
-        elif markers:
-            self.transaction.commit(0, [], markers, [])
-        rejects.add_to_file(key)
-        return written
-
-    def _repeats_the_stopped_write(self, staged: Sequence[_NewFile]) -> bool:
-        """A write that left no markers is known by its files."""
-        store, stopped = self._store, self.transaction.stopped
-        if stopped is None or (self._batch and stopped.add_markers):
-            return False
-        is_alike = stopped.rows == sum(file.rows for file in staged)
-        is_alike &= {each.folder for each in stopped.partitions} == {file.folder for file in staged}
-        earlier = [posixpath.join(each.folder, name) for each in sorted(stopped.partitions) for name in each.add]
-        own = [staged_path(self.transaction.run, file.name) for file in sorted(staged)]
-        if is_alike and len(own) == len(earlier) and all(map(partial(files.has_same_rows, store), earlier, own)):
-            return True
-        if not self._batch:
-            self._contents.refuse_data(self._contents.old_files)
-        elif is_alike:
-            cause = "an append much like this one had been stopped, and is now finished; this run wrote nothing"
-            hint = "if this run has the same records, they are all there; if it has others, run it again"
-            raise UsageError(cause, file=store.name, hint=hint)
-        return False
-
-    def _written(self, staged: Sequence[_NewFile], rejects: Rejects, report: list[str]) -> Written:
-        store, options = self._store, self._options
-        wrote, deleted = ("would write", "would delete") if options.dry_run else ("wrote", "deleted")
-        total, partitions = counted(sum(file.rows for file in staged), "row"), len({file.folder for file in staged})
-        report.append(f"{wrote} {total} to {counted(len(staged), 'file')} in {counted(partitions, 'partition')}")
-        old = [posixpath.join(folder, name) for folder, names in self._contents.old_files.items() for name in names]
-        counts = store.each(self._compaction.counts.get if self._compaction else self._row_count, old)
-        lost = sum(filter(None, counts))
-        if options.if_exists == "replace":
-            rows = "at least " * (None in counts) + counted(lost, "row")
-            report.append(f"{deleted} {counted(len(old), 'file')} with {rows}")
-        if options.rejects is not None:
-            report.append(f"would reject {counted(rejects.count, 'row')}" if options.dry_run else str(rejects))
-        found = [(store.shown(file.path), store.shown(file.folder), file.rows, file.size) for file in sorted(staged)]
-        return Written(report, rejects.count > 0, found, len(old), lost, rejects.count)
-
-    def _row_count(self, path: str) -> int | None:
-        """A file that cannot be read can still be replaced."""
-        with suppress(DataError, PermissionError, FileNotFoundError):
-            return files.row_count(self._store, path, self._format)
-        return None
-
-    def _stage_all(self, parts: Iterable[FileRows], threads: int | None) -> list[_NewFile]:
+    def _stage_all(self, parts: Iterable[tuple[str, pa.RecordBatch]], threads: int | None) -> Generator[StagedFile]:
         threads = min(threads or usable_processors(), _MOST_THREADS)
         if threads == 1:
-            return [self._stage(number, part) for number, part in enumerate(parts)]
-        staged: list[_NewFile] = []
-        pending: deque[tuple[Future[_NewFile], int]] = deque()
-        with thread_pool(threads) as pool:
-            for number, part in enumerate(parts):
-                pending.append((pool.submit(self._stage, number, part), part.rows.nbytes))
+            yield from (self._stage(number, *part) for number, part in enumerate(parts))
+            return
+        pending: deque[tuple[Future[StagedFile], int]] = deque()
+        with ThreadPoolExecutor(threads, "stampmill") as pool:
+            for number, (folder, rows) in enumerate(parts):
+                pending.append((pool.submit(self._stage, number, folder, rows), rows.nbytes))
                 while len(pending) > 2 * threads or sum(size for _, size in pending) > sorting.HELD_BYTES:
-                    staged.append(pending.popleft()[0].result())
-            return staged + [future.result() for future, _ in pending]
+                    yield pending.popleft()[0].result()
+            yield from (future.result() for future, _ in pending)
 
-    def _stage(self, number: int, part: FileRows) -> _NewFile:
-        (folder, rows), lake = part, self._columns.lake
+    def _stage(self, number: int, folder: str, rows: pa.RecordBatch) -> StagedFile:
+        lake = self._columns.lake
         if self._is_scheduled and len(row_hashes(rows.drop_columns("at")).unique()) < len(row_hashes(rows).unique()):
             cause = "the schedule puts a record into this partition more than once"
             hint = "give each run a folder of its own, or give one instant"
@@ -327,11 +220,89 @@ class LakeWriter:
             self._encoders[names] = encode
         data, name = encode(rows), f"part-{self.transaction.run}-{number:06}.{self._format}"
         self.transaction.stage(name, data)
-        return _NewFile(folder, name, len(rows), data.size)
+        return StagedFile(folder, name, len(rows), data.size)
 
+    def _repeat(self, batch: Append, rejects: Rejects) -> pa.Table:
+        id, stopped = self._options.batch_id, self.transaction.stopped
+        if not self._options.dry_run:
+            rejects.add_to_file(self._store.root + batch.name)
+        if id is None and not (stopped and batch.markers[0] in stopped.add_markers):
+            cause = "exactly these rows were appended before, so they would be doubled"
+            hint = "give each batch a batch_id (--batch-id): a repeat then ends well, and a new id adds the rows again"
+            raise DataError(cause, file=self._store.name, hint=hint)
+        return self._already_written()
 
-def _already_written(subject: str) -> Written:
-    return Written([f"{subject} already written, so this run added nothing"], is_notable=True)
+    def _commit(self, staged: list[StagedFile], rejects: Rejects) -> pa.Table:
+        options, contents, batch = self._options, self._contents, self._batch
+        markers, key = (batch.markers, self._store.root + batch.name) if batch else ([], "")
+        if self._repeats_the_stopped_write(staged):
+            self.transaction.commit(0, [], markers, [])
+            return self._already_written()
+        written = self._written(staged, rejects)
+        if options.dry_run:
+            return written
+        changes = {file.folder: Change(file.folder, [], contents.old_files[file.folder]) for file in staged}
+        for file in staged:
+            changes[file.folder].add.append(file.name)
+        # The rejects are safe on disk before the commit, but an append adds them to their file only if it lands.
+        rejects.set_aside(key) if batch else rejects.save()
+        has_grown, is_overwritten = self._columns.has_grown, options.schema_mode == "overwrite"
+        added, deleted = contents.markers(staged[0].path, has_grown, is_overwritten) if staged else ([], [])
+        self.transaction.commit(sum(file.num_rows for file in staged), [*changes.values()], added + markers, deleted)
+        rejects.add_to_file(key)
+        return written
+
+    def _repeats_the_stopped_write(self, staged: Sequence[StagedFile]) -> bool:
+        """A write that left no markers is known by its files."""
+        store, stopped = self._store, self.transaction.stopped
+        if stopped is None or (self._batch and stopped.add_markers):
+            return False
+        is_alike = stopped.rows == sum(file.num_rows for file in staged)
+        is_alike &= {each.folder for each in stopped.partitions} == {file.folder for file in staged}
+        earlier = [posixpath.join(each.folder, name) for each in sorted(stopped.partitions) for name in each.add]
+        own = [staged_path(self.transaction.run, file.name) for file in staged]
+        if is_alike and len(own) == len(earlier) and all(map(partial(files.has_same_rows, store), earlier, own)):
+            return True
+        if not self._batch:
+            self._contents.refuse_data(self._contents.old_files)
+        elif is_alike:
+            cause = "an append much like this one had been stopped, and is now finished; this run wrote nothing"
+            hint = "if this run has the same records, they are all there; if it has others, run it again"
+            raise UsageError(cause, file=store.name, hint=hint)
+        return False
+
+    def _already_written(self) -> pa.Table:
+        subject = "these rows were" if (id := self._options.batch_id) is None else f"the batch {shown(id)} was"
+        self.report, self.is_notable = [f"{subject} already written, so this run added nothing"], True
+        return self._table([])
+
+    def _written(self, staged: Sequence[StagedFile], rejects: Rejects) -> pa.Table:
+        store, options = self._store, self._options
+        wrote, deleted = ("would write", "would delete") if options.dry_run else ("wrote", "deleted")
+        total, partitions = counted(sum(file.num_rows for file in staged), "row"), len({file.folder for file in staged})
+        self.report.append(f"{wrote} {total} to {counted(len(staged), 'file')} in {counted(partitions, 'partition')}")
+        old = [posixpath.join(folder, name) for folder, names in self._contents.old_files.items() for name in names]
+        counts = store.each(self._compaction.counts.get if self._compaction else self._row_count, old)
+        lost = sum(filter(None, counts))
+        if options.if_exists == "replace":
+            rows = "at least " * (None in counts) + counted(lost, "row")
+            self.report.append(f"{deleted} {counted(len(old), 'file')} with {rows}")
+        if options.rejects is not None:
+            self.report.append(f"would reject {counted(rejects.count, 'row')}" if options.dry_run else str(rejects))
+        self.is_notable = rejects.count > 0
+        return self._table(staged, (len(old), lost, rejects.count))
+
+    def _row_count(self, path: str) -> int | None:
+        """A file that cannot be read can still be replaced."""
+        with suppress(DataError, PermissionError, FileNotFoundError):
+            return files.row_count(self._store, path, self._format)
+        return None
+
+    def _table(self, staged: Sequence[StagedFile], counts: Sequence[int] = (0, 0, 0)) -> pa.Table:
+        named, facts = self._store.shown, dict(zip(_COUNTS, map(str, counts), strict=True))
+        found = ((named(file.path), named(file.folder), file.num_rows, file.size) for file in staged)
+        rows = [dict(zip(_FILES.names, file, strict=True)) for file in found]
+        return pa.Table.from_pylist(rows, _FILES.with_metadata(facts | {"report": "\n".join(self.report)}))
 
 
 def _with_columns(rows: pa.RecordBatch) -> pa.RecordBatch:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from stampmill.errors import DataError, warn
-from stampmill.io.formats import STANDARD_STREAM, is_own_file
+from stampmill.io.formats import HIVE_NULL, STANDARD_STREAM, is_hidden, is_own_file
 from stampmill.io.lake.journal import JOURNAL
 from stampmill.io.stores.filesystems import (
     TABLE_FOLDERS,
@@ -27,7 +27,6 @@ _WILDCARD = re.compile(r"[*?\[]")
 _PATTERN = re.compile(r"(?P<folder>[^:/]+://[^/]*/(?:[^*?\[]*/)?|[^*?\[]*/|)(?P<rest>.*)", re.DOTALL)
 UNFINISHED_ENDS = (".staged", ".tmp", ".inprogress", "._COPYING_", "_$folder$")
 _WINDOWS_FILES = ("Thumbs.db", "desktop.ini")
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class RecordFile(NamedTuple):
@@ -39,7 +38,7 @@ class RecordFile(NamedTuple):
         """The values that the `name=value` folders of the path hold."""
         folders = (folder.partition("=") for folder in self.path.replace(os.sep, "/").split("/")[:-1])
         pairs = ((unquote(name), value) for name, equals, value in folders if name and equals)
-        return {name: None if value in ("", _HIVE_NULL) else unquote(value) for name, value in pairs}
+        return {name: None if value in ("", HIVE_NULL) else unquote(value) for name, value in pairs}
 
 
 def find_files(names: Iterable[str]) -> list[RecordFile]:
@@ -88,7 +87,7 @@ def _matches(folder: str, patterns: list[str]) -> list[str]:
     if patterns[:1] in ([""], ["."], [".."]):
         return _matches(folder + patterns[0] + "/" * bool(patterns[0]), patterns[1:])
     is_deep = not patterns or patterns[0] == "**"
-    entries = locate(folder).entries(recursive=is_deep, enters=lambda name: name in patterns or not _is_hidden(name))
+    entries = locate(folder).entries(recursive=is_deep, enters=lambda name: name in patterns or not is_hidden(name))
     found = []
     for path, is_folder in entries.items():
         if is_folder and not is_deep and _is_name_match(path, patterns[0]):
@@ -113,27 +112,20 @@ def _table_error(format: str, name: str) -> DataError:
 
 
 def _is_match(names: list[str], patterns: list[str]) -> bool:
+    """Whether the path lies at or below a match, with no hidden name that the patterns do not spell out."""
     reached = {0}  # how many of the names the patterns so far can stand for
-    for pattern in filter(None, patterns):
+    for pattern in filter(None, [*patterns, "**"]):
         if pattern == "**":
-            reached = {end for start in reached for end in range(start, _next_hidden(names, start) + 1)}
+            for index, name in enumerate(names):
+                reached |= {index + 1} if index in reached and not is_hidden(name) else set()
         else:
             reached = {start + 1 for start in reached if start < len(names) and _is_name_match(names[start], pattern)}
-    return any(_next_hidden(names, start) == len(names) for start in reached)
-
-
-def _next_hidden(names: list[str], start: int) -> int:
-    return next((index for index in range(start, len(names)) if _is_hidden(names[index])), len(names))
+    return len(names) in reached
 
 
 def _is_name_match(name: str, pattern: str) -> bool:
     """Only its own name finds what is hidden. A name that has brackets in it matches itself too."""
-    return name == pattern or (fnmatchcase(name, pattern) and not _is_hidden(name))
-
-
-def _is_hidden(name: str) -> bool:
-    """Markers and checksums hold no records. `_name=value` is a partition."""
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+    return name == pattern or (fnmatchcase(name, pattern) and not is_hidden(name))
 
 
 def _is_left_over(path: str, spelt_out: list[str]) -> bool:

@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 
 from stampmill import limits
-from stampmill.compiler.budget import check_depth, too_deep
+from stampmill.compiler.budget import too_deep
 from stampmill.errors import DataError, Error
 from stampmill.io.formats import is_own_file
 from stampmill.io.read.reader import RecordSource
@@ -28,28 +28,28 @@ _ONE_OBJECT_A_LINE = "give one whole object on each line, or one array of object
 _DIGITS_THAT_FIT_64_BITS = 18
 
 
-class _Number(str):
+class Number(str):
     """A number as it was typed."""
 
     __slots__ = ()
 
 
-class _Integer(_Number):
+class _Integer(Number):
     __slots__ = ()
 
 
 _TYPES = {
     str: Type.TEXT,
     _Integer: Type.INT,
-    _Number: Type.DOUBLE,
+    Number: Type.DOUBLE,
     bool: Type.BOOL,
     list: Type.OBJECT,
     dict: Type.OBJECT,
 }
 
 
-def _integer(text: str) -> _Number:
-    return _Integer(text) if len(text) <= _DIGITS_THAT_FIT_64_BITS and text != "-0" else _Number(text)
+def _integer(text: str) -> Number:
+    return _Integer(text) if len(text) <= _DIGITS_THAT_FIT_64_BITS and text != "-0" else Number(text)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -59,10 +59,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_DECODER = json.JSONDecoder(
+DECODER = json.JSONDecoder(
     object_pairs_hook=_object,
     parse_int=_integer,
-    parse_float=_Number,
+    parse_float=Number,
     parse_constant=lambda word: None if word == "NaN" else word,  # NaN is how Python writes a missing number
 )
 
@@ -140,7 +140,7 @@ class Decoded:
 
     def _record(self, line: bytes) -> dict[str, Any]:
         try:
-            value = _DECODER.decode(line.decode())
+            value = DECODER.decode(line.decode())
         except UnicodeError:
             raise not_text(self._source.encoding) from None
         except json.JSONDecodeError as error:
@@ -159,16 +159,18 @@ class Decoded:
         for line, value in zip(self._lines, (fields.get(name) for fields in self._objects), strict=True):
             try:
                 is_as_typed = isinstance(value, str) and not is_mixed
-                texts.append(None if value is None else checked_text(value if is_as_typed else _json(value)))
+                texts.append(None if value is None else checked_text(value if is_as_typed else as_json(value)))
             except Error as error:
                 raise error.but(file=self._source.at_line(line), column=name) from None
         return pa.array(texts, pa.string())
 
 
-def _json(value: Any, depth: int = 0) -> str:
-    check_depth(depth, "the JSON")
+def as_json(value: Any, levels: int = limits.NESTING) -> str:
+    """The text of what `DECODER` gave."""
+    if levels < 0:
+        raise too_deep("the JSON")
     if isinstance(value, list):
-        return f"[{','.join(_json(item, depth + 1) for item in value)}]"
+        return f"[{','.join(as_json(item, levels - 1) for item in value)}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_json(name)}:{_json(item, depth + 1)}" for name, item in value.items()) + "}"
-    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+        return "{" + ",".join(f"{as_json(name)}:{as_json(item, levels - 1)}" for name, item in value.items()) + "}"
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)

@@ -50,6 +50,18 @@ class Location(NamedTuple):
         """Only a recursive listing of GCS shows the folders that have no marker (apache/arrow#35993)."""
         return self.remote is not None and self.remote.type_name == "gcs"
 
+    @property
+    def identity(self) -> str:
+        """The kind of store and the path, in one spelling."""
+        path = os.path.realpath(self.path).replace(os.sep, "/") if self.is_local else posixpath.normpath(self.path)
+        return f"{self.filesystem.type_name}/{path.strip('/')}"
+
+    def parents(self) -> Iterator[Location]:
+        """The folders above, the nearest first."""
+        path = self.path.rstrip("/")
+        while (parent := os.path.dirname(path)) not in (path, ""):
+            yield Location(self.remote, path := parent)
+
     def __truediv__(self, name: str) -> Location:
         return Location(self.remote, f"{self.path.rstrip('/')}/{name}" if self.path and name else self.path or name)
 
@@ -226,11 +238,9 @@ def table_format(folder: Location, names: Container[str] | None = None) -> str |
 
 def enclosing_table(folder: Location) -> tuple[str, Location] | None:
     """The format and the root of the table that the folder is, or lies in."""
-    path = os.path.realpath(folder.path).replace(os.sep, "/") if folder.is_local else folder.path.rstrip("/")
-    while path:
-        root = folder._replace(path=path)
+    folder = Location(None, os.path.realpath(folder.path)) if folder.is_local else folder
+    for root in (folder, *folder.parents()):
         with suppress(OSError):  # a role's rights may end at any folder
             if format := table_format(root):
                 return format, root
-        path = "" if (parent := posixpath.dirname(path)) == path else parent
     return None

@@ -68,18 +68,8 @@ class Stores:
         with suppress(OSError):  # a role that is held to a prefix may not ask, and a bucket that refuses it is there
             if not entries and is_uri(place) and not locate(_store_of(place), self._filesystem).is_folder():
                 raise DataError("there is no such bucket", file=shown_path(_store_of(place)))
-        self.example = self.example or (place + entries[-1][len(folder) :] if entries else self._nearest_entry(place))
+        self.example = self.example or (place + entries[-1][len(folder) :] if entries else None)
         yield pa.array(entries, pa.string())
-
-    def _nearest_entry(self, folder: str) -> str | None:
-        while len(folder) > len(self._root or _store_of(folder)):
-            folder = folder[: folder.rstrip("/").rfind("/") + 1]
-            try:
-                if entries := self.names_in(folder, is_recursive=False):
-                    return folder + min(entries)
-            except DataError:  # the answer does not need this folder
-                break
-        return None
 
     def _exists(self, name: str) -> bool:
         with _reporting(name):

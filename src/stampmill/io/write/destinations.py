@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import errno
+import gzip
 import io
 import os
 import signal
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO, Any, cast
 
 from stampmill.errors import Error, UsageError
@@ -63,6 +64,28 @@ class Draft:
             os.unlink(self._hidden)
 
 
+def nearest_existing(path: str) -> str:
+    """The absolute `path`, or else the nearest folder above it that exists."""
+    while not os.path.lexists(path):
+        path = os.path.dirname(path)
+    return path
+
+
+class NewFolders(set[str]):
+    """The folders that a run has made, so that one which fails leaves none of them behind."""
+
+    def make(self, folder: str) -> None:
+        if not os.path.exists(folder):
+            self.make(os.path.dirname(folder))
+            self.add(folder)
+            os.makedirs(folder, exist_ok=True)
+
+    def remove_empty(self) -> None:
+        for folder in sorted(self, reverse=True):
+            with suppress(OSError):
+                os.rmdir(folder)
+
+
 def sync_path(path: str) -> None:
     """Makes a file or a folder outlast a loss of power."""
     if os.name != "posix" and os.path.isdir(path):  # Windows cannot open a folder
@@ -113,14 +136,12 @@ def check_destination(path: str, inputs: InputFiles) -> None:
 @contextmanager
 def destination(path: str, inputs: InputFiles, *, is_gzipped: bool = False) -> Iterator[IO[bytes]]:
     name = "standard output" if path == STANDARD_STREAM else path
-    with write_faults_named(name), _standard(inputs) if path == STANDARD_STREAM else _whole(path, inputs) as file:
-        if not is_gzipped:
-            yield file
-            return
-        import gzip
-
-        with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
-            yield cast(IO[bytes], packed)
+    with (
+        write_faults_named(name),
+        _standard(inputs) if path == STANDARD_STREAM else _whole(path, inputs) as file,
+        gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file) as packed,
+    ):
+        yield cast(IO[bytes], packed)
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Type
 from stampmill.records.columns import kind_of, readable
 from stampmill.records.encodings import decoded
-from stampmill.redaction import MASK, is_secret
 
 _FORMULA_START = r"^(?:[\t\r]|\s*[-+=@])"
 _HARMLESS = r"^ *[-+](?:[0-9.,]+(?:[eE][-+]?[0-9]+)?%?)? *$"  # a number, or a sign alone
@@ -44,17 +43,19 @@ def without_formulas(batches: Iterator[pa.RecordBatch], own: Collection[str]) ->
 
 def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT) -> Iterator[tuple[int, DataError]]:
     """The index of each row that has a formula outside the columns `own`, in order, with its error."""
+    from pyarrow import compute
+
     names = [name for name in batch.schema.names if name not in own]  # these too come from a file of records
-    for index in _formula_rows(pa.array(names, pa.string())):
-        raise DataError("a spreadsheet would run this column's name as a formula", column=names[index], hint=hint)
+    for name in compute.filter(titles := pa.array(names, pa.string()), _are_formulas(titles)).to_pylist():
+        raise DataError("a spreadsheet would run this column's name as a formula", column=name, hint=hint)
     found = [
         (index, name)
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
         if name not in own and _is_text(column.type)
-        for index in _formula_rows(_plain_texts(column, name))
+        for index in compute.indices_nonzero(_are_formulas(_plain_texts(column, name))).to_pylist()
     ]
     for index, name in sorted(found):
-        value = MASK if is_secret(name) else batch.column(name)[index].as_py()
+        value = batch.column(name)[index].as_py()
         yield index, DataError("a spreadsheet would run this cell as a formula", column=name, value=value, hint=hint)
 
 
@@ -88,10 +89,3 @@ def _are_formulas(texts: pa.Array) -> pa.BooleanArray:
     return (
         compute.and_not(suspects, compute.match_substring_regex(texts, _HARMLESS)) if suspects.true_count else suspects
     )
-
-
-def _formula_rows(texts: pa.Array) -> list[int]:
-    from pyarrow import compute
-
-    found = _are_formulas(texts)
-    return list(compute.indices_nonzero(found).to_pylist()) if found.true_count else []

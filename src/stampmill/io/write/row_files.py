@@ -10,11 +10,11 @@ import tempfile
 import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from stampmill.errors import DataError, Error
-from stampmill.io.write.destinations import STOP_SIGNALS, Draft, InputFiles, write_faults_named
+from stampmill.io.write.destinations import STOP_SIGNALS, Draft, InputFiles, NewFolders, write_faults_named
 
 
 class Row(NamedTuple):
@@ -113,11 +113,11 @@ def _read_pieces(texts: IO[bytes], pieces: array[int]) -> Iterator[bytes]:
 
 def _write_all(files: Iterable[tuple[str, Iterable[bytes]]]) -> None:
     drafts: list[Draft] = []
-    made: list[str] = []
+    folders = NewFolders()
     try:
         for path, pieces in files:
             with write_faults_named(path):
-                _make_folders(os.path.dirname(path), made)
+                folders.make(os.path.dirname(path))
                 drafts.append(Draft(path))
                 with drafts[-1].open() as file:
                     file.writelines(pieces)
@@ -126,24 +126,11 @@ def _write_all(files: Iterable[tuple[str, Iterable[bytes]]]) -> None:
                 with write_faults_named(drafts[-1].path):
                     drafts[-1].publish()
                 drafts.pop()
-            made.clear()
     finally:
         with _uninterrupted():
             for draft in drafts:
                 draft.discard()
-            for folder in reversed(made):
-                with suppress(OSError):
-                    os.rmdir(folder)
-
-
-def _make_folders(folder: str, made: list[str]) -> None:
-    absent = []
-    while not os.path.exists(folder):
-        absent.append(folder)
-        folder = os.path.dirname(folder)
-    for folder in reversed(absent):
-        made.append(folder)
-        os.mkdir(folder)
+            folders.remove_empty()
 
 
 @contextmanager

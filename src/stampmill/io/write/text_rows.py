@@ -12,6 +12,7 @@ from stampmill.compiler import build
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.engine import EngineName
+from stampmill.io.formats import DELIMITERS
 from stampmill.ops.text import Constraint, Escapes
 from stampmill.ops.values import Type
 from stampmill.records.columns import kind_of, readable
@@ -47,12 +48,12 @@ def cell_texts(batch: pa.RecordBatch, engine: EngineName) -> Iterator[tuple[str 
         yield from zip(*(array.to_pylist() for array in arrays), strict=True)
 
 
-def delimited_line(names: Sequence[str], delimiter: str) -> Node:
-    return _delimited([build.column(name) for name in names], delimiter)
-
-
-def delimited_header(names: Sequence[str], delimiter: str) -> bytes:
-    return str(_delimited([build.const(name) for name in names], delimiter).value).encode()
+def lines_of(format: str, schema: pa.Schema) -> tuple[bytes, Node]:
+    """The header of a file of CSV, TSV or JSON Lines, and the template of its other lines."""
+    if format == "jsonl":
+        return b"", json_line(schema)
+    header = _delimited([build.const(name) for name in schema.names], DELIMITERS[format])
+    return str(header.value).encode(), _delimited([build.column(name) for name in schema.names], DELIMITERS[format])
 
 
 def _delimited(values: Sequence[Node], delimiter: str) -> Node:

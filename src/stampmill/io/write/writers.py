@@ -12,8 +12,8 @@ import pyarrow as pa
 from stampmill.compiler import build
 from stampmill.engine import EngineName
 from stampmill.errors import DataError, Error
-from stampmill.io.formats import BINARY_FORMATS, DELIMITERS
-from stampmill.io.write.text_rows import delimited_header, delimited_line, expanded, json_line, text_bytes
+from stampmill.io.formats import BINARY_FORMATS
+from stampmill.io.write.text_rows import expanded, lines_of, text_bytes
 from stampmill.records.arrow import no_rows
 from stampmill.records.columns import is_read_in_place, kind_of
 from stampmill.records.encodings import decoded, holds_encoded, without_views
@@ -34,27 +34,19 @@ def write(
     batches, schema = chain([first], batches), first.schema
     if format in BINARY_FORMATS:
         return _write_binary(file, format, (_storable(batch, schema, format, engine) for batch in batches))
-    lines: Iterator[list[pa.Array]]
     if format == "lines":
-        lines = (batch.columns for batch in batches)
-    elif format == "jsonl":
-        lines = _json_lines(batches, engine, threads)
-    else:
-        file.write(delimited_header(schema.names, DELIMITERS[format]))
-        lines = expanded([delimited_line(schema.names, DELIMITERS[format])], batches, engine, threads)
-    for [texts] in lines:
-        file.write(memoryview(text_bytes(texts)))
-
-
-def _json_lines(batches: Iterator[pa.RecordBatch], engine: EngineName, threads: int | None) -> Iterator[list[pa.Array]]:
-    """A column may have another type in each file of records, and then the line needs another template."""
+        for batch in batches:
+            file.write(memoryview(text_bytes(batch.column(0))))
+        return
+    file.write(lines_of(format, schema)[0])
     rows = 0
-    for schema, run in groupby(batches, key=lambda batch: batch.schema):
+    # A column may have another type in each file of records, and then a line of JSON needs another template.
+    for own, run in groupby(batches, lambda batch: batch.schema if format == "jsonl" else schema):
         rows_before, upstream = rows, list[Error]()
         try:
-            for arrays in expanded([json_line(schema)], _noting_errors(run, upstream), engine, threads):
-                rows += len(arrays[0])
-                yield arrays
+            for [texts] in expanded([lines_of(format, own)[1]], _noting_errors(run, upstream), engine, threads):
+                rows += len(texts)
+                file.write(memoryview(text_bytes(texts)))
         except Error as error:
             is_own = error.row is not None and error not in upstream
             raise error.but(row=rows_before + (error.row or 0)) if is_own else error from None
@@ -136,8 +128,7 @@ def _parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.RecordBatc
             parquet.write_table(pa.Table.from_batches([no_rows(pa.schema([field]))]), pa.MockOutputStream())
         except pa.ArrowNotImplementedError:
             raise DataError(f"Parquet cannot hold the type {field.type}", column=field.name, hint=_UNSTORABLE) from None
-    writer = parquet.ParquetWriter(file, schema)
-    try:
+    with parquet.ParquetWriter(file, schema) as writer:
         group, size = [], 0
         for batch in batches:
             group.append(batch)
@@ -147,8 +138,3 @@ def _parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.RecordBatc
                 group, size = [], 0
         if size:
             writer.write_table(pa.Table.from_batches(group))
-    except BaseException:
-        with suppress(OSError, pa.ArrowException):  # the first fault is the one to report
-            writer.close()
-        raise
-    writer.close()
