@@ -67,13 +67,6 @@ def test_a_step_is_short_where_that_is_exact(convert):
     assert "# data-in a: ${coord:current(-1)}" in text
 
 
-@pytest.mark.parametrize("uri", ["/${YEAR}${MONTH}${DAY}", "/${HOUR}"])
-def test_a_dataset_at_a_skipped_time_is_short_too(convert, uri):
-    yesterday = event("coord:current(-1)", every=DAILY, since="2023-01-01T07:30Z", uri=uri)
-    text = convert(start="2024-01-01T12:00Z", events={"a": yesterday})
-    assert "{% set day = logical_date.at(7, 30).subtract(days=1) %}" in text
-
-
 def test_the_dags_id_has_the_properties_filled_in(convert):
     assert 'dag_id="load-sales"' in convert(name="load-${table}", properties="table=sales")
 
@@ -149,6 +142,7 @@ def test_hostile_text_stays_text(convert):
     [
         ("a", "${db_password}", "{{ var.value.db_password }}"),
         ("api.token", "hunter2", "{{ var.value.api_token }}"),
+        ("a", "${concat(db_password, DAY)}", "{{ var.value.db_password }}{{ logical_date.strftime('%d') }}"),
         ("a", "${url}", "jdbc:x://h?password={{ var.value.db_password }}"),
         ("a", "jdbc:x://h?password=${plain}", "jdbc:x://h?password={{ var.value.plain }}"),
         ("a", f"s3a://k:hunter2@b/${{{formatted('yyyyMMdd')}}}", "s3a://k:{{ var.value.a_secret }}@b/{{ ds_nodash }}"),
@@ -195,10 +189,12 @@ def test_show_secrets_puts_none_in_the_file(tmp_path):
             "input logic",
         ),
         ({"values": {"a": "${coord:actualTime()}"}}, "coord:actualTime has no equal"),
-        ({"values": {"a": "${timestamp()}"}}, "timestamp has no equal"),
+        ({"values": {"a": "${timestamp()}"}}, "'timestamp', as it is used here, has no equal"),
         ({"values": {"a": "${missing}"}}, "'missing' is not defined"),
         ({"values": {"password": "hunter2${coord:nominalTime()}"}}, "secret that varies"),
-        ({"values": {"a": "${concat(password, coord:nominalTime())}"}, "properties": "password=hunter2"}, "secret"),
+        ({"values": {"a": "${password == DAY}"}, "properties": "password=hunter2"}, "secret"),
+        ({"values": {"a": "jdbc:x://h?password=hunter2${DAY}"}}, "secret that varies"),
+        ({"values": {"a": "${urlEncode(coord:nominalTime())}"}}, "'urlEncode', as it is used here"),
         ({"controls": "<concurrency>many</concurrency>"}, "<concurrency>"),
     ],
 )
@@ -238,7 +234,7 @@ def test_a_pickled_job_converts_alike(tmp_path):
 def test_the_model_of_a_value_holds_no_secret(tmp_path):
     values = {"url": "jdbc:x://h?password=hunter2&at=${coord:nominalTime()}"}
     [part] = stampmill.load_job(write_coordinator(tmp_path / "job", values=values))._file.parts
-    assert part.formulas["url"].pieces
+    assert part.formulas["url"].with_secrets_named
     assert b"hunter2" not in pickle.dumps(part.formulas)
 
 

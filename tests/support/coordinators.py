@@ -79,6 +79,8 @@ EXAMPLES = {
             "epoch": f"${{coord:epochTime({_LOCAL}, 'true')}}",
             "sums": f"${{({_DAY} - 15) % 4}} ${{{_DAY} / 2}} ${{{_DAY} > 9 && lag == 2}}",
             "choice": f"${{{_DAY} == '1' ? 'first' : concat('day ', {_DAY})}}",
+            "unlike": f"${{{_DAY} > 3 ? true : 'a'}} ${{{_DAY} > 3 ? 1 : 'a'}} ${{({_DAY} > 3 ? '1' : '2') + 1}}",
+            "replaced": "${replaceAll(coord:nominalTime(), '-', '/')} ${replaceAll(coord:nominalTime(), 'T0', 'x')}",
             "month_start": "${coord:dateOffset(" + formatted("yyyy-MM-'01T00:00Z'") + ", -1, 'DAY')}",
             "url": f"jdbc:mysql://db/shop?password=${{db_password}}&day=${{{_DAY}}}",
         },

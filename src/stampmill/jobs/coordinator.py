@@ -3,40 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.syntax import Syntax, children
-from stampmill.compiler.tree import postorder
+from stampmill.compiler.tree import Node
 from stampmill.frozen import frozen
 from stampmill.jobs.model import JobPart, Paths, Setting, text_of
 from stampmill.time.moments import Moment
 from stampmill.time.zones import Zone
 
 
-@frozen()
-class Secret:
-    """The place of a secret in a text. It has a `name` if it is the whole value of that property."""
-
-    name: str | None
-
-
 @frozen(eq=False)
 class Formula:
-    """A text, for translation to another language: literal pieces, secrets, and placeholders that vary by run."""
+    """What a translation of a column needs besides its template. It holds no secret, even if the plan shows them."""
 
     written: str
-    pieces: tuple[str | Secret | Syntax, ...] | None  # None if a secret in it varies by run
-    constants: dict[Syntax, bool | int | float | str | None]  # the parts of those placeholders that never vary
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Leaves go first, so that pickle never recurses deeply.
-        nodes = postorder([piece for piece in self.pieces or () if not isinstance(piece, str | Secret)], children)
-        return _restore_formula, (nodes, self.written, self.pieces, self.constants)
-
-
-def _restore_formula(_: object, *values: Any) -> Formula:
-    return Formula(*values)
+    obstacle: str | None = None  # why no other tool can compute it
+    with_secrets_named: Node | None = None  # if it has secrets: its tree with a column for each, whose hint says which
 
 
 @frozen()
@@ -51,7 +34,6 @@ class Dataset:
     uri_template: str  # as written
     uri: Parsed | None  # gives the URI of the instance whose time is `at`; None if it cannot be built
     done_flag: Setting[str] | None  # the file that marks a folder as complete, or ""; None for a table's partitions
-    uri_formula: Formula | None = None  # `uri` after its first evaluation, which pastes the properties in
 
 
 @frozen(eq=False, kw_only=True)
@@ -63,7 +45,6 @@ class Event(Paths):
     instances: tuple[str, ...]  # as written: a list of them, or the start and the end if `is_range`
     is_range: bool
     is_live: bool  # only a live run knows the instances, so the column holds expressions in place of some URIs
-    formulas: tuple[Formula, ...] = ()  # one for each of `instances`
 
 
 @frozen()
@@ -93,7 +74,7 @@ class CoordinatorPart(JobPart):
     zone: Zone  # its own, which a cron schedule does not follow
     datasets: dict[str, Dataset]  # those that an event uses
     input_logic: InputLogic | None
-    formulas: dict[str, Formula]  # one for each of `values`
+    formulas: dict[str, Formula]  # by column, for `values`, `inputs` and `outputs`
     app_path: Setting[str] | None  # where it says that its workflow is
     inherited: tuple[str, ...]  # the job's properties that its workflow gets besides `values`
 

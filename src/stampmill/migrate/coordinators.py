@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from functools import partial
+from contextlib import suppress
 from typing import TypeVar
 
 from stampmill import limits
+from stampmill.compiler.segments import TextSegment, split
+from stampmill.compiler.tree import Node, SubtreeNumbers
+from stampmill.dialects.oozie.texts import without_records
 from stampmill.errors import DataError, LimitError, TemplateError, shown, within
-from stampmill.jobs.coordinator import CoordinatorPart, Event, Formula, Secret
+from stampmill.jobs.coordinator import CoordinatorPart, Event
 from stampmill.jobs.model import Setting
 from stampmill.migrate import jinja
 from stampmill.migrate.dag_file import ConvertedDag, InputSensor, NamedJinja, to_identifier, to_key
-from stampmill.migrate.events import PARTITION_FUNCTIONS, EventTranslator, Runs, take_apart
-from stampmill.migrate.expressions import Translator, Value, constant
-from stampmill.migrate.jinja import Markup, NamePool, Piece
+from stampmill.migrate.jinja import NamePool
 from stampmill.migrate.proof import FEWER_RUNS, Proof
-from stampmill.migrate.times import Clock
 from stampmill.migrate.timetables import Listed, find_timetable
+from stampmill.migrate.translator import Translator
 from stampmill.redaction import MASK
 from stampmill.time.moments import Moment
 from stampmill.time.zones import UTC
@@ -46,11 +46,7 @@ class CoordinatorTranslator:
     def __init__(self, part: CoordinatorPart, proof: Proof, prefix: str, variables: NamePool) -> None:
         self._part, self._proof, self._prefix, self._taken = part, proof, prefix, variables
         self._instants = proof.instants
-        clocks = (Clock(zone or UTC, self._instants[0]) for zone in (part.zone, proof.runs.window_zone))
-        self._runs = Runs(self._instants, *clocks)
-        self._variables: dict[tuple[str, int], str] = {}
-        self._events: dict[str, NamedJinja] = {}
-        self._guarded: set[str] = set()
+        self._variables: dict[str, str] = {}
         self._notes: list[str] = []
 
     def translate(self, dag_id: str) -> ConvertedDag:
@@ -63,7 +59,9 @@ class CoordinatorTranslator:
                 raise TemplateError(f"{name!r} is not defined", hint=f"give it a value with vars (-D {name}=...)")
         task_ids = NamePool()
         sensors = tuple(self._make_sensor(event, task_ids) for event in part.inputs.values())
-        properties = tuple(self._make_property(name, formula) for name, formula in part.formulas.items())
+        properties = tuple(map(self._make_property, part.values))
+        outputs = filter(self._is_passed, part.outputs.values())
+        events = (*(sensor.uris for sensor in sensors), *(self._translate_event(one, "data-out") for one in outputs))
         order = _require(controls.get("execution"), "execution", "FIFO")
         concurrency = _require(controls.get("concurrency"), "concurrency", 1)
         timeout = _require(controls.get("timeout"), "timeout", -1)
@@ -93,7 +91,7 @@ class CoordinatorTranslator:
             concurrency=len(self._instants) if concurrency < 0 else max(concurrency, 1),
             is_paused=concurrency == 0,
             timeout=timeout if timeout >= 0 else None,
-            events=tuple(self._events.values()),
+            events=events,
             sensors=sensors,
             workflow_id=name_workflow(part),
             properties=properties,
@@ -116,71 +114,59 @@ class CoordinatorTranslator:
             if dataset.done_flag is None:
                 cause = "an HCatalog input has no equal in Airflow's standard provider"
                 raise TemplateError(cause, hint="remove it, and wait for the partition with the Hive provider's sensor")
-            pieces = dataset.uri_formula and dataset.uri_formula.pieces
-            if any(isinstance(piece, str) and "," in piece for piece in pieces or ()):
+            segments = split(without_records(dataset.uri.tree)) if dataset.uri else []
+            literal = "".join(segment.text for segment in segments if isinstance(segment, TextSegment))
+            if "," in literal:
                 raise TemplateError("a comma in a URI cannot be told from the commas between URIs")
             flag = _require(dataset.done_flag, "done-flag", "")
-        start = pieces[0] if pieces else ""
-        if isinstance(start, str) and "://" not in start and not start.startswith("file:"):
+        if "://" not in literal and not literal.startswith(("file:", MASK)):
             self._notes.append(f"The URIs of the input {event.name!r} have no scheme, so Airflow looks on local disk.")
-        return InputSensor(
-            task_ids.take(to_key(f"wait_for_{event.name}")), self._translate_event(event), jinja.quote(flag)
+        task_id = task_ids.take(to_key(f"wait_for_{event.name}"))
+        return InputSensor(task_id, self._translate_event(event, "data-in"), jinja.quote(flag))
+
+    def _is_passed(self, event: Event) -> bool:
+        """Whether a property is just the event's URI, so that the DAG has a use for it as a constant."""
+        uri, *values = (self._part.templates[name].tree for name in (event.column, *self._part.values.values()))
+        numbers = SubtreeNumbers([uri, *values])
+        return any(numbers[value] == numbers[uri] for value in values)
+
+    def _translate_event(self, event: Event, kind: str) -> NamedJinja:
+        with within(f"the {kind} {event.name!r}"):
+            template = self._translate(event.column)
+        dataset, instances = (
+            self._part.datasets[event.dataset],
+            (" to " if event.is_range else ", ").join(event.instances),
         )
+        source = (f"{kind} {event.name}: {instances}", f"of dataset {dataset.name}: {dataset.uri_template}")
+        return NamedJinja(event.column, template, source)
 
-    def _write_event(self, event: Event) -> EventTranslator:
-        dataset = self._part.datasets[event.dataset]
-        name_variable = partial(self._name_variable, f"dataset {dataset.name}", dataset.uri_formula)
-        return EventTranslator(dataset, self._runs, name_variable, is_guarded=event.column in self._guarded)
-
-    def _translate_event(self, event: Event) -> NamedJinja:
-        if event.column not in self._events:
-            kind = "data-in" if self._part.inputs.get(event.name) is event else "data-out"
-            with within(f"the {kind} {event.name!r}"):
-                try:
-                    template = self._proved(event.column, self._write_event(event).template(event))
-                except (TemplateError, DataError):  # early runs may reach before the dataset's first instance
-                    self._guarded.add(event.column)
-                    template = self._proved(event.column, self._write_event(event).template(event))
-            dataset = self._part.datasets[event.dataset]
-            instances = (" to " if event.is_range else ", ").join(formula.written for formula in event.formulas)
-            source = (f"{kind} {event.name}: {instances}", f"of dataset {dataset.name}: {dataset.uri_template}")
-            self._events[event.column] = NamedJinja(event.column, template, source)
-        return self._events[event.column]
-
-    def _make_property(self, name: str, formula: Formula) -> NamedJinja:
-        part = self._part
-
-        def list_uris(events: Mapping[str, Event], event_name: Value) -> list[Piece]:
-            return [Markup(self._translate_event(events[constant(event_name, "an event's name")]).template)]
-
-        def read_partition(function: str, event_name: Value, key: Value = "") -> list[Piece]:
-            event = part.outputs[constant(event_name, "an event's name")]
-            select = partial(take_apart, function, constant(key, "a partition's key"))
-            return [Markup(self._write_event(event).template(event, select))]
-
-        functions = {
-            "coord:dataIn": partial(list_uris, part.inputs),
-            "coord:dataOut": partial(list_uris, part.outputs),
-            **{function: partial(read_partition, function) for function in PARTITION_FUNCTIONS},
-        }
+    def _make_property(self, name: str) -> NamedJinja:
+        column = self._part.values[name]
         with within(f"the property {name!r}"):
-            pieces = Translator(self._runs.server, functions).text(formula, partial(self._name_variable, name, formula))
-            template = self._proved(part.values[name], jinja.template(pieces))
-        return NamedJinja(name, template, () if formula.written in (template, MASK) else (formula.written,))
+            template, written = self._translate(column), self._part.formulas[column].written
+        return NamedJinja(name, template, () if written in (template, MASK) else (written,))
 
-    def _name_variable(self, holder: str, formula: Formula | None, secret: Secret, position: int) -> str:
-        key = (secret.name, 0) if secret.name else (holder, position)
-        if key not in self._variables:
-            is_whole = bool(secret.name) or (formula is not None and len(formula.pieces or ()) == 1)
-            wanted = secret.name or (holder if is_whole else f"{holder}_secret")
-            self._variables[key] = name = self._taken.take(to_identifier(f"{self._prefix}{wanted}"))
-            meaning = f"the value of {secret.name or holder!r}" if is_whole else f"secret {position} in {holder!r}"
+    def _translate(self, column: str) -> str:
+        formula, planned = self._part.formulas[column], self._part.templates[column]
+        if formula.obstacle:
+            raise TemplateError(formula.obstacle)
+        tree = formula.with_secrets_named or without_records(planned.tree)
+
+        def proved(*, is_guarded: bool) -> str:
+            template = Translator(self._instants, self._name_variable, is_guarded=is_guarded).template(tree)
+            self._proof.require_equal(planned, template, self._variables.values())
+            return template
+
+        with suppress(TemplateError, DataError):  # early runs may reach before a dataset's first instance
+            return proved(is_guarded=False)
+        return proved(is_guarded=True)
+
+    def _name_variable(self, secret: Node) -> str:
+        wanted, meaning = secret.column.name, secret.column.hint
+        if wanted not in self._variables:
+            self._variables[wanted] = name = self._taken.take(to_identifier(f"{self._prefix}{wanted}"))
             self._notes.append(f"Set the Airflow variable {name} to {meaning}.")
-        return self._variables[key]
-
-    def _proved(self, column: str, template: str) -> str:
-        self._proof.require_equal(self._part.templates[column], template, self._variables.values())
-        return template
+        return self._variables[wanted]
 
 
 def _require(setting: Setting[_T] | None, name: str, default: _T) -> _T:

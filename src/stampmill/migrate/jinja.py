@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import chain, count
+from math import gcd
 
 _SPECIAL = re.compile(r"\{(?=[{%#]|\Z)|\r|\n\Z")
 _SHORT_GAP = 12  # this much text between two fields of one time goes inside a single strftime
 _SHORTHANDS = {"%Y-%m-%d": "ds", "%Y%m%d": "ds_nodash"}
+_MARK = re.compile("\ud800[0-9]*\ud801")  # no valid text holds a lone surrogate
+LOOP = "\ud800\ud801"  # the mark of a loop's variable
 RUN = "logical_date"
 
 
@@ -53,52 +57,61 @@ class Markup:
     source: str
 
 
-Number = int | Code
 Piece = str | Code | Stamp | Markup
 
 
-def operand(value: bool | int | float | str | Code | None, level: Level = Level.CHOICE) -> str:
-    """The source of a value, in brackets if it binds less tightly than `level`."""
-    if isinstance(value, Code):
-        return value.source if value.level >= level else f"({value})"
-    return f"({value!r})" if level >= Level.FILTER and repr(value).startswith("-") else repr(value)
+def operand(code: Code, level: Level) -> str:
+    """Its source, in brackets if it binds less tightly than `level`."""
+    return code.source if code.level >= level else f"({code})"
 
 
-def negate(number: Number) -> Number:
-    if isinstance(number, int):
-        return -number
-    if re.fullmatch(r"-\w+", number.source):
-        return Code(number.source[1:], number.type)
-    return Code(f"-{operand(number, Level.ATOM)}", number.type, Level.PRODUCT)
+@dataclass(frozen=True)
+class Sum:
+    """An integer: a constant, plus expressions that each have a factor. What cancels out is never written."""
 
+    terms: tuple[tuple[Code, int], ...] = ()
+    constant: int = 0
 
-def plus(left: Number, right: Number) -> Number:
-    if isinstance(left, int):
-        if isinstance(right, int):
-            return left + right
-        left, right = right, left
-    if isinstance(right, int):
-        sign = "-" if right < 0 else "+"
-        return Code(f"{operand(left, Level.SUM)} {sign} {abs(right)}", int, Level.SUM) if right else left
-    return Code(f"{operand(left, Level.SUM)} + {operand(right, Level.SUM)}", int, Level.SUM)
+    @classmethod
+    def of(cls, code: Code) -> Sum:
+        return cls(((code, 1),))
 
+    def __add__(self, other: Sum | int) -> Sum:
+        if isinstance(other, int):
+            return Sum(self.terms, self.constant + other)
+        factors = Counter(dict(self.terms))
+        factors.update(dict(other.terms))
+        return Sum(tuple(term for term in factors.items() if term[1]), self.constant + other.constant)
 
-def minus(left: Number, right: Number) -> Number:
-    if isinstance(right, int):
-        return plus(left, -right)
-    return Code(f"{operand(left, Level.SUM)} - {operand(right, Level.PRODUCT)}", int, Level.SUM)
+    def __sub__(self, other: Sum | int) -> Sum:
+        return self + other * -1
 
+    def __mul__(self, number: int) -> Sum:
+        return Sum(tuple((code, factor * number) for code, factor in self.terms if number), self.constant * number)
 
-def times(number: Number, factor: int) -> Number:
-    if isinstance(number, int):
-        return number * factor
-    return number if factor == 1 else Code(f"{operand(number, Level.PRODUCT)} * {factor}", int, Level.PRODUCT)
+    def divided(self, divisor: int) -> Sum | None:
+        """The floored quotient, if the divisor goes into every factor."""
+        if any(factor % divisor for _, factor in self.terms):
+            return None
+        return Sum(tuple((code, factor // divisor) for code, factor in self.terms), self.constant // divisor)
 
+    def floor_division(self, divisor: int) -> Code:
+        common = gcd(divisor, *(factor for _, factor in self.terms))
+        dividend = self.divided(common) or self
+        return Code(f"{operand(dividend.code, Level.PRODUCT)} // {divisor // common}", int, Level.PRODUCT)
 
-def floor_divide(number: Number, divisor: int) -> Number:
-    if isinstance(number, int):
-        return number // divisor
-    return number if divisor == 1 else Code(f"{operand(number, Level.PRODUCT)} // {divisor}", int, Level.PRODUCT)
+    @property
+    def code(self) -> Code:
+        if len(self.terms) == 1 and self.terms[0][1] == 1 and not self.constant:
+            return self.terms[0][0]
+        parts = [(operand(code, Level.FILTER) + f" * {abs(n)}" * (abs(n) > 1), n) for code, n in self.terms]
+        parts += [(str(abs(self.constant)), self.constant)] if self.constant or not parts else []
+        source = "".join(f" {'-' if sign < 0 else '+'} {text}" for text, sign in parts)
+        source = "-" * (parts[0][1] < 0) + source[3:]
+        return Code(source, int, Level.ATOM if source.isdigit() else Level.SUM if len(parts) > 1 else Level.PRODUCT)
+
+    def __str__(self) -> str:
+        return self.code.source
 
 
 class NamePool:
@@ -115,23 +128,33 @@ class NamePool:
 
 
 class Prelude:
-    """The `set` statements that an expression needs before it. Equal expressions share one name."""
+    """The `set` statements of a template. Until it is written, a mark stands for the name of each."""
 
-    def __init__(self, outer: Prelude | None = None) -> None:
-        self.source = ""
-        self._names: dict[str, str] = dict(outer._names) if outer else {}
-        self._taken: NamePool = outer._taken if outer else NamePool()
+    def __init__(self) -> None:
+        self._marks: dict[Code, tuple[str, str]] = {}  # each expression's mark, and the name that it should get
+        self._names = NamePool()
 
-    def name(self, wanted: str, expression: str) -> str:
-        if expression.isidentifier():
-            return expression
-        if expression not in self._names:
-            self._names[expression] = self._taken.take(wanted)
-            self.source += f"{{% set {self._names[expression]} = {expression} %}}"
-        return self._names[expression]
+    def name(self, wanted: str, code: Code) -> str:
+        if code.source.isidentifier() or _MARK.fullmatch(code.source):
+            return code.source
+        return self._marks.setdefault(code, (f"\ud800{len(self._marks)}\ud801", wanted))[0]
 
-    def number(self, wanted: str, number: Number) -> Number:
-        return number if isinstance(number, int) else Code(self.name(wanted, number.source))
+    def write(self, body: str, *, is_loop: bool = False) -> str:
+        """Puts in the statements that the body needs. A loop's body gets only those that change on each turn."""
+        changing = {LOOP}
+        for code, (mark, _) in self._marks.items():
+            if not is_loop or not changing.isdisjoint(_MARK.findall(code.source)):
+                changing.add(mark)
+        kept = []
+        for code, (mark, wanted) in reversed(self._marks.items()):
+            uses = body.count(mark) if mark in changing else 0
+            if uses == 1 and code.level is Level.ATOM:
+                body = body.replace(mark, code.source)
+            elif uses:
+                body = f"{{% set {mark} = {code} %}}{body}"
+                kept.append((mark, wanted))
+        names = {LOOP: "i"} | {mark: self._names.take(wanted) for mark, wanted in reversed(kept)}
+        return _MARK.sub(lambda mark: names.get(mark[0], mark[0]), body)
 
 
 def quote(text: str) -> str:
@@ -159,18 +182,18 @@ def _fits_in_pattern(text: str) -> bool:
     return len(text) <= _SHORT_GAP and text.isascii() and text.isprintable()
 
 
-def format_call(stamp: Stamp) -> Code:
-    if stamp.time == RUN and stamp.pattern in _SHORTHANDS:
-        return Code(_SHORTHANDS[stamp.pattern], str)
-    return Code(f"{stamp.time}.strftime({stamp.pattern!r})", str)
+def expression(piece: str | Code | Stamp) -> Code:
+    if not isinstance(piece, Stamp):
+        return Code(repr(piece), str) if isinstance(piece, str) else piece
+    if piece.time == RUN and piece.pattern in _SHORTHANDS:
+        return Code(_SHORTHANDS[piece.pattern], str)
+    return Code(f"{piece.time}.strftime({piece.pattern!r})", str)
 
 
 def template(pieces: Iterable[Piece]) -> str:
     def write(piece: Piece) -> str:
         if isinstance(piece, str):
             return quote(piece)
-        if isinstance(piece, Markup):
-            return piece.source
-        return f"{{{{ {format_call(piece) if isinstance(piece, Stamp) else piece} }}}}"
+        return piece.source if isinstance(piece, Markup) else f"{{{{ {expression(piece)} }}}}"
 
     return "".join(map(write, merge(pieces)))

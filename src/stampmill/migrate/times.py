@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from stampmill.migrate.jinja import RUN, Code, Level, Number, Piece, Prelude, Stamp, minus, negate
+from stampmill.migrate.jinja import RUN, Code, Level, Piece, Prelude, Stamp, Sum
+from stampmill.schedules.every import calendar_add_schedule
 from stampmill.time import civil
 from stampmill.time.patterns.fields import SHORT_NAMES, Digits, Field, FieldKind, Names
 from stampmill.time.transitions import transitions
@@ -13,15 +17,18 @@ from stampmill.time.zones import Zone
 
 ELAPSED = {"day": civil.DAY, "hour": civil.HOUR, "minute": civil.MINUTE, "second": civil.SECOND}
 _RULES_SETTLE = 100 * 365 * civil.DAY  # a zone's last rule repeats, so later changes show nothing new
+_SECONDS = ".int_timestamp"
+_SHORTEST_MONTH = 28
 _K = FieldKind
 _CONSTANT_KINDS = (_K.ERA, _K.SECOND, _K.MILLISECOND, _K.OFFSET, _K.ZONE_NAME)
 _DIRECTIVES = {_K.MONTH: "m", _K.DAY: "d", _K.HOUR: "H", _K.HOUR_1_12: "I", _K.MINUTE: "M"}
 _WORD_DIRECTIVES = {_K.MONTH: "b", _K.WEEKDAY: "a"}
 _SATURDAY = "{0}.add(days=6 - {0}.isoweekday() % 7)"  # a US week belongs to the year of its last day
-_NUMBERS = {
+NUMBERS = {
     _K.YEAR: "{0}.year",
     _K.MONTH: "{0}.month",
     _K.DAY: "{0}.day",
+    _K.MONTH_LENGTH: "{0}.days_in_month",
     _K.DAY_OF_YEAR: "{0}.day_of_year",
     _K.WEEKDAY: "{0}.isoweekday()",
     _K.WEEKDAY_ORDINAL: "({0}.day + 6) // 7",
@@ -36,12 +43,11 @@ _NUMBERS = {
 }
 
 
-def add(time: str, count: Number, unit: str) -> str:
-    if count == 0:
+def add(time: str, count: Sum, unit: str) -> str:
+    if count == Sum():
         return time
-    opposite = negate(count)
-    if count < 0 if isinstance(count, int) else len(str(opposite)) < len(str(count)):
-        return f"{time}.subtract({unit}s={opposite})"
+    if count.constant <= 0 and all(factor < 0 for _, factor in count.terms):
+        return f"{time}.subtract({unit}s={count * -1})"
     return f"{time}.add({unit}s={count})"
 
 
@@ -49,15 +55,36 @@ def largest_unit(milliseconds: int) -> tuple[int, str]:
     return next((milliseconds // size, unit) for unit, size in ELAPSED.items() if milliseconds % size == 0)
 
 
-def elapse(time: str, milliseconds: int) -> str:
-    return add(time, *largest_unit(milliseconds))
+def elapse(time: str, milliseconds: Sum) -> str:
+    for amount, factor in ((Sum(constant=1), milliseconds.constant), *((Sum.of(a), n) for a, n in milliseconds.terms)):
+        count, unit = largest_unit(factor)
+        time = add(time, amount * count, unit)
+    return time
 
 
-def fixed_time(instant: int) -> str:
-    """A template cannot make one of pendulum's times, but it can set every field of the run's."""
-    moment = civil.to_datetime(instant)
+def instant_of(time: str) -> Sum:
+    """The milliseconds since 1970."""
+    return Sum.of(Code(time + _SECONDS)) * civil.SECOND
+
+
+def write_instant(instant: Sum) -> str:
+    for code, factor in instant.terms:
+        if code.source.endswith(_SECONDS) and code.level is Level.ATOM and factor == civil.SECOND:
+            time = code.source.removesuffix(_SECONDS)
+            return elapse(time, instant - instant_of(time))
+    # A template cannot make one of pendulum's times, but it can set every field of the run's.
+    moment = civil.to_datetime(instant.constant)
     fields = ", ".join(f"{name}={getattr(moment, name)}" for name in ("year", "month", "day", "hour", "minute"))
-    return f"{RUN}.replace({fields})"
+    return elapse(f"{RUN}.replace({fields})", Sum(instant.terms))
+
+
+def write_wall_clock(instant: Sum) -> str | None:
+    """The short form of the run's time with a zone's offset added, as `dateTzOffset` gives it."""
+    match (instant - instant_of(RUN)).terms:
+        case [(Code(offset), civil.SECOND)] if re.fullmatch(rf"{RUN}\.in_timezone\('[^']+'\)\.offset", offset):
+            local = offset.removesuffix(".offset")
+            return elapse(f"{local}.naive()", Sum(constant=instant.constant)) if instant.constant else local
+    return None
 
 
 def write_field(field: Field, time: str, server: Zone) -> Piece:
@@ -72,7 +99,7 @@ def write_field(field: Field, time: str, server: Zone) -> Piece:
         return Stamp(time, "%y" if style is Digits.LAST else "%Y")
     if kind in _DIRECTIVES and width == 2:
         return Stamp(time, f"%{_DIRECTIVES[kind]}")
-    number = _NUMBERS[kind].format(time) + " % 100" * (style is Digits.LAST)
+    number = NUMBERS[kind].format(time) + " % 100" * (style is Digits.LAST)
     if width == 1:
         return Code(number, int, Level.PRODUCT if " " in number else Level.ATOM)
     return Code(f"'%0{width}d' | format({number})", str, Level.FILTER)
@@ -100,12 +127,6 @@ class Clock:
             for change, before, after in self._changes
         )
 
-    def _keeps_date(self, time_of_day: int) -> bool:
-        """Whether that time of day is too far from midnight for a clock change to move it to another date."""
-        offsets = [self.zone.offset(self.since), *(after for _, _, after in self._changes)]
-        reach = max(offsets) - min(offsets)
-        return reach <= time_of_day < civil.DAY - reach
-
     @property
     def _is_utc(self) -> bool:
         return self.is_steady and not self.zone.offset(self.since)
@@ -113,33 +134,80 @@ class Clock:
     def local(self, time: str) -> str:
         """A time whose fields show this clock."""
         if self._is_utc or not self.zone.rules:
-            return elapse(time, self.zone.offset(self.since))
+            return elapse(time, Sum(constant=self.zone.offset(self.since)))
         return f"{time}.in_timezone({self.zone.name!r})"
 
     def to_utc(self, local: str) -> str:
         if self._is_utc or not self.zone.rules:
-            return elapse(local, -self.zone.offset(self.since))
+            return elapse(local, Sum(constant=-self.zone.offset(self.since)))
         return f"{local}.in_timezone('UTC')"
 
-    def offset(self, time: str) -> Number:
+    def offset(self, time: str) -> Sum:
         """Seconds east of UTC."""
-        return self.zone.offset(self.since) // civil.SECOND if self.is_steady else Code(f"{self.local(time)}.offset")
+        if self.is_steady:
+            return Sum(constant=self.zone.offset(self.since) // civil.SECOND)
+        return Sum.of(Code(f"{self.local(time)}.offset"))
 
-    def step(self, before: Prelude, time: str, count: Number, unit: str, time_of_day: int | None = None) -> str:
+    def step(self, before: Prelude, time: str, count: Sum, unit: str, time_of_day: int | None = None) -> str:
         """Steps as `Calendar.add` does. Pendulum's days agree with it unless a clock change hits the time of day."""
-        if count == 0 or unit in ("minute", "hour") or (unit in ("day", "week") and self.is_steady):
-            return add(time, count, unit)
-        if unit in ("month", "year") or (time_of_day is not None and not self.skips_or_repeats(time_of_day)):
+        if count == Sum():
+            return time
+        if unit == "month" or (time_of_day is not None and not self.skips_or_repeats(time_of_day)):
             return self.to_utc(add(self.local(time), count, unit))
-        return self.undo_changes(before, add(time, count, unit), before.number("offset", self.offset(time)), None)
+        offset, day = self.offset(time), before.name("day", Code(add(time, count, unit)))
+        moved = before.name("moved", Code(add(day, Sum.of((self.offset(day) - offset).code) * -1, "second")))
+        is_on_target = f"{self.local(moved)}.day == {add(day, offset, 'second')}.day"
+        return before.name("stepped", Code(f"{moved} if {is_on_target} else {day}", level=Level.CHOICE))
 
-    def undo_changes(self, before: Prelude, time: str, offset: Number, time_of_day: int | None) -> str:
-        """Moves a time that is whole days of 24 hours from one with that `offset`, so that the clock reads the same."""
-        time = before.name("day", time)
-        change = before.number("change", minus(self.offset(time), offset))
-        moved = f"{time}.subtract(seconds={change})"
-        if time_of_day is not None and self._keeps_date(time_of_day):
-            return moved
-        moved = before.name("moved", moved)
-        is_on_target = f"{self.local(moved)}.day == {add(time, offset, 'second')}.day"
-        return before.name("stepped", f"{moved} if {is_on_target} else {time}")
+
+@dataclass(frozen=True)
+class Instances:
+    """The times of a dataset, which are `origin` and every `size` of `unit` after it, as some runs see them."""
+
+    origin: int
+    size: int
+    unit: str  # millisecond, day or month
+    zone: Zone
+    runs: Sequence[int]
+
+    @cached_property
+    def _clock(self) -> Clock:
+        return Clock(self.zone, min(self.origin, self.runs[0]))
+
+    @property
+    def period(self) -> int | None:
+        """In milliseconds, if they are evenly spaced."""
+        return {"millisecond": self.size, "day": self.size * civil.DAY * self._clock.is_steady}.get(self.unit) or None
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether a step from any instance gives the same time as counting from the first."""
+        wall = self.zone.wall(self.origin)
+        is_clamped = self.unit == "month" and civil.to_datetime(wall).day > _SHORTEST_MONTH
+        return not (is_clamped or self._clock.skips_or_repeats(wall % civil.DAY))
+
+    @cached_property
+    def current(self) -> Sum | None:
+        """The instant of each run's own instance, if it has a short form from which the others can be counted."""
+        if not self.is_regular:
+            return None
+        if len(lags := self._lags()) == 1:
+            return instant_of(RUN) - lags.pop()
+        if self.period:
+            size, unit = largest_unit(self.period)
+            if size == 1 and self.origin % self.period == 0:
+                return instant_of(f"{RUN}.start_of({unit!r})")
+            since = f"({RUN}{_SECONDS} - {self.origin // civil.SECOND}) % {self.period // civil.SECOND}"
+            return instant_of(f"{RUN}.subtract(seconds={since})")
+        first = civil.to_datetime(wall := self.zone.wall(self.origin))
+        if self.size == 1 and wall % civil.DAY == 0 and (self.unit == "day" or first.day == 1):
+            return instant_of(self._clock.to_utc(f"{self._clock.local(RUN)}.start_of({self.unit!r})"))
+        return None
+
+    def _lags(self) -> set[int]:
+        """How long after its own instance each run is. Those before the first have none."""
+        if self.period:
+            return {(run - self.origin) % self.period for run in self.runs}
+        end = max(self.origin, self.runs[-1]) + 1
+        times = calendar_add_schedule(self.origin, end, self.size, self.unit, self.zone).instants()
+        return {run - times[bisect_right(times, run) - 1] for run in self.runs if run >= self.origin}

@@ -106,7 +106,7 @@ def test_the_deepest_syntax_can_be_pickled(app):
     for _ in range(60):
         deep = f"(true or true and 1 == 1 lt 1 + 1 * {deep} ? 0 : 0)"
     part = part_of(app.with_input([f"${{coord:current({deep})}}"]))
-    assert part.inputs["i"].formulas[0].written == f"${{coord:current({deep})}}"
+    assert part.inputs["i"].instances[0] == f"${{coord:current({deep})}}"
 
 
 def test_explain_lists_the_model(full):

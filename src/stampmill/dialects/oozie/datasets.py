@@ -180,6 +180,8 @@ class DatasetReader:
         return self.cadence.advance(self._at, count, span)
 
     def _hours_in_day(self, count: Node, span: Span) -> Node:
+        if self.cadence.zone.rules is None:
+            return build.select(self.has_begun, const(24), const(-1))
         clock = dates.wall(self._in_period(count, span), self._zone, span)
         midnight = build.arith("sub", clock, build.arith("floor_mod", clock, const(civil.DAY)))
         early = dates.resolve(build.arith("add", midnight, const(30 * civil.MINUTE)), self._zone, later=True, span=span)

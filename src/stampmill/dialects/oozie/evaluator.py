@@ -164,7 +164,6 @@ class _Evaluation:
         self._skippable: set[Syntax] = set()
         self._reads: dict[Expansion, None] = {}
         self._is_live = False
-        self._inside: dict[Syntax, ElValue] = {}
 
     def text(self) -> ElValue:
         syntax, span = self._expression
@@ -184,7 +183,7 @@ class _Evaluation:
         value = None if self._is_live else fold(syntax, self._visit)
         if value is None or self._is_live:
             return ElValue(const(span.text), is_live=True)
-        return replace(_as_text(value), reads=tuple(self._reads), inside=self._inside)
+        return replace(_as_text(value), reads=tuple(self._reads))
 
     def _visit(self, syntax: Syntax, inside: list[ElValue]) -> ElValue:
         try:
@@ -193,7 +192,6 @@ class _Evaluation:
             value = ElValue(texts.to_failure(error, syntax.span))
         self._reads |= dict.fromkeys(value.reads)
         self._is_live |= value.is_live
-        self._inside[syntax] = value
         return value if isinstance(syntax, Conditional) else _with_period(value, inside)
 
     def _value(self, syntax: Syntax, inside: list[ElValue]) -> ElValue:

@@ -5,15 +5,15 @@ A fault in something that only the model needs, such as a control, never stops a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+import re
+from functools import partial
 from typing import Any, Literal
 
-from stampmill.compiler import budget, dates
-from stampmill.compiler.masking import Masker
+from stampmill.compiler import budget, build, dates
+from stampmill.compiler.masking import MASKED, Masker
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.syntax import FunctionCall, Name, Syntax
-from stampmill.compiler.tree import Node, preorder
+from stampmill.compiler.syntax import FunctionCall
+from stampmill.compiler.tree import Node, postorder, rewrite, with_sources
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.datasets import DatasetReader
@@ -21,19 +21,25 @@ from stampmill.dialects.oozie.evaluator import ElScope, ElText
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import missing_parameters
 from stampmill.dialects.oozie.frequency import INTEGER, zone_in
-from stampmill.dialects.oozie.syntax import ElExpression
+from stampmill.dialects.oozie.functions import LIVE
+from stampmill.dialects.oozie.syntax import walk
 from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
-from stampmill.dialects.oozie.texts import MARK, without_records
+from stampmill.dialects.oozie.texts import MARK, Marks, without_records
 from stampmill.dialects.oozie.values import ElValue
-from stampmill.errors import Error, Source
-from stampmill.jobs.coordinator import CoordinatorPart, Dataset, Event, Formula, InputLogic, Secret
+from stampmill.errors import Error, Source, TemplateError
+from stampmill.jobs.coordinator import CoordinatorPart, Dataset, Event, Formula, InputLogic
 from stampmill.jobs.model import Setting
-from stampmill.redaction import MASK, masked, redacted, secrets_in, spelt_secrets
+from stampmill.ops.table import Op
+from stampmill.ops.values import Type
+from stampmill.redaction import MASK, redacted
 from stampmill.time.moments import Moment
-from stampmill.time.reading import BLANKS
 
 _ORDERS = ("FIFO", "LIFO", "LAST_ONLY", "NONE")
 _MINUTES = {"minute": 1, "day": 1440, "month": 30 * 1440}  # as Oozie converts a timeout
+_VARYING_SECRET = (
+    "a secret that varies by run, or stands inside an expression, cannot be an Airflow variable:"
+    " give the secret a property of its own, and paste that in as it is"
+)
 _OPERATORS: dict[str, Literal["and", "or", "combine"]] = {"and": "and", "or": "or", "combine": "combine"}
 
 
@@ -50,17 +56,16 @@ def to_part(coordinator: Coordinator, name: str, taken: tuple[str, ...]) -> Coor
         for prefix, events in (("in", coordinator.inputs), ("out", coordinator.outputs))
         for key, event in events.items()
     }
-    # A property that is a password in one value is one in the formulas of all.
-    masker = Masker()
+    datasets = {key: _read_dataset(reader, scope) for key, reader in coordinator.datasets.items()}
+    # Events come first, so that a secret in a URI is named after its dataset.
+    texts = [(column, f"dataset {one.dataset.name}", one.dataset.template, one.uris) for one, column in columns.items()]
+    texts += [(values[key], key, *value) for key, value in configuration.items()]
     with budget.aside():
-        masker.learn(templates.items())
-    datasets = {key: _read_dataset(reader, scope, masker) for key, reader in coordinator.datasets.items()}
+        reader = _FormulaReader(templates)
+        formulas = {each[0]: reader.read(*each) for each in texts}
 
     def read_events(events: dict[str, EventReader]) -> dict[str, Event]:
-        return {
-            key: _read_event(one, datasets[one.dataset.name], columns[one], scope, masker)
-            for key, one in events.items()
-        }
+        return {key: _read_event(one, datasets[one.dataset.name], columns[one], scope) for key, one in events.items()}
 
     app_path = coordinator.workflow.first("app-path")
     return CoordinatorPart(
@@ -69,7 +74,7 @@ def to_part(coordinator: Coordinator, name: str, taken: tuple[str, ...]) -> Coor
         coordinator.schedule,
         values=values,
         zone=zone_in(root.attribute("timezone"), scope),
-        formulas={key: _read_formula(*value, scope, masker) for key, value in configuration.items()},
+        formulas=formulas,
         settings=_read_controls(root, scope),
         datasets=datasets,
         inputs=read_events(coordinator.inputs),
@@ -109,7 +114,7 @@ def _read_controls(coordinator: Element, scope: ElScope) -> dict[str, Setting[An
     }
 
 
-def _read_dataset(reader: DatasetReader, scope: ElScope, masker: Masker) -> Dataset:
+def _read_dataset(reader: DatasetReader, scope: ElScope) -> Dataset:
     cadence, uri = reader.cadence, _compile_uri(reader, scope)
     flag = reader.element.first("done-flag")
     done_flag = scope.setting(flag.text) if flag else Setting("_SUCCESS", "_SUCCESS")
@@ -122,7 +127,6 @@ def _read_dataset(reader: DatasetReader, scope: ElScope, masker: Masker) -> Data
         uri_template=_quote(reader.template, scope),
         uri=uri,
         done_flag=None if uri and _is_table(uri) else done_flag,
-        uri_formula=_read_uri_formula(reader.template, scope, masker) if uri else None,
     )
 
 
@@ -142,7 +146,7 @@ def _is_table(uri: Parsed) -> bool:
     return start.is_const and str(start.value).startswith("hcat://")
 
 
-def _read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScope, masker: Masker) -> Event:
+def _read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElScope) -> Event:
     return Event(
         column,
         dataset.done_flag,
@@ -153,7 +157,6 @@ def _read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElSco
         instances=tuple(_quote(source, scope) for source, _ in reader.expressions),
         is_range=reader.is_range,
         is_live=reader.is_live,
-        formulas=tuple(_read_formula(source, text, scope, masker) for source, text in reader.expressions),
     )
 
 
@@ -188,93 +191,58 @@ def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> I
     return InputLogic("input", (), read_name(event_attribute), *options)
 
 
-def _read_formula(source: Source, text: ElText, scope: ElScope, masker: Masker) -> Formula:
-    """A formula holds no secret, even if the job's plan shows them."""
-    written = MASK if source.secret else masked(source.text, secrets_in(source.text))
-    try:
-        with budget.aside():
-            return _to_formula(written, source, text, scope, masker)
-    except Error:
-        return Formula(written, None, {})
+class _FormulaReader:
+    """Finds what lies under each mask of a plan, while the secrets are still at hand."""
 
+    def __init__(self, templates: dict[str, Parsed]) -> None:
+        self._templates = templates
+        self._masker = Masker()
+        self._masker.learn(templates.items())
+        self._columns: dict[str, Node] = {}  # of the secrets that are no property's value, by their text
 
-def _read_uri_formula(template: Source, scope: ElScope, masker: Masker) -> Formula | None:
-    """Oozie evaluates a uri-template twice, so this pastes the constants in and reads the result."""
+    def read(self, column: str, holder: str, source: Source, text: ElText) -> Formula:
+        written, parsed = MASK if source.secret else redacted(source.text, cautious=False), self._templates[column]
+        if text.value.is_live:
+            calls = (node for (syntax, _), _ in text.placeholders for node, _ in walk(syntax))
+            name = next((node.name for node in calls if isinstance(node, FunctionCall) and node.name in LIVE), None)
+            hint = "; if the run's own time will do, write coord:nominalTime()" * (name == "coord:actualTime")
+            return Formula(written, f"{name or 'what only a live run knows'} has no equal in Airflow{hint}")
+        is_whole = bool(parsed.is_secret) and parsed.tree.attribute != ""
+        try:
+            if not is_whole and not self._masker.hides(parsed.tree):
+                return Formula(written)
+            tree = without_records(parsed.tree)
+            if is_whole:
+                return Formula(written, None, self._column_for(Marks().string(tree), tree, holder, is_whole=True))
+            return Formula(written, None, rewrite([tree], partial(self._name_secrets, holder), self._open)[0])
+        except Error as error:
+            return Formula(written, error.cause)
 
-    def paste(part: str | tuple[ElExpression, ElValue]) -> str:
-        if isinstance(part, str):
-            return part
-        expression, value = part
-        node = _settle(expression.syntax, value.node)
-        return node.value if node.is_const and not masker.hides(node) else expression.span.text
+    def _open(self, node: Node) -> tuple[Node, ...]:
+        return () if self._masker.masked(node) in (node, MASKED) else node.args
 
-    try:
-        with budget.aside():
-            source = trimmed(replace(template, text="".join(map(paste, _split(template, scope.text(template))))))
-            return _read_formula(source, scope.text(source), scope, masker)
-    except Error:
-        return None
+    def _name_secrets(self, holder: str, node: Node, args: tuple[Node, ...]) -> Node:
+        shown = self._masker.masked(node)
+        if shown is node or not (node.is_const or node.op is Op.CONCAT or shown is MASKED):
+            return build.remake(node, args) if args else node
+        # The masked text says where the secrets stand, and the real one what they are.
+        marks = Marks()
+        named = (new if not old.is_const else old for old, new in zip(node.args, args, strict=False))
+        real = "".join(map(marks.string, named)) if args else marks.string(node)
+        between = (re.escape(part) for part in MARK.sub("\ud800", Marks().string(shown)).split(MASK))
+        found = re.fullmatch("(?s)(" + ")(.+?)(".join(between).replace("\ud800", "\ud800[0-9]+\ud801") + ")", real)
+        if not found:
+            raise TemplateError(_VARYING_SECRET)
+        parts = enumerate(found.groups())
+        return build.concat(self._column_for(part, node, holder) if i % 2 else marks.tree(part) for i, part in parts)
 
-
-def _split(source: Source, text: ElText) -> Iterator[str | tuple[ElExpression, ElValue]]:
-    position = 0
-    for expression, value in text.placeholders:
-        yield source.text[position : expression.span.start].replace("\\${", "${")
-        yield expression, value
-        position = expression.span.end
-    yield source.text[position:].replace("\\${", "${")
-
-
-def _settle(syntax: Syntax, node: Node) -> Node:
-    """A property that a record's column could override is a constant here, since a plan has no records."""
-    is_property = isinstance(syntax, Name) or (
-        isinstance(syntax, FunctionCall) and syntax.name in ("coord:conf", "coord:user")
-    )
-    return without_records(node) if is_property and not node.is_const else node
-
-
-def _to_formula(written: str, source: Source, text: ElText, scope: ElScope, masker: Masker) -> Formula:
-    varying: list[tuple[ElExpression, ElValue]] = []
-    real_parts, shown_parts = [], []
-    for part in _split(source, text):
-        if isinstance(part, str):
-            real = shown = part
-        else:
-            (syntax, _), value = part
-            node = _settle(syntax, value.node)
-            shown_node = masker.masked(node)
-            if node.is_const and shown_node.is_const and not (value.is_live or value.pick):
-                real, shown = node.value or "", shown_node.value or ""
-            else:
-                real = shown = f"\ud800{len(varying)}\ud801"
-                varying.append(part)
-        real_parts.append(real)
-        shown_parts.append(shown)
-    real, shown = ("".join(parts).strip(BLANKS) for parts in (real_parts, shown_parts))
-    shown = MASK if real and source.secret else masked(shown, secrets_in(shown))
-    spells_a_secret = any(spelt_secrets(span.text, cautious=False) for (_, span), _ in varying)
-    if len(MARK.findall(shown)) < len(varying) or spells_a_secret:
-        return Formula(written, None, {})
-    pieces: list[str | Secret | Syntax] = []
-    secret = Secret(None if shown == real else _find_property(real, shown, text, scope))
-    for index, between in enumerate([shown] if shown == real else shown.split(MASK)):
-        pieces += [secret] if index else []
-        parts = enumerate(MARK.split(between))
-        pieces += [varying[int(part)][0].syntax if i % 2 else part for i, part in parts if part]
-    constants = {
-        syntax: node.value
-        for _, value in varying
-        for syntax, inner in (value.inside or {}).items()
-        if not inner.pick and (node := _settle(syntax, inner.node)).is_const and not masker.hides(node)
-    }
-    return Formula(written, tuple(pieces), constants)
-
-
-def _find_property(real: str, shown: str, text: ElText, scope: ElScope) -> str | None:
-    """Names the property whose value is what each mask hides, if there is one."""
-    for used in reversed(list(preorder(text.value.reads, lambda one: one.reads))):
-        if used.origin and (name := used.origin.name) in scope.properties.definitions:
-            node = scope.properties.value(name).node
-            if node.is_const and node.value and shown.replace(MASK, node.value) == real:
-                return name
-    return None
+    def _column_for(self, secret: str, within: Node, holder: str, *, is_whole: bool = False) -> Node:
+        if MARK.search(secret) or within.type is not Type.TEXT:
+            raise TemplateError(_VARYING_SECRET)
+        sources = (node for node in postorder([within], with_sources) if node.attribute == secret)
+        names = (variable.name for node in sources if node.provenance for variable in node.provenance.variables)
+        if name := next(names, holder if is_whole else None):
+            return build.column(name, hint=f"the value of {name!r}")
+        number = 1 + sum(each.column.name.startswith(f"{holder} secret") for each in self._columns.values())
+        name = f"{holder} secret" + f" {number}" * (number > 1)
+        return self._columns.setdefault(secret, build.column(name, hint=f"secret {number} in {holder!r}"))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stampmill.compiler import build
-from stampmill.compiler.syntax import Syntax
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Expansion
 from stampmill.dialects.common.settings import Settings
@@ -37,7 +36,6 @@ class ElValue:
     is_live: bool = False  # it holds a `${...}` as written, so nothing can be computed from it
     period: PeriodUnit | None = None
     pick: Pick | None = None
-    inside: Mapping[Syntax, ElValue] | None = None  # for a placeholder, the value of each part of its syntax
 
 
 def join_values(parts: Iterable[ElValue], span: Span | None = None) -> ElValue:
