@@ -24,7 +24,7 @@ from stampmill.dialects.common.dialect import Dialect, Role
 from stampmill.dialects.common.discovery import files_beneath, recognise
 from stampmill.dialects.common.sources import files_read
 from stampmill.errors import DataError, Error, MaskingWarning, TemplateError, UsageError, list_some, shown
-from stampmill.job import Job, LoadedJob
+from stampmill.job import Job, LoadedJob, compiled
 from stampmill.jobs.model import JobFile, JobPart, NoJobError, UnopenedWarning
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.options import CompileOptions, FilePath, Options
@@ -104,9 +104,8 @@ def load(read: Callable[[], Parsed | JobFile], options: Options, file: str | Non
         for category in MaskingWarning, UnopenedWarning, OtherSyntaxWarning:  # the report says what matters of these
             warnings.simplefilter("ignore", category)
         try:
-            source, settings = read(), (options.escape, options.engine)
-            subject = LoadedJob(source, *settings) if isinstance(source, JobFile) else Template(source, *settings)
-            loaded = Loaded(subject, (source,), file)
+            source = read()
+            loaded = Loaded(compiled(source, options.escape, options.engine), (source,), file)
         except UsageError:  # of an option, which is as wrong for the next file
             raise
         except Error as error:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from stampmill.compiler.diagnostics import Finding
 from stampmill.compiler.guard import EscapeMode
+from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
 from stampmill.errors import TemplateError, UsageError, warn, within
@@ -34,7 +35,7 @@ class Job(Compiled):
     def __init__(self, templates: Mapping[str, Template | str], schedule: Schedule | None = None) -> None:
         if not isinstance(templates, Mapping) or not all(isinstance(name, str) for name in templates):
             raise UsageError("a job takes a dict from names to templates")
-        self._templates = {name: _compiled(name, template) for name, template in templates.items()}
+        self._templates = {name: _as_template(name, template) for name, template in templates.items()}
         self._schedule = None if schedule is None else _checked_schedule(schedule)
         outputs = [template._runner.outputs[0]._replace(name=name) for name, template in self._templates.items()]
         if schedule:
@@ -257,7 +258,11 @@ def load_job(
     return LoadedJob(checked.load(path), options.get("escape"), checked.engine)
 
 
-def _compiled(name: str, template: Template | str) -> Template:
+def compiled(read: Parsed | JobFile, escape: EscapeMode | None, engine: EngineName) -> Template | Job:
+    return LoadedJob(read, escape, engine) if isinstance(read, JobFile) else Template(read, escape, engine)
+
+
+def _as_template(name: str, template: Template | str) -> Template:
     with within(repr(name)):
         return compile(template) if isinstance(template, str) else checked_template(template)
 

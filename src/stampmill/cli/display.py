@@ -14,6 +14,8 @@ from rich.text import Text
 
 from stampmill.cli.terminal import harmless, tell
 from stampmill.engine import EngineName
+from stampmill.io.formats import STANDARD_STREAM
+from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.io.write.text_rows import cell_texts
 
 Show = Callable[[IO[bytes], list[pa.RecordBatch]], None]
@@ -28,6 +30,11 @@ def print_to(file: IO[bytes], parts: Iterable[Text | Table]) -> None:
         for part in parts:
             console.print(part)
     file.write("\n".join(line.rstrip(" ") for line in capture.get().split("\n")).encode())
+
+
+def show(parts: Iterable[Text]) -> None:
+    with destination(STANDARD_STREAM, InputFiles([])) as file:
+        print_to(file, parts)
 
 
 def heading(name: str, style: str = "bold") -> Text:
@@ -66,7 +73,7 @@ def show_rows(engine: EngineName, file: IO[bytes], batches: list[pa.RecordBatch]
     print_to(file, table(file, batches[0].schema.names, [row for each in batches for row in cell_texts(each, engine)]))
 
 
-def show_first_rows(file: IO[bytes], batches: Iterator[pa.RecordBatch], show: Show) -> bool:
+def show_first_rows(file: IO[bytes], batches: Iterator[pa.RecordBatch], lay_out: Show) -> bool:
     """Says whether those were all the rows."""
     first: list[pa.RecordBatch] = []
     count = 0
@@ -75,7 +82,7 @@ def show_first_rows(file: IO[bytes], batches: Iterator[pa.RecordBatch], show: Sh
         if (count := count + len(batch)) > _MOST_ROWS:
             break
     if count:
-        show(file, first)
+        lay_out(file, first)
     else:
         tell("There are no rows.")
     if count > _MOST_ROWS:

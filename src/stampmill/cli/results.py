@@ -28,7 +28,6 @@ from stampmill.io.write import formulas, writers
 from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
 from stampmill.ops.table import Op
-from stampmill.records.arrow import no_rows
 from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs, Keep
 from stampmill.runtime.batches import Chunk
@@ -152,10 +151,9 @@ def deliver(request: Request, format: Format, results: Results, files: Iterable[
         results.report_nulls(on_null)
 
 
-def deliver_table(request: Request, schema: pa.Schema, batches: Iterable[pa.RecordBatch], files: Iterable[str]) -> None:
-    """Delivers rows that no template has made."""
-    rows = map(Rows, chain([no_rows(schema)], batches))
-    deliver(request, output_format(request, is_one_column=False), Results(rows), files)
+def deliver_table(request: Request, batches: Iterable[pa.RecordBatch], files: Iterable[str]) -> None:
+    """Delivers rows that no template has made. There is at least one batch."""
+    deliver(request, output_format(request, is_one_column=False), Results(map(Rows, batches)), files)
 
 
 def with_line_end(parsed: Parsed) -> Parsed:

@@ -28,7 +28,6 @@ class Version:
         self.outputs: list[Output] = []
         self._labels: dict[str, tuple[str, str | None]] = {}  # of the texts to compare and to show; None for a mask
         self._searched: set[str] = set()  # the values into which a record may put a secret
-        self._warned_of: set[str] = set()
         hidden, unknown = [], []
         for own_name, output in zip(group.runner.names, group.runner.outputs, strict=True) if group else ():
             name, parsed = prefix + own_name, output.parsed
@@ -60,19 +59,12 @@ class Version:
 
     def shown(self, name: str, rows: pa.RecordBatch, wanted: pa.Array | None = None) -> pa.Array:
         """The same texts with secrets masked, in all rows or in the `wanted` ones."""
-        if name not in self._labels:
-            texts = pa.nulls(rows.num_rows, pa.string())
-        else:
-            label = self._labels[name][1]
-            texts = pa.repeat(MASK, rows.num_rows) if label is None else rows[label]
+        texts = self.compared(name, rows)
+        if name in self._labels:
+            texts = rows[label] if (label := self._labels[name][1]) else pa.repeat(MASK, rows.num_rows)
         texts = texts if wanted is None else texts.filter(wanted)
-        return self._mask_spelt_secrets(name, texts) if name in self._searched else texts
-
-    def _mask_spelt_secrets(self, name: str, texts: pa.Array) -> pa.Array:
-        masked = with_secrets_masked(texts)
-        if masked is not texts and name not in self._warned_of:
-            self._warned_of.add(name)
-            warn_of_masking("secrets are masked in", [repr(name)])
+        masked = with_secrets_masked(texts) if name in self._searched else texts
+        warn_of_masking("secrets are masked in", [] if masked is texts else [repr(name)])
         return masked
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, cast
 
 from stampmill.compiler.masking import Secrets
@@ -15,8 +15,8 @@ from stampmill.compiler.tree import postorder
 from stampmill.errors import Error, UsageError, warn_of_masking
 from stampmill.explain.text import Data, sections
 from stampmill.explain.words import describe_placeholder
-from stampmill.jobs.coordinator import CoordinatorPart, Dataset, Event
-from stampmill.jobs.model import Action, JobFile, JobPart, Paths, Setting
+from stampmill.jobs.coordinator import CoordinatorPart, Dataset
+from stampmill.jobs.model import JobFile, JobPart, Setting
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import MASK
@@ -29,15 +29,12 @@ Record = Mapping[str, Any] | None
 Schedules = Mapping[str | None, Schedule | None]
 _PLACEHOLDERS_SHOWN = 200
 _LONGEST_VALUE = 1 << 16  # each placeholder may give 16 MiB
+_OF_PATHS = "column", "done_flag", "dataset", "instances", "is_range", "is_live"
+_OF_ACTIONS = "kind", "columns", "is_ruled_out", "workflow", "why_unopened"
 
 
 def explanation(
-    runner: TemplateRunner,
-    at: When | None,
-    record: Record,
-    ops: bool,
-    schedules: Schedules,
-    file: JobFile | None,
+    runner: TemplateRunner, at: When | None, record: Record, ops: bool, schedules: Schedules, file: JobFile | None
 ) -> Data:
     """`schedules` are a job's own, by the names of its parts. `file` is given if the job was loaded from files."""
     if record is not None and not hasattr(record, "keys"):
@@ -90,49 +87,28 @@ def _part_data(part: JobPart) -> Data:
         "name": part.name,
         "controls": {name: asdict(setting) for name, setting in part.settings.items()},
         "datasets": list(map(_dataset_data, datasets.values())),
-        "inputs": [_paths_data(*named) for named in part.inputs.items()],
+        "inputs": [{"name": name} | _fields(paths, *_OF_PATHS) for name, paths in part.inputs.items()],
         "input_logic": logic and asdict(logic) | {"text": str(logic)},
-        "outputs": [_paths_data(*named) for named in part.outputs.items()],
-        "workflow": _setting_data(part.workflow),
-        "actions": [_action_data(name, action) for name, action in part.walk_actions()],
+        "outputs": [{"name": name} | _fields(paths, *_OF_PATHS) for name, paths in part.outputs.items()],
+        "workflow": part.workflow and asdict(part.workflow),
+        "actions": [{"name": name} | _fields(action, *_OF_ACTIONS) for name, action in part.walk_actions()],
     }
-
-
-def _setting_data(setting: Setting[Any] | None) -> Data | None:
-    return asdict(setting) if setting else None
 
 
 def _dataset_data(dataset: Dataset) -> Data:
-    uri = dataset.uri
-    return {
-        "name": dataset.name,
-        "frequency": dataset.frequency,
-        "unit": dataset.unit,
+    uri, first = dataset.uri, dataset.initial_instance
+    return _fields(dataset, "name", "frequency", "unit", "uri_template", "done_flag") | {
         "time_zone": str(dataset.zone),
-        "initial_instance": str(dataset.initial_instance),
-        "uri_template": dataset.uri_template,
-        "first_uri": uri and _render(Output(uri, "none"), Secrets(uri), dataset.initial_instance, None),
-        "done_flag": _setting_data(dataset.done_flag),
+        "initial_instance": str(first),
+        "first_uri": uri and _render(Output(uri, "none"), Secrets(uri), first, None),
     }
 
 
-def _paths_data(name: str, paths: Paths) -> Data:
-    data = {"name": name, "column": paths.column}
-    if not isinstance(paths, Event):
-        return data | {"done_flag": _setting_data(paths.done_flag)}
-    instances = {"instances": list(paths.instances), "is_range": paths.is_range, "is_live": paths.is_live}
-    return data | {"dataset": paths.dataset} | instances
-
-
-def _action_data(name: str, action: Action) -> Data:
-    return {
-        "name": name,
-        "kind": action.kind,
-        "columns": list(action.columns),
-        "is_ruled_out": action.is_ruled_out,
-        "workflow": _setting_data(action.workflow),
-        "why_unopened": action.why_unopened,
-    }
+def _fields(record: object, *names: str) -> Data:
+    """Those of these fields that a record of the job model has."""
+    found = {name: getattr(record, name) for name in names if hasattr(record, name)}
+    lists = {name: list(value) for name, value in found.items() if isinstance(value, tuple)}
+    return found | lists | {name: asdict(value) for name, value in found.items() if isinstance(value, Setting)}
 
 
 def _compile_program(runner: TemplateRunner, when: Moment, record: Record) -> Program | None:
@@ -161,23 +137,8 @@ def _list_program(program: Program | None, secrets: list[Secrets]) -> list[str]:
         return ["it depends on the records"]
     texts = (instruction.attribute for instruction in program.ops if isinstance(instruction.attribute, str))
     is_masked = any(own.are_held for own in secrets) or any(secrets[0].is_spelt_in(text) for text in texts)
-    return list((_mask_program(program) if is_masked else program).listing())
-
-
-def _mask_program(program: Program) -> Program:
-    """Masks every constant text, since folding may have put a secret into any of them."""
-    ops = []
-    for instruction in program.ops:
-        if instruction.op is Op.JOIN_RANGE:
-            instruction = instruction._replace(
-                attribute=instruction.attribute._replace(body=_mask_program(instruction.attribute.body))
-            )
-        elif instruction.op is Op.FAIL or (
-            instruction.op is Op.CONST and isinstance(instruction.attribute, str | list | dict)
-        ):
-            instruction = instruction._replace(attribute=MASK)
-        ops.append(instruction)
-    return replace(program, ops=tuple(ops))
+    # Folding may have put a secret into any constant.
+    return [f"{MASK}, since it holds a secret"] if is_masked else list(program.listing())
 
 
 def _template_data(output: Output, secrets: Secrets, when: Moment, record: Record) -> Data:

@@ -52,16 +52,12 @@ def plan_batches(
     runs: list[tuple[TemplateGroup, Schedule]], part_column: str, inputs: Inputs, *, is_held: bool
 ) -> Iterator[pa.RecordBatch]:
     """Expands each group over its runs. `part_column` names each row's group."""
+    import pyarrow as pa
+
     from stampmill.records.pairing import too_many_rows
 
     if is_held and sum(schedule.count(limits.ROWS_IN_MEMORY) for _, schedule in runs) > limits.ROWS_IN_MEMORY:
         raise too_many_rows()
-    return _in_turn(runs, part_column, inputs)
-
-
-def _in_turn(runs: list[tuple[TemplateGroup, Schedule]], part_column: str, inputs: Inputs) -> Iterator[pa.RecordBatch]:
-    import pyarrow as pa
-
     names = list(dict.fromkeys(name for group, _ in runs for name in group.runner.names))
     if part_column in names:
         cause = f"two columns would be named {part_column!r}: a template, and the one that names each part"

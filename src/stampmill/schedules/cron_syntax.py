@@ -108,18 +108,24 @@ def read_fields(expression: str, flavour: Flavour) -> Fields:
         if text.startswith("@") and flavour in _NICKNAMES:
             hint = f"the presets are {', '.join(_NICKNAMES[flavour]).lower()}"
         raise UsageError(f"it needs 5 fields, and has {len(parts)}", hint=hint)
-    if flavour == "airflow":
-        return _airflow_fields(*parts)
     second, minute, hour, day, month, weekday, year = [*["0"] * (flavour != "quartz"), *parts, "*"][:7]
+    day_terms, weekday_terms = ("*" if text == "?" else text for text in (day, weekday))
+    if flavour == "airflow":
+        days, weekdays = _airflow_days(day_terms.split(",")), _airflow_weekdays(weekday_terms.split(","))
+        is_special = any(each.moves_off_weekend for each in days) or any(each.nth is not None for each in weekdays)
+        either_day = "*" not in f"{day_terms},{weekday_terms}".split(",") and not is_special
+    else:
+        either_day = _either_day(day, weekday, flavour)
+        days, weekdays = _days(day_terms, flavour), _weekdays(weekday_terms, flavour)
     return Fields(
         seconds=_values(second, _SECOND, flavour),
         minutes=_values(minute, _MINUTE, flavour),
         hours=_values(hour, _HOUR, flavour),
-        either_day=_either_day(day, weekday, flavour),
-        days=_days("*" if day == "?" else day, flavour),
+        days=days,
         months=_values(month, _MONTH, flavour),
-        weekdays=_weekdays("*" if weekday == "?" else weekday, flavour),
+        weekdays=weekdays,
         years=None if year == "*" else _values(year, _YEAR, flavour),
+        either_day=either_day,
         has_fixed_time=not minute.startswith("*") and not hour.startswith("*"),
     )
 
@@ -154,23 +160,28 @@ def _values(text: str, field: _Field, flavour: Flavour) -> frozenset[int]:
 
 def _range(term: str, field: _Field, flavour: Flavour) -> list[int]:
     match = _RANGE.fullmatch(term)
-    if match is None or (flavour == "unix" and term.startswith("/")):
+    if match is None or (flavour in ("unix", "airflow") and term.startswith("/")):
         hint = "Quartz's C needs a calendar, which is not supported" if term.endswith("C") else None
         raise UsageError(f"{shown(term)} is not a value, a range or a step of the {field.name}", hint=hint)
+    high = 6 if flavour == "airflow" and field is _UNIX_WEEKDAY else field.high  # there 7 is only another name for 0
+    size = high - field.low + 1
     first = _number(match["first"], field) if match["first"] else field.low
     is_open = match["step"] or not match["first"]
-    last = _number(match["last"], field) if match["last"] else field.high if is_open else first
+    last = _number(match["last"], field) if match["last"] else high if is_open else first
+    if flavour == "airflow":
+        first, last = (field.low + (end - field.low) % size for end in (first, last))
+        if match["last"] and first == last:  # such a range is the whole field
+            first, last = field.low, high
     step = int(match["step"] or 1)
     if step == 0:
         raise UsageError(f"the step of the {field.name} is 0")
-    if flavour != "unix" and match["step"]:
+    if flavour in ("quartz", "oozie") and match["step"]:
         if match["first"] in field.words:
             raise UsageError(f"Quartz ignores a step after a name, as in {term}", hint="use numbers, or a list")
         if step > field.high and not match["last"]:
             raise UsageError(f"the step of the {field.name} must be at most {field.high}, not {step}")
     if last < first and (flavour == "unix" or field is _YEAR):
         raise UsageError(f"the range {term} of the {field.name} runs backwards", hint=field.hint or "write two ranges")
-    size = field.high - field.low + 1
     return [field.low + (value - field.low) % size for value in range(first, last + size * (last < first) + 1, step)]
 
 
@@ -208,51 +219,12 @@ def _weekdays(text: str, flavour: Flavour) -> frozenset[Weekday]:
     return frozenset(weekdays)
 
 
-def _airflow_fields(minute: str, hour: str, day: str, month: str, weekday: str) -> Fields:
-    day_terms, weekday_terms = (("*" if text == "?" else text).split(",") for text in (day, weekday))
-    days, weekdays = _airflow_days(day_terms), _airflow_weekdays(weekday_terms)
-    is_special = any(each.moves_off_weekend for each in days) or any(each.nth is not None for each in weekdays)
-    return Fields(
-        seconds=frozenset([0]),
-        minutes=_airflow_values(minute.split(","), _MINUTE),
-        hours=_airflow_values(hour.split(","), _HOUR),
-        days=days,
-        months=_airflow_values(month.split(","), _MONTH),
-        weekdays=weekdays,
-        years=None,
-        either_day="*" not in (*day_terms, *weekday_terms) and not is_special,
-        has_fixed_time=not minute.startswith("*") and not hour.startswith("*"),
-    )
-
-
-def _airflow_values(terms: list[str], field: _Field) -> frozenset[int]:
-    """A range may wrap. One whose two ends are the same is the whole field."""
-    high = 6 if field is _UNIX_WEEKDAY else field.high
-    size = high - field.low + 1
-    values: set[int] = set()
-    for term in set(terms):
-        match = _RANGE.fullmatch(term)
-        if match is None or term.startswith("/"):
-            raise UsageError(f"{shown(term)} is not a value, a range or a step of the {field.name} in Airflow's cron")
-        first, last = (
-            field.low + (_number(end, field) - field.low) % size if end else None for end in match.group(1, 2)
-        )
-        if first is None or first == last:
-            first, last = field.low, high
-        elif last is None:
-            last = high if match["step"] else first
-        if not (step := int(match["step"] or 1)):
-            raise UsageError(f"the step of the {field.name} is 0")
-        stop = last + size * (last < first) + 1
-        values.update(field.low + (value - field.low) % size for value in range(first, stop, step))
-    return frozenset(values)
-
-
 def _airflow_days(terms: list[str]) -> frozenset[Day]:
     if len(terms) == 1 and (nearest := _AIRFLOW_NEAREST.fullmatch(terms[0])):
         return frozenset([Day(_number(nearest[1] or nearest[2], _DAY), moves_off_weekend=True, is_clamped=True)])
     plain = ["31" if term == "31-L" else term.replace("-L", "-31") for term in terms if term != "L"]
-    return frozenset(map(Day, [*_airflow_values(plain, _DAY), *[0] * ("L" in terms)]))
+    numbers = [number for term in set(plain) for number in _range(term, _DAY, "airflow")]
+    return frozenset(map(Day, [*numbers, *[0] * ("L" in terms)]))
 
 
 def _airflow_weekdays(terms: list[str]) -> frozenset[Weekday]:
@@ -262,7 +234,7 @@ def _airflow_weekdays(terms: list[str]) -> frozenset[Weekday]:
         nth = _number(number, _Field("number after #", 1, 5)) - 1 if mark else None
         if not mark and term.startswith("L") and term[1:].isdigit():
             days, nth = term[1:], -1
-        weekdays.update(Weekday((value - 1) % 7, nth) for value in _airflow_values([days], _UNIX_WEEKDAY))
+        weekdays.update(Weekday((value - 1) % 7, nth) for value in _range(days, _UNIX_WEEKDAY, "airflow"))
     if len({weekday.nth is None for weekday in weekdays}) > 1:
         raise UsageError("Airflow cannot list plain days of the week together with those that have # or L")
     return frozenset(weekdays)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import IO, Any, NamedTuple, cast
+from typing import Any
 
 import click
 
@@ -15,28 +15,21 @@ from stampmill.cli.diff_report import report, summarise
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import REPORT, Section, command, dialect_option, dialect_options, pair, utf8
 from stampmill.cli.request import ROWS, Request
+from stampmill.cli.results import deliver_table
 from stampmill.cli.subject import Subject
-from stampmill.cli.terminal import Harmless, tell
+from stampmill.cli.terminal import tell
 from stampmill.compiler.parsed import Parsed
-from stampmill.diff.comparison import Comparison, Stretch
+from stampmill.diff.comparison import Stretch
 from stampmill.errors import DataError, within
-from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.write import writers
-from stampmill.io.write.destinations import InputFiles, destination
-from stampmill.job import LoadedJob
+from stampmill.job import compiled
 from stampmill.jobs.model import JobFile
-from stampmill.template import Compiled, Template
+from stampmill.template import Compiled
 
 _EXAMPLE = r"""
 stampmill diff '/d/{at:%Y-%m-%d}' '/d/{at:%G-%m-%d}' --from 2024-01-01 --to 2025-01-01 --every 1d
 """
 _SIDES = ("old", "new")
 _OF_ONE_VERSION = [option for _, option in dialects.options() if option.locates_job]
-
-
-class _Side(NamedTuple):
-    compiled: Compiled
-    read: JobFile | Parsed
 
 
 def _of_version(side: str) -> Iterator[click.Parameter]:
@@ -70,19 +63,28 @@ def diff(form: str, **given: Any) -> None:
         raise click.UsageError(f"give two jobs or two templates: only {jobs[0].upper()} is a job")
     old, new = (_read(side, each.subject, given[f"{side}_var"]) for side, each in zip(_SIDES, requests, strict=True))
     request, is_named = requests[0], any(each.subject.dialect for each in requests)
-    Subject(given | {"shares_options": True}).refuse_misspelt_variables([old.read, new.read])
-    if isinstance(old.read, JobFile) and isinstance(new.read, JobFile):
-        _tell_what_is_not_compared(old.read, new.read, given)
-    elif isinstance(old.read, Parsed) and isinstance(new.read, Parsed):
-        dialects.refuse_unused_options(request.subject.options.settings, old.read.dialect, new.read.dialect)
-        if not (new.read.placeholders or is_named):
-            mistakes.refuse_plain_text(old.read)
-    comparison = old.compiled.compare(new.compiled)
+    Subject(given | {"shares_options": True}).refuse_misspelt_variables([old, new])
+    if isinstance(old, JobFile) and isinstance(new, JobFile):
+        _tell_what_is_not_compared(old, new, given)
+    elif isinstance(old, Parsed) and isinstance(new, Parsed):
+        dialects.refuse_unused_options(request.subject.options.settings, old.dialect, new.dialect)
+        if not (new.placeholders or is_named):
+            mistakes.refuse_plain_text(old)
+    settings = request.subject.escape, request.subject.engine
+    comparison = Compiled.compare(compiled(old, *settings), compiled(new, *settings))
     with open_inputs(request, [comparison.runner]) as opened:
         stretches = comparison.stretches(opened.inputs, *request.times.window)
         stretches = stretches if comparison.settings else _require_rows(stretches)
-        if (_write_every_change if form == "jsonl" else _write_summary)(stretches, comparison, request):
-            raise click.exceptions.Exit(1)
+        with suppress(BrokenPipeError):  # a reader that stops early, such as `head`, must not turn the status into 0
+            if form == "jsonl":
+                batches = filter(None, comparison.list_changes(stretches))
+                if differs := (first := next(batches, None)) is not None:
+                    deliver_table(request.but(output_format="jsonl"), chain([first], batches), ())
+            else:
+                parts = summarise(stretches)
+                differs = bool(comparison.settings) or any(part.differs for part in parts)
+                display.show(report(parts, comparison.settings, "row" if request.input.records else "run"))
+    raise click.exceptions.Exit(1 if differs else 0)
 
 
 def _request_for(side: str, given: dict[str, Any]) -> Request:
@@ -94,16 +96,11 @@ def _request_for(side: str, given: dict[str, Any]) -> Request:
     return Request(given | own | {"shares_options": kind != "job"})
 
 
-def _read(side: str, subject: Subject, own_variables: tuple[tuple[str, str], ...]) -> _Side:
+def _read(side: str, subject: Subject, own_variables: tuple[tuple[str, str], ...]) -> JobFile | Parsed:
     with within(f"the {side} version"):
-        if subject.job:
-            file = subject.options.load(subject.job)
-            found = _Side(LoadedJob(file, subject.escape, subject.engine), file)
-        else:
-            parsed = subject.lone_template()
-            found = _Side(Template(parsed, subject.escape, subject.engine), parsed)
-        mistakes.refuse_misspelt_variables(dict(own_variables), [found.read])
-    return found
+        read = subject.job_file() if subject.job else subject.lone_template()
+        mistakes.refuse_misspelt_variables(dict(own_variables), [read])
+    return read
 
 
 def _tell_what_is_not_compared(old: JobFile, new: JobFile, given: dict[str, Any]) -> None:
@@ -123,22 +120,3 @@ def _require_rows(stretches: Iterator[Stretch]) -> Iterator[Stretch]:
         yield stretch
     if not has_rows:
         raise DataError("there are no runs or records to compare", hint="look at --from, --to and --records")
-
-
-def _write_every_change(stretches: Iterator[Stretch], comparison: Comparison, request: Request) -> bool:
-    batches = comparison.list_changes(stretches)
-    first = next((batch for batch in batches if batch.num_rows), None)
-    if first is not None:
-        # A reader that stops early, such as `head`, must not turn the status into 0.
-        with suppress(BrokenPipeError), destination(STANDARD_STREAM, InputFiles([])) as file:
-            target = cast(IO[bytes], Harmless(file)) if file.isatty() else file
-            writers.write(target, "jsonl", chain([first], batches), comparison.runner.engine, request.threads)
-    return first is not None
-
-
-def _write_summary(stretches: Iterator[Stretch], comparison: Comparison, request: Request) -> bool:
-    parts = summarise(stretches)
-    lines = report(parts, comparison.settings, "row" if request.input.records else "run")
-    with suppress(BrokenPipeError), destination(STANDARD_STREAM, InputFiles([])) as file:
-        display.print_to(file, lines)
-    return bool(comparison.settings) or any(part.differs for part in parts)

@@ -8,14 +8,13 @@ from typing import Any
 import click
 
 from stampmill.cli import mistakes
-from stampmill.cli.options import (
-    REPORT,
-    command,
-    dialect_options,
-)
+from stampmill.cli.options import REPORT, command, dialect_options
 from stampmill.cli.subject import AT, FILE, NAMED_TEMPLATES, TEXT, Subject, instant
 from stampmill.cli.terminal import show
-from stampmill.job import Job, LoadedJob
+from stampmill.compiler.parsed import Parsed
+from stampmill.explain.text import as_text
+from stampmill.job import Job, compiled
+from stampmill.jobs.model import JobFile
 from stampmill.template import Template
 
 _EXAMPLE = r"""
@@ -41,20 +40,10 @@ def explain(text: str | None, at: str | None, ops: bool, report: str, **given: A
     """
     kind = mistakes.kind_of(text, given["dialect"]) if text and not given["file"] else "text"
     instant(at)  # for its hint
-    compiled = _compiled(Subject(given | {kind: text}))
-    show(
-        json.dumps(compiled.explanation(at=at, ops=ops), indent=2)
-        if report == "json"
-        else compiled.explain(at=at, ops=ops)
-    )
-
-
-def _compiled(subject: Subject) -> Template | Job:
-    if subject.job:
-        subject.refuse_misspelt_variables([file := subject.job_file()])
-        return LoadedJob(file, subject.escape, subject.engine)
-    if named := subject.named_templates():
-        subject.refuse_misspelt_variables(named.values())
-        return Job({name: Template(parsed, subject.escape, subject.engine) for name, parsed in named.items()})
-    subject.refuse_misspelt_variables([parsed := subject.lone_template()])
-    return Template(parsed, subject.escape, subject.engine)
+    subject = Subject(given | {kind: text})
+    named, settings = subject.named_templates(), (subject.escape, subject.engine)
+    read: list[Parsed | JobFile] = [*named.values()] or [subject.job_file() if subject.job else subject.lone_template()]
+    subject.refuse_misspelt_variables(read)
+    templates = {name: Template(parsed, *settings) for name, parsed in named.items()}
+    explanation = (Job(templates) if named else compiled(read[0], *settings)).explanation(at=at, ops=ops)
+    show(json.dumps(explanation, indent=2) if report == "json" else as_text(explanation))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Any, get_args
 
 import click
@@ -16,6 +17,7 @@ from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.walking import Stores
 from stampmill.match.listed_paths import ListedPaths
+from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import OnError
 
 _EXAMPLE = r"""
@@ -52,7 +54,7 @@ def match(on_error: OnError, **given: Any) -> None:
     template = request.subject.path_template()
     paths = ListedPaths(matcher := template.matcher(), root, request.threads, on_error)
     entries = Stores(root).everything() if listing is None else Listing(listing, template.engine).paths()
-    deliver_table(request, paths.schema, paths.matching(entries), template.files)
+    deliver_table(request, chain([no_rows(paths.schema)], paths.matching(entries)), template.files)
     if left_out := paths.count - paths.matched:
         tell(f"left out {counted(left_out, 'path')} that did not match, of {paths.count:,}")
     if paths.example and not paths.matched:

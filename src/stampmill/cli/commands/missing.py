@@ -19,11 +19,10 @@ from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
 from stampmill.compiler.dates import NEIGHBOURS
 from stampmill.compiler.parsed import Parsed
-from stampmill.io.formats import STANDARD_STREAM
-from stampmill.io.write.destinations import InputFiles, destination
 from stampmill.missing.paths import Coverage, survey
 from stampmill.missing.presence import Where
 from stampmill.missing.runs import STATE_COLUMNS, survey_runs
+from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -77,17 +76,15 @@ def missing(target: str | None, done_flag: str | None, emit: str | None, merge: 
     lines = [] if emit is None else [request.subject.second_template("--emit", emit)]
     outcome = _of_job(request, where, lines, merge) if is_job else _of_template(request, where, done_flag, lines, merge)
     found, zone, series, files = outcome
+    is_for_a_person = is_terminal(sys.stdout) and not (request.output.path or request.format_asked_for_output())
     with suppress(BrokenPipeError):  # `| head` must not turn the status into 0
         if lines:
             _emit(request, lines[0], outcome)
-        elif (
-            zone and is_terminal(sys.stdout) and not (merge or request.output.path or request.format_asked_for_output())
-        ):
-            with destination(STANDARD_STREAM, InputFiles([])) as file:
-                display.print_to(file, gaps.report(found, zone, series, request.subject.engine, is_job=is_job))
+        elif zone and is_for_a_person and not merge:
+            display.show(gaps.report(found, zone, series, request.subject.engine, is_job=is_job))
         else:
             rows = found.rows if is_job else found.missing
-            deliver_table(request, rows.schema, rows.to_batches(), files)
+            deliver_table(request, [no_rows(rows.schema), *rows.to_batches()], files)
     if found.is_missing.true_count:
         raise click.exceptions.Exit(1)
 
