@@ -50,12 +50,10 @@ def last_line(result):
 def test_the_examples_pass_as_a_folder_and_under_the_hook(check, monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
     # The DAGs of the manual have their faults on purpose.
-    assert last_line(check(".")) == (1, "2 findings in 1 of 8 jobs and 2 scripts: 1 lost-brace, 1 removed-name")
+    summary = (1, "2 findings in 1 of 8 jobs and 2 scripts: 1 lost-brace, 1 removed-name")
+    assert last_line(check(".")) == summary
     files = [path for path in Path().rglob("*") if re.search(HOOK["files"], str(path))]
-    assert last_line(check(*shlex.split(HOOK["entry"])[2:], *files)) == (
-        1,
-        "2 findings in 1 of 6 jobs and 2 scripts: 1 lost-brace, 1 removed-name",
-    )
+    assert last_line(check(*shlex.split(HOOK["entry"])[2:], *files)) == summary
 
 
 def test_the_hook_fires_for_every_file_of_a_job():

@@ -49,7 +49,8 @@ def test_help_ends_with_an_example_that_works(command, name):
     assert "wrote 5 rows" in outcome.err if name == "write" else outcome.data
     has_something_to_find = name in ("check", "diff", "missing", "upgrade-airflow")
     assert outcome.status == (1 if has_something_to_find else 0)
-    own_sections = {"For the dialect oozie:", "Output:"} if name == "to-airflow" else {"Templates:", "Safety:"}
+    of_converters = {"to-airflow": {"For the dialect oozie:", "Output:"}, "upgrade-airflow": {"Safety:", "Output:"}}
+    own_sections = of_converters.get(name, {"Templates:", "Safety:"})
     assert name is None or {"Time:", "Variables:", *own_sections} <= set(before.splitlines())
 
 

@@ -94,7 +94,7 @@ def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, others
     required = (*use.required, *(name for name in named if name not in dotted))
     kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
-    ignore_case = all(output.parsed.ignore_case for output in _outputs(runners))
+    ignore_case = {output.parsed.ignore_case for output in _outputs(runners)} == {True}
     return Projection(
         required,
         (*use.optional, *use.defined, *dotted),
