@@ -22,25 +22,12 @@ SCRIPT, GLOBAL, LOCAL, COMMAND_LINE = "SET", "the global file", "the local file 
 _INTEGER_OR_WORD_MARKS = frozenset("-+./:\\")
 
 
-class Concatenation(NamedTuple):
-    """Operands with `||` between them, or one alone."""
-
-    tokens: tuple[Token, ...]
-
-    @property
-    def operands(self) -> tuple[Token, ...]:
-        return self.tokens[::2]
-
-
-class Array(NamedTuple):
-    parts: tuple[Token | Concatenation, ...]  # its brackets, commas and elements
-
-
 class Assignment(NamedTuple):
     name: str
-    value: Concatenation | Array | TptValue
     source: str
+    tokens: Sequence[Token] = ()  # its value as it is written: an array, or operands with `||` between them
     span: Span | None = None
+    value: TptValue | None = None  # in place of tokens
 
     def __str__(self) -> str:
         return f"{self.source} at {self.span}" if self.span and self.source != COMMAND_LINE else self.source
@@ -71,8 +58,9 @@ class Assignments:
             if first := self.by_source[FROM_VARS].get(name.casefold()):
                 self._twins[name.casefold()] = f"{first.name!r} and {name!r}"
             if NAME.fullmatch(name):
-                value = values.of_python(name, given)
-                self.by_source[FROM_VARS][name.casefold()] = Assignment(name, value, FROM_VARS)
+                self.by_source[FROM_VARS][name.casefold()] = Assignment(
+                    name, FROM_VARS, value=values.of_python(name, given)
+                )
 
     def is_hidden(self, name: str) -> bool:
         """Whether the variable is kept out of the output."""
@@ -95,7 +83,7 @@ class Assignments:
         self.secrets = secrets
         withheld = [assignment for assignment in self if self.is_hidden(assignment.name)]
         for assignment in withheld:
-            forgotten = assignment._replace(value=values.UNKNOWN)
+            forgotten = assignment._replace(tokens=(), value=values.UNKNOWN)
             self.by_source[assignment.source][assignment.name.casefold()] = forgotten
         return withheld
 
@@ -117,11 +105,11 @@ class Assignments:
             raise name.error("expected a variable's name", "write name = 'value', with no @ and with the quotes")
         if not cursor.accept("="):
             raise name.error("expected = after a variable's name", "put a value that has spaces in single quotes")
-        value = _array(cursor) if cursor.peek().text == "[" else chain(cursor)
+        tokens = _array(cursor) if cursor.peek().text == "[" else chain(cursor)
         if first := self.by_source[source].get(name.text.casefold()):
             raise name.error(f"{name.text!r} is set twice in one source", f"the first is at {first.span}")
-        self.names.update([name.text], (token.text[1:] for token in tokens_in(value) if token.kind == "reference"))
-        self.by_source[source][name.text.casefold()] = Assignment(name.text, value, source, name.span)
+        self.names.update([name.text], _names_in(tokens))
+        self.by_source[source][name.text.casefold()] = Assignment(name.text, source, tokens, name.span)
 
     def _read_list(self, text: str, name: str, source: str) -> None:
         # Templates are pickled with their sources, so this one keeps only its lines and columns.
@@ -134,10 +122,8 @@ class Assignments:
                 self.read(cursor, source)
 
 
-def tokens_in(value: Concatenation | Array | TptValue) -> Iterator[Token]:
-    """The tokens of a value, without an array's brackets and commas."""
-    parts = value.parts if isinstance(value, Array) else [value]
-    return (token for part in parts if isinstance(part, Concatenation) for token in part.tokens)
+def _names_in(tokens: Iterable[Token]) -> list[str]:
+    return [token.text[1:] for token in tokens if token.kind == "reference"]
 
 
 def _file_text(path: Path) -> str:
@@ -147,11 +133,11 @@ def _file_text(path: Path) -> str:
     return decode_source(data, str(path), encoding=encoding).text
 
 
-def chain(cursor: ScriptCursor) -> Concatenation:
+def chain(cursor: ScriptCursor) -> list[Token]:
     tokens = [_operand(cursor)]
     while joint := cursor.accept("||"):
         tokens += [joint, _operand(cursor)]
-    return Concatenation(tuple(tokens))
+    return tokens
 
 
 def _operand(cursor: ScriptCursor) -> Token:
@@ -175,31 +161,32 @@ def _is_unquoted(token: Token) -> bool:
     return token.kind in ("word", "foreign") or token.text in _INTEGER_OR_WORD_MARKS
 
 
-def _array(cursor: ScriptCursor) -> Array:
+def _array(cursor: ScriptCursor) -> list[Token]:
     opening = cursor.take()
-    parts: list[Token | Concatenation] = [opening]
+    parts = [opening]
     while not (closing := cursor.accept("]")):
         if len(parts) > 1:
             if not (comma := cursor.accept(",")) or cursor.peek(1).text == "=":
                 raise opening.error("the array is never closed", "put commas between its elements, and end it with ]")
             parts.append(comma)
-        parts.append(chain(cursor))
-    return Array((*parts, closing))
+        parts += chain(cursor)
+    return [*parts, closing]
 
 
 def secret_variables(tokens: Sequence[Token], assignments: Assignments) -> set[str]:
     """The folded names of the variables that set a secret, spell one out or have a secret's name."""
     pending = list(_in_secret_places(tokens))
     for assignment in assignments:
-        pending += _in_secret_places(list(tokens_in(assignment.value)))
-    named = [*assignments.names, *(token.text[1:] for token in tokens if token.kind == "reference")]
-    pending += [name for name in (*named, *(one.name for one in assignments)) if is_secret(name)]
+        pending += _in_secret_places(assignment.tokens)
+    named = [*assignments.names, *_names_in(tokens), *(one.name for one in assignments)]
+    pending += filter(is_secret, named)
     secrets: set[str] = set()
     for name in pending:
         if (key := name.casefold()) not in secrets:
             secrets.add(key)
-            values = (source[key].value for source in assignments.by_source.values() if key in source)
-            pending += [token.text[1:] for value in values for token in tokens_in(value) if token.kind == "reference"]
+            pending += _names_in(
+                token for own in assignments.by_source.values() if key in own for token in own[key].tokens
+            )
     return secrets | {one.name.casefold() for one in assignments if _spells_a_secret(one)}
 
 
@@ -219,16 +206,14 @@ def _in_secret_places(tokens: Sequence[Token]) -> Iterator[str]:
 
 
 def _spells_a_secret(assignment: Assignment) -> bool:
-    value = assignment.value
-    if isinstance(value, TptValue):
-        return bool(spelt_secrets(value.content.value, cautious=False))
-    return any(spelt_secrets(token.content, cautious=False) for token in tokens_in(value))
+    texts = [assignment.value.content.value] if assignment.value else [token.content for token in assignment.tokens]
+    return any(spelt_secrets(text, cautious=False) for text in texts)
 
 
 def with_values_starred(tokens: list[Token], withheld: Sequence[Assignment]) -> list[Token]:
     """The tokens, with sources that no longer show what the script's own SETs gave to secret variables."""
     stretches: dict[Source, list[Stretch]] = {}
-    for token in (token for assignment in withheld for token in tokens_in(assignment.value)):
+    for token in (token for assignment in withheld for token in assignment.tokens):
         stretches.setdefault(token.source, []).append((token.start, token.span.end))
     clean = {source: replace(source, text=starred(source.text, sorted(own))) for source, own in stretches.items()}
     return [token._replace(source=clean.get(token.source, token.source)) for token in tokens] if clean else tokens

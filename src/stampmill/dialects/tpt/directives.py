@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stampmill.dialects.common.scripts import DROPPED, Includes, Script
+from stampmill.dialects.common.scripts import DROPPED, Includes, Script, remove_dropped
 from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import ScriptCursor, Token, tokens_of
@@ -48,7 +48,9 @@ class Directives:
 
     def _keep(self, token: Token, trail: tuple[Span, ...]) -> None:
         if self._gap or trail:
-            token = token._replace(gap="".join(self._gap) + token.gap, trail=trail)
+            before, after = "x" * bool(self._tokens), "x" * bool(token.text)  # these stand for the tokens around
+            gap = remove_dropped("".join([before, *self._gap, token.gap, after]))
+            token = token._replace(gap=gap.removeprefix(before).removesuffix(after), trail=trail)
             self._gap.clear()
         self._tokens.append(token)
 
@@ -62,7 +64,7 @@ class Directives:
     def _include(self, cursor: ScriptCursor, trail: tuple[Span, ...]) -> None:
         keyword = cursor.take()
         written = chain(cursor)
-        span = keyword.source.span(keyword.start, written.tokens[-1].span.end)
+        span = keyword.source.span(keyword.start, written[-1].span.end)
         path = self.paths.chain(written)
         if path.kind in ("array", "unknown") or not path.content.is_const:
             hint = "give its variables a value in a source or an earlier SET; a column cannot choose a file"

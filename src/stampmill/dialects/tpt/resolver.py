@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import groupby
+
 from stampmill.compiler import build
 from stampmill.compiler.binding import hint_for_undefined, undefined
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope, labelled
-from stampmill.dialects.common.scripts import add_trail_step, remove_dropped
+from stampmill.dialects.common.scripts import add_trail_step
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.tpt import values
-from stampmill.dialects.tpt.assignments import SCRIPT, Array, Assignment, Assignments, Concatenation
+from stampmill.dialects.tpt.assignments import SCRIPT, Assignment, Assignments
 from stampmill.dialects.tpt.tokens import Token
 from stampmill.dialects.tpt.values import TptValue
 from stampmill.errors import Error, Span
@@ -59,12 +62,12 @@ class Resolver:
         raise error.but(trail=reference.steps if reference else ())
 
     def _resolve_assignment(self, assignment: Assignment, reference: Token | None) -> TptValue:
-        name, expression = assignment.name, assignment.value
-        if isinstance(expression, TptValue):
-            return expression
+        name, _, tokens, _, value = assignment
+        if value:
+            return value
         with self._scope.opening(name, reference.span if reference else assignment.span):
             try:
-                return self.chain(expression) if isinstance(expression, Concatenation) else self._array(expression)
+                return self._array(tokens) if tokens[0].text == "[" else self.chain(tokens)
             except Error as error:
                 step = f"in the value of {name}, used"
                 raise (add_trail_step(error, step, reference.span) if reference else error) from None
@@ -78,30 +81,29 @@ class Resolver:
             return TptValue("unknown", build.const(token.text))
         return values.from_word(token.text, token.content)
 
-    def chain(self, chain: Concatenation, *, may_fold: bool = True) -> TptValue:
+    def chain(self, tokens: Sequence[Token], *, may_fold: bool = True) -> TptValue:
         """The value of a chain, less the gap before it."""
-        operands = [self.operand(token) for token in chain.operands]
+        operands = [self.operand(token) for token in tokens[::2]]
         if len(operands) == 1 and may_fold:
             return operands[0]
-        for token, value in zip(chain.operands, operands, strict=True):
+        for token, value in zip(tokens[::2], operands, strict=True):
             if value.kind == "array":
                 raise token.error(f"{token.text} is an array, which cannot be part of a || chain")
             may_fold &= token.kind in ("string", "reference") and value.kind != "unknown"
         if may_fold:
             return values.string(build.concat(value.content for value in operands))
         parts: list[Node | str] = []
-        for index, token in enumerate(chain.tokens):
-            parts += [remove_dropped(token.gap), token.text if index % 2 else operands[index // 2].written]
+        for index, token in enumerate(tokens):
+            parts += [token.gap, token.text if index % 2 else operands[index // 2].written]
         return TptValue("unknown", build.concat(parts[1:]))
 
-    def _array(self, array: Array) -> TptValue:
+    def _array(self, tokens: Sequence[Token]) -> TptValue:
         parts: list[Node | str] = []
-        for part in array.parts:
-            if isinstance(part, Token):
-                parts += [part.gap, part.text]
-                continue
-            element = self.chain(part)
-            if element.kind == "array":
-                raise part.tokens[0].error("an array cannot hold an array")
-            parts += [part.tokens[0].gap, element.written]
+        for is_mark, (first, *rest) in groupby(tokens, key=lambda token: token.text in ("[", ",", "]")):
+            if is_mark:
+                parts += (text for token in (first, *rest) for text in (token.gap, token.text))
+            elif (element := self.chain([first, *rest])).kind == "array":
+                raise first.error("an array cannot hold an array")
+            else:
+                parts += [first.gap, element.written]
         return TptValue("array", build.concat(parts[1:]))

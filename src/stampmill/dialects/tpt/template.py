@@ -11,7 +11,7 @@ from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import Includes, Script
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_variables, tokens_in, with_values_starred
+from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_variables, with_values_starred
 from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import NAME, Token
@@ -105,7 +105,7 @@ def _findings(
     """Reports what is doubtful in a script. `used` holds the case-folded names that it reads."""
     known = {assignment.name.casefold() for assignment in job.assignments} | set(used)
     quoted: set[str] = set()
-    for token in (*job.tokens, *(token for assignment in job.assignments for token in tokens_in(assignment.value))):
+    for token in (*job.tokens, *(token for assignment in job.assignments for token in assignment.tokens)):
         for use in _NAME_IN_STRING.finditer(token.text) if token.kind == "string" else ():
             if use[1] and use[1].casefold() in known:
                 quoted.add(use[1].casefold())

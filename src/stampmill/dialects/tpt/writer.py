@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 from stampmill.compiler import build, guard
 from stampmill.compiler.parsed import Placeholder
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.scripts import remove_dropped
 from stampmill.dialects.tpt import values
-from stampmill.dialects.tpt.assignments import Assignments, Concatenation
+from stampmill.dialects.tpt.assignments import Assignments
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import COMMENT, NAME, Token
 from stampmill.dialects.tpt.values import TptValue
@@ -66,9 +64,8 @@ class JobScript:
     required: frozenset[str] = frozenset()  # the folded names that it refers to
 
     def __call__(self, schema: Schema) -> Node:
-        return guard.guarded(
-            ScriptWriter(self, schema).tree()
-        )  # each literal has its own; this one merges their checks
+        # Each literal has a guard of its own. This one merges their checks.
+        return guard.guarded(ScriptWriter(self, schema).tree())
 
     @property
     def uses_templates(self) -> bool:
@@ -96,17 +93,7 @@ class ScriptWriter:
         self._schema = schema
 
     def tree(self) -> Node:
-        parts: list[Node | str] = []
-        runs = [(is_text, list(run)) for is_text, run in groupby(self._parts(), key=lambda part: isinstance(part, str))]
-        for index, (is_text, run) in enumerate(runs):
-            if is_text:  # a letter stands for the value on each side, whose line is not empty
-                before, after = "x" * (index > 0), "x" * (index < len(runs) - 1)
-                text = remove_dropped(before + "".join(map(str, run)) + after)
-                parts.append(text.removeprefix(before).removesuffix(after))
-            else:
-                parts += run
-        end = self._tokens[-1]
-        return build.concat(parts, end.source.span())
+        return build.concat(self._parts(), self._tokens[-1].source.span())
 
     def _parts(self) -> Iterator[Node | str]:
         tokens, opening = self._tokens, self._job.settings_go_after()
@@ -132,7 +119,7 @@ class ScriptWriter:
         first, last = tokens[start], tokens[end - 1]
         is_whole = self._before(start, 1).text != "||" and tokens[end].text != "||"
         try:
-            value = self.resolver.chain(Concatenation(tuple(tokens[start:end])), may_fold=is_whole)
+            value = self.resolver.chain(tokens[start:end], may_fold=is_whole)
         except Error as error:
             is_told = not error.span or error.trail[len(error.trail) - len(first.steps) :] == first.steps
             raise (error if is_told else error.but(trail=error.trail + first.steps)).at(first.span) from None
