@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
@@ -48,7 +49,7 @@ def random_regex(chosen, depth):
     return "".join(piece() for _ in range(chosen.randint(0 if depth < 2 else 1, 3)))
 
 
-@pytest.mark.parametrize("change", [replacing.replace_all, replacing.replace_first])
+@pytest.mark.parametrize("change", [replacing.replace_all, partial(replacing.replace_all, only_first=True)])
 def test_random_regexes(change):
     chosen, native = random.Random(1), 0
     for _ in range(500):
@@ -68,7 +69,7 @@ def test_random_regexes(change):
     ("regex", "replacement", "text"),
     [
         ("(a|aa)+b", "-", "a" * 22),
-        ("(?:a|b)+", "-", "ab" * 2000),
+        ("(?:a|bc)+", "-", "abc" * 2000),
         ("a+", "-", "a" * 70_000),
         ("a()", "x" * 99, "a" * 99),
     ],

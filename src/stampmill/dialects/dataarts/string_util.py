@@ -171,8 +171,9 @@ def _by_regex(signature: str, flags: str = "", *, only_first: bool = False) -> M
     def replace(site: CallSite, text: Node, regex: Node, new: Node = EMPTY) -> Node:
         if regex.is_null or new.is_null:
             return text
-        change = replacing.replace_first if only_first else replacing.replace_all
-        return or_default(change(text, concat([flags, regex]), new, site.span), text)
+        return or_default(
+            replacing.replace_all(text, concat([flags, regex]), new, site.span, only_first=only_first), text
+        )
 
     return Method(signature, replace)
 
@@ -192,8 +193,8 @@ def _replace_in_any_case(text: Node, old: Node, new: Node = EMPTY, most: Node = 
     if not (is_usual and 0 < len(old.value) <= strings.LONGEST_NATIVE_SEARCH):
         return call(calls.replace_some, text, old, new, most, TRUE)
     regex = "".join(strings.one_of(one + _cases().get(one, "")) for one in calls.caseless(old.value))
-    change = replacing.replace_first if most.value == 1 else replacing.replace_all
-    return change(text, const(regex), texts.replace(texts.replace(new, "\\", "\\\\"), "$", "\\$"), None)
+    quoted = texts.replace(texts.replace(new, "\\", "\\\\"), "$", "\\$")
+    return replacing.replace_all(text, const(regex), quoted, None, only_first=most.value == 1)
 
 
 STRING_UTIL: Methods = {

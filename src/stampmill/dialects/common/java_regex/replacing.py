@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
 from time import thread_time
@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING
 from stampmill import limits
 from stampmill.compiler import budget, build
 from stampmill.compiler.tree import Node
-from stampmill.dialects.common.java_regex.steps import compile_steps
-from stampmill.dialects.common.java_regex.translation import Regex, translate
+from stampmill.dialects.common.java_regex.steps import compile_steps, one_character
+from stampmill.dialects.common.java_regex.translation import translate
 from stampmill.errors import DataError, LimitError, Span, shown
 from stampmill.ops.shortcuts import Substitution
 from stampmill.ops.text import Escapes
 from stampmill.ops.values import Function, Type, check_length
 
 _STEPS_OF_A_REGEX_CHARACTER = 5
+_SHORT_AND_PLAIN = re.compile(r"(?:(?![\\$])[\0-\x7f]){0,8}")
 _IN_REPLACEMENT = re.compile(
     r"\\(?P<plain>.)|\$\{(?P<name>[A-Za-z0-9]+)\}|\$(?P<digits>[0-9]+)|[\\$]|[^\\$]+", re.DOTALL
 )
@@ -38,9 +39,7 @@ class TimedRegex:
         """`written` is Java's, unless `python` gives its translation."""
         import regex
 
-        self.pattern = regex.compile(
-            translate(written).python if python is None else python, regex.ASCII | regex.VERSION0
-        )
+        self.pattern = regex.compile(translate(written) if python is None else python, regex.ASCII | regex.VERSION0)
         self._written = written
         self._seconds: float = limits.REGEX_SECONDS
 
@@ -122,47 +121,26 @@ def replaced(
     return "".join([*pieces, text[copied:]])
 
 
-_REPLACE_ALL = Function("replaceAll", partial(_replace, None), Type.TEXT)
-_REPLACE_FIRST = Function("replaceFirst", partial(_replace, 1), Type.TEXT)
+_REPLACE = {False: partial(_replace, None), True: partial(_replace, 1)}
 
 
-def _substitution(regex: str, replacement: str, only_first: bool) -> Substitution | None:
-    steps = compile_steps(translate(regex))
-    if steps is None:
-        return None
-    budget.spend(len(steps), characters=len(replacement))
-    try:
-        parts = _replacement_parts(matcher(regex), replacement)
-        return Substitution(steps, tuple(part for part in parts if part != ""), only_first)
-    except DataError:  # a bad replacement fails only the rows that match
-        return None
-
-
-def replace_all(text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
-    """Single ASCII characters, the usual case, need no matcher."""
-    if regex.is_const:
-        ranges = _read_now(regex.value, span).characters
-        is_plain = replacement.is_const and replacement.value.isascii() and not re.search(r"[\\$]", replacement.value)
-        if ranges and ranges[-1][1] < 128 and is_plain and len(replacement.value) <= 8:
-            table = {chr(code): replacement.value for low, high in ranges for code in range(low, high + 1)}
-            return build.escape(text, Escapes.of("replaceAll", table), span)
-    return _replacing(_REPLACE_ALL, text, regex, replacement, span)
-
-
-def replace_first(text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
-    if regex.is_const:
-        _read_now(regex.value, span)
-    return _replacing(_REPLACE_FIRST, text, regex, replacement, span)
-
-
-def _replacing(function: Function, text: Node, regex: Node, replacement: Node, span: Span | None) -> Node:
-    if regex.is_const and replacement.is_const and not text.is_const:
-        shortcut = _substitution(regex.value, replacement.value, function is _REPLACE_FIRST)
-        function = replace(function, shortcut=shortcut)
-    return build.call(function, text, regex, replacement, span=span)
-
-
-def _read_now(regex: str, span: Span | None) -> Regex:
+def replace_all(text: Node, regex: Node, replacement: Node, span: Span | None, *, only_first: bool = False) -> Node:
     """A constant regex that is wrong is refused while compiling."""
-    budget.spend(_STEPS_OF_A_REGEX_CHARACTER * len(regex), span)
-    return translate(regex)
+    steps = shortcut = None
+    if regex.is_const:
+        budget.spend(_STEPS_OF_A_REGEX_CHARACTER * len(regex.value), span)
+        steps = compile_steps(translate(regex.value))
+    if steps is not None and replacement.is_const and not text.is_const:
+        budget.spend(len(steps), characters=len(replacement.value))
+        ranges, new = one_character(steps), replacement.value
+        if ranges and ranges[-1][1] < 128 and _SHORT_AND_PLAIN.fullmatch(new) and not only_first:
+            # Single ASCII characters, the usual case, need no matcher.
+            table = {chr(code): new for low, high in ranges for code in range(low, high + 1)}
+            return build.escape(text, Escapes.of("replaceAll", table), span)
+        with suppress(DataError):  # a bad replacement fails only the rows that match
+            parts = _replacement_parts(matcher(regex.value), new)
+            shortcut = Substitution(steps, tuple(part for part in parts if part != ""), only_first)
+    function = Function(
+        "replaceFirst" if only_first else "replaceAll", _REPLACE[only_first], Type.TEXT, shortcut=shortcut
+    )
+    return build.call(function, text, regex, replacement, span=span)

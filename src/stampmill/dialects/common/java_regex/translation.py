@@ -8,15 +8,14 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.compiler.budget import check_depth
 from stampmill.errors import DataError, LimitError, shown
-from stampmill.ops.shortcuts import Ranges, RegexAction, RegexStep
+from stampmill.ops.shortcuts import Ranges
 
 
-def _merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
+def merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
     merged: list[tuple[int, int]] = []
     for low, high in sorted(ranges):
         if merged and low <= merged[-1][1] + 1:
@@ -27,10 +26,10 @@ def _merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 
 def _pairs(ends: str) -> Ranges:
-    return _merge(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
+    return merge(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
 
 
-def _inverse(ranges: Ranges) -> Ranges:
+def inverse(ranges: Ranges) -> Ranges:
     lows = [0, *(high + 1 for _, high in ranges)]
     highs = [*(low - 1 for low, _ in ranges), sys.maxunicode]
     return tuple((low, high) for low, high in zip(lows, highs, strict=True) if low <= high)
@@ -43,12 +42,12 @@ def _in_both_cases(ranges: Ranges) -> Ranges:
         for low, high in ranges
         if low <= first + 25 and high >= first
     ]
-    return _merge([*ranges, *twins])
+    return merge([*ranges, *twins])
 
 
 def write_class(ranges: Ranges) -> str:
     if ranges and ranges[-1][1] == sys.maxunicode:  # `re` is slow to compile a wide range
-        rest = _inverse(ranges)
+        rest = inverse(ranges)
         return f"[^{write_class(rest)[1:]}" if rest else "(?s:.)"
     return "[" + "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges) + "]" if ranges else "(?!)"
 
@@ -91,29 +90,17 @@ _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _LINE_ENDS = _pairs("\n\n\r\r\x85\x85\u2028\u2029")
 _LINE_END = write_class(_LINE_ENDS)
 _OUTSIDE_CRLF = r"(?!(?<=\r)\n)"
-_LAST_LINE_END = rf"{_OUTSIDE_CRLF}(?=(?:\r\n|{_LINE_END})?\Z)"
-_ANCHORS = {
+# Each is one element to the parser of `re`, which is why \Z has a group with a flag.
+ANCHORS = {
     "A": r"\A",
     "z": r"\Z",
-    "Z": _LAST_LINE_END,
+    "Z": rf"(?a:{_OUTSIDE_CRLF}(?=(?:\r\n|{_LINE_END})?\Z))",
     "b": r"(?u:\b)",  # unlike \w, it knows every script, up to JDK 18
     "B": r"(?!(?u:\b))",
     "R": rf"\r\n|{write_class(_CLASSES['v'])}",
 }
-# The anchors that the native matcher has, by their text in a translated regex.
-ANCHOR_STEPS = {
-    f"(?:{_ANCHORS[letter]})": step
-    for letter, step in {
-        "A": RegexStep(RegexAction.START),
-        "z": RegexStep(RegexAction.END),
-        "Z": RegexStep(RegexAction.LAST_LINE_END),
-        "b": RegexStep(RegexAction.BOUNDARY),
-        "B": RegexStep(RegexAction.BOUNDARY, True),
-    }.items()
-} | {"(?:$)": RegexStep(RegexAction.LAST_LINE_END, True)}
-BOUNDARY = f"(?:{_ANCHORS['b']})"
 _QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.DOTALL)
-QUANTIFIER = re.compile(r"(?:[*+?]|\{(?P<least>[0-9]{1,9})(?:,[0-9]{0,9})?\})[?+]?")
+_QUANTIFIER = re.compile(r"(?:[*+?]|\{(?P<least>[0-9]{1,9})(?:,[0-9]{0,9})?\})[?+]?")
 _GROUP = re.compile(r"\?(?:[:=!>]|<[=!]|<(?P<name>[A-Za-z][A-Za-z0-9]*)>)")
 _FLAGS = re.compile(r"\?(?P<on>[ims]*)(?:-(?P<off>[ims]*))?(?P<end>[:)])")
 _HEX = re.compile(r"x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|x\{([0-9a-fA-F]{1,6})\}")
@@ -122,22 +109,8 @@ _PROPERTY = re.compile(r"([pP])(?:\{(\w+)\}|([A-Z]))")
 _NAMED_REFERENCE = re.compile(r"k<([A-Za-z][A-Za-z0-9]*)>")
 
 
-class Regex(NamedTuple):
-    python: str
-    items: tuple[str | Ranges, ...]  # the same in pieces: classes of characters, and the syntax around them
-
-    @property
-    def characters(self) -> Ranges | None:
-        """The characters that it matches, if all it does is match any one of them."""
-        return self.items[0] if len(self.items) == 1 and not isinstance(self.items[0], str) else None
-
-
-def assembled(items: list[str | Ranges]) -> Regex:
-    return Regex("".join(item if isinstance(item, str) else write_class(item) for item in items), tuple(items))
-
-
 @lru_cache(maxsize=256)
-def translate(java: str) -> Regex:
+def translate(java: str) -> str:
     if len(java) > limits.PATTERN_LENGTH:
         raise LimitError(f"the regex is longer than the limit of {limits.PATTERN_LENGTH:,} characters")
     return _Translator(java).regex()
@@ -156,23 +129,18 @@ class _Translator:
         self._outer_flags: list[frozenset[str]] = []
         self._groups = 0
 
-    def regex(self) -> Regex:
+    def regex(self) -> str:
         parts: list[str] = []
-        items: list[str | Ranges] = []
         size = 0
         group_copies = item_copies = 1  # the matcher writes out the least number of each repetition
-        item: str | Ranges
         while self._position < len(self._text):
-            if quantifier := self._take(QUANTIFIER):
-                if not parts or QUANTIFIER.fullmatch(parts[-1]) or parts[-1] in ("", "("):
+            if quantifier := self._take(_QUANTIFIER):
+                if not parts or _QUANTIFIER.fullmatch(parts[-1]) or parts[-1] in ("", "("):
                     raise self._refusal(f"{quantifier[0]} has nothing to repeat")
-                item = quantifier[0]
                 least = max(1, int(quantifier["least"] or 1))
                 group_copies *= least if parts[-1] == ")" else 1
                 item_copies = max(item_copies, 1 if parts[-1] == ")" else least)
-            else:
-                item = self._item()
-            items.append(item)
+            item = quantifier[0] if quantifier else self._item()
             parts.append(item if isinstance(item, str) else write_class(item))
             size += len(parts[-1])
             if size > limits.PIECES or len(parts) * group_copies * item_copies > limits.PIECES:
@@ -181,7 +149,7 @@ class _Translator:
             re.compile(python := "".join(parts), re.ASCII)
         except (re.error, OverflowError) as error:
             raise self._refusal(getattr(error, "msg", "a count is too large")) from None
-        return Regex(python, tuple(items))
+        return python
 
     def _refusal(self, reason: str) -> DataError:
         return DataError(f"the regex {shown(self._java)} is wrong or not supported: {reason}")
@@ -219,11 +187,11 @@ class _Translator:
             case "[":
                 return self._class(1)
             case ".":
-                return _inverse(() if "s" in self._flags else _LINE_ENDS)
+                return inverse(() if "s" in self._flags else _LINE_ENDS)
             case "^":
                 return rf"(?:(?:\A|(?<={_LINE_END})){_OUTSIDE_CRLF}(?!\Z))" if "m" in self._flags else r"(?:\A)"
             case "$":
-                return rf"(?:{_OUTSIDE_CRLF}(?={_LINE_END}|\Z))" if "m" in self._flags else f"(?:{_LAST_LINE_END})"
+                return rf"(?:{_OUTSIDE_CRLF}(?={_LINE_END}|\Z))" if "m" in self._flags else ANCHORS["Z"]
             case "\\":
                 if special := self._anchor_or_reference():
                     return special
@@ -251,8 +219,8 @@ class _Translator:
 
     def _anchor_or_reference(self) -> str | None:
         letter = self._text[self._position : self._position + 1]
-        if letter in _ANCHORS:
-            return f"(?:{_ANCHORS[self._next()]})"
+        if letter in ANCHORS:
+            return f"(?:{ANCHORS[self._next()]})"
         case = "i" if "i" in self._flags else ""
         if named := self._take(_NAMED_REFERENCE):
             return f"(?{case}:(?P={named[1]}))"
@@ -277,12 +245,12 @@ class _Translator:
             if name in _POSIX:
                 ranges = self._apply_case(_pairs(_POSIX[name]))
             elif category in _categories() and not ("i" in self._flags and category in ("Lu", "Ll", "Lt")):
-                ranges = _merge(_categories()[category])
+                ranges = merge(_categories()[category])
             else:
                 raise self._refusal(f"the class \\{named[0]}")
         else:
             return None
-        return _inverse(ranges) if letter.isupper() else ranges
+        return inverse(ranges) if letter.isupper() else ranges
 
     def _read_escape(self) -> str:
         """The one character that a backslash starts."""
@@ -312,9 +280,9 @@ class _Translator:
                 sides[-1].append(self._class(depth + 1) if self._skip("[") else self._member())
         if not all(sides):
             raise self._refusal("&& lacks a side")
-        unions = [_merge(pair for member in set(side) for pair in member) for side in sides]
-        outside = _merge(pair for union in unions for pair in _inverse(union))
-        return outside if is_negated else _inverse(outside)
+        unions = [merge(pair for member in set(side) for pair in member) for side in sides]
+        outside = merge(pair for union in unions for pair in inverse(union))
+        return outside if is_negated else inverse(outside)
 
     def _member(self) -> Ranges:
         low = self._next()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
@@ -16,19 +15,19 @@ from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.java_regex.replacing import TimedRegex, replaced
 from stampmill.dialects.common.java_regex.steps import compile_steps
-from stampmill.dialects.common.java_regex.translation import BOUNDARY, Regex, assembled, write_class
+from stampmill.dialects.common.java_regex.translation import ANCHORS, write_class
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.mappings import Mapping
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.text_methods import constant_text
 from stampmill.errors import DataError, Span, TemplateError, shown
 from stampmill.frozen import frozen
-from stampmill.ops.shortcuts import Extraction, Ranges, Substitution
+from stampmill.ops.shortcuts import Extraction, Substitution
 from stampmill.ops.values import Function, Type
 
 _STEPS_OF_A_CLASS = 10_000
 _FIRST_SURROGATE = 0xD800  # no text holds one, so they can stand for groups
-_ANCHORS = {"AT_BEGINNING": r"(?:\A)", "AT_BEGINNING_STRING": r"(?:\A)", "AT_END": "(?:$)", "AT_END_STRING": r"(?:\Z)"}
+_ANCHORS = {"AT_BEGINNING": r"\A", "AT_BEGINNING_STRING": r"\A", "AT_END": "$", "AT_END_STRING": r"\Z"}
 _LINE_ANCHORS = {"AT_BEGINNING": "(?m:^)", "AT_END": "(?m:$)"}
 _MODES = {"MAX_REPEAT": "", "MIN_REPEAT": "?", "POSSESSIVE_REPEAT": "+"}
 
@@ -38,55 +37,54 @@ def _all_characters() -> str:
     return array("I", range(sys.maxunicode + 1)).tobytes().decode("utf-32", "surrogatepass")
 
 
-def _characters(element: Any, flags: int) -> Ranges:
+def _class_of(element: Any, flags: int) -> str:
     budget.spend(_STEPS_OF_A_CLASS)
     state = _parser.State()
     run = (_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, _parser.SubPattern(state, [element])))
     runs = _compiler.compile(_parser.SubPattern(state, [run]), flags).finditer(_all_characters())
-    return tuple((each.start(), each.end() - 1) for each in runs)
+    return write_class(tuple((each.start(), each.end() - 1) for each in runs))
 
 
-def _items(elements: Any, flags: int) -> Iterator[str | Ranges]:
-    for code, value in elements:
-        match code.name:
-            case "LITERAL" if not flags & re.IGNORECASE:
-                yield ((value, value),)
-            case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
-                yield _characters((code, value), flags)
-            case "BRANCH":
-                branches = [item for branch in value[1] for item in ("|", *_items(branch, flags))]
-                yield from ("(?:", *branches[1:], ")")
-            case "SUBPATTERN":
-                inner = _compiler._combine_flags(flags, value[1], value[2])
-                yield from ("(" if value[0] else "(?:", *_items(value[3], inner), ")")
-            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-                body, most = list(_items(value[2], flags)), "" if value[1] == _parser.MAXREPEAT else value[1]
-                yield from body if len(body) == 1 and not isinstance(body[0], str) else ("(?:", *body, ")")
-                yield f"{{{value[0]},{most}}}{_MODES[code.name]}"
-            case "ASSERT" | "ASSERT_NOT":
-                yield from (f"(?{'<' * (value[0] < 0)}{'=!'[code.name != 'ASSERT']}", *_items(value[1], flags), ")")
-            case "AT" if value.name in _ANCHORS:
-                yield (flags & re.MULTILINE and _LINE_ANCHORS.get(value.name)) or _ANCHORS[value.name]
-            case "AT" if value.name == "AT_BOUNDARY" and not flags & re.ASCII:
-                yield BOUNDARY
-            case "GROUPREF" if not flags & re.IGNORECASE:
-                yield rf"(?:\g<{value}>)"
-            case _:
-                raise DataError(r"the regex has \B, an atomic group, a condition, or \b or \1 with a flag")
+def _translated(elements: Any, flags: int) -> str:
+    return "".join([_element(code, value, flags) for code, value in elements])
+
+
+def _element(code: Any, value: Any, flags: int) -> str:
+    match code.name:
+        case "LITERAL" if not flags & re.IGNORECASE:
+            return write_class(((value, value),))
+        case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
+            return _class_of((code, value), flags)
+        case "BRANCH":
+            return f"(?:{'|'.join(_translated(branch, flags) for branch in value[1])})"
+        case "SUBPATTERN":
+            inner = _translated(value[3], _compiler._combine_flags(flags, value[1], value[2]))
+            return f"({inner})" if value[0] else f"(?:{inner})"
+        case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+            most = "" if value[1] == _parser.MAXREPEAT else value[1]
+            return f"(?:{_translated(value[2], flags)}){{{value[0]},{most}}}{_MODES[code.name]}"
+        case "ASSERT" | "ASSERT_NOT":
+            return f"(?{'<' * (value[0] < 0)}{'=!'[code.name != 'ASSERT']}{_translated(value[1], flags)})"
+        case "AT" if value.name in _ANCHORS:
+            return (flags & re.MULTILINE and _LINE_ANCHORS.get(value.name)) or _ANCHORS[value.name]
+        case "AT" if value.name == "AT_BOUNDARY" and not flags & re.ASCII:
+            return ANCHORS["b"]
+        case "GROUPREF" if not flags & re.IGNORECASE:
+            return rf"(?:\g<{value}>)"
+    raise DataError(r"the regex has \B, an atomic group, a condition, or \b or \1 with a flag")
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str, flags: int, how: str) -> tuple[Regex, TimedRegex, re.Pattern[str]]:
+def _compiled(pattern: str, flags: int, how: str) -> tuple[str, TimedRegex, re.Pattern[str]]:
     try:
         own = re.compile(pattern if len(pattern) <= limits.PATTERN_LENGTH else "(", flags)
-        items = list(_items(_parser.parse(pattern, flags), own.flags))
+        body = _translated(_parser.parse(pattern, flags), own.flags)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise DataError(f"the regex {shown(pattern)} is wrong or too long: {getattr(error, 'msg', error)}") from None
-    regex = assembled([r"(?:\A)"] * (how in ("match", "fullmatch")) + items + [r"(?:\Z)"] * (how == "fullmatch"))
-    python = regex.python
-    if BOUNDARY in items:  # the matcher's own idea of a word differs a little
-        word = write_class(_characters(_parser.parse(r"\w")[0], re.UNICODE))
-        python = python.replace(BOUNDARY, f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))")
+    regex = python = r"\A" * (how in ("match", "fullmatch")) + body + r"\Z" * (how == "fullmatch")
+    if ANCHORS["b"] in regex:  # the matcher's own idea of a word differs a little
+        word = _class_of(_parser.parse(r"\w")[0], re.UNICODE)
+        python = regex.replace(ANCHORS["b"], f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))")
     return regex, TimedRegex(pattern, python), own
 
 
@@ -118,7 +116,7 @@ def sub(
         raise TemplateError(f"the replacement is wrong: {getattr(error, 'msg', error)}", span) from None
     parts = tuple(marks.index(piece) if index % 2 else piece for index, piece in enumerate(pieces) if piece)
     # After an empty match Python tries for a longer one in the same place, which only a choice can give.
-    has_choice = any(isinstance(item, str) and item.endswith(("|", "}?")) for item in regex.items)
+    has_choice = "|" in regex or "}?" in regex
     is_native = most in (0, 1) and not (has_choice and not _parser.parse(*key[:2]).getwidth()[0])
     steps = compile_steps(regex) if is_native else None
     shortcut = None if steps is None else Substitution(steps, parts, most == 1)
