@@ -1,4 +1,4 @@
-"""Chooses the kernels for a Program's ops.
+"""Assembles a Program's kernels into a Plan, and converts the values that pass between them and Python.
 
 Most ops are one kernel. `concat` and `format` are not: their parts go into one Emit, which copies a skeleton of the
 literal text and patches digits in, so that text in between is never made.
@@ -14,54 +14,27 @@ from typing import Any
 
 from stampmill import limits
 from stampmill.compiler.program import Instruction, Program
-from stampmill.engine.date_reading import parse_time
-from stampmill.engine.native_values import TAGS, answer, to_cell
-from stampmill.engine.text_kernels import TEXT_KERNELS, KernelMaker, number_format_steps, shortcut_kernel
-from stampmill.ops.semantics import SEMANTICS
+from stampmill.engine.kernels import KERNELS, NULLS, KernelMaker, number_format_steps, shortcut_kernel
+from stampmill.ops.semantics import SEMANTICS, evaluate
 from stampmill.ops.table import Op, Trait
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import MISSING, Failure, Function, Instant, Type, type_of
 from stampmill.time import civil
-from stampmill.time.at_format import AtFormat
 from stampmill.time.patterns import Digits, Field, FieldKind, Names, Offset, Pad
 from stampmill.time.patterns.fields import EPOCH_UNITS
-from stampmill_native import (
-    bits,
-    calls,
-    choices,
-    dates,
-    emit,
-    epochs,
-    lookups,
-    matching,
-    numbers,
-    periods,
-    ranges,
-    reading,
-    rules,
-    stamps,
-    text,
-)
+from stampmill.time.transitions import transitions
+from stampmill.time.zones import NAIVE, Zone, fixed_zone
+from stampmill_native import calls, choices, emit, numbers, periods, ranges, stamps, text, zones
 from stampmill_native.frames import Plan
 from stampmill_native.registers import Kernel, Status, Tag
 
 EmitPart = bytes | int | tuple[int, int]  # as Emit takes them
 _STAMP_POSITIONS = {FieldKind.MONTH: 4, FieldKind.DAY: 6, FieldKind.HOUR: 8, FieldKind.MINUTE: 10, FieldKind.SECOND: 12}
-_NULLS = Status.NULL_VALUE | Status.MISSING
+Cell = tuple[int, int, Any]  # status, tag, payload
+_TAGS = {type: int(Tag[type.name]) for type in Type}
+_TYPES = {tag: type for type, tag in _TAGS.items()}
 
-
-def _read_time(
-    out: int, args: Sequence[int], at_format: AtFormat | None, kernel: type[reading.ReadTime] = reading.ReadTime
-) -> Kernel:
-    if at_format is None:
-        return kernel(out, args, None, 0, None)
-    items: list[tuple[str, int, int]] = []
-    for index, item in enumerate(at_format.pattern.items):
-        if isinstance(item, str):
-            items += [("byte", byte, 0) for byte in item.encode()]
-        else:
-            is_month_name = item.kind is FieldKind.MONTH and not item.is_number
-            items.append(("month_name" if is_month_name else item.kind, *at_format.digits(index)))
-    return kernel(out, args, items, at_format.first_year, at_format.offset)
+_codes: dict[Zone, int] = {NAIVE: zones.NAIVE_CODE}
+_zones: dict[int, Zone] = {zones.NAIVE_CODE: NAIVE}
 
 
 def _fails(out: int, args: Sequence[int], _: None) -> Kernel:
@@ -75,51 +48,6 @@ def _stamp(out: int, args: Sequence[int], shape: tuple[int, bool]) -> Kernel:
 def _zone_text(out: int, args: Sequence[int], field: Field) -> Kernel:
     assert isinstance(field.style, Offset)
     return stamps.ZoneText(out, args, field.kind is FieldKind.ZONE_NAME, *field.style)
-
-
-_KERNELS: dict[Op, KernelMaker] = {
-    Op.SELECT: lambda out, args, _: choices.Select(out, args),
-    Op.NOT: lambda out, args, _: choices.Not(out, args),
-    Op.IS_NULL: lambda out, args, cells_too: choices.HasStatus(out, args, _NULLS if cells_too else Status.NULL_VALUE),
-    Op.BOX: lambda out, args, _: choices.Box(out, args),
-    Op.UNBOX: lambda out, args, _: choices.Unbox(out, args),
-    Op.IS_TYPE: lambda out, args, wanted: choices.IsType(out, args, TAGS[wanted]),
-    Op.ARITH: numbers.Arith,
-    Op.BITWISE: bits.Bitwise,
-    Op.COMPARE: numbers.Compare,
-    Op.TO_DOUBLE: lambda out, args, _: numbers.ToDouble(out, args),
-    Op.TRUNCATE: lambda out, args, _: numbers.Truncate(out, args),
-    Op.PARSE_INT: lambda out, args, _: numbers.ParseInt(out, args),
-    Op.NUMBER: numbers.Number,
-    Op.SLICE: lambda out, args, _: text.Slice(out, args),
-    Op.TRIM: lambda out, args, _: text.Trim(out, args),
-    Op.LENGTH: lambda out, args, _: text.Length(out, args),
-    Op.FIND: text.Find,
-    Op.HAS_SHAPE: text.HasShape,
-    Op.PASSES: rules.Passes,
-    Op.ESCAPE: lambda out, args, escapes: rules.Escape(out, args, escapes.replacements, limits.EXPANSION_BYTES),
-    **TEXT_KERNELS,
-    Op.MATCH: lambda out, args, layout: matching.Match(out, args, layout, limits.MATCH_TRIES),
-    Op.CAPTURE: matching.Capture,
-    Op.PACK: lambda out, args, _: matching.Pack(out, args),
-    Op.LOOKUP: lambda out, args, keys: lookups.Lookup(out, args, keys.values),
-    Op.PICK: lambda out, args, table: lookups.Pick(out, args, table.values),
-    Op.BISECT: lambda out, args, bounds: lookups.Bisect(out, args, bounds.values),
-    Op.INSTANT: lambda out, args, scale: dates.FromEpoch(out, args, *scale),
-    Op.EPOCH: lambda out, args, _: dates.Epoch(out, args),
-    Op.WALL: lambda out, args, _: dates.Wall(out, args),
-    Op.FIELD: lambda out, args, kind: dates.Field(out, args, kind.value),
-    Op.RESOLVE: dates.Resolve,
-    Op.SHIFT: dates.Shift,
-    Op.ADD_DAYS: lambda out, args, _: dates.AddDays(out, args),
-    Op.ADD_MONTHS: lambda out, args, _: dates.AddMonths(out, args),
-    Op.TABULATED: lambda out, args, table: periods.Tabulated(out, args, assemble(table[0]), table[1]),
-    Op.READ_TIME: _read_time,
-    Op.READ_ZONE: _read_time,
-    Op.READ_REMAINDER: partial(_read_time, kernel=reading.ReadRemainder),
-    Op.READ_EPOCH: epochs.ReadEpoch,
-    Op.PARSE_TIME: parse_time,
-}
 
 
 def assemble(program: Program, ending: str = "") -> Plan:
@@ -200,18 +128,18 @@ class _Assembler:
         return self._made[key]
 
     def _constant(self, type: Type, status: int, tag: int, payload: Any) -> int:
-        register = self._new_register(TAGS[type])
+        register = self._new_register(_TAGS[type])
         self._constants.append((register, status, tag, payload))
         return register
 
     def _assembled(self, number: int) -> int:
         instruction = self._program.ops[number]
-        tag = TAGS[instruction.type]
+        tag = _TAGS[instruction.type]
         if instruction.op is Op.INPUT:
             register = self._inputs[instruction.attribute] = self._new_register(tag)
             return register
         if instruction.op is Op.CONST:
-            return self._constant(instruction.type, *to_cell(instruction.attribute, instruction.type))
+            return self._constant(instruction.type, *_to_cell(instruction.attribute, instruction.type))
         if instruction.op is Op.FAIL:
             return self._constant(instruction.type, Status.FAILED, 0, None)
         if instruction.op in (Op.CONCAT, Op.FORMAT):
@@ -219,7 +147,7 @@ class _Assembler:
         args = [self._registers[arg] for arg in instruction.args]
         mask = -1 if instruction.when is None else self._registers[instruction.when]
         if instruction.op is Op.SUCCEEDS:
-            return self._kernel(_KERNELS[Op.NOT], tag, [self._kernel(_fails, tag, args)])
+            return self._kernel(KERNELS[Op.NOT], tag, [self._kernel(_fails, tag, args)])
         if instruction.op is Op.CALL:
             shortcut = instruction.attribute.shortcut
             attempt = self._kernel(shortcut_kernel, tag, args[:1], shortcut) if shortcut else -1
@@ -228,12 +156,15 @@ class _Assembler:
             body, separator, descending = instruction.attribute
             shape = (len(separator.encode()), descending, mask, limits.RANGE_LENGTH, limits.EXPANSION_BYTES)
             return self._add(ranges.JoinRange(self._new_register(tag), args, assemble(body, separator), *shape))
+        if instruction.op is Op.TABULATED:
+            body, is_by_day = instruction.attribute
+            return self._add(periods.Tabulated(self._new_register(tag), args, assemble(body), is_by_day))
         if instruction.op in (Op.FORMAT_NUMBER, Op.FORMAT_DECIMAL):
             [register] = args
             for make, attribute in number_format_steps(instruction.attribute, self._argument_types(instruction)[0]):
                 register = self._kernel(make, tag, [register], attribute)
         else:
-            register = self._kernel(_KERNELS[instruction.op], tag, args, instruction.attribute)
+            register = self._kernel(KERNELS[instruction.op], tag, args, instruction.attribute)
         if instruction.op.has(Trait.DECLINES):
             semantics = partial(SEMANTICS[instruction.op], instruction.attribute)
             return self._call(instruction, Function(instruction.op.label, semantics, instruction.type), mask, register)
@@ -245,9 +176,9 @@ class _Assembler:
     def _call(self, instruction: Instruction, function: Function, mask: int, attempt: int) -> int:
         """Calls Python for the rows that the register `attempt` has declined, or if that is -1, for all."""
         args = [self._registers[arg] for arg in instruction.args]
-        taken = _NULLS if function.takes_missing else Status.NULL_VALUE if function.takes_null else 0
+        taken = NULLS if function.takes_missing else Status.NULL_VALUE if function.takes_null else 0
         ask = partial(answer, function, self._argument_types(instruction))
-        return self._add(calls.Call(self._new_register(TAGS[instruction.type]), args, ask, taken, mask, attempt))
+        return self._add(calls.Call(self._new_register(_TAGS[instruction.type]), args, ask, taken, mask, attempt))
 
     def _emit(self, number: int, ending: bytes) -> emit.Emit:
         parts: list[EmitPart] = []
@@ -259,7 +190,7 @@ class _Assembler:
                 # A stamp checks the range of its time. Without one, the wall time must.
                 if not any(map(stamp_positions, instruction.attribute.fields)):
                     checked.append(
-                        self._kernel(_KERNELS[Op.WALL], Tag.INT, [self._registers[arg] for arg in instruction.args])
+                        self._kernel(KERNELS[Op.WALL], Tag.INT, [self._registers[arg] for arg in instruction.args])
                     )
             elif _is_literal(instruction):
                 parts.append(instruction.attribute.encode())
@@ -295,10 +226,10 @@ class _Assembler:
         if isinstance(field.style, Offset):
             return self._kernel(_zone_text, Tag.TEXT, args, field)
         if field.kind in EPOCH_UNITS:
-            value = self._arith("floor_div", self._kernel(_KERNELS[Op.EPOCH], Tag.INT, args), EPOCH_UNITS[field.kind])
+            value = self._arith("floor_div", self._kernel(KERNELS[Op.EPOCH], Tag.INT, args), EPOCH_UNITS[field.kind])
         else:
-            wall = self._kernel(_KERNELS[Op.WALL], Tag.INT, args)
-            value = self._kernel(_KERNELS[Op.FIELD], Tag.INT, [wall], field.kind)
+            wall = self._kernel(KERNELS[Op.WALL], Tag.INT, args)
+            value = self._kernel(KERNELS[Op.FIELD], Tag.INT, [wall], field.kind)
         if isinstance(field.style, Names):
             return self._kernel(text.Pick, Tag.TEXT, [value], field.style.words)
         width = field.width
@@ -311,7 +242,7 @@ class _Assembler:
 
     def _arith(self, operator: str, register: int, operand: int) -> int:
         constant = self._constant(Type.INT, 0, Tag.INT, operand)
-        return self._kernel(_KERNELS[Op.ARITH], Tag.INT, [register, constant], operator)
+        return self._kernel(KERNELS[Op.ARITH], Tag.INT, [register, constant], operator)
 
 
 def _is_literal(instruction: Instruction) -> bool:
@@ -327,3 +258,40 @@ def stamp_positions(field: Field) -> tuple[int, ...]:
     if field.kind is FieldKind.YEAR:
         return (0, 2) if field.width >= 4 else ()
     return (_STAMP_POSITIONS[field.kind],) if field.kind in _STAMP_POSITIONS and field.width >= 2 else ()
+
+
+def _zone_code(zone: Zone) -> int:
+    if zone.rules is None and zone is not NAIVE:
+        return zones.fixed_code(zone.fixed_offset)
+    if zone not in _codes:
+        changes = transitions(zone)
+        code = zones.new_table(changes.instants, changes.offsets, changes.names, changes.repeats_from)
+        _zones[code] = zone
+        _codes.setdefault(zone, code)  # of two threads that race here, both use the first one's table
+    return _codes[zone]
+
+
+def _to_cell(value: Any, type: Type) -> Cell:
+    if value is None or value is MISSING or isinstance(value, Failure):
+        return (Status.NULL_VALUE if value is None else Status.MISSING if value is MISSING else Status.FAILED), 0, None
+    if type is Type.ANY:
+        type = type_of(value)
+        value = value.epoch if type is Type.INSTANT else value
+    return 0, _TAGS[type], _zone_code(value) if type is Type.ZONE else value
+
+
+def _from_cell(cell: Cell, declared: Type) -> Any:
+    status, tag, payload = cell
+    if status:
+        return None
+    type = _TYPES[tag]
+    if type is Type.ZONE:
+        return _zones.get(payload) or fixed_zone(zones.fixed_offset(payload))
+    if type is Type.INSTANT and declared is Type.ANY:
+        return Instant(payload)
+    return bool(payload) if type is Type.BOOL else payload
+
+
+def answer(function: Function, types: list[Type], cells: list[Cell]) -> Cell:
+    """What the kernel `Call` asks of Python."""
+    return _to_cell(evaluate(Op.CALL, function, list(map(_from_cell, cells, types))), function.result)
