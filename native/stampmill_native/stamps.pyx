@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text,
                          strict_result)
-from .vectors cimport divide_small
+from .vectors cimport divide_small, load64
 from .zones cimport (CROWDED, NAIVE, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, is_in_window, offset_at,
                      offset_in_window, search, shared_changes, table_of, walls_in_zone)
 
@@ -48,14 +48,15 @@ fill_tables()
 
 cdef inline uint64_t write_time(uint8_t* stamp, uint64_t wall, int digits) noexcept nogil:
     """Writes the time of day as far as the stamp's `digits`, and gives the day. `wall` counts from some midnight."""
-    cdef uint64_t hour = divide_small(wall, 3600000), minute = divide_small(wall, 60000)
-    cdef uint64_t day = divide_small(hour, 24)
+    cdef uint64_t day = divide_small(wall >> 10, 84375), minute  # a day is 84,375 times 1,024 milliseconds
+    cdef uint64_t time = wall - day * DAY
     if digits == TO_HOUR:
-        memcpy(stamp + 8, PAIRS[hour - day * 24], 2)
+        memcpy(stamp + 8, PAIRS[divide_small(time, 3600000)], 2)
     if digits >= TO_MINUTE:
-        memcpy(stamp + 8, MINUTES[minute - day * 1440], 4)
+        minute = divide_small(time, 60000)
+        memcpy(stamp + 8, MINUTES[minute], 4)
     if digits == TO_SECOND:
-        memcpy(stamp + 12, PAIRS[divide_small(wall - minute * 60000, 1000)], 2)
+        memcpy(stamp + 12, PAIRS[divide_small(time - minute * 60000, 1000)], 2)
     return day
 
 
@@ -119,8 +120,10 @@ cdef inline bint share_one_stamp(
         return False
     memset(stamp, 0, 16)
     stamp_by_calculation(stamp, first, zone)
+    cdef uint64_t date = load64(stamp), time = load64(stamp + 8)
+    cdef uint64_t* halves = <uint64_t*>stamps
     for row in range(rows):
-        memcpy(stamps + 16 * row, stamp, 16)
+        halves[2 * row], halves[2 * row + 1] = date, time
     return True
 
 
