@@ -39,9 +39,18 @@ def imported_by(*arguments):
     return set(done.stderr.split())
 
 
+@pytest.mark.parametrize("text", ['/d/@{dateformat("yyyy")}@', "/d/{at:%F}"])
+def test_render_loads_only_what_one_text_needs(text):
+    """Most of its time is imports. To use one of these, import it inside the function that needs it."""
+    modules = imported_by("render", text, "--tz", "Europe/Berlin")
+    libraries = {"pyarrow", "rich", "jinja2", "regex", "dateutil", "tomllib", "importlib.resources", "xml", "logging"}
+    own = {"job", "folder_check", "io.read", "io.lake", "migrate", "explain", "schedules.cron", "engine.assembly"}
+    assert not modules & {*libraries, *(f"stampmill.{name}" for name in own)}
+    assert sum(name.startswith("stampmill") for name in modules) <= 135
+
+
 def test_heavy_modules_stay_out():
     Path("r.csv").write_text("a,b\n1,\n")
-    assert not imported_by("render", '@{dateformat("yyyy")}@') & {"pyarrow", "rich"}
     modules = imported_by("expand", "@{b}@", "--records", "r.csv", "--on-null", "empty")
     assert modules & {"pyarrow", "rich", "pandas", "numpy"} == {"pyarrow"}
 

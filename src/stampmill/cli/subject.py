@@ -35,9 +35,7 @@ from stampmill.cli.terminal import tell
 from stampmill.compiler.guard import MODES, EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.dialects import DialectName
-from stampmill.dialects.common.json_tree import parse_json
 from stampmill.dialects.common.sources import read_source
-from stampmill.dialects.common.toml_tree import parse_toml
 from stampmill.engine import NAMES as ENGINES
 from stampmill.engine import EngineName
 from stampmill.errors import Error, TemplateError, either_of, within
@@ -62,6 +60,9 @@ _WAYS_TO_GIVE |= {"named_job": "a job by its option", "job": "JOB"}
 
 def _variables_in(path: str) -> tuple[str, dict[str, Any]]:
     """The file is read as the option is parsed, and so only once, since it may be a pipe."""
+    from stampmill.dialects.common.json_tree import parse_json
+    from stampmill.dialects.common.toml_tree import parse_toml
+
     source = read_source(Path(file_name(path)))
     if not (path.lower().endswith(".json") or source.text.lstrip().startswith("{")):
         return path, parse_toml(source).plain()

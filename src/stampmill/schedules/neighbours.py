@@ -8,7 +8,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from stampmill.schedules.airflow import AirflowCron
 from stampmill.schedules.pieces import arrays
 from stampmill.schedules.schedule import Schedule
 from stampmill.time import civil
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
 def run_beside(schedule: Schedule, instant: int, direction: int) -> int | None:
     """The run after `instant`, or with a `direction` of -1 the one before it. None if the rule has no more."""
+    from stampmill.schedules.airflow import AirflowCron
+
     near, reach = instant + (direction > 0), civil.HOUR
     while civil.FIRST_WALL + civil.DAY < near < civil.LAST_WALL - civil.DAY:
         far = min(max(near + direction * reach, civil.FIRST_WALL + civil.DAY), civil.LAST_WALL - civil.DAY)

@@ -8,6 +8,7 @@ from stampmill.cli.options import command, dialect_options
 from stampmill.cli.subject import AT, FILE, TEXT, Subject, instant
 from stampmill.cli.terminal import show
 from stampmill.errors import DataError
+from stampmill.records.extension import has_extension
 from stampmill.template import Template
 
 _EXAMPLE = r"""
@@ -22,7 +23,9 @@ def render(at: str | None, **given: Any) -> None:
     parsed = subject.lone_template()
     subject.catch_mistakes({None: parsed})
     instant(at)  # for its hint
-    text = Template(parsed, subject.escape, subject.engine).render(at=at)
+    # One text takes less time than loading the kernels. Where they are missing, `auto` warns of it.
+    engine = "python" if subject.engine == "auto" and has_extension() else subject.engine
+    text = Template(parsed, subject.escape, engine).render(at=at)
     if text is None:
         raise DataError("the template gives null, which has no text")
     show(text)
