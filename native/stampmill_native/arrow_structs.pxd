@@ -22,6 +22,8 @@ cdef struct ArrowArray:
     const void** buffers
     ArrowArray** children
     ArrowArray* dictionary
+    void (*release)(ArrowArray*) noexcept nogil
+    void* private_data
 
 
 cdef struct View:

@@ -30,4 +30,13 @@ cdef class Column:
     cdef int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil
 
 
+cdef class BatchReader:
+    cdef object capsule
+    cdef list positions
+
+    @staticmethod
+    cdef BatchReader of(object schema, list positions)
+    cdef list columns(self, object batch)
+
+
 cdef Column column_of(object data)

@@ -4,7 +4,7 @@ import sys
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 cimport cython
-from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t, uintptr_t
 from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, ArrowSchema, View
@@ -22,6 +22,7 @@ ctypedef fused Integer:
 
 cdef enum:
     SMALL_DICTIONARY = 4096
+    SMALL_COPY = 65536
 
 # A uint64 is read only as a dictionary's index, which is never that large.
 cdef dict LAYOUTS = {
@@ -102,10 +103,14 @@ cdef class Column:
         cdef bint has_gaps = self.layout == STRING_VIEWS
         cdef int64_t end = 0 if has_gaps else offset_at(self, start + rows)
         cdef int64_t size = 0 if has_gaps else end - offset_at(self, start)
-        if has_gaps or end + PADDING > self.text_end - text or size > limit:
+        cdef bint lacks_padding = end + PADDING > self.text_end - text
+        if has_gaps or size > limit or (lacks_padding and size > SMALL_COPY):
             for row in range(rows):
                 self.load_text(block, out, row, start + row, limit)
             return DONE
+        if lacks_padding:  # as in the last block of every batch
+            text = <const uint8_t*>memcpy(arena_take(&block.arena, size), text + end - size, size)
+            text = <const uint8_t*>(<uintptr_t>text - <uintptr_t>(end - size))
         if self.layout == STRINGS:
             for row in range(rows):
                 set_text(&to, row, text + narrow[row], narrow[row + 1] - narrow[row])
@@ -186,8 +191,10 @@ cdef object exportable(object data):
 
 
 cdef Column column_of(object data):
-    """An Arrow array, or one integer for all rows."""
+    """An Arrow array, or one integer for all rows, or a Column already."""
     cdef Column column
+    if type(data) is Column:
+        return data
     if isinstance(data, int):
         column = Column.__new__(Column)
         column.layout, column.scalar = SCALAR, data
@@ -200,3 +207,42 @@ cdef Column column_of(object data):
     )
     column.owners = array
     return column
+
+
+@cython.final
+cdef class Exported:
+    cdef ArrowArray array
+
+    def __dealloc__(self):
+        if self.array.release:
+            self.array.release(&self.array)
+
+
+@cython.final
+cdef class BatchReader:
+    """Reads some columns of record batches that have one schema, with one export for each batch."""
+
+    @staticmethod
+    cdef BatchReader of(object schema, list positions):
+        """None unless every column is of a plain type, whose export is quick and sure."""
+        cdef BatchReader reader = BatchReader.__new__(BatchReader)
+        reader.capsule, reader.positions = schema.__arrow_c_schema__(), positions
+        cdef const ArrowSchema* fields = <const ArrowSchema*>PyCapsule_GetPointer(reader.capsule, "arrow_schema")
+        for i in range(fields.n_children):
+            layout = LAYOUTS.get((<bytes>fields.children[i].format)[:3], STRING_VIEWS)
+            if layout == STRING_VIEWS or fields.children[i].dictionary != NULL:
+                return None
+        return reader
+
+    cdef list columns(self, object batch):
+        cdef const ArrowSchema* fields = <const ArrowSchema*>PyCapsule_GetPointer(self.capsule, "arrow_schema")
+        cdef Exported owner = Exported.__new__(Exported)
+        cdef Column column
+        cdef int position
+        cdef list columns = []
+        batch._export_to_c(<uintptr_t>&owner.array)
+        for position in self.positions:
+            column = imported(fields.children[position], owner.array.children[position], False)
+            column.owners = owner
+            columns.append(column)
+        return columns

@@ -230,8 +230,10 @@ class Template(Compiled):
         `where` keeps only the records for which a Python expression holds, such as `enabled == 'Y'`.
         """
         rows = records, at, at_format, at_unit, tz_column, threads
-        is_plain = dictionary is False and where is None and on_error in ("raise", "null")
-        if is_plain and (small := self._runner.small_batches) and (texts := small.expand(*rows)) is not None:
+        is_plain = (
+            self._runner.engine == "native" and dictionary is False and where is None and on_error in ("raise", "null")
+        )
+        if is_plain and (texts := self._runner.small_batches.expand(*rows)) is not None:
             return texts
         return self._runner.texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
 

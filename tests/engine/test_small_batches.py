@@ -63,7 +63,7 @@ def test_one_template_follows_each_change_of_schema_and_options():
 
 @pytest.mark.parametrize("records", [BATCH, pa.Table.from_batches([BATCH])], ids=["batch", "table"])
 def test_a_small_batch_skips_the_general_way(records):
-    with mock.patch.object(TemplateRunner, "chunks", side_effect=AssertionError):
+    with mock.patch.object(TemplateRunner, "texts", side_effect=AssertionError):
         texts = stampmill.compile(TEXT, engine="native").expand(records, at="ts")
     assert (type(texts), texts.type, len(texts)) == (pa.ChunkedArray, pa.string(), 300)
 

@@ -15,7 +15,6 @@ from typing import NoReturn
 import click
 from click.shell_completion import shell_complete
 
-from stampmill.cli.commands import commands
 from stampmill.cli.terminal import tell
 from stampmill.errors import Error, MaskingWarning
 from stampmill.io.write.destinations import STOP_SIGNALS
@@ -59,6 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Gives the exit status: 0 done, 1 bad template or data, 2 bad usage."""
+    from stampmill.cli.commands import commands  # here, so that `main` has set up the process
+
     if instruction := os.environ.get(_COMPLETE):
         return shell_complete(commands, commands.context_settings, "stampmill", _COMPLETE, instruction)
     tell_once = cache(tell)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -12,9 +12,6 @@ from stampmill.errors import Error
 from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import base_schema
 from stampmill.runtime.template_runner import TemplateRunner
-
-if TYPE_CHECKING:
-    from stampmill_native.small_batches import Route
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -27,34 +24,15 @@ class ColumnFunction:
         self._runner = runner
         self._names = list(names)
         self._inputs = replace(inputs, is_part=True)
-        self._latest: tuple[list[pa.DataType], Route | None] = [], None  # the columns' types, and their route
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A route does not pickle."""
-        return self.__dict__ | {"_latest": ([], None)}
 
     def __call__(self, columns: Sequence[Column], threads: int = 1, more_names: Sequence[str] = ()) -> Column:
         """`more_names` are those of any further columns."""
+        records, given = pa.Table.from_arrays(list(columns), [*self._names, *more_names]), self._inputs
+        rows = records, given.at, given.at_format, given.at_unit, given.tz_column, threads
         try:
-            if not more_names and (texts := self._in_one_run(columns)) is not None:
+            if self._runner.engine == "native" and (texts := self._runner.small_batches.expand(*rows)) is not None:
                 return texts
-            records = pa.table(list(columns), names=[*self._names, *more_names])
-            return self._runner.texts(replace(self._inputs, records=records, threads=threads))
+            return self._runner.texts(replace(given, records=records, threads=threads))
         except Error as error:
             # A row's number in the engine's batch would mislead. Its column and value remain.
             raise error.but(row=None) from None
-
-    def _in_one_run(self, columns: Sequence[Column]) -> pa.Array | None:
-        """DuckDB calls with 2,048 rows, which cost less than the general way's preparation."""
-        arrays = []
-        for column in columns:
-            if type(column) is pa.ChunkedArray:
-                if column.num_chunks != 1:
-                    return None
-                column = column.chunk(0)
-            arrays.append(column)
-        types, (known_types, route) = [array.type for array in arrays], self._latest
-        if types != known_types and self._runner.engine == "native":
-            route = self._runner.route(replace(self._inputs, records=pa.record_batch(arrays, names=self._names)))
-            self._latest = types, route
-        return route and route.texts(arrays.__getitem__, len(arrays[0]))

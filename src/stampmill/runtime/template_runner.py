@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from zoneinfo import ZoneInfo
 
 from stampmill import engine, limits
@@ -33,7 +34,7 @@ from stampmill.time.zones import NAIVE, UTC
 if TYPE_CHECKING:
     from stampmill.records.pairing import Batch
     from stampmill.runtime.batches import Chunk
-    from stampmill_native.small_batches import Route, SmallBatches
+    from stampmill_native.small_batches import SmallBatches
 
 _SCHEMAS_KEPT = 1024
 _PLAIN_ZONES = frozenset([ZoneInfo, timezone, type(None)])
@@ -115,32 +116,23 @@ class TemplateRunner(Runner):
         self.prepared(next(paired(header.reading(self.columns.paths), self.zones, None, self.null_names)).schema)
 
     @cached_property
-    def small_batches(self) -> SmallBatches | None:
-        if self.engine != "native":
-            return None
+    def small_batches(self) -> SmallBatches:
+        """Only the native engine has it."""
         from stampmill_native.small_batches import SmallBatches
 
-        return SmallBatches(lambda *arguments: self.route(Inputs(*arguments)))
+        return SmallBatches(self._route, engine.CHUNK_BYTES)
 
-    def route(self, inputs: Inputs) -> Route | None:
-        """The native engine's direct way to expand batches like `inputs.records`, if it reads only their columns."""
-        from stampmill.engine.native import NativeExecutor
+    def _route(self, header: Any, *options: Any) -> tuple[object, list[tuple[int, object]]] | None:
+        """The machine for batches like `header`, and its columns. None unless it reads just those, as given."""
         from stampmill.records.columns import is_read_in_place, readable
-        from stampmill.records.pairing import paired
-        from stampmill_native.small_batches import Route
 
-        if inputs.reading(self.columns.paths).fields and not all(map(is_read_in_place, inputs.records.schema.types)):
-            return None
-        batch, schema = next(paired(inputs, self.zones)), inputs.records.schema
-        prepared = self.prepared(batch.schema)
-        if -1 in prepared.positions or batch.records is None or batch.records.schema != schema:
-            return None
-        assert isinstance(prepared.bulk_executor, NativeExecutor)
-        columns = [
-            (place, None if is_read_in_place(schema.types[place]) else partial(readable, name=schema.names[place]))
-            for place in prepared.positions
-        ]
-        return Route(prepared.bulk_executor.machine, [*columns], engine.CHUNK_BYTES)
+        with suppress(Error):  # the general way raises it
+            batch = next(self.chunks(Inputs(header, *options))).batch
+            prepared, fields = self.prepared(batch.schema), header.schema
+            if -1 not in prepared.positions and batch.records is not None and batch.records.schema == fields:
+                reads = [None if is_read_in_place(each.type) else partial(readable, name=each.name) for each in fields]
+                return cast(Any, prepared.bulk_executor).machine, [(at, reads[at]) for at in prepared.positions]
+        return None
 
     def null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
         """The names that dicts with these keys lack, and that the templates allow to be null.
