@@ -5,8 +5,7 @@
 #include "vectors.h"
 
 /* Writes eight digits for each of four numbers from 0 to 99,999,999. Each number is halved three times: into fours,
-   pairs and single digits. A division is a multiplication by the reciprocal, which is exact over these ranges.
-   sm_place_four gives where each of those texts starts and its length, with zeros only up to a `width` of at most 8. */
+   pairs and single digits. A division is a multiplication by the reciprocal, which is exact over these ranges. */
 #if defined(SM_NEON)
 #define SM_HAS_VECTOR_DIGITS 1
 
@@ -22,20 +21,6 @@ SM_INLINE void sm_write_four_eights(uint8_t *to, const int64_t *numbers) {
     int16x8_t hundreds = vshrq_n_s16(vqdmulhq_n_s16(fours, 5243), 4), rest = vmlsq_n_s16(fours, hundreds, 100);
     SM_STORE(to, sm_spell_pairs(vzip1q_s16(hundreds, rest)));
     SM_STORE(to + 16, sm_spell_pairs(vzip2q_s16(hundreds, rest)));
-}
-
-/* A truth is -1, so each power of ten that a number reaches adds a digit. */
-SM_INLINE void sm_place_four(int64_t *addresses, int32_t *lengths, const uint8_t *to, const int64_t *numbers, int width) {
-    static const int32_t slot_ends[4] = {8, 16, 24, 32};
-    int32x4_t whole = vuzp1q_s32(vreinterpretq_s32_s64(vld1q_s64(numbers)), vreinterpretq_s32_s64(vld1q_s64(numbers + 2)));
-    int32x4_t counts = vdupq_n_s32(1);
-    for (int32_t power = 10; power <= 10000000; power *= 10)
-        counts = vsubq_s32(counts, vreinterpretq_s32_u32(vcgeq_s32(whole, vdupq_n_s32(power))));
-    counts = vmaxq_s32(counts, vdupq_n_s32(width));
-    int32x4_t starts = vsubq_s32(vld1q_s32(slot_ends), counts);
-    vst1q_s32(lengths, counts);
-    vst1q_s64(addresses, vaddw_s32(vdupq_n_s64((intptr_t)to), vget_low_s32(starts)));
-    vst1q_s64(addresses + 2, vaddw_high_s32(vdupq_n_s64((intptr_t)to), starts));
 }
 #elif defined(SM_SSE2)
 #define SM_HAS_VECTOR_DIGITS 1
@@ -56,22 +41,9 @@ SM_INLINE void sm_write_four_eights(uint8_t *to, const int64_t *numbers) {
     SM_STORE(to, sm_spell_two(SM_LOAD(numbers)));
     SM_STORE(to + 16, sm_spell_two(SM_LOAD(numbers + 2)));
 }
-
-SM_INLINE void sm_place_four(int64_t *addresses, int32_t *lengths, const uint8_t *to, const int64_t *numbers, int width) {
-    __m128 low = _mm_castsi128_ps(SM_LOAD(numbers)), high = _mm_castsi128_ps(SM_LOAD(numbers + 2));
-    __m128i whole = _mm_castps_si128(_mm_shuffle_ps(low, high, _MM_SHUFFLE(2, 0, 2, 0))), counts = _mm_set1_epi32(1);
-    for (int32_t power = 10; power <= 10000000; power *= 10)
-        counts = _mm_sub_epi32(counts, _mm_cmpgt_epi32(whole, _mm_set1_epi32(power - 1)));
-    counts = _mm_max_epi16(counts, _mm_set1_epi32(width));
-    __m128i starts = _mm_sub_epi32(_mm_setr_epi32(8, 16, 24, 32), counts), origin = _mm_set1_epi64x((intptr_t)to);
-    SM_STORE(lengths, counts);
-    SM_STORE(addresses, _mm_add_epi64(origin, _mm_unpacklo_epi32(starts, _mm_setzero_si128())));
-    SM_STORE(addresses + 2, _mm_add_epi64(origin, _mm_unpackhi_epi32(starts, _mm_setzero_si128())));
-}
 #else
 #define SM_HAS_VECTOR_DIGITS 0
 #define sm_write_four_eights(to, numbers)
-#define sm_place_four(addresses, lengths, to, numbers, width)
 #endif
 
 #endif

@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memset
 
 from .registers cimport (DONE, DOUBLE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double,
                          double_bits, fail, is_over_budget, set_text, strict_result, text_of)
-from .vectors cimport HAS_VECTOR_DIGITS, divide_small, leading_zeros, place_four, prepare_read, write_four_eights
+from .vectors cimport HAS_VECTOR_DIGITS, divide_small, leading_zeros, prepare_read, write_four_eights
 
 
 cdef enum Operator:
@@ -272,22 +272,35 @@ cdef class ParseInt(Kernel):
         return DONE
 
 
-cdef inline bint are_small(const int64_t* values, Py_ssize_t rows) noexcept nogil:
-    """Whether every number is from 0 and has at most eight digits."""
-    cdef int64_t signs = 0
-    cdef Py_ssize_t row
-    for row in range(rows):
-        signs |= values[row] | <int64_t>(99999999 - <uint64_t>values[row])
-    return signs >= 0
+cdef inline void write_unpadded(Register* out, const int64_t* values, uint8_t* to, Block* block) noexcept nogil:
+    """Gives each row eight bytes. The digits are counted in the loop that writes them, so that the two overlap."""
+    cdef Py_ssize_t row, group, rows = block.rows
+    cdef Py_ssize_t groups = rows // 4 if HAS_VECTOR_DIGITS and not block.portable else 0
+    cdef int32_t* lengths = out.lengths
+    cdef int64_t* addresses = out.values
+    cdef uint64_t length
+    for group in range(groups):
+        prepare_read(values + 4 * group)
+        write_four_eights(to, values + 4 * group)
+        for row in range(4):
+            length = digit_count(values[4 * group + row])
+            lengths[4 * group + row] = length
+            addresses[4 * group + row] = <intptr_t>to + 8 * (row + 1) - length
+        to += 32
+    for row in range(4 * groups, rows):
+        write_eight(to, values[row])
+        to += 8
+        length = digit_count(values[row])
+        set_text(out, row, to - length, length)
 
 
 cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, Block* block, int width) noexcept nogil:
-    """The usual case, if this is one. Each row gets eight bytes, or 16 if the width needs more."""
+    """The usual case, if this is one: every number is from 0 and has at most eight digits."""
+    cdef int64_t signs = 0
     cdef Py_ssize_t row, rows = block.rows
-    cdef Py_ssize_t grouped = rows & ~3 if HAS_VECTOR_DIGITS and not block.portable else 0
-    cdef int32_t* lengths = out.lengths
-    cdef int64_t* addresses = out.values
-    if width > 16 or not are_small(values, rows):
+    for row in range(rows):
+        signs |= values[row] | <int64_t>(99999999 - <uint64_t>values[row])
+    if signs < 0 or width > 16:
         return False
     if width > 8:
         for row in range(rows):
@@ -296,14 +309,10 @@ cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, 
             memset(to + 16 * row, c"0", 8)
             write_eight(to + 16 * row + 8, values[row])
         return True
-    for row in range(0, grouped, 4):
-        prepare_read(values + row)
-        write_four_eights(to + 8 * row, values + row)
-        place_four(addresses + row, lengths + row, to + 8 * row, values + row, width)
-    for row in range(grouped, rows):
-        write_eight(to + 8 * row, values[row])
-        lengths[row] = max(<int>digit_count(values[row]), width)
-        addresses[row] = <intptr_t>to + 8 * (row + 1) - lengths[row]
+    write_unpadded(out, values, to, block)
+    for row in range(rows if width > 1 else 0):
+        out.lengths[row] = max(out.lengths[row], width)
+        out.values[row] = <intptr_t>to + 8 * (row + 1) - out.lengths[row]
     return True
 
 

@@ -137,7 +137,7 @@ SM_INLINE void sm_prefetch(const void *address) {
    loop that computes: a burst of requests between loops only makes the CPU wait for them. */
 SM_INLINE void sm_prepare_read(const void *reached) {
 #if defined(__GNUC__)
-    __builtin_prefetch((const void *)((uintptr_t)reached + 4096), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)reached + 4096), 0, 1);
 #elif defined(SM_SSE2)
     _mm_prefetch((const char *)((uintptr_t)reached + 4096), _MM_HINT_T2);
 #endif

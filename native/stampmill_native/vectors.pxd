@@ -15,9 +15,6 @@ cdef extern from "digits.h" nogil:
     const bint HAS_VECTOR_DIGITS "SM_HAS_VECTOR_DIGITS"
 
     void write_four_eights "sm_write_four_eights"(uint8_t* to, const int64_t* numbers)
-    void place_four "sm_place_four"(
-        int64_t* addresses, int32_t* lengths, const uint8_t* to, const int64_t* numbers, int width
-    )
 
 
 cdef extern from "pieces.h" nogil:

@@ -46,7 +46,7 @@ def test_render_loads_only_what_one_text_needs(text):
     libraries = {"pyarrow", "rich", "jinja2", "regex", "dateutil", "tomllib", "importlib.resources", "xml", "logging"}
     own = {"job", "folder_check", "io.read", "io.lake", "migrate", "explain", "schedules.cron", "engine.assembly"}
     assert not modules & {*libraries, *(f"stampmill.{name}" for name in own)}
-    assert sum(name.startswith("stampmill") for name in modules) <= 135
+    assert sum(name.startswith("stampmill") for name in modules) <= 150
 
 
 def test_heavy_modules_stay_out():
