@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from rich.text import Text
 
+from stampmill.cli.display import heading
 from stampmill.cli.terminal import harmless
 from stampmill.compiler.diagnostics import counted
 from stampmill.diff.comparison import Pair, Stretch
@@ -39,7 +40,7 @@ class _Tally:
 
     count: int = 0
     first: list[_Example] = field(default_factory=list)
-    last: _Example | None = None
+    last_place: str = ""
 
     def add(self, rows: pa.RecordBatch, zone: Zone) -> None:
         def example(index: int) -> _Example:
@@ -52,77 +53,65 @@ class _Tally:
 
         self.count += len(rows)
         self.first += map(example, range(min(_EXAMPLES - len(self.first), len(rows))))
-        self.last = example(-1)
+        self.last_place = example(-1).place
+
+    def places(self) -> str:
+        places = [example.place for example in self.first] + ["..."] * (self.count > _EXAMPLES + 1)
+        return ", ".join(places + [self.last_place] * (self.count > _EXAMPLES))
 
 
-@dataclass
-class PartSummary:
-    pair: Pair
-    compared: int = 0  # the rows that both versions have
-    runs: dict[str, _Tally] = field(default_factory=lambda: defaultdict(_Tally))  # removed ("-") and added ("+")
-    changed: dict[str, _Tally] = field(default_factory=lambda: defaultdict(_Tally))
+class Summary:
+    """Counts the differences of a comparison. `unit` is what a row is, such as "run"."""
 
-    @property
-    def differs(self) -> bool:
-        return bool(self.changed or self.runs)
+    def __init__(self, stretches: Iterable[Stretch], settings: Sequence[ChangedSetting], unit: str) -> None:
+        self._settings, self._unit = settings, unit
+        self._compared: Counter[Pair] = Counter()  # the rows that both versions have
+        self._runs: dict[tuple[Pair, str], _Tally] = defaultdict(_Tally)  # those removed and those added
+        self._values: dict[tuple[Pair, str], _Tally] = defaultdict(_Tally)  # by name
+        for pair, _, compared, changes, removed, added in stretches:
+            self._compared[pair] += compared
+            for verb, runs in ("removed", removed), ("added", added):
+                if runs:
+                    self._runs[pair, verb].add(runs, pair.zone)
+            for name, rows in changes.items():
+                self._values[pair, name].add(rows, pair.zone)
+        self.differs = bool(settings or self._runs or self._values)
 
+    def lines(self) -> Iterator[Text]:
+        for name, old, new in self._settings:
+            yield heading(f"{name}: {_verb(old is not None, new is not None)}")
+            yield from (Text.assemble("  ", line) for line in _show_whole(old, new))
+        for pair in self._compared:
+            for sign, verb in ("-", "removed"), ("+", "added"):
+                if runs := self._runs.get((pair, verb)):
+                    yield heading(f"{counted(runs.count, 'run')}{f' of {pair.name}' * bool(pair.name)} {verb}")
+                    yield Text(f"  {sign} {runs.places()}", _COLOURS[sign])
+            yield from self._of_values(pair)
+        yield Text(self._totals())
 
-def summarise(stretches: Iterable[Stretch]) -> list[PartSummary]:
-    parts: dict[Pair, PartSummary] = {}
-    for stretch in stretches:
-        part = parts.setdefault(stretch.pair, PartSummary(stretch.pair))
-        part.compared += stretch.compared
-        for sign, runs in ("-", stretch.removed), ("+", stretch.added):
-            if runs:
-                part.runs[sign].add(runs, part.pair.zone)
-        for name, changes in stretch.changes.items():
-            part.changed[name].add(changes, part.pair.zone)
-    return list(parts.values())
+    def _of_values(self, pair: Pair) -> Iterator[Text]:
+        """Values that would be reported in the same words, such as an input and its property, share an entry."""
+        groups = defaultdict(list)
+        for name in pair.names:
+            if tally := self._values.get((pair, name)):
+                verb = _verb(name in pair.old.names, name in pair.new.names)
+                groups[verb, tally.count, tuple(tally.first)].append(name)
+        for (verb, count, examples), names in groups.items():
+            yield heading(f"{', '.join(names)}: {verb} in {count:,} of {counted(self._compared[pair], self._unit)}")
+            yield from _describe_examples(examples)
 
-
-def report(parts: Sequence[PartSummary], settings: Sequence[ChangedSetting], unit: str) -> Iterator[Text]:
-    """`unit` is what a row is, such as "run"."""
-    for name, old, new in settings:
-        yield Text(harmless(f"{name}: {'added' if old is None else 'removed' if new is None else 'changed'}"), "bold")
-        yield from (Text.assemble("  ", line) for line in _show_whole(old, new))
-    for part in parts:
-        of_part = "" if part.pair.name is None else f" of {part.pair.name}"
-        for sign, verb in ("-", "removed"), ("+", "added"):
-            if runs := part.runs.get(sign):
-                yield Text(harmless(f"{counted(runs.count, 'run')}{of_part} {verb}"), "bold")
-                yield Text(f"  {sign} {_list_times(runs)}", _COLOURS[sign])
-        yield from _describe_values(part, unit)
-    yield Text(_describe_totals(parts, len(settings), unit))
-
-
-def _describe_totals(parts: Sequence[PartSummary], setting_count: int, unit: str) -> str:
-    # Without schedules of their own, all parts are compared over the same rows.
-    compared = counted((sum if unit == "run" else max)(part.compared for part in parts), unit)
-    values = counted(sum(len(part.pair.names) for part in parts), "value")
-    if not setting_count and not any(part.differs for part in parts):
-        return f"No difference in {values} over {compared}."
-    changed = sum(len(part.changed) for part in parts)
-    settings = f"{counted(setting_count, 'setting')} and " if setting_count else ""
-    return f"Changes in {settings}{changed:,} of {values}, over the {compared} that both versions have."
-
-
-def _list_times(runs: _Tally) -> str:
-    times = [example.place for example in runs.first] + ["..."] * (runs.count > _EXAMPLES + 1)
-    return ", ".join([*times, runs.last.place] if runs.last and runs.count > _EXAMPLES else times)
+    def _totals(self) -> str:
+        # Without schedules of their own, all parts are compared over the same rows.
+        compared = counted((sum if self._unit == "run" else max)(self._compared.values()), self._unit)
+        values = counted(sum(len(pair.names) for pair in self._compared), "value")
+        if not self.differs:
+            return f"No difference in {values} over {compared}."
+        settings = f"{counted(len(self._settings), 'setting')} and " if self._settings else ""
+        return f"Changes in {settings}{len(self._values):,} of {values}, over the {compared} that both versions have."
 
 
-def _describe_values(part: PartSummary, unit: str) -> Iterator[Text]:
-    """Values that would be reported in the same words, such as an input and its property, share an entry."""
-    groups = defaultdict(list)
-    for name in part.pair.names:
-        if value := part.changed.get(name):
-            verb = (
-                "added" if name not in part.pair.old.names else "changed" if name in part.pair.new.names else "removed"
-            )
-            groups[verb, value.count, tuple(value.first)].append(name)
-    for (verb, count, examples), names in groups.items():
-        yield Text(harmless(f"{', '.join(names)}: {verb} in {count:,} of {counted(part.compared, unit)}"), "bold")
-        yield from _describe_examples(examples)
+def _verb(is_in_old: bool, is_in_new: bool) -> str:
+    return "added" if not is_in_old else "changed" if is_in_new else "removed"
 
 
 def _describe_examples(examples: Iterable[_Example]) -> Iterator[Text]:

@@ -101,9 +101,9 @@ def _calendar(days: pa.Array, is_missing: pa.Array) -> Iterator[Text]:
     runs, gaps = _count_by_day(days), _count_by_day(days.filter(is_missing))
     marks = {day: _NONE if day not in gaps else _ALL if gaps[day] == runs[day] else _SOME for day in runs}
     months = sorted({day.replace(day=1) for day in runs})
-    shown = months if len(months) <= _MOST_MONTHS else sorted({day.replace(day=1) for day in gaps})
+    shown = months if len(months) <= _MOST_MONTHS else sorted({day.replace(day=1) for day in gaps})[:_MOST_MONTHS_SHOWN]
     yield Text(" " * 11 + "1       " + "".join(f"{day:<10}" for day in range(5, 31, 5)).rstrip(), "dim")
-    for month in shown[:_MOST_MONTHS_SHOWN]:
+    for month in shown:
         line = Text(f"  {month.year:04} {civil.MONTHS[month.month - 1][:3]}")
         for day in (month + timedelta(index) for index in range(civil.month_length(month.year, month.month))):
             line.append(" ").append(*marks.get(day, (" ", "")))
@@ -111,10 +111,8 @@ def _calendar(days: pa.Array, is_missing: pa.Array) -> Iterator[Text]:
         yield line
     partly = Text.assemble(_SOME, " partly missing   ") if _SOME in marks.values() else ""
     yield Text.assemble("\n  ", _ALL, " missing   ", partly, _NONE, " there")
-    if len(shown) > _MOST_MONTHS_SHOWN:
-        yield Text(f"  Not shown: {counted(len(shown) - _MOST_MONTHS_SHOWN, 'later month')} with gaps.", "dim")
     if len(shown) < len(months):
-        yield Text(f"  Not shown: {counted(len(months) - len(shown), 'month')} with nothing missing.", "dim")
+        yield Text(f"  Not shown: {counted(len(months) - len(shown), 'month')}, later or with nothing missing.", "dim")
 
 
 def _count_by_day(days: pa.Array) -> dict[date, int]:

@@ -10,8 +10,12 @@ from functools import partial
 from typing import Any
 
 import click
+import pyarrow as pa
+from pyarrow import compute
 
+from stampmill.arrow_compat import arange
 from stampmill.checks.rules import checked_rules
+from stampmill.cli.inputs import open_inputs
 from stampmill.cli.mistakes import kind_of
 from stampmill.cli.options import OUTPUT, REPORT, TEMPLATES, command, dialect_options, hidden, split_names
 from stampmill.cli.request import KEEP, ROWS, Request, ScheduleOptions
@@ -22,6 +26,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.errors import DataError, UsageError
 from stampmill.folder_check import Loaded, Search, load
 from stampmill.job import Job
+from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import ColumnUse
 from stampmill.template import Template
@@ -130,9 +135,6 @@ def _loaded(subject: Subject) -> Iterator[Loaded]:
 
 def _read_inputs(request: Request, loaded: list[Loaded]) -> Inputs:
     """Reads every column, and only once, since the records may come from a pipe and serve many templates."""
-    from stampmill.cli.inputs import open_inputs
-    from stampmill.records.arrow import record_batches
-
     use = ColumnUse.union(each.subject.columns for each in loaded if isinstance(each.subject, Template | Job))
     use = replace(use, required=tuple({name.casefold(): name for name in use.required}.values()))
     opener = request.but(cron=None, start=None, end=None) if request.times.cron else request
@@ -144,11 +146,6 @@ def _read_inputs(request: Request, loaded: list[Loaded]) -> Inputs:
 
 def _of_template_column(subject: Subject, inputs: Inputs) -> Iterator[tuple[Loaded, Inputs]]:
     """Each distinct template of --template-column, with the records that have it."""
-    import pyarrow as pa
-    from pyarrow import compute
-
-    from stampmill.arrow_compat import arange
-
     if not (column := subject.template_column):
         return
     groups: dict[str, tuple[list[pa.RecordBatch], list[pa.Array]]] = {}

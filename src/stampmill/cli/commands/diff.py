@@ -11,7 +11,7 @@ import click
 
 from stampmill import dialects
 from stampmill.cli import display, mistakes
-from stampmill.cli.diff_report import report, summarise
+from stampmill.cli.diff_report import Summary
 from stampmill.cli.inputs import open_inputs
 from stampmill.cli.options import REPORT, Section, command, dialect_option, dialect_options, pair, utf8
 from stampmill.cli.request import ROWS, Request
@@ -81,9 +81,9 @@ def diff(form: str, **given: Any) -> None:
                 if differs := (first := next(batches, None)) is not None:
                     deliver_table(request.but(output_format="jsonl"), chain([first], batches), ())
             else:
-                parts = summarise(stretches)
-                differs = bool(comparison.settings) or any(part.differs for part in parts)
-                display.show(report(parts, comparison.settings, "row" if request.input.records else "run"))
+                summary = Summary(stretches, comparison.settings, "row" if request.input.records else "run")
+                differs = summary.differs
+                display.show(summary.lines())
     raise click.exceptions.Exit(1 if differs else 0)
 
 
