@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import accumulate
 
 from stampmill import dialects
@@ -90,15 +89,9 @@ def find_colons(template: Outline) -> Iterator[Finding]:
         if colon := (_ANY if path["scheme"] else _OF_A_TIME).search(text, path.end(), word.end()):
             segment = segments[bisect_right(ends, colon.start())]
             message = "HDFS refuses a colon in a path, and Hadoop cannot list one on OBS"
-            yield Finding(COLON_IN_PATH, message, _span(segment) or template.span, _fix(segment))
+            fix = "leave the colon out, or write - or _ for it"
+            yield Finding(COLON_IN_PATH, message, _span(segment) or template.span, fix)
             return
-
-
-def _fix(segment: Segment) -> str:
-    if isinstance(segment, DateSegment) and isinstance(style := segment.field.style, Offset):
-        plain = replace(segment.field, style=style._replace(has_colons=False))
-        return f"write {segment.node.pattern.syntax.spell_field(plain)}, whose offset has no colon"
-    return "leave the colon out, or write - or _ for it"
 
 
 def _span(segment: Segment) -> Span | None:

@@ -12,10 +12,10 @@ from pyarrow import compute
 from stampmill.checks.granularity import MONDAY_WEEKS, granularity_of
 from stampmill.checks.rows import ExpandedTemplate, Series, scalar, where
 from stampmill.compiler import build, dates
-from stampmill.compiler.build import const
 from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted
 from stampmill.compiler.segments import DateSegment, TextSegment
 from stampmill.compiler.tree import Node, SubtreeNumbers, postorder
+from stampmill.dialects.common.python_values.integers import Int
 from stampmill.errors import Error, UsageError
 from stampmill.ops.table import Op
 from stampmill.time.civil import DAY, HOUR, MINUTE, SECOND
@@ -163,32 +163,23 @@ def _end(template: ExpandedTemplate, label: str, *, is_absolute: bool) -> _End:
     """The texts as numbers that can be subtracted."""
     fields = template.segments.dates
     granularity = granularity_of(fields)
-    if (
-        granularity
-        and granularity not in (Unit.HALF_DAY, Unit.QUARTER)
-        and len(template.segments.by_clock()) == 1
-        and all(field.is_shown for field in fields)
-    ):
-        instant, zone = fields[0].instant, fields[0].zone
-        more, tick = _written_out(template, granularity)
-        if fields[0].is_epoch:
-            epoch = dates.epoch(instant, dates.IN_UTC)
-            shown = build.arith("sub", epoch, build.arith("floor_mod", epoch, const(granularity.value)))
-            return _End(template.numbers(shown), tick)
-        wall = dates.wall(instant, zone)
-        if granularity <= HOUR:
-            since_start = build.arith("floor_mod", wall, const(granularity.value))
-            start = build.arith("sub", dates.epoch(instant, dates.IN_UTC) if is_absolute else wall, since_start)
-        else:
-            # The weeks of `start_of` begin on Sunday.
-            lag = const(DAY * (granularity is Unit.WEEK and not template.segments.kinds.isdisjoint(MONDAY_WEEKS)))
-            lagging = dates.from_epoch(build.arith("sub", wall, lag))
-            midnight = dates.start_of(granularity.name.lower(), lagging, dates.IN_UTC)
-            start = build.arith("add", dates.epoch(midnight, dates.IN_UTC), lag)
-            if is_absolute:
-                start = dates.epoch(dates.resolve(start, zone, later=False), dates.IN_UTC)
-        return _End(template.numbers(build.arith("add", start, const(more))), tick)
-    return _read(template, label)
+    is_one_time = len(template.segments.by_clock()) == 1 and all(field.is_shown for field in fields)
+    if not granularity or granularity in (Unit.HALF_DAY, Unit.QUARTER) or not is_one_time:
+        return _read(template, label)
+    instant, zone = fields[0].instant, fields[0].zone
+    epoch = Int(dates.epoch(instant, dates.IN_UTC))
+    wall = epoch if fields[0].is_epoch else Int(dates.wall(instant, zone))
+    if granularity <= HOUR:
+        start = (epoch if is_absolute else wall) - wall % granularity.value
+    else:
+        # The weeks of `start_of` begin on Sunday.
+        lag = DAY * (granularity is Unit.WEEK and not template.segments.kinds.isdisjoint(MONDAY_WEEKS))
+        midnight = dates.start_of(granularity.name.lower(), dates.from_epoch((wall - lag).node), dates.IN_UTC)
+        start = Int(dates.epoch(midnight, dates.IN_UTC)) + lag
+        if is_absolute:
+            start = Int(dates.epoch(dates.resolve(start.node, zone, later=False), dates.IN_UTC))
+    more, tick = _written_out(template, granularity)
+    return _End(template.numbers((start + more * (not fields[0].is_epoch)).node), tick)
 
 
 def _written_out(template: ExpandedTemplate, unit: Unit) -> tuple[int, tuple[int, int]]:

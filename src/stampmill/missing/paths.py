@@ -1,20 +1,20 @@
-"""The rows whose path, by one template, is not there."""
+"""The rows whose path, by one template, is not there, and the stretches of neighbouring ones."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import compute
 
+from stampmill.compiler.dates import NEIGHBOURS
 from stampmill.compiler.diagnostics import counted
 from stampmill.compiler.segments import split
 from stampmill.errors import UsageError, warn
 from stampmill.io.lake.layout import outline_of
 from stampmill.missing.presence import Expected, Where, find_present
-from stampmill.missing.stretches import free_name, merged, with_neighbours
 from stampmill.records.arrow import as_taken, column
 from stampmill.records.encodings import decoded
 from stampmill.records.inputs import Inputs, in_templates_zone
@@ -22,6 +22,7 @@ from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import TEXT_COLUMN
 from stampmill.runtime.tables import as_table, given_columns
 from stampmill.runtime.template_runner import TemplateRunner
+from stampmill.schedules.neighbours import runs_beside
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment
 
@@ -91,3 +92,48 @@ def _batch(chunk: Chunk, inputs: Inputs) -> pa.RecordBatch:
     for name, values in given_columns(chunk, inputs):
         columns[free_name(name, [*columns, TEXT_COLUMN])] = values
     return pa.record_batch(columns | {TEXT_COLUMN: chunk.arrays[0]})
+
+
+def merged(rows: pa.Table, is_missing: pa.Array, schedule: Schedule, alike: Iterable[str] = ()) -> pa.Table:
+    """The first row of each stretch of a record's missing runs, with the run after its last as `next_at`.
+
+    The rows are every record at every run. A stretch also ends where one of the columns `alike` changes.
+    """
+    count = len(rows) // len(schedule) if len(rows) else 0  # of the records
+    joins = compute.and_(is_missing[count:], is_missing[: len(rows) - count])  # a row and the record's next one
+    for name in alike:
+        texts = rows[name].combine_chunks().fill_null("")
+        joins = compute.and_(joins, compute.equal(texts[count:], texts[: len(rows) - count]))
+    edge = pa.repeat(False, count)
+    firsts, lasts = (
+        _by_record(compute.indices_nonzero(compute.and_not(is_missing, pa.concat_arrays(is_joined))), count)
+        for is_joined in ([edge, joins], [joins, edge])
+    )
+    order = compute.sort_indices(firsts)
+    ends = _beside(rows["at"].take(lasts.take(order)), schedule, "next_at")
+    names = [free_name(name, rows.column_names) if name == "next_at" else name for name in rows.column_names]
+    return rows.take(firsts.take(order)).rename_columns(names).add_column(1, "next_at", ends)
+
+
+def with_neighbours(rows: pa.Table, schedule: Schedule, names: Collection[str]) -> pa.Table:
+    """Adds `next_at` and `prev_at`, if they are among `names` and not yet columns."""
+    for name in NEIGHBOURS:
+        if name in names and name not in rows.column_names:
+            rows = rows.append_column(name, _beside(rows["at"], schedule, name))
+    return rows
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _by_record(rows: pa.Array, count: int) -> pa.Array:
+    """The sort is stable, so each record's rows stay in the order of time."""
+    records = compute.subtract(rows, compute.multiply(compute.divide(rows, count), count))
+    return rows.take(compute.sort_indices(records))
+
+
+def _beside(times: pa.ChunkedArray, schedule: Schedule, name: str) -> pa.Array:
+    return runs_beside(schedule, times.combine_chunks().view(pa.int64()), NEIGHBOURS[name]).view(times.type)

@@ -22,25 +22,22 @@ from stampmill.dialects.oozie.times import Server
 from stampmill.dialects.oozie.values import ElValue
 from stampmill.errors import Source, Span, TemplateError, suggest
 
-ConfiguredValue = tuple[Source, ElText]
 
-
-def configuration(holder: Element, scope: ElScope) -> dict[str, ConfiguredValue]:
-    """Each value of a <configuration>, as written and as evaluated. They do not see each other."""
+def configuration(holder: Element, scope: ElScope) -> dict[str, ElText]:
+    """The values of a <configuration>. They do not see each other."""
     settings = {}
     for written_name, value in settings_in(holder.first("configuration")):
         name = scope.string(written_name)
-        source = named(name, trimmed(value or replace(written_name, text="")))
-        settings[name] = (source, scope.text(source))
+        settings[name] = scope.text(named(name, trimmed(value or replace(written_name, text=""))))
     return settings
 
 
-def hand_on(settings: dict[str, ConfiguredValue], properties: Properties, *, inherits: bool = True) -> Properties:
-    def computed(name: str, source: Source, text: ElText) -> PropertyDefinition:
+def hand_on(settings: dict[str, ElText], properties: Properties, *, inherits: bool = True) -> Properties:
+    def computed(name: str, text: ElText) -> PropertyDefinition:
         build.unless_failing(text.value.node)
-        return replace(define(name, source), value=text.value, is_computed=True)
+        return replace(define(name, text.source), value=text.value, is_computed=True)
 
-    return properties.overlaid((computed(name, *setting) for name, setting in settings.items()), inherits=inherits)
+    return properties.overlaid(map(computed, settings, settings.values()), inherits=inherits)
 
 
 def application_name(root: Element, scope: ElScope, _: Span) -> ElValue:

@@ -169,12 +169,7 @@ class DatasetReader:
             raise TemplateError(f"a range cannot run from {start.function} to {end.function}", span, hint=hint)
         is_ordered = build.compare("le", start.time, end.time)
         refusal = build.fail("start-instance is after end-instance", type=Type.INT, span=span)
-        first = build.select(is_ordered, start.first, refusal)
-        if start.function == "current":  # with constant counts, a wrong order is known now
-            counts = [pick.first.args[1] if pick.first.op is Op.ARITH else None for pick in (start, end)]
-            if counts[0] and counts[1]:
-                first = build.select(build.compare("le", counts[0], counts[1]), start.first, refusal)
-        return Pick("instanceRange", first, end.last, end.time)
+        return Pick("instanceRange", build.select(is_ordered, start.first, refusal), end.last, end.time)
 
     def _in_period(self, count: Node, span: Span) -> Node:
         return self.cadence.advance(self._at, count, span)

@@ -35,7 +35,8 @@ _HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
 
 class ElText(NamedTuple):
     value: ElValue
-    placeholders: Sequence[tuple[ElExpression, ElValue]]
+    placeholders: Sequence[tuple[ElExpression, ElValue]] = ()
+    source: Source = Source("")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class ElScope:
                 parts.append(_Evaluation(self, part).text())
                 placeholders.append((part, parts[-1]))
         value = parts[0] if len(parts) == 1 else _with_period(join_values(parts, source.span()), parts)
-        return ElText(value, placeholders)
+        return ElText(value, placeholders, source)
 
     def evaluate_fixed(self, source: Source) -> ElValue:
         """Evaluates a setting that must have one value for the whole job."""

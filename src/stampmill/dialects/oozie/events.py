@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,7 +21,6 @@ from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
 
 Rendering = Callable[[Node], Node]  # of one URI
-_SEARCHES = {"coord:latest": "le", "coord:latestRange": "le", "coord:future": "ge", "coord:futureRange": "ge"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class EventReader:
         self.span = element.span
         self.dataset = dataset
         self._scope = scope.with_functions(dataset.functions())
-        self.expressions: list[tuple[Source, ElText]] = []  # each instance or end, as written and as evaluated
+        self.expressions: list[ElText] = []  # each instance, or the ends of a range
         self.listed = [self._instance(trimmed(instance.text)) for instance in element.all("instance")]
         self.is_range = bool(element.first("start-instance") or element.first("end-instance"))
         if self.is_range:
@@ -60,38 +59,23 @@ class EventReader:
     def is_live(self) -> bool:
         return any(instances.as_written for instances in self.listed)
 
-    def _evaluate(self, source: Source) -> tuple[Source, ElValue]:
-        """Oozie evaluates an instance twice, so a property may hold its expression. The source given back is that."""
+    def _evaluate(self, source: Source) -> ElText:
+        """Oozie evaluates an instance twice, so a property may hold its expression, which is then the source."""
         text = self._scope.text(source)
         first = text.value
         holds_expression = first.node.is_const and "${" in first.node.value and not first.is_live
         if holds_expression and known_text(first.node) == first.node.value:
             used = preorder(first.reads, lambda read: read.reads)
             self._scope.properties.notes.evaluated_again.update(read.origin.name for read in used if read.origin)
-            source = trimmed(replace(source, text=first.node.value))
-            text = self._scope.text(source)
+            text = self._scope.text(trimmed(replace(source, text=first.node.value)))
             text = text._replace(value=replace(text.value, reads=first.reads + text.value.reads))
-        self.expressions.append((source, text))
-        value = text.value
-        if value.pick is None:
-            build.unless_failing(value.node)
-        if value.is_live:
-            self._check_search(source)
-        return source, value
-
-    def _check_search(self, source: Source) -> None:
-        """Refuses a count of the wrong sign: `latest` counts back from 0, and `future` forward."""
-        for call in _calls(source):
-            if call.name in _SEARCHES:
-                argument = call.arguments[0].span
-                count = self._scope.text(replace(source, text=f"${{({argument.text}) + 0}}")).value.node
-                has_right_sign = build.compare(_SEARCHES[call.name], build.parse_int(count), ZERO)
-                if has_right_sign.attribute is False:
-                    side = "less" if _SEARCHES[call.name] == "le" else "more"
-                    raise TemplateError(f"{call.name} needs a number of 0 or {side}", argument)
+        self.expressions.append(text)
+        if text.value.pick is None:
+            build.unless_failing(text.value.node)
+        return text
 
     def _instance(self, source: Source) -> Instances:
-        source, value = self._evaluate(source)
+        value, _, source = self._evaluate(source)
         span = source.span()
         if value.is_live:
             return Instances(span, TRUE, ZERO, as_written=source.text)
@@ -105,10 +89,10 @@ class EventReader:
         return Instances(span, build.compare("ne", value.node, EMPTY), self._scope.server.read(value.node, span))
 
     def _range(self, first: Source, last: Source) -> Instances:
-        (first, start), (last, end) = self._evaluate(first), self._evaluate(last)
+        (start, _, first), (end, _, last) = self._evaluate(first), self._evaluate(last)
         span = first.span()
         if start.is_live or end.is_live:
-            if start.pick or end.pick or [call.name for call in _calls(first)] != [call.name for call in _calls(last)]:
+            if start.pick or end.pick or _functions(first) != _functions(last):
                 raise TemplateError("both ends of a range must use the same function", span)
             return Instances(span, TRUE, ZERO, as_written=f"{first.text}..{last.text}")
         if start.pick is None or end.pick is None:
@@ -159,17 +143,17 @@ class EventReader:
     def uris(self) -> ElText:
         sample = self.dataset.uri(self.dataset.cadence.time(ZERO))
         build.unless_failing(sample.node)
-        reads = (read for _, text in self.expressions for read in text.value.reads)
+        reads = (read for text in self.expressions for read in text.value.reads)
         value = ElValue(self.join_uris(lambda uri: uri, ","), (*sample.reads, *reads), self.is_live)
         placeholders = [
             (expression, placeholder)
-            for _, text in self.expressions
+            for text in self.expressions
             for expression, placeholder in text.placeholders
             if placeholder.node.op is not Op.FAIL
         ]
         return ElText(value, placeholders)
 
 
-def _calls(source: Source) -> Iterator[FunctionCall]:
-    """Yields the calls that each make up a whole `${...}`."""
-    return (part.syntax for part in expressions_in(source) if isinstance(part.syntax, FunctionCall))
+def _functions(source: Source) -> list[str]:
+    """The names of the calls that each make up a whole `${...}`."""
+    return [part.syntax.name for part in expressions_in(source) if isinstance(part.syntax, FunctionCall)]

@@ -122,7 +122,7 @@ def _transitions(node: Element, scope: ElScope) -> Iterator[tuple[str, Reach]]:
 
 def _outcomes(source: Source, scope: ElScope) -> _Outcomes:
     try:
-        value, placeholders = scope.text(source)
+        value, placeholders, _ = scope.text(source)
     except LimitError:
         raise
     except Error:  # the decision's own column reports it

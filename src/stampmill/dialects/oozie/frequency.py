@@ -75,18 +75,15 @@ def cadence_of(element: Element, origin: int, scope: ElScope) -> Cadence | None:
 
 def schedule_of(coordinator: Element, start: int, end: int, scope: ElScope) -> Schedule:
     """The runs step in the coordinator's zone, but a window's naive ends are in the server's, like all Oozie times."""
-    return replace(_runs(coordinator, start, end, scope), window_zone=scope.server.zone)
-
-
-def _runs(coordinator: Element, start: int, end: int, scope: ElScope) -> Schedule:
     if start >= end:
         first, last = (scope.string(coordinator.attribute(name)) for name in ("start", "end"))
         raise TemplateError(f"the start, {first}, is not before the end, {last}", coordinator.attribute("start").span())
-    if cadence := cadence_of(coordinator, start, scope):
-        return calendar_add_schedule(cadence.origin, end, cadence.size, cadence.unit, cadence.zone)
     source, zone = coordinator.attribute("frequency"), scope.server.zone
+    if cadence := cadence_of(coordinator, start, scope):
+        steps = calendar_add_schedule(cadence.origin, end, cadence.size, cadence.unit, cadence.zone)
+        return replace(steps, window_zone=zone)
     cron = parse_cron(scope.string(source), "oozie", source.span())
-    schedule = Schedule(cron, Moment(start, zone), Moment(end, zone), zone)
+    schedule = Schedule(cron, Moment(start, zone), Moment(end, zone), zone, window_zone=zone)
     if not schedule.count(1):
         raise TemplateError("the frequency gives no run between the start and the end", source.span())
     return schedule

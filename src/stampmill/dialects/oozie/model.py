@@ -36,6 +36,8 @@ from stampmill.time.moments import Moment
 
 _ORDERS = ("FIFO", "LIFO", "LAST_ONLY", "NONE")
 _MINUTES = {"minute": 1, "day": 1440, "month": 30 * 1440}  # as Oozie converts a timeout
+_MASKS = re.compile(f"(?:{re.escape(MASK)})+")  # nothing tells where one secret ends and its neighbour starts
+_LIMITS = ("min", "wait")  # of <input-logic>
 _VARYING_SECRET = (
     "a secret that varies by run, or stands inside an expression, cannot be an Airflow variable:"
     " give the secret a property of its own, and paste that in as it is"
@@ -48,8 +50,8 @@ def to_part(coordinator: Coordinator, name: str, taken: tuple[str, ...]) -> Coor
     root, scope, configuration = coordinator.root, coordinator.scope, coordinator.configuration
     templates: dict[str, Parsed] = {}
     values = {
-        key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope, written))
-        for key, (written, text) in configuration.items()
+        key: add_column(templates, f"conf.{key}" if key in taken else key, to_column(text, scope))
+        for key, text in configuration.items()
     }
     columns = {
         event: add_column(templates, f"{prefix}.{key}", to_column(event.uris, scope))
@@ -58,8 +60,8 @@ def to_part(coordinator: Coordinator, name: str, taken: tuple[str, ...]) -> Coor
     }
     datasets = {key: _read_dataset(reader, scope) for key, reader in coordinator.datasets.items()}
     # Events come first, so that a secret in a URI is named after its dataset.
-    texts = [(column, f"dataset {one.dataset.name}", one.dataset.template, one.uris) for one, column in columns.items()]
-    texts += [(values[key], key, *value) for key, value in configuration.items()]
+    texts = [(column, f"dataset {one.dataset.name}", one.uris) for one, column in columns.items()]
+    texts += [(values[key], key, text) for key, text in configuration.items()]
     with budget.aside():
         reader = _FormulaReader(templates)
         formulas = {each[0]: reader.read(*each) for each in texts}
@@ -133,7 +135,7 @@ def _read_dataset(reader: DatasetReader, scope: ElScope) -> Dataset:
 def _compile_uri(reader: DatasetReader, scope: ElScope) -> Parsed | None:
     try:
         with budget.aside():
-            return to_column(ElText(reader.uri(dates.at(reader.element.span)), ()), scope)
+            return to_column(ElText(reader.uri(dates.at(reader.element.span))), scope)
     except Error:
         return None
 
@@ -154,7 +156,7 @@ def _read_event(reader: EventReader, dataset: Dataset, column: str, scope: ElSco
         is_in_store=dataset.done_flag is not None and not reader.is_live,
         name=reader.name,
         dataset=dataset.name,
-        instances=tuple(_quote(source, scope) for source, _ in reader.expressions),
+        instances=tuple(_quote(text.source, scope) for text in reader.expressions),
         is_range=reader.is_range,
         is_live=reader.is_live,
     )
@@ -168,27 +170,17 @@ def _read_input_logic(coordinator: Element, scope: ElScope) -> InputLogic | None
         event_attribute = "name"
     else:
         return None
-    operands = _read_operands(holder, event_attribute, scope)
+
+    def read(element: Element) -> InputLogic:
+        name, event = (element.attributes.get(key) for key in ("name", event_attribute))
+        least, wait = (scope.setting(one, _to_integer) if one else None for one in map(element.attributes.get, _LIMITS))
+        options = str(scope.setting(name)) if name else None, least, wait
+        if element.name in _OPERATORS:
+            return InputLogic(_OPERATORS[element.name], tuple(map(read, element.children)), None, *options)
+        return InputLogic("input", (), str(scope.setting(event)) if event else None, *options)
+
+    operands = tuple(map(read, holder.children))
     return operands[0] if len(operands) == 1 else InputLogic("and", operands) if operands else None
-
-
-def _read_operands(holder: Element, event_attribute: str, scope: ElScope) -> tuple[InputLogic, ...]:
-    return tuple(_read_condition(child, event_attribute, scope) for child in holder.children)
-
-
-def _read_condition(element: Element, event_attribute: str, scope: ElScope) -> InputLogic:
-    def read_name(attribute: str) -> str | None:
-        source = element.attributes.get(attribute)
-        return str(scope.setting(source)) if source else None
-
-    def read_number(attribute: str) -> Setting[int] | None:
-        source = element.attributes.get(attribute)
-        return scope.setting(source, _to_integer) if source else None
-
-    options = (read_name("name"), read_number("min"), read_number("wait"))
-    if element.name in _OPERATORS:
-        return InputLogic(_OPERATORS[element.name], _read_operands(element, event_attribute, scope), None, *options)
-    return InputLogic("input", (), read_name(event_attribute), *options)
 
 
 class _FormulaReader:
@@ -200,8 +192,9 @@ class _FormulaReader:
         self._masker.learn(templates.items())
         self._columns: dict[str, Node] = {}  # of the secrets that are no property's value, by their text
 
-    def read(self, column: str, holder: str, source: Source, text: ElText) -> Formula:
-        written, parsed = MASK if source.secret else redacted(source.text, cautious=False), self._templates[column]
+    def read(self, column: str, holder: str, text: ElText) -> Formula:
+        parsed = self._templates[column]
+        written = MASK if text.source.secret else redacted(text.source.text, cautious=False)
         if text.value.is_live:
             calls = (node for (syntax, _), _ in text.placeholders for node, _ in walk(syntax))
             name = next((node.name for node in calls if isinstance(node, FunctionCall) and node.name in LIVE), None)
@@ -229,7 +222,7 @@ class _FormulaReader:
         marks = Marks()
         named = (new if not old.is_const else old for old, new in zip(node.args, args, strict=False))
         real = "".join(map(marks.string, named)) if args else marks.string(node)
-        between = (re.escape(part) for part in MARK.sub("\ud800", Marks().string(shown)).split(MASK))
+        between = (re.escape(part) for part in _MASKS.split(MARK.sub("\ud800", Marks().string(shown))))
         found = re.fullmatch("(?s)(" + ")(.+?)(".join(between).replace("\ud800", "\ud800[0-9]+\ud801") + ")", real)
         if not found:
             raise TemplateError(_VARYING_SECRET)

@@ -40,8 +40,8 @@ def _to_template(text: ElText, scope: ElScope, written: Source | None = None) ->
     )
 
 
-def to_column(text: ElText, scope: ElScope, written: Source | None = None, *, is_planned: bool = True) -> Parsed:
-    """Makes a column of a job. `written` is the value's source, if the job gives it a name."""
+def to_column(text: ElText, scope: ElScope, *, is_planned: bool = True) -> Parsed:
+    """Makes a column of a job."""
     tree = texts.trim(build.unless_failing(text.value.node))
     if is_planned:
         scope.properties.notes.left_as_written |= {
@@ -49,7 +49,7 @@ def to_column(text: ElText, scope: ElScope, written: Source | None = None, *, is
         }
     if tree.op is Op.TRIM:
         tree = build.trusted(build.trim(guarded(tree.args[0])))
-    return replace(_to_template(text, scope, written or Source("")), tree=tree)
+    return replace(_to_template(text, scope, text.source), tree=tree)
 
 
 def require_parameters(columns: Iterable[Node], templates: dict[str, Parsed]) -> dict[str, Parsed]:

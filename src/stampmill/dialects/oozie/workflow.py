@@ -19,8 +19,8 @@ from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.common.scope import known_text, named
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie import texts
-from stampmill.dialects.oozie.coordinator import ConfiguredValue, application_name, configuration, hand_on
-from stampmill.dialects.oozie.evaluator import ElScope
+from stampmill.dialects.oozie.coordinator import application_name, configuration, hand_on
+from stampmill.dialects.oozie.evaluator import ElScope, ElText
 from stampmill.dialects.oozie.files import Files, missing_parameters, settings_in
 from stampmill.dialects.oozie.flow import Reach, find_reach
 from stampmill.dialects.oozie.properties import Properties
@@ -68,9 +68,9 @@ class Workflow:
 
         Oozie adds the configuration in <global> to that of the call, and propagates <global> with the properties.
         """
-        settings: dict[str, ConfiguredValue] = {}
+        settings: dict[str, ElText] = {}
         for holder in (*self._globals, call):
-            settings |= {name: value for name, value in configuration(holder, self.scope).items() if value[0].text}
+            settings |= {name: value for name, value in configuration(holder, self.scope).items() if value.source.text}
         inherits = call.first("propagate-configuration") is not None
         properties = hand_on(settings, self.properties, inherits=inherits)
         return Workflow(path, app_path, properties, self.scope.server, files, self._globals if inherits else ())
@@ -199,7 +199,7 @@ class ActionReader:
         scope, columns = workflow.scope, []
         for column, source in workflow.arguments(node, prefix):
             with self._reporting():
-                template = to_column(scope.text(source), scope, source, is_planned=not self._report)
+                template = to_column(scope.text(source), scope, is_planned=not self._report)
                 columns.append(add_column(self._templates, column, _failing_only_if(condition, template)))
         return tuple(columns)
 
