@@ -42,8 +42,8 @@ def test_strftime_is_told_the_java_pattern(compile):
     ("when", "hint"),
     [
         ("2024-03", "2024-03-01"),
-        ("2024", "2024-01-01"),
-        ("01/03/2024", "start with the year"),
+        ("2024", "has no day"),
+        ("01/03/2024", "write it as 2024-03-01"),
         ("1709251200", "write it as"),
         (1709251200, "write it as"),
         ("3 March", "write it as"),

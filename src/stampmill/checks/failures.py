@@ -14,7 +14,7 @@ from stampmill.compiler.diagnostics import EXAMPLES, UNDEFINED_NAME, Finding, Ru
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.compiler.typed import ByTypes, Cell
+from stampmill.compiler.typed import Cell
 from stampmill.errors import Error
 from stampmill.ops.table import Op
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -94,7 +94,7 @@ def with_stand_ins(parsed: Parsed, names: set[str]) -> Parsed:
         if node.op is Op.COLUMN and node.column.root in names:
             return build.const(f"<{node.column.name}>")
         if node.op is Op.BY_TYPES and args[0].op is Op.FAIL and all(arg.is_const for arg in args[1:]):
-            return _with_samples(node.attribute_as(ByTypes)) or args[0]
+            return _with_samples(node.attribute_as(build.Late)) or args[0]
         return build.remake(node, args)
 
     if not names or (tree := rewrite([parsed.tree], change)[0]).op is Op.FAIL:
@@ -102,7 +102,7 @@ def with_stand_ins(parsed: Parsed, names: set[str]) -> Parsed:
     return replace(parsed, tree=tree)
 
 
-def _with_samples(value: ByTypes) -> Node | None:
+def _with_samples(value: build.Late) -> Node | None:
     """`<id>` cannot stand in where text is read as a number or a time, as in `{id:05d}`, so a sample of those does."""
     trees = (value.make([Cell(TEXT, build.const(sample))] * value.column_count) for sample in ("1", SAMPLE_TIME))
     return next((tree for tree in trees if tree.op is not Op.FAIL), None)

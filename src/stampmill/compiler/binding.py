@@ -14,7 +14,7 @@ from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema, fit_name, path_name
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.compiler.typed import ByTypes, Cell, draft_cell
+from stampmill.compiler.typed import Cell, draft_cell
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
@@ -164,7 +164,7 @@ class _Binder:
         return None
 
     def _by_types(self, node: Node, draft: Node) -> Node:
-        by_types = node.attribute_as(ByTypes)
+        by_types = node.attribute_as(build.Late)
         columns = node.args[1 : 1 + by_types.column_count]
         cells = [self._cell(column) for column in columns]
         drafted = (

@@ -118,12 +118,15 @@ def column(
 
 @frozen(slots=True, eq=False)
 class Late:
-    maker: Callable[[Schema], Node]
+    """Makes a tree once the input is known: of its Schema, or for `by_types`, of a Cell for each of some columns."""
 
-    def make(self, schema: Schema) -> Node:
+    maker: Callable[[Any], Node]
+    column_count: int = 0
+
+    def make(self, known: object) -> Node:
         """Binding comes after the template's budget has closed, so this work gets a budget of its own."""
         with budget.limited():
-            return self.maker(schema)
+            return self.maker(known)
 
 
 def late(make: Callable[[Schema], Node], *columns: Node) -> Node:

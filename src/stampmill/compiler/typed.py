@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stampmill.compiler import budget
+from stampmill.compiler.build import Late
 from stampmill.compiler.schema import TEXT, Key, Kind
 from stampmill.compiler.tree import Node
 from stampmill.errors import Span
-from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 
 
@@ -30,18 +30,6 @@ def draft_cell(column: Node) -> Cell:
     return Cell(TEXT, column, column.column.depth if column.op is Op.COLUMN else 0)
 
 
-@frozen(slots=True, eq=False)
-class ByTypes:
-    """`maker` is given a Cell for each column, or None if the column's default stands in. It must pickle."""
-
-    maker: Callable[[Sequence[Cell | None]], Node]
-    column_count: int
-
-    def make(self, cells: Sequence[Cell | None]) -> Node:
-        with budget.limited():
-            return self.maker(cells)
-
-
 def by_types(
     maker: Callable[[Sequence[Cell | None]], Node],
     draft: Node,
@@ -49,8 +37,11 @@ def by_types(
     others: Sequence[Node] = (),
     span: Span | None = None,
 ) -> Node:
-    """`others` are the other trees that `maker` builds on. It must give a tree of the draft's type."""
+    """`maker` is given a Cell for each column, or None if the column's default stands in.
+
+    It must pickle, and give a tree of the draft's type. `others` are the other trees that it builds on.
+    """
     args = (draft, *columns, *others)
     budget.spend(len(args), span)
     nullable = any(arg.nullable for arg in args)
-    return Node(Op.BY_TYPES, draft.type, args, ByTypes(maker, len(columns)), span or draft.span, nullable)
+    return Node(Op.BY_TYPES, draft.type, args, Late(maker, len(columns)), span or draft.span, nullable)

@@ -36,7 +36,7 @@ class Op(Enum):
     INPUT = "input", _T.BUILT_IN  # ; an Input
     COLUMN = "column", _T.UNBOUND | _T.READS_RECORD | _T.KEEPS_PACE  # a default, if any; a ColumnName
     LATE = "late", _T.UNBOUND | _T.READS_RECORD | _T.KEEPS_PACE  # the columns it reads; a Late
-    BY_TYPES = "by_types", _T.UNBOUND | _T.CONVERTS | _T.KEEPS_PACE  # a draft, its columns, other trees; a ByTypes
+    BY_TYPES = "by_types", _T.UNBOUND | _T.CONVERTS | _T.KEEPS_PACE  # a draft, its columns, other trees; a Late
     AT = "at", _T.UNBOUND | _T.KEEPS_PACE
     NEIGHBOUR = "neighbour", _T.UNBOUND  # ; a key of `dates.NEIGHBOURS`
     REMAINDER = "remainder", _T.UNBOUND | _T.KEEPS_PACE  # at

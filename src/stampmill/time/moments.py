@@ -8,11 +8,11 @@ from typing import NamedTuple
 from stampmill.errors import DataError, UsageError, shown
 from stampmill.time import civil
 from stampmill.time.patterns import JAVA
-from stampmill.time.reading import BLANKS, DAY_OR_MONTH_FIRST, has_short_year, read_iso
+from stampmill.time.reading import BLANKS, read_iso
 from stampmill.time.zones import NAIVE, Zone, fixed_zone, machine_zone, zone_named, zone_of
 
 When = datetime | date | str
-_YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:[-/.]?(0?[1-9]|1[0-2]))?")
+_YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:[-/.]?(?:0?[1-9]|1[0-2]))?")
 _STEP = re.compile(r"([-+][0-9]{1,9})(m|h|d|w|mo|y)")
 _LIKE_A_STEP = re.compile(r"[-+].*|[0-9]+ ?[a-z]+|[a-z].*", re.IGNORECASE)
 _DAYS_BY_NAME = {"yesterday": "-1d", "today": "+0d", "tomorrow": "+1d"}
@@ -98,20 +98,14 @@ def bracketed_zone(text: str) -> Zone:
     return zone_named(text.strip(BLANKS).partition("[")[2][:-1])
 
 
-def _reworded(error: DataError, text: str) -> DataError:
-    """The reader's hints name at_format and at_unit, which apply only to a column of instants."""
-    if match := _YEAR_OR_MONTH.fullmatch(text):
-        return DataError("the date has no day", hint=f"write it in full, as {match[1]}-{int(match[2] or 1):02}-01")
-    if DAY_OR_MONTH_FIRST.match(text) or has_short_year(text):
-        return error.but(hint=f"start with the year: {_HOW_TO_WRITE}")
-    return DataError("not a date or time that stampmill can read", hint=_HOW_TO_WRITE) if error.hint else error
-
-
 def _from_text(text: str) -> Moment:
     try:
         wall, offset, remainder = read_iso(text)
     except DataError as error:
-        raise _reworded(error, text.strip(BLANKS)).but(value=text) from None
+        # The reader's hints name at_format and at_unit, which apply only to a column of instants.
+        is_cut_short = _YEAR_OR_MONTH.fullmatch(text.strip(BLANKS))
+        cause = "the date has no day" if is_cut_short else error.cause
+        raise DataError(cause, hint=error.hint and _HOW_TO_WRITE, value=text) from None
     if offset is None:
         return Moment(wall, NAIVE, remainder)
     return Moment(wall - offset, bracketed_zone(text) if "[" in text else fixed_zone(offset), remainder)

@@ -21,7 +21,7 @@ _ISO = re.compile(
     rf"(?: ?{OFFSET_REGEX}(?:\[[^\]]+\]| UTC)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
-DAY_OR_MONTH_FIRST = re.compile(r"\d\d?([-/.])\d\d?\1\d\d")
+_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?([-/.])\d\d?\1\d\d")
 _MONTHS = tuple(name[:3].lower() for name in civil.MONTHS)
 _WEEKDAYS = tuple(name[:3].lower() for name in civil.WEEKDAYS)
 _WEEKDAY = rf"(?:(?P<weekday>{'|'.join(civil.WEEKDAYS + _WEEKDAYS)}),? ++)?+"
@@ -103,14 +103,10 @@ def _day_or_month_first(mark: str) -> DataError:
     )
 
 
-def has_short_year(text: str) -> bool:
-    return bool(re.match(_SHORT_YEAR, text, re.ASCII | re.IGNORECASE))
-
-
 def _not_iso(text: str) -> DataError:
-    if (match := DAY_OR_MONTH_FIRST.match(text)) and not text[match.end() :][:1].isdigit():
+    if (match := _DAY_OR_MONTH_FIRST.match(text)) and not text[match.end() :][:1].isdigit():
         return _day_or_month_first(match[1])
-    if has_short_year(text):
+    if re.match(_SHORT_YEAR, text, re.ASCII | re.IGNORECASE):
         return DataError(
             "the date is ambiguous: its year has only two digits",
             hint=f"{_GIVE_A_PATTERN}, such as dd-MMM-yy",

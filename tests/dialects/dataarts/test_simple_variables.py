@@ -51,9 +51,9 @@ def test_a_column_clashes_unless_it_is_per_record(compile):
 @pytest.mark.parametrize(
     ("text", "words", "underlined"),
     [
-        ("${yyyyMMdd}", r"lower case: \$\{yyyymmdd\}", "${yyyyMMdd}"),
-        ("${yyyymmddhh24miss}", "no time of day", "${yyyymmddhh24miss}"),
-        ("${yyyymmdd-1/24}", "no time of day", "${yyyymmdd-1/24}"),
+        ("${yyyyMMdd}", "in lower case", "${yyyyMMdd}"),
+        ("${yyyymmddhh24miss}", "for a time of day", "${yyyymmddhh24miss}"),
+        ("${yyyymmdd-1/24}", "for a time of day", "${yyyymmdd-1/24}"),
         ("${yyyymmdd-1.5}", "one whole step", "${yyyymmdd-1.5}"),
         ("${yyyymmdd+1+1}", "one whole step", "${yyyymmdd+1+1}"),
         ("${yyyymmdd-${n}}", "cannot hold", "${yyyymmdd-$"),
@@ -61,7 +61,7 @@ def test_a_column_clashes_unless_it_is_per_record(compile):
         ("$[yyyyMMdd]", "mm is the month", "MM"),
         ("$[HH]", "hh24", "HH"),
         ("$[yyyymm01]", "cannot stand", "0"),
-        ("$[yyyy-mm-01]", r"\$\[yyyy-mm\]-01", "-01"),
+        ("$[yyyy-mm-01]", "text such as -01 goes after", "-01"),
         ("$[yyyymmdd -1]", "no space", "yyyymmdd "),
         ("$[dd-1-1/7]", "not supported", "-1/7"),
         ("$[dd-9999999999]", "longer than", "-9999999999"),

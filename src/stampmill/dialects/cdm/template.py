@@ -25,7 +25,7 @@ def _formatted(arguments: Span, macro: Span) -> tuple[Node, Span]:
     if pattern.text.startswith('"'):
         hint = "drop the double quotes, which are Loader's habit: ${dateformat(yyyy-MM-dd)}"
         raise TemplateError("CDM's patterns are not quoted", pattern, hint=hint)
-    return dates.format(stepped_time(match, _UNITS, macro, {}), build.const(pattern.text), span=pattern), pattern
+    return dates.format(stepped_time(match, _UNITS, macro), build.const(pattern.text), span=pattern), pattern
 
 
 def _dateformat(arguments: Span, macro: Span, _: Scope) -> Node:
@@ -35,7 +35,7 @@ def _dateformat(arguments: Span, macro: Span, _: Scope) -> Node:
 def _timestamp(arguments: Span, macro: Span, _: Scope) -> Node:
     source = macro.source
     if step := _TIMESTAMP.fullmatch(source.text, arguments.start, arguments.end):
-        instant = stepped_time(step, _UNITS, macro, {})
+        instant = stepped_time(step, _UNITS, macro)
     elif (inner := CALL.fullmatch(source.text, arguments.start, arguments.end)) and inner["name"] == "dateformat":
         text, pattern = _formatted(group_span(source, inner, "arguments"), macro)
         instant = dates.parse(text, build.const(pattern.text), span=pattern)

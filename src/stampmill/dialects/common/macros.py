@@ -11,7 +11,7 @@ from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.settings import Settings
-from stampmill.errors import Source, Span, TemplateError, suggest, within
+from stampmill.errors import Source, Span, TemplateError, closest, suggest, within
 from stampmill.time import civil
 from stampmill.time.patterns import FieldKind, Pattern
 from stampmill.time.patterns.fields import YEAR_KINDS
@@ -63,11 +63,10 @@ def group_span(source: Source, match: re.Match[str], group: str, *, is_stripped:
     return source.span(start, start + len(match[group].rstrip() if is_stripped else match[group]))
 
 
-def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: Mapping[str, str]) -> Node:
+def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: str = "") -> Node:
     """The run's time, moved by the groups `count` and `unit` if they matched.
 
-    `units` gives each unit's name as a number of the units of `dates.step`. `advice` has hints for units that the
-    dialect lacks, in which `<count>` stands for the number.
+    `units` gives each unit's name as a number of the units of `dates.step`. `advice` is added to the list of them.
     """
     if match["count"] is None:
         return dates.at(macro)
@@ -76,12 +75,7 @@ def stepped_time(match: re.Match[str], units: Units, macro: Span, advice: Mappin
         raise TemplateError(f"the number of units must be a whole number, not {count.text!r}", count)
     if unit.text not in units:
         known = f"the units are {', '.join(units)}"
-        hint = suggest(unit.text, units, known)
-        singular = unit.text.upper().removesuffix("S")
-        if singular in advice:
-            hint = f"{advice[singular].replace('<count>', count.text)} ({known})"
-        elif singular == "WEEK":
-            hint = f"write a week as 7 days ({known})"
+        hint = suggest(unit.text, units, known if closest(unit.text, units) else known + advice)
         raise TemplateError(f"unknown unit {unit.text!r}", unit, hint=hint)
     if len(count.text.lstrip("+-0")) > len(str(civil.LAST_INSTANT)):
         raise TemplateError("the step is longer than the years 1 to 9999", count)

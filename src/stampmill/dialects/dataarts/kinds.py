@@ -24,6 +24,10 @@ HINTS = {
     (Type.INT, Type.TEXT): 'write ""+n to make a number a String',
     (Type.TEXT, Type.INSTANT): "read it with DateUtil.parseDate(text, pattern)",
     (Type.TEXT, Type.OBJECT): "read JSON text with JSONUtil.parse first",
+    (
+        Type.INSTANT,
+        Type.INT,
+    ): "step it with DateUtil.addDays and its kin, or take its milliseconds with DateUtil.getTime",
     (Type.INSTANT, Type.TEXT): "write it with DateUtil.format(date, pattern)",
 }
 _DATE_PATTERN = const("EEE MMM dd HH:mm:ss zzz yyyy")

@@ -54,12 +54,7 @@ def _present(operator: Operator, left: Node, right: Node) -> list[Node]:
 
 
 def _mismatch(operator: Operator, left: Node, right: Node) -> TemplateError:
-    types = {left.type, right.type}
-    hint = None
-    if Type.TEXT in types and types <= {Type.TEXT, *_NUMBERS}:
-        hint = kinds.HINTS[Type.TEXT, Type.INT]
-    elif Type.INSTANT in types and operator.name in ("add", "sub"):
-        hint = "step a Date with DateUtil.addDays and its kin, or take its milliseconds with DateUtil.getTime"
+    hint = kinds.HINTS.get((right.type, left.type) if right.type is Type.TEXT else (left.type, right.type))
     return TemplateError(f"{operator.span.text!r} cannot take {NAMES[left.type]} and {NAMES[right.type]}", hint=hint)
 
 

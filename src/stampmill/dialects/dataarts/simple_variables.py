@@ -4,20 +4,46 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.macros import DayStep, group_span
 from stampmill.errors import Source, Span, TemplateError
-from stampmill.time.patterns import FieldKind, Pattern
-from stampmill.time.patterns.oracle import FIELD_REGEX, ORACLE, SEPARATOR_REGEX
+from stampmill.time.patterns import Digits, Field, FieldKind, Pattern, PatternSyntax
+from stampmill.time.patterns.pattern import Item, PatternError
 
 RULE = Rule("simple-variable")
 ID_NAMES = {"$job_id": "Job.id", "$instance_id": "Job.instanceId"}
+SERVICE_DATE_HINT = (
+    "the service date takes yyyy, yy, mm and dd in lower case, and one whole step with no leading zero, as in "
+    "${yyyy-mm-dd-7*2}; for a time of day, write the run's time, as in $[yyyymmddhh24miss-1/24]"
+)
+_TERM_HINT = (
+    "write -N or -7*N for days, -N/24 for hours and -N/24/60 for minutes, with a whole N and no leading zero; "
+    "text such as -01 goes after the ]"
+)
 _DATAWORKS_NAMES = {"$bizdate": "${yyyymmdd}", "$cyctime": "$[yyyymmddhh24miss]"}
-_FORMAT = rf"(?:{FIELD_REGEX})(?:{SEPARATOR_REGEX}*+(?:{FIELD_REGEX}))*+"
-_DATE_FORMAT = rf"(?:yyyy|yy|mm|dd)(?:{SEPARATOR_REGEX}*+(?:yyyy|yy|mm|dd))*+"
+# Oracle's letters, in lower case.
+_FIELDS = {
+    "yyyy": Field(FieldKind.YEAR, 4),
+    "yy": Field(FieldKind.YEAR, 2, style=Digits.LAST),
+    "mm": Field(FieldKind.MONTH, 2),
+    "dd": Field(FieldKind.DAY, 2),
+    "hh24": Field(FieldKind.HOUR, 2),
+    "hh": Field(FieldKind.HOUR_1_12, 2),
+    "mi": Field(FieldKind.MINUTE, 2),
+    "ss": Field(FieldKind.SECOND, 2),
+}
+_FIELD = "|".join(_FIELDS)
+_SEPARATOR = "[-:/._ ]"
+_TOKEN = re.compile(rf"(?P<field>{_FIELD})|(?P<plain>{_SEPARATOR}++)|(.)\3*+", re.DOTALL)
+_FORMAT_HINT = (
+    f"the letters are {' '.join(_FIELDS)}, where mm is the month; between them may stand - : / . _ or a space"
+)
+_FORMAT = rf"(?:{_FIELD})(?:{_SEPARATOR}*+(?:{_FIELD}))*+"
+_DATE_FORMAT = rf"(?:yyyy|yy|mm|dd)(?:{_SEPARATOR}*+(?:yyyy|yy|mm|dd))*+"
 _NUMBER = r"(?:0|[1-9][0-9]*+)"
 _COUNT = rf"{_NUMBER}(?:\*{_NUMBER})?"
 _SERVICE_DATE = re.compile(rf"(?P<format>{_DATE_FORMAT})(?P<count>[+-]{_COUNT})?")
@@ -37,6 +63,23 @@ OPENING_REGEX = (
 )
 
 
+class _Oracle(PatternSyntax):
+    spellings = _FIELDS
+
+    def scan(self, text: str) -> Iterator[Item]:
+        for token in _TOKEN.finditer(text):
+            if not (token["field"] or token["plain"]):
+                raise PatternError(f"{token[0][:4]!r} cannot stand in this date format", _FORMAT_HINT, *token.span())
+            yield token["plain"] or replace(_FIELDS[token[0]], start=token.start(), end=token.end())
+
+    def quote(self, literal: str) -> str:
+        """There are no quotes, so a result that holds more than separators does not parse."""
+        return literal
+
+
+_ORACLE = _Oracle()
+
+
 def service_date(span: Span) -> Node | None:
     """What a `${...}` gives as the service date, which is the day before the run. None if it has another form."""
     match = _SERVICE_DATE.fullmatch(span.source.text, span.start + 2, span.end - 1)
@@ -53,22 +96,10 @@ def service_date(span: Span) -> Node | None:
 
 def bad_service_date(span: Span) -> TemplateError:
     if not span.text.endswith("}"):
-        hint = "end it with }; it cannot hold a ${name}"
-        return TemplateError("the simple variable is never closed", span, hint=hint)
-    return TemplateError("this is neither a parameter nor a service date", span, hint=hint_for_name(span.text[2:-1]))
-
-
-def hint_for_name(name: str) -> str | None:
-    """Advice for an undefined `${name}` that was likely meant as the service date."""
-    if not name.lower().startswith("yyyy"):
-        return None
-    if _SERVICE_DATE.fullmatch(name.lower()):
-        return f"the service date is written in lower case: ${{{name.lower()}}}"
-    if re.search("hh|mi|ss|/24", name.lower()):
-        return "the service date has no time of day; the run's time is written as in $[yyyymmddhh24miss-1/24]"
-    return (
-        "the service date takes yyyy, yy, mm and dd, and one whole step with no leading zero, as in ${yyyy-mm-dd-7*2}"
-    )
+        return TemplateError(
+            "the simple variable is never closed", span, hint="end it with }; it cannot hold a ${name}"
+        )
+    return TemplateError("this is neither a parameter nor a service date", span, hint=SERVICE_DATE_HINT)
 
 
 def plan_time(span: Span, day_steps: list[DayStep]) -> Node:
@@ -88,7 +119,8 @@ def plan_time(span: Span, day_steps: list[DayStep]) -> Node:
     days, units = 0, set[str]()
     while position < span.end - 1:
         if (term := _TERM.match(text, position, span.end)) is None:
-            raise _bad_term(source.span(position, span.end - 1), pattern)
+            rest = source.span(position, span.end - 1)
+            raise TemplateError("the step of the simple variable is not supported", rest, hint=_TERM_HINT)
         count, unit = _count(span, term), _TERM_UNITS[term["divisor"]]
         instant = dates.step(instant, build.const(count), unit, span=span)
         position, days, units = term.end(), days + count, units | {unit}
@@ -106,17 +138,9 @@ def _add_months(span: Span) -> Node:
     return dates.format(instant, _pattern(group_span(span.source, match, "format")), span=span)
 
 
-def _bad_term(rest: Span, pattern: Pattern) -> TemplateError:
-    if digits := re.fullmatch(r"(?:-0[0-9])++", rest.text):
-        hint = f"to keep it as text, write $[{pattern}]{digits[0][:12]}"
-        return TemplateError("a step cannot have a leading zero", rest, hint=hint)
-    hint = "write -N or -7*N for days, -N/24 for hours and -N/24/60 for minutes, with a whole N and no leading zero"
-    return TemplateError("the step of the simple variable is not supported", rest, hint=hint)
-
-
 def _pattern(written: Span) -> Pattern:
     budget.spend(_STEPS_OF_A_VARIABLE, written)
-    pattern = ORACLE.parse(written.text, written)
+    pattern = _ORACLE.parse(written.text, written)
     if not re.fullmatch(_FORMAT, written.text):
         hint = "put other text outside the brackets, and write a step with no space before it"
         raise TemplateError("a date format must start and end with its letters", written, hint=hint)

@@ -15,7 +15,7 @@ from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.common.scope import Expansion, Scope
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import DIALECT
-from stampmill.dialects.dataarts.simple_variables import hint_for_name
+from stampmill.dialects.dataarts.simple_variables import SERVICE_DATE_HINT
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -41,7 +41,7 @@ class LiveScope(Scope):
             self.outer.names_read.update(names)
 
     def hint(self, name: str, more: Iterable[str] = (), advice: str | None = None) -> str | None:
-        return super().hint(name, more, advice or hint_for_name(name))
+        return super().hint(name, more, SERVICE_DATE_HINT if name.lower().startswith("yyyy") else advice)
 
     def pasted(self, name: str, span: Span, default: Node | None = None) -> Expansion:
         """The value of a `${name}`, which never stays as written."""

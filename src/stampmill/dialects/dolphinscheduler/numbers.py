@@ -21,7 +21,10 @@ _TOKEN = re.compile(f"{DIGIT.pattern}++|.", re.DOTALL)
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _SMALLEST, _LARGEST = -(1 << 31), (1 << 31) - 1
 _ENOUGH_DIGITS = 11  # to be past 32 bits
-_OFFERED = "a number is made of whole numbers, + - * / and brackets, with no spaces between them"
+_OFFERED = (
+    "a number is made of whole numbers, + - * / and brackets, with no spaces between them; after a pattern, all from "
+    "the last + or - is read as a step, so end the $[...] before text, as in $[yyyy-MM]-01 00:00"
+)
 _STEPS_OF_A_TOKEN = 5
 
 

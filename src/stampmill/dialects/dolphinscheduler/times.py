@@ -28,7 +28,6 @@ from stampmill.time.patterns.pattern import Item
 from stampmill.time.zones import UTC
 
 _LIKE_A_CALL = re.compile(r" *+([A-Za-z_]{4,}+) *+\(")
-_LIKE_A_FIXED_DAY = re.compile(r"[-+][0-9]{2}(?:[':_]| [0-9A-Za-z])")
 _QUOTED_OR_BRACKET = re.compile(r"'[^']*+'|[()]")
 _STAMP = "yyyyMMddHHmmss"
 _WIDEST = moment("2024-12-20T23:59:59Z").instant  # every field of a pattern has its most digits then
@@ -128,11 +127,7 @@ class TimeReader:
         if step is None:
             self._quirks.note_pattern(written, pattern, self._span)
             return self._format(dates.at(self._span), written, pattern)
-        try:
-            minutes = numbers.read_step(step, self._quirks)
-        except TemplateError as error:
-            hint = "all from the last + or - is read as a step; end the $[...] before it, as in $[yyyy-MM]-01 00:00"
-            raise (error.but(hint=hint) if _LIKE_A_FIXED_DAY.match(step.text) else error) from None
+        minutes = numbers.read_step(step, self._quirks)
         self._quirks.note_step(written, pattern, step, self._span)
         return self._format(_Calendar.of_run(self._span).add(minutes, "minute").instant, written, pattern)
 

@@ -16,11 +16,7 @@ _UNITS = {
     "SECONDS": (1, "second"),
     "MILLISECONDS": (1, "millisecond"),
 }
-_ADVICE = {
-    unit: "Loader cannot step by months or years, but the dialect cdm (-d cdm) can: "
-    f"${{dateformat(yyyy-MM, <count>, {unit})}}"
-    for unit in ("MONTH", "YEAR")
-}
+_ADVICE = "; to step by months or years, use the dialect cdm (-d cdm), as in ${dateformat(yyyy-MM, -1, MONTH)}"
 # The manual closes some macros with `} @`. Before a `{`, that @ is the next macro's, and this one is unclosed.
 _MACRO = re.compile(r'@\{\s*+(?P<body>(?:"[^"]*+"|[^"{}@]|@(?!\{))*+)\}(?:@| ++@(?!\{))')
 _DATEFORMAT = re.compile(r'\s*+"(?P<pattern>[^"]*+)"\s*+(?:,\s*+(?P<count>[^,\s]*+)\s*+,\s*+(?P<unit>[^,\s]*+)\s*+)?')
