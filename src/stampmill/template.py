@@ -32,8 +32,6 @@ if TYPE_CHECKING:
     from stampmill.io.lake.columns import SchemaMode, Types
     from stampmill.io.lake.files import Compression, LakeFormat
     from stampmill.io.lake.journal import IfExists
-    from stampmill.match.matcher import Matcher
-    from stampmill.runtime.function import ColumnFunction
 
 
 class Explanation(Readable, str):
@@ -324,19 +322,9 @@ class Template(Compiled):
 
         A text that does not match gives a row of nulls. One that has two readings is an error. See docs/missing.md.
         """
-        return self.matcher().table(texts, threads, on_error)
-
-    def matcher(self) -> Matcher:
-        """What `match` and the command line read texts back with."""
         from stampmill.match.matcher import matcher_of
 
-        return matcher_of(self._runner)
-
-    def as_function(self, names: Sequence[str], inputs: Inputs) -> ColumnFunction:
-        """The template as a function of the columns `names`, which is what the integrations give a query engine."""
-        from stampmill.runtime.function import ColumnFunction
-
-        return ColumnFunction(self._runner, names, inputs)
+        return matcher_of(self._runner).table(texts, threads, on_error)
 
 
 def checked_template(template: object) -> Template:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import partial
+from inspect import cleandoc
 from typing import Any
 
 import click
@@ -145,17 +146,19 @@ def _complete(parameter: click.Parameter, context: click.Context, start: str) ->
     return parameter.type.shell_complete(context, parameter, start) or [CompletionItem(start, type="file")]
 
 
-def command(*parameters: Any, example: str) -> Callable[[Callable[..., None]], Command]:
+def command(*parameters: Any) -> Callable[[Callable[..., None]], Command]:
     """Makes a command of a function, whose docstring is its help. A parameter is an option or an argument."""
     for parameter in parameters:
         parameter.shell_complete = partial(_complete, parameter)
-    return lambda work: Command(
-        work.__name__.replace("_", "-"), callback=work, params=list(parameters), help=work.__doc__, epilog=example
-    )
+    return click.command(cls=Command, params=list(parameters))
 
 
 class Command(click.Command):
-    """Its `epilog` is an example, which is printed as it is written so that it can be pasted."""
+    """The last paragraph of its help is an example, which is printed as it is written so that it can be pasted."""
+
+    def __init__(self, *, help: str | None, **more: Any) -> None:
+        help, _, example = cleandoc(help or "").rpartition("\n\n")
+        super().__init__(help=help, epilog=example, **more)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """A shell turns `--records *.csv` into many arguments, and an option of click's takes only one."""
@@ -188,5 +191,5 @@ class Command(click.Command):
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
-            for line in (self.epilog or "").strip("\n").splitlines():
+            for line in (self.epilog or "").splitlines():
                 formatter.write(f"{' ' * formatter.current_indent}{line}\n")

@@ -13,7 +13,7 @@ import click
 import stampmill
 from stampmill import dialects
 from stampmill.cli.options import OUTPUT, PATHS, RECORDS, SPEED, TIME, Given, OptionGroup, file_name, pair, split_names
-from stampmill.cli.subject import AT, Subject, instant
+from stampmill.cli.subject import AT, Subject
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import UNIT_SCALES
 from stampmill.errors import UsageError, either_of
@@ -27,7 +27,7 @@ from stampmill.records.inputs import EpochUnit, Inputs
 from stampmill.runtime.batches import usable_processors
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
-from stampmill.time.moments import Moment, bound
+from stampmill.time.moments import Moment, bound, moment
 from stampmill.time.zones import zone_setting
 
 _USEFUL_THREADS = 4  # one thread reads and writes, so more would only hold more memory
@@ -211,7 +211,7 @@ class Request:
         """The argument `at` of `expand`."""
         if self.times.has_rule:
             return self.schedule(templates)
-        return instant(self._given.get("at")) or self.input.at_column
+        return self.input.at_column if self._given.get("at") is None else moment(self._given["at"])
 
     def inputs(self, records: Any, at: Any) -> Inputs:
         return Inputs(records, at, self.input.at_format, self.input.at_unit, self.input.tz_column, self.threads)

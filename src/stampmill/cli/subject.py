@@ -42,8 +42,19 @@ from stampmill.errors import Error, TemplateError, either_of, within
 from stampmill.jobs.model import JobFile
 from stampmill.runtime.options import Options
 from stampmill.template import Template
-from stampmill.time.moments import Moment, moment
+from stampmill.time.moments import moment
 
+
+def _instant(at: str) -> str:
+    try:
+        moment(utf8(at))
+    except Error as error:
+        hint = "write --at as 2024-03-01, 2024-03-01T09:30:00+05:30 or now; a column is named with --at-column"
+        raise error.but(hint=hint) from None
+    return at
+
+
+AT = TIME.one("--at", "TIME", "An ISO 8601 date or time, or now.", _instant, excludes="at_column start end")
 TEXT = click.Argument(["text"], required=False, type=utf8)
 JOB = click.Argument(["job"], required=False, type=file_name)
 FILE = TEMPLATES.one("-f --file", "FILE", "Read the template from this file.", file_name)
@@ -53,7 +64,6 @@ NAMED_TEMPLATES = TEMPLATES.many(
 TEMPLATE_COLUMN = TEMPLATES.one(
     "--template-column", "NAME", "The column that holds each record's own template.", needs="records"
 )
-AT = TIME.one("--at", "TIME", "One instant: an ISO 8601 date or time, or now.", excludes="at_column start end")
 _WAYS_TO_GIVE = {"text": "TEXT", "file": "-f", "templates": "-t", "template_column": "--template-column"}
 _WAYS_TO_GIVE |= {"named_job": "a job by its option", "job": "JOB"}
 
@@ -184,14 +194,8 @@ class Subject(OptionGroup):
     def second_template(self, flag: str, text: str) -> Parsed:
         """The template of an option such as --emit. Its own syntax tells its dialect, or else the settings do."""
         with within(repr(flag)):
-            named = Subject({**self._given, "shares_options": True}).options
-            try:
-                parsed = Subject(self.for_own_syntax(text)).options.parse(text)
-            except Error:
-                # A faulty f-string must not come back as the plain text of another dialect.
-                if not (parsed := named.parse(text)).placeholders and dialects.tells_its_dialect(text):
-                    raise
-            parsed = parsed if parsed.placeholders else named.parse(text)
+            given = self.for_own_syntax(text) if dialects.tells_its_dialect(text) else self._given
+            parsed = Subject({**given, "shares_options": True}).options.parse(text)
             mistakes.refuse_a_file_name(text, parsed, has_dialect=bool(self.dialect), instead=f'{flag} "$(cat {text})"')
             return parsed
 
@@ -219,12 +223,3 @@ class Subject(OptionGroup):
         self.refuse_misspelt_variables([*templates.values(), *readers])
         for finding in pattern_mistakes(templates):  # the vendor's answer stands, so the command goes on
             tell(f"warning: {finding}")
-
-
-def instant(at: str | None) -> Moment | None:
-    """The instant of --at."""
-    try:
-        return None if at is None else moment(at)
-    except Error as error:
-        hint = "write --at as 2024-03-01, 2024-03-01T09:30:00+05:30 or now; a column is named with --at-column"
-        raise error.but(hint=hint) from None

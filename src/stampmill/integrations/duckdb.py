@@ -9,10 +9,9 @@ from typing import Any
 import duckdb
 
 from stampmill.errors import UsageError
-from stampmill.integrations.sources import Sources
+from stampmill.integrations.sources import Column, Sources
 from stampmill.records.inputs import EpochUnit, OnError
 from stampmill.records.libraries import DUCKDB_LOSSY, DUCKDB_LOSSY_TYPES, from_duckdb
-from stampmill.runtime.function import Column
 from stampmill.template import Template, checked_template
 
 _INSTANT, _ZONE = object(), object()

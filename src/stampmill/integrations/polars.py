@@ -8,10 +8,9 @@ from functools import partial
 
 import polars as pl
 
-from stampmill.integrations.sources import Sources
+from stampmill.integrations.sources import ColumnFunction, Sources
 from stampmill.records.arrow import column
 from stampmill.records.inputs import EpochUnit, OnError
-from stampmill.runtime.function import ColumnFunction
 from stampmill.template import Template, checked_template
 
 # The streaming engine's batches are smaller, and it runs them on its own threads.

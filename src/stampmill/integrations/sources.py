@@ -2,13 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
-from stampmill.errors import UsageError
+import pyarrow as pa
+
+from stampmill.errors import Error, UsageError
 from stampmill.records.inputs import EpochUnit, Inputs, OnError
+from stampmill.records.pairing import base_schema
 from stampmill.template import Template, checked_template
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+class ColumnFunction:
+    """Each call gives the columns `names`, in order. `inputs` say how to find the instants among them."""
+
+    def __init__(self, template: Template, names: Sequence[str], inputs: Inputs) -> None:
+        base_schema(inputs)  # refuses a bad at_format now, and not inside the query
+        self._runner = template._runner
+        self._names = list(names)
+        self._inputs = replace(inputs, is_part=True)
+
+    def __call__(self, columns: Sequence[Column], threads: int = 1, more_names: Sequence[str] = ()) -> Column:
+        """`more_names` are those of any further columns."""
+        records, given = pa.Table.from_arrays(list(columns), [*self._names, *more_names]), self._inputs
+        rows = records, given.at, given.at_format, given.at_unit, given.tz_column, threads
+        try:
+            if self._runner.engine == "native" and (texts := self._runner.small_batches.expand(*rows)) is not None:
+                return texts
+            return self._runner.texts(replace(given, records=records, threads=threads))
+        except Error as error:
+            # A row's number in the engine's batch would mislead. Its column and value remain.
+            raise error.but(row=None) from None
 
 
 class Sources:
@@ -43,10 +71,8 @@ class Sources:
             tz_column = _added(named, tz_column, "tz_column")
         self._at, self._on_error = at, on_error
         self.expressions = list(named.values())
-        self.function = template.as_function(
-            list(named), Inputs(None, at, at_format, at_unit, tz_column, on_error=on_error)
-        )
-        self.names = list(named)
+        self.names, inputs = list(named), Inputs(None, at, at_format, at_unit, tz_column, on_error=on_error)
+        self.function = ColumnFunction(template, self.names, inputs)
 
     def constant(self) -> str | None:
         """Gives the one text that all rows have when there are no sources."""

@@ -52,20 +52,12 @@ class Runner(ABC):
     """A subclass gives the expansions chunk by chunk. pyarrow is loaded only when they are asked for."""
 
     engine: EngineName
-
-    @property
-    @abstractmethod
-    def names(self) -> list[str]:
-        """The result's name for each template."""
+    names: list[str]  # of each template's result
+    files: tuple[str, ...] = ()  # those that the templates were read from
 
     @property
     @abstractmethod
     def columns(self) -> ColumnUse: ...
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        """The files that the templates were read from."""
-        return ()
 
     @abstractmethod
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:

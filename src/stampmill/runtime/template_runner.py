@@ -52,6 +52,8 @@ class TemplateRunner(Runner):
     def __init__(self, outputs: Sequence[Output], engine_name: EngineName) -> None:
         self.outputs = tuple(outputs)
         self.engine = engine.chosen(engine_name)
+        self.names = [TEXT_COLUMN if output.name is None else output.name for output in self.outputs]
+        self.files = tuple(dict.fromkeys(file for output in self.outputs for file in output.parsed.files))
         self.zones = frozenset(output.parsed.zone for output in self.outputs)
         self._engine_asked = engine_name
         self._prepared: dict[Schema, Prepared] = {}
@@ -62,17 +64,9 @@ class TemplateRunner(Runner):
     def __reduce__(self) -> tuple[Any, ...]:
         return TemplateRunner, (self.outputs, self._engine_asked)
 
-    @property
-    def names(self) -> list[str]:
-        return [TEXT_COLUMN if output.name is None else output.name for output in self.outputs]
-
     @cached_property
     def columns(self) -> ColumnUse:
         return ColumnUse.union(_column_use(output.parsed) for output in self.outputs)
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(file for output in self.outputs for file in output.parsed.files))
 
     @cached_property
     def uses_time(self) -> bool:

@@ -37,20 +37,16 @@ class _Commands(Command, click.Group):
 
 
 _SLOW_ENGINE = "python engine, which is the slow one: the native extension is not installed"
-_EXAMPLE = """
-stampmill expand '/data/dt={at:%Y-%m-%d}' --from 2024-03-01 --to 2024-03-04 --every 1d
-"""
 
 
-@click.group(
-    cls=_Commands,
-    epilog=_EXAMPLE,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(
     package_name="stampmill",
     message=f"stampmill %(version)s ({'native engine' if has_extension() else _SLOW_ENGINE})",
     help="Show the version and the engine.",
 )
 def commands() -> None:
-    """Expands the date and job-variable templates of ETL tools, offline and in bulk."""
+    """Expands the date and job-variable templates of ETL tools, offline and in bulk.
+
+    stampmill expand '/data/dt={at:%Y-%m-%d}' --from 2024-03-01 --to 2024-03-04 --every 1d
+    """

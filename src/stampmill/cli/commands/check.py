@@ -31,11 +31,6 @@ from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import ColumnUse
 from stampmill.template import Template
 
-_EXAMPLE = r"""
-stampmill check '/data/{at:%Y-%m-%d/%H}' \
-    --from 2024-01-01 --to 2025-01-01 --every 1h --tz America/New_York
-"""
-
 
 @command(
     click.Argument(["arguments"], metavar="[TEXT | FILE | JOB | FOLDER]...", nargs=-1),
@@ -52,13 +47,15 @@ stampmill check '/data/{at:%Y-%m-%d/%H}' \
     REPORT.many("--window windows", "FROM,TO", "Two templates that give the start and the end of each run's data."),
     REPORT.many("--ignore", "RULES", "The names of rules to leave out.", callback=split_names),
     REPORT.one("--format", None, "The report's format.", click.Choice(["text", "json"], False), default="text"),
-    example=_EXAMPLE,
 )
 def check(format: str, **given: Any) -> None:
-    """Checks templates, scripts and jobs: their patterns and names, and their runs over a schedule or records.
+    r"""Checks templates, scripts and jobs: their patterns and names, and their runs over a schedule or records.
 
     A job is checked over its own schedule, which --from and --to cut. A folder is searched for jobs and scripts.
     The status is 1 if there is a finding.
+
+    stampmill check '/data/{at:%Y-%m-%d/%H}' \
+        --from 2024-01-01 --to 2025-01-01 --every 1h --tz America/New_York
     """
     try:
         findings = _checked(given)

@@ -25,9 +25,6 @@ from stampmill.job import compiled
 from stampmill.jobs.model import JobFile
 from stampmill.template import Compiled
 
-_EXAMPLE = r"""
-stampmill diff '/d/{at:%Y-%m-%d}' '/d/{at:%G-%m-%d}' --from 2024-01-01 --to 2025-01-01 --every 1d
-"""
 _SIDES = ("old", "new")
 _OF_ONE_VERSION = [option for _, option in dialects.options() if option.locates_job]
 
@@ -50,13 +47,14 @@ def _of_version(side: str) -> Iterator[click.Parameter]:
     REPORT.one(
         "--format form", None, "A summary, or every change as JSON Lines.", click.Choice(["text", "jsonl"]), "text"
     ),
-    example=_EXAMPLE,
 )
 def diff(form: str, **given: Any) -> None:
     """Says which runs come and go, and which values change, from OLD to NEW. The status is 1 if anything differs.
 
     OLD and NEW are two jobs, or two templates as texts or files. Jobs are compared over their own schedules, which
     --from and --to can cut. Give --every, --cron, --rrule, --at or --records to compare over those instead.
+
+    stampmill diff '/d/{at:%Y-%m-%d}' '/d/{at:%G-%m-%d}' --from 2024-01-01 --to 2025-01-01 --every 1d
     """
     requests = [_request_for(side, given) for side in _SIDES]
     if len(jobs := [side for side, each in zip(_SIDES, requests, strict=True) if each.subject.job]) == 1:

@@ -29,10 +29,6 @@ from stampmill.runtime.runner import TEXT_COLUMN, Runner
 from stampmill.runtime.template_column import ColumnRunner
 from stampmill.runtime.template_runner import Output, TemplateRunner
 
-_EXAMPLE = r"""
-stampmill expand '{region}/{at:%Y-%m-%d}' \
-    --records examples/records/orders.csv --at-column ts --tz America/New_York
-"""
 _EACH_TO, _HEADER = "--each-to", "--header"
 
 
@@ -63,12 +59,14 @@ class _Own(OptionGroup):
     KEEP,
     *OutputOptions.declared(),
     *_Own.declared(),
-    example=_EXAMPLE,
 )
 def expand(**given: Any) -> None:
-    """Expands templates for each record and each instant. Give a template as TEXT, in a file with -f, or with -t.
+    r"""Expands templates for each record and each instant. Give a template as TEXT, in a file with -f, or with -t.
 
     One template gives a line for each row. Several columns give a table on a terminal, and JSON Lines in a pipe.
+
+    stampmill expand '{region}/{at:%Y-%m-%d}' \
+        --records examples/records/orders.csv --at-column ts --tz America/New_York
     """
     request, own = Request(given), _Own(given)
     if own.rejects is not None and own.on_error == "raise":

@@ -17,12 +17,9 @@ from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.walking import Stores
 from stampmill.match.listed_paths import ListedPaths
+from stampmill.match.matcher import matcher_of
 from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import OnError
-
-_EXAMPLE = r"""
-stampmill match 's3://lake/{table}/dt={at:%Y-%m-%d}' --listing examples/listings/orders.txt
-"""
 
 
 @command(
@@ -41,18 +38,19 @@ stampmill match 's3://lake/{table}/dt={at:%Y-%m-%d}' --listing examples/listings
         click.Choice(get_args(OnError)),
         "raise",
     ),
-    example=_EXAMPLE,
 )
 def match(on_error: OnError, **given: Any) -> None:
     """Gives each path with the first instant and the variables for which the template gives it. It only reads.
 
     A file in a folder that the template names matches too. Other paths are left out and counted.
+
+    stampmill match 's3://lake/{table}/dt={at:%Y-%m-%d}' --listing examples/listings/orders.txt
     """
     request, listing, root = Request(given), given["listing"], given["root"]
     if not (listing or root):
         raise click.UsageError("give the paths, with either --listing or --root")
     template = request.subject.path_template()
-    paths = ListedPaths(matcher := template.matcher(), root, request.threads, on_error)
+    paths = ListedPaths(matcher := matcher_of(template._runner), root, request.threads, on_error)
     entries = Stores(root).everything() if listing is None else Listing(listing, template.engine).paths()
     deliver_table(request, chain([no_rows(paths.schema)], paths.matching(entries)), template.files)
     if left_out := paths.count - paths.matched:

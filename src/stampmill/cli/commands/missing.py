@@ -28,11 +28,6 @@ from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE, Zone
 
-_EXAMPLE = r"""
-stampmill missing 's3://lake/orders/dt={at:%Y-%m-%d}' --from 2024-02-01 --to 2024-04-01 --every 1d \
-    --listing examples/listings/orders.txt
-"""
-
 
 class _Outcome(NamedTuple):
     coverage: Coverage
@@ -53,13 +48,15 @@ class _Outcome(NamedTuple):
     OUTPUT.one("--emit", "TEMPLATE", "Print this for each missing run, such as the command that backfills it."),
     OUTPUT.flag("--merge", "Give one row for each stretch of missing runs, from at to next_at."),
     *OutputOptions.declared(),
-    example=_EXAMPLE,
 )
 def missing(target: str | None, done_flag: str | None, emit: str | None, merge: bool, **given: Any) -> None:
-    """Compares the paths that a template or a job should have made with those that exist. It only reads.
+    r"""Compares the paths that a template or a job should have made with those that exist. It only reads.
 
     A terminal gets ranges and a calendar, and a pipe gets rows. The status is 1 if any run is missing. As for write,
     the default of --escape is path.
+
+    stampmill missing 's3://lake/orders/dt={at:%Y-%m-%d}' --from 2024-02-01 --to 2024-04-01 --every 1d \
+        --listing examples/listings/orders.txt
     """
     if given["listing"] == "-" and "-" in given["records"]:
         raise click.UsageError("--listing and --records cannot both read standard input")

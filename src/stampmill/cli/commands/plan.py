@@ -31,9 +31,6 @@ from stampmill.runtime.tables import as_reader
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, zone_setting
 
-_EXAMPLE = r"""
-stampmill plan examples/oozie --from 2024-03-30 --to 2024-04-02
-"""
 Cells = tuple[str | None, ...]
 _TITLE = "bold underline"
 _LONGEST_REPEAT = 24  # a shorter value is quicker to read again than to look up
@@ -50,12 +47,13 @@ _LONGEST_REPEAT = 24  # a shorter value is quicker to read again than to look up
     OUTPUT.many(
         "--columns", "NAMES", "Give only these columns, beside at. A * stands for any text.", callback=split_names
     ),
-    example=_EXAMPLE,
 )
 def plan(columns: tuple[str, ...], **given: Any) -> None:
     """Lists the runs of a job, such as a DAG file or an Oozie job: the instant of each, and what its values come to.
 
     --from and --to cut a window out of the job's own schedule. With --every, --cron or --rrule they supply one.
+
+    stampmill plan examples/oozie --from 2024-03-30 --to 2024-04-02
     """
     if not (given["job"] or given["named_job"]):
         raise click.UsageError("give a job's file or folder")

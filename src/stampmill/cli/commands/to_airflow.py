@@ -16,10 +16,6 @@ from stampmill.io.formats import STANDARD_STREAM
 from stampmill.io.write.destinations import destination
 from stampmill.migrate import convert
 
-_EXAMPLE = r"""
-stampmill to-airflow examples/oozie --from 2024-04-01
-"""
-
 
 @command(
     JOB,
@@ -32,7 +28,6 @@ stampmill to-airflow examples/oozie --from 2024-04-01
         "--years", "COUNT", "How far ahead to compare a job that goes on. The default is 10.", click.IntRange(1), 10
     ),
     OUTPUT.one("--conn-id", "NAME", "The Airflow connection with which the sensors look for the inputs."),
-    example=_EXAMPLE,
 )
 def to_airflow(start: str | None, years: int, conn_id: str | None, **given: Any) -> None:
     """Writes an Airflow 3 DAG file for an Oozie coordinator or bundle.
@@ -40,6 +35,8 @@ def to_airflow(start: str | None, years: int, conn_id: str | None, **given: Any)
     Each DAG waits for its inputs, and then starts the DAG named after its workflow. You write that DAG: the
     workflow's own actions are not converted. The runs and values are first compared with the plan, and if any differs,
     nothing is written.
+
+    stampmill to-airflow examples/oozie --from 2024-04-01
     """
     request = Request(given)
     with warnings.catch_warnings():

@@ -23,12 +23,13 @@ _RUFF = "old imports, renamed operators and the names that callables read are le
     TIME.one("--to end", "TIME", "Compare the runs that start before this time. The default is a year later."),
     OUTPUT.one("--catchup-by-default catchup", "true|false", "Your site's setting in Airflow 2.", click.BOOL),
     OUTPUT.flag("--patch", "Print a diff for git apply that keeps the runs and values. No file is written."),
-    example="stampmill upgrade-airflow examples/dags --catchup-by-default true --patch",
 )
 def upgrade_airflow(path: str, catchup: bool | None, patch: bool, **given: Any) -> None:
     """Shows what Airflow 3 would change in a DAG file or a folder of them, for runs that start at the same moment.
 
     The files are read, and never run. The status is 1 if anything changes.
+
+    stampmill upgrade-airflow examples/dags --catchup-by-default true --patch
     """
     try:
         with warnings.catch_warnings(action="ignore", category=MaskingWarning):

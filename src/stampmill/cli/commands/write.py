@@ -22,10 +22,6 @@ from stampmill.io.lake.journal import IfExists
 from stampmill.io.lake.sources import source_of_files
 from stampmill.io.lake.writing import StagedFile, WriteOptions, locked_lake
 
-_EXAMPLE = r"""
-stampmill write 'lake/{region}/{at:%Y/%m/%d}' \
-    --records examples/loader/events.csv --at-column ts --tz America/New_York
-"""
 _PARTITIONS = Section("Partitions")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
 
@@ -75,13 +71,15 @@ def _choice(kind: object) -> click.Choice[str]:
         "--wait", "SECONDS", "How long to wait for another writer. The default is 60.", click.FloatRange(0), 60
     ),
     _PARTITIONS.flag("--break-lock", "Take over the lock of a writer on another host, which must have ended."),
-    example=_EXAMPLE,
 )
 def write(**given: Any) -> None:
-    """Writes each record into the folder that the template gives it, on disk or in an object store.
+    r"""Writes each record into the folder that the template gives it, on disk or in an object store.
 
     Readers see nothing until all the files are ready, and a run that is stopped can be run again. Here the default of
     --escape is path.
+
+    stampmill write 'lake/{region}/{at:%Y/%m/%d}' \
+        --records examples/loader/events.csv --at-column ts --tz America/New_York
     """
     how = WriteOptions(**{field.name: given.pop(field.name) for field in fields(WriteOptions) if field.name in given})
     if not given["records"]:
@@ -102,7 +100,7 @@ def write(**given: Any) -> None:
         def watch(files: Iterator[StagedFile], total: int) -> Iterator[StagedFile]:
             return bars.enter_context(watched(files, lambda rows: rows / total))
 
-        read = watched(opened.inputs.records, lambda _: opened.records.share_read() if opened.records else None)
+        read = watched(opened.inputs.records, opened.share_read)
         inputs = replace(opened.inputs, records=bars.enter_context(read))
         paths = [file.path for file in request.input.files]
         source = source_of_files(request.format_of_records(path).name for path in paths)

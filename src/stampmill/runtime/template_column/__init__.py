@@ -31,10 +31,7 @@ class ColumnRunner(Runner):
         self._ending = ending
         self._beside = TemplateRunner(beside, options.engine)
         self._shapes: Shapes | None = None
-
-    @property
-    def names(self) -> list[str]:
-        return [TEXT_COLUMN, *self._beside.names]
+        self.names = [TEXT_COLUMN, *self._beside.names]
 
     @property
     def columns(self) -> ColumnUse:
