@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stampmill.migrate.jinja import RUN, Code, Level, Piece, Prelude, Stamp, Sum
 from stampmill.schedules.every import calendar_add_schedule
 from stampmill.time import civil
-from stampmill.time.patterns.fields import SHORT_NAMES, Digits, Field, FieldKind, Names
+from stampmill.time.patterns import STRFTIME, Digits, Field, FieldKind
 from stampmill.time.transitions import transitions
 from stampmill.time.zones import Zone
 
@@ -21,8 +21,7 @@ _SECONDS = ".int_timestamp"
 _SHORTEST_MONTH = 28
 _K = FieldKind
 _CONSTANT_KINDS = (_K.ERA, _K.SECOND, _K.MILLISECOND, _K.OFFSET, _K.ZONE_NAME)
-_DIRECTIVES = {_K.MONTH: "m", _K.DAY: "d", _K.HOUR: "H", _K.HOUR_1_12: "I", _K.MINUTE: "M"}
-_WORD_DIRECTIVES = {_K.MONTH: "b", _K.WEEKDAY: "a"}
+_DIRECTIVES = {field: f"%{letter}" for letter in "YymdHIMbBaAp" for field in STRFTIME.parse(f"%{letter}").fields}
 _SATURDAY = "{0}.add(days=6 - {0}.isoweekday() % 7)"  # a US week belongs to the year of its last day
 NUMBERS = {
     _K.YEAR: "{0}.year",
@@ -92,13 +91,8 @@ def write_field(field: Field, time: str, server: Zone) -> Piece:
     kind, style, width = field.kind, field.style, field.width
     if kind in _CONSTANT_KINDS:
         return field.write(civil.to_datetime(0), 0, server)
-    if isinstance(style, Names):
-        letter = _WORD_DIRECTIVES.get(kind, "p")
-        return Stamp(time, f"%{letter if letter == 'p' or style == SHORT_NAMES[kind] else letter.upper()}")
-    if kind is _K.YEAR and width <= 4:
-        return Stamp(time, "%y" if style is Digits.LAST else "%Y")
-    if kind in _DIRECTIVES and width == 2:
-        return Stamp(time, f"%{_DIRECTIVES[kind]}")
+    if directive := _DIRECTIVES.get(field if field.is_number else replace(field, width=1)):
+        return Stamp(time, directive)
     number = NUMBERS[kind].format(time) + " % 100" * (style is Digits.LAST)
     if width == 1:
         return Code(number, int, Level.PRODUCT if " " in number else Level.ATOM)

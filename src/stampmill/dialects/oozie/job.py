@@ -82,7 +82,7 @@ class _Loader:
             parts = self._bundle(path, root, properties)
         elif root.name == "workflow-app":
             workflow = Workflow(path, app_path, properties, Server(), files)
-            parts = [self._plan_workflow(JobPart(root.attribute("name").text, {}, None), workflow)]
+            parts = [self._with_actions(JobPart(root.attribute("name").text, {}, None), workflow)]
         else:
             parts = [self._coordinator(path, properties, None)]
         columns = [name for part in parts for template in part.templates.values() for name in template.variables]
@@ -140,40 +140,31 @@ class _Loader:
         coordinator = Coordinator(path, properties, self._files)
         taken = ("at",) if name_in_bundle is None else ("at", _PART_COLUMN)
         part: JobPart = to_part(coordinator, name_in_bundle or coordinator.name, taken)
-        is_planned = bool(self._notes.settings.options.get("workflow"))
-        if is_planned and (workflow := self._find_workflow(coordinator, must_exist=True)):
-            part = self._plan_workflow(part, workflow)
+        if is_planned := self._notes.settings.options.get("workflow"):
+            part = self._with_workflow(part, coordinator)
         with budget.aside():
             self._diagnostics.read_coordinator(coordinator)
-            return part if is_planned else self._read_workflow_aside(part, coordinator)
+            try:  # `check` still wants the workflow's values, but no fault in them stops the plan
+                return part if is_planned else self._with_workflow(part, coordinator, is_planned=False)
+            except Error as error:
+                self._diagnostics.report_unreadable(error)
+                return part
 
-    def _find_workflow(self, coordinator: Coordinator, *, must_exist: bool) -> Workflow | None:
+    def _with_workflow(self, part: JobPart, coordinator: Coordinator, *, is_planned: bool = True) -> JobPart:
         written = trimmed(coordinator.workflow.child("app-path").text)
         app_path, span, locator = coordinator.scope.text(written).value, written.span(), self._files.locator
         if path := locator.find_workflow(known_path(app_path, span), span):
             properties = hand_on(coordinator.configuration, coordinator.properties)
-            return Workflow(path, app_path, properties, coordinator.scope.server, self._files)
-        if must_exist:
+            workflow = Workflow(path, app_path, properties, coordinator.scope.server, self._files)
+            return self._with_actions(part, workflow, is_planned=is_planned)
+        if is_planned:
             raise locator.not_found(known_path(app_path, span), span)
-        return None
+        self._diagnostics.sees_every_use = False
+        return replace(part, is_workflow_missing=True)
 
-    def _plan_workflow(self, part: JobPart, workflow: Workflow) -> JobPart:
-        reader = ActionReader(part, self._files)
+    def _with_actions(self, part: JobPart, workflow: Workflow, *, is_planned: bool = True) -> JobPart:
+        reader = ActionReader(part, self._files, None if is_planned else self._diagnostics.report_unreadable)
         part = reader.read(workflow)
         with budget.aside():
             self._diagnostics.read_workflows(reader)
-        return part
-
-    def _read_workflow_aside(self, part: JobPart, coordinator: Coordinator) -> JobPart:
-        """Adds the workflow's actions and values for `check`, if it can be read. No fault in it stops the plan."""
-        reader = ActionReader(part, self._files, self._diagnostics.report_unreadable)
-        try:
-            if workflow := self._find_workflow(coordinator, must_exist=False):
-                part = reader.read(workflow)
-                self._diagnostics.read_workflows(reader)
-            else:
-                part = replace(part, is_workflow_missing=True)
-                self._diagnostics.sees_every_use = False
-        except Error as error:
-            self._diagnostics.report_unreadable(error)
         return part
