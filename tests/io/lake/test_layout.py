@@ -92,6 +92,13 @@ def test_a_new_partition_has_the_keys_of_the_others(first, second):
     assert pl.read_parquet("lake/")["id"].to_list() == [1]
 
 
+@pytest.mark.parametrize("schema_mode", [None, "overwrite"])
+def test_the_keys_are_compared_below_a_plain_folder_too(schema_mode):
+    stampmill.compile("lake/{k}/d={d}").write(RECORDS)
+    with pytest.raises(DataError, match="two layouts"):
+        stampmill.compile("lake/{k}/d={d}/id={id}").write(RECORDS | {"d": ["y"]}, schema_mode=schema_mode)
+
+
 @pytest.mark.parametrize("text", ["lake/day={day}", "lake/day={day}/k={k}", "lake/year=1/day={day}/{k}"])
 def test_a_root_that_is_a_partition_takes_the_schema_of_its_lake(text):
     def write(day, amount):

@@ -1,10 +1,12 @@
 """An append lands once, however often it is run."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -153,6 +155,39 @@ def test_rejects_are_there_once_wherever_an_append_is_stopped(batch_id):
         assert [json.loads(line)["id"] for line in Path("bad.jsonl").read_text().splitlines()] == [0, 2]
         assert Lake("lake").rows() == [("a", 1)]
     assert number > 20
+
+
+@pytest.mark.parametrize("has_another_between", [False, True])
+def test_rejects_are_there_once_if_their_file_is_stopped_at_each_step(has_another_between):
+    def write(id):
+        append({"part": ["a", None], "id": [0, id]}, batch_id=id, rejects="bad.csv", threads=1)
+
+    for number in count():
+        shutil.rmtree("lake", ignore_errors=True)
+        Path("bad.csv").unlink(missing_ok=True)
+        write(1)
+        os.chmod("bad.csv", 0o600)
+        steps = count(-number)
+
+        def stop_after(operation, steps=steps):
+            def run(path, *others):
+                operation(path, *others)
+                if ".stampmill-" in str(path) and next(steps) == 0:
+                    raise Killed
+
+            return run
+
+        with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+            for owner in (os, Path):
+                patch.setattr(owner, "replace", stop_after(owner.replace))
+            patch.setattr(os, "unlink", stop_after(os.unlink))
+            write(2)
+            break
+        for id in [3] * has_another_between + [2, 3]:
+            write(id)
+        assert sorted(rejected_ids("bad.csv")) == [1, 2, 3]
+        assert (sorted(os.listdir()), os.stat("bad.csv").st_mode & 0o777) == (["bad.csv", "lake"], 0o600)
+    assert number > 3
 
 
 def test_an_append_that_release_0_2_began_is_not_doubled():

@@ -1,4 +1,4 @@
-"""The journal, which lists all that a committed write must still do. It is a stored format: see docs/writing.md."""
+"""The journal, which lists all that a committed write must still do. Its format is in docs/lake-format.md."""
 
 from __future__ import annotations
 

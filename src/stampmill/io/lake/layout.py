@@ -15,7 +15,7 @@ from stampmill.compiler.guard import EscapeMode
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.tree import Node
 from stampmill.errors import DataError, LimitError, TemplateError
-from stampmill.io.formats import HIVE_NULL as HIVE_NULL
+from stampmill.io.formats import HIVE_NULL
 from stampmill.io.lake.journal import is_plain_name
 from stampmill.io.stores.filesystems import is_uri
 from stampmill.ops.table import Op

@@ -20,8 +20,7 @@ from stampmill.io.lake.stores import Store
 LOCK = "_stampmill.lock"
 _WAIT_HINT = "run this again when it has ended, or give wait (--wait) more seconds"
 _held_markers: set[str] = set()  # by this process, which may have the number of one that died
-
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.03  # seconds
+_PAUSE_SECONDS = 0.03
 
 
 class BusyError(UsageError):
@@ -32,7 +31,7 @@ class BusyError(UsageError):
 
 def patiently(attempt: Callable[[], None], seconds: float) -> None:
     """Tries again while another writer is in the way. Random pauses keep two that wait from meeting each time."""
-    start, pause = time.monotonic(), _FIRST_PAUSE
+    start = time.monotonic()
     while True:
         began = time.monotonic()
         try:
@@ -40,8 +39,8 @@ def patiently(attempt: Callable[[], None], seconds: float) -> None:
         except BusyError as error:
             if (left := min(seconds, error.patience) + start - time.monotonic()) <= 0:
                 raise
-        pause = min(2 * pause, max(_LONGEST_PAUSE, 8 * (time.monotonic() - began)))  # a store is slower than a disk
-        time.sleep(min(left, random.uniform(0, pause)))
+        longest = max(_PAUSE_SECONDS, 8 * (time.monotonic() - began))  # a store is slower than a disk
+        time.sleep(min(left, random.uniform(0, longest)))
 
 
 def _busy(name: str, holder: str = "", hint: str = _WAIT_HINT) -> BusyError:

@@ -11,8 +11,9 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stampmill.errors import DataError, Error, warn
+from stampmill.io.formats import HIVE_NULL
 from stampmill.io.lake.columns import Columns
-from stampmill.io.lake.layout import HIVE_NULL, Layout
+from stampmill.io.lake.layout import PLACEHOLDER, Layout
 from stampmill.io.write import formulas
 from stampmill.io.write.rejects import Faults, Rejects, failed_rows, null_rows
 from stampmill.records.columns import readable
@@ -48,6 +49,7 @@ class Router:
         self, runner: TemplateRunner, layout: Layout, columns: Columns, rejects: Rejects, is_csv: bool
     ) -> None:
         self.folders: list[str] = []
+        self._found: dict[str, str] = {}  # the folder of each good text
         self._runner, self._layout, self._columns, self._rejects = runner, layout, columns, rejects
         self._is_csv, self._numbering = is_csv, Numbering(runner)
 
@@ -57,28 +59,27 @@ class Router:
         for text in chunk.arrays[0].dictionary[:_FOLDERS_SAMPLED].drop_null().to_pylist():
             with suppress(Error):
                 folders.append(self._layout.folder_of(text))
-        return folders or [self._layout.outline.replace("\0", "-")]
+        return folders or [self._layout.outline.replace(PLACEHOLDER, "-")]
 
     def route(self, chunk: Chunk, whole: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Int32Array]:
         """The rows to write, without the columns that their folders spell out, and the partition of each."""
         texts, spelt = chunk.arrays[0], list(filter(self._layout.is_spelt_out, whole.schema.names))
-        given, folders = whole if self._is_csv else _with_marks(whole, chunk), dict[str, str]()
+        given = whole if self._is_csv else _with_marks(whole, chunk)
         rows, misfits = self._columns.fitted(given, self._columns.renamed(spelt))
         pathless = chain(failed_rows(chunk), null_rows(chunk, self._runner.columns, "folder"))
-        faults = chain(pathless, _false_nulls(texts, whole, spelt), self._bad_paths(texts, folders), misfits)
+        faults = chain(pathless, _false_nulls(texts, whole, spelt), self._bad_paths(texts), misfits)
         if bad := self._rejects.sift(whole, chain(faults, self._formulas(rows))):  # these get no partition
             texts, rows = without_rows(texts.dictionary_decode(), bad).dictionary_encode(), without_rows(rows, bad)
         numbers = self._numbering.numbers(texts, chunk)
-        self.folders += [folders[text] for text in self._numbering.texts[len(self.folders) :].to_pylist()]
+        self.folders += [self._found[text] for text in self._numbering.texts[len(self.folders) :].to_pylist()]
         return rows, numbers
 
-    def _bad_paths(self, texts: pa.DictionaryArray, folders: dict[str, str]) -> Faults:
-        """Also puts the folder of each good text that is new into `folders`."""
+    def _bad_paths(self, texts: pa.DictionaryArray) -> Faults:
         errors: dict[str, Error] = {}
         is_known = compute.is_in(texts.dictionary, self._numbering.texts)
         for text in texts.dictionary.filter(compute.invert(is_known)).drop_null().to_pylist():
             try:
-                folders[text] = self._layout.folder_of(text)
+                self._found[text] = self._layout.folder_of(text)
             except Error as error:
                 errors[text] = error
         for index in compute.indices_nonzero(compute.is_in(texts, pa.array([*errors]))).to_pylist() if errors else ():

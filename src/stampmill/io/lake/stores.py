@@ -25,7 +25,7 @@ from pyarrow import fs
 from stampmill.errors import DataError
 from stampmill.io.lake.journal import STAGING
 from stampmill.io.stores.filesystems import Location
-from stampmill.io.write.destinations import nearest_existing, sync_path
+from stampmill.io.write.destinations import Unbuffered, nearest_existing, sync_path
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -164,8 +164,12 @@ class Disk(Store):
 
     def put(self, path: str, data: bytes | pa.Buffer) -> None:
         # The file must be new, so that a symbolic link of this name cannot lead the data elsewhere.
-        with open(self.full(path), "xb") as file:
+        with Unbuffered(self.full(path), "xb") as file:
             file.write(data)
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):  # pyarrow takes twice as long over a file that is absent
+            os.unlink(self.full(path))
 
     def sync(self, paths: Collection[str]) -> None:
         if len(paths) > _MOST_SYNCED_ONE_BY_ONE and sys.platform == "linux":

@@ -23,13 +23,14 @@ _ARROW_FILE_START = b"A"  # of ARROW1. A stream starts with 0xFF, or with a mult
 
 class Reader(FileReader):
     def _open(self) -> None:
+        options = pa.ipc.IpcReadOptions(use_threads=self.source.threads > 1)
         if self.source.format.name == "parquet":
             schema, self._batches = self._parquet()
         elif cast(io.BufferedReader, self._stream).peek(1).startswith(_ARROW_FILE_START):
-            file = pa.ipc.open_file(self._seekable(), options=self._arrow_options())
+            file = pa.ipc.open_file(self._seekable(), options=options)
             schema, self._batches = file.schema, map(file.get_batch, range(file.num_record_batches))
         else:
-            stream = pa.ipc.open_stream(self._stream, options=self._arrow_options())
+            stream = pa.ipc.open_stream(self._stream, options=options)
             schema, self._batches = stream.schema, self._to_the_end(stream)
         self.header = no_rows(pa.schema([field.with_name(field.name.strip()) for field in schema]))
 
@@ -37,9 +38,6 @@ class Reader(FileReader):
         yield from stream
         if self._stream.read(1):  # this also makes gzip check its last bytes
             raise DataError("more data follows the end of the Arrow stream", hint="give each stream its own --records")
-
-    def _arrow_options(self) -> pa.ipc.IpcReadOptions:
-        return pa.ipc.IpcReadOptions(use_threads=self.source.threads > 1)
 
     def _parquet(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         from pyarrow import parquet

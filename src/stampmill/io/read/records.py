@@ -32,7 +32,6 @@ class Records:
         self, sources: Sequence[RecordSource], wanted: Projection, check: HeaderCheck, held: ExitStack
     ) -> None:
         self.count = 0  # of the rows read so far
-        self.paths = [source.path for source in sources]
         self._sources, self._wanted, self._check, self._held = sources, wanted, check, held
         self._opened: list[tuple[int, RecordSource]] = []  # each file so far, after the number of rows before it
         self._recent: deque[tuple[int, Block]] = deque(maxlen=sources[0].threads + _BATCHES_AHEAD)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from enum import IntFlag
-from typing import Protocol
+from typing import cast
 
 import pyarrow as pa
 from pyarrow import compute
@@ -29,21 +29,13 @@ class Found(IntFlag):
     UNSURE_STORE = 8  # it is expected in two buckets, and the listing does not say which it shows
 
 
-class PathSet(Protocol):
-    def look_up(self, array: pa.Array) -> None:
-        """Takes listed paths. That of a folder ends in a slash."""
-
-    def flags(self) -> pa.Buffer:
-        """A byte of `Found` for each expected path."""
-
-
 def path_set(arrays: list[pa.Array], engine: EngineName) -> PathSet:
     """`arrays` are of the type string, with no nulls."""
     if engine == "python":
-        return _PathSet(arrays)
+        return PathSet(arrays)
     from stampmill_native import listings
 
-    return listings.PathSet(arrays, tuple(map(str.encode, _NO_DATA_ENDS)), pa.allocate_buffer)
+    return cast(PathSet, listings.PathSet(arrays, tuple(map(str.encode, _NO_DATA_ENDS)), pa.allocate_buffer))
 
 
 def are_unfinished(paths: pa.Array, outline: str) -> pa.Array:
@@ -61,7 +53,7 @@ def _split(path: bytes) -> tuple[bytes, bytes, bool]:
     return parts["host"] or b"", parts["key"].rstrip(b"/"), parts["key"].endswith(b"/")
 
 
-class _PathSet:
+class PathSet:
     def __init__(self, arrays: list[pa.Array]) -> None:
         self._expected = [_split(path) for array in arrays for path in array.view(pa.binary()).to_pylist()]
         self._found: dict[bytes, dict[bytes, int]] = {}
@@ -69,6 +61,7 @@ class _PathSet:
             self._found.setdefault(key, {})[host] = 0
 
     def look_up(self, array: pa.Array) -> None:
+        """Takes listed paths. That of a folder ends in a slash."""
         for host, key, is_folder in map(_split, array.view(pa.binary()).to_pylist()):
             self._note(host, key, Found.FOLDER if is_folder else Found.FILE)
             folder = key
@@ -86,4 +79,5 @@ class _PathSet:
                 by_host[other] |= Found.UNSURE_STORE
 
     def flags(self) -> pa.Buffer:
+        """A byte of `Found` for each expected path."""
         return pa.py_buffer(bytes(self._found[key][host] for host, key, _ in self._expected))

@@ -100,7 +100,7 @@ def sync_path(path: str) -> None:
         os.close(file)
 
 
-class _Unbuffered(io.FileIO):
+class Unbuffered(io.FileIO):
     """Writes all that it is given, and holds nothing back that a stalled pipe could keep it waiting on at exit."""
 
     def write(self, data: Any) -> int:
@@ -149,7 +149,7 @@ def _standard(inputs: InputFiles) -> Iterator[IO[bytes]]:
     if sys.stdout is None:
         raise OSError(errno.EBADF, "it is closed")
     inputs.refuse(os.fstat(sys.stdout.fileno()), "standard output")
-    with _Unbuffered(sys.stdout.fileno(), "wb", closefd=False) as file:
+    with Unbuffered(sys.stdout.fileno(), "wb", closefd=False) as file:
         yield file
 
 
@@ -164,7 +164,7 @@ def _whole(path: str, inputs: InputFiles) -> Iterator[IO[bytes]]:
         inputs.refuse(status, path)
         # A pipe or a device cannot be replaced, nor can the file that /dev/stdout leads to.
         if not stat.S_ISREG(status.st_mode) or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/")):
-            with _Unbuffered(path, "ab") as file:
+            with Unbuffered(path, "ab") as file:
                 yield file
             return
     draft = Draft(os.path.realpath(path))

@@ -31,16 +31,6 @@ def may_start_with_a_record(text: Node) -> bool:
     return False
 
 
-def without_formulas(batches: Iterator[pa.RecordBatch], own: Collection[str]) -> Iterator[pa.RecordBatch]:
-    """Passes the batches on. `own` names the columns that no record can start."""
-    rows_before = 0
-    for batch in batches:
-        for index, error in formula_cells(batch, own):
-            raise error.but(row=rows_before + index + 1)
-        rows_before += batch.num_rows
-        yield batch
-
-
 def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT) -> Iterator[tuple[int, DataError]]:
     """The index of each row that has a formula outside the columns `own`, in order, with its error."""
     from pyarrow import compute
@@ -50,9 +40,8 @@ def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT
         raise DataError("a spreadsheet would run this column's name as a formula", column=name, hint=hint)
     found = [
         (index, name)
-        for name, column in zip(batch.schema.names, batch.columns, strict=True)
-        if name not in own and _is_text(column.type)
-        for index in compute.indices_nonzero(_are_formulas(_plain_texts(column, name))).to_pylist()
+        for _, name, texts in _text_columns(batch, own)
+        for index in compute.indices_nonzero(_are_formulas(texts)).to_pylist()
     ]
     for index, name in sorted(found):
         value = batch.column(name)[index].as_py()
@@ -61,11 +50,9 @@ def formula_cells(batch: pa.RecordBatch, own: Collection[str], hint: str = _HINT
 
 def with_formulas_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Puts an apostrophe before each formula, for a file that must take every row."""
-    columns = [
-        _disarmed(_plain_texts(column, name)) if _is_text(column.type) else column
-        for name, column in zip(batch.schema.names, batch.columns, strict=True)
-    ]
-    return pa.record_batch(columns, names=_disarmed(pa.array(batch.schema.names, pa.string())).to_pylist())
+    for place, name, texts in _text_columns(batch):
+        batch = batch.set_column(place, name, _disarmed(texts))
+    return batch.rename_columns(_disarmed(pa.array(batch.schema.names, pa.string())).to_pylist())
 
 
 def _disarmed(texts: pa.Array) -> pa.Array:
@@ -74,12 +61,10 @@ def _disarmed(texts: pa.Array) -> pa.Array:
     return compute.if_else(_are_formulas(texts), compute.utf8_replace_slice(texts, 0, 0, "'"), texts)
 
 
-def _is_text(type: pa.DataType) -> bool:
-    return kind_of(type).type is Type.TEXT or is_json(type)
-
-
-def _plain_texts(column: pa.Array, name: str) -> pa.Array:
-    return decoded(readable(column, name))
+def _text_columns(batch: pa.RecordBatch, own: Collection[str] = ()) -> Iterator[tuple[int, str, pa.Array]]:
+    for place, field in enumerate(batch.schema):
+        if field.name not in own and (kind_of(field.type).type is Type.TEXT or is_json(field.type)):
+            yield place, field.name, decoded(readable(batch.column(place), field.name))
 
 
 def _are_formulas(texts: pa.Array) -> pa.BooleanArray:

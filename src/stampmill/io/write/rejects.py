@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +27,7 @@ from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import ColumnUse
 
 Faults = Iterator[tuple[int, Error]]  # each with its row's index in the chunk
+_ASIDE, _JOINED = ".rejects", ".joined"
 _ROW, _REASON = "reject_row", "reject_reason"
 
 
@@ -104,10 +106,12 @@ class Rejects:
             self.count += len(errors)
         return indices
 
-    def save(self, path: str | None = None) -> None:
+    def save(self, path: Path | None = None) -> None:
         """Replaces the file even if no row was rejected, so that no earlier run's rejects remain."""
         if not self._path:
             return
+        if path is None:  # else a later append would put an older file in this one's place
+            self._publish_joined()
         batches = self._spooled() if self.count else iter([_with_reasons(no_rows(self._header), [])])
         if self._format.name in formats.DELIMITERS:
             batches = map(formulas.with_formulas_as_text, batches)
@@ -131,34 +135,49 @@ class Rejects:
         elif not os.path.isfile(self._path):  # a new file with no rows, or a pipe
             self.save()
         else:
-            Path(self._aside(batch)).unlink(missing_ok=True)  # those of a run that was never committed
+            self._aside(batch).unlink(missing_ok=True)  # those of a run that was never committed
 
     def add_to_file(self, batch: str) -> None:
-        """Adds what was set aside for this batch, if anything still is."""
-        if not self._path or not os.path.exists(aside := self._aside(batch)):
-            return
-        with write_faults_named(self._path), _alone_in(os.path.dirname(aside)):
-            if not os.path.exists(self._path) or not os.path.getsize(self._path):
-                return os.replace(aside, os.path.realpath(self._path))
-            old, new = (
-                pa.input_stream(each, "gzip" if self._format.is_gzipped else None).read()
-                for each in (self._path, aside)
-            )
-            with self._replacing(self._path) as file:
-                if self._format.name == "jsonl":
-                    file.write(old + b"\n" * (old[-1:] not in b"\n") + new)
-                else:
-                    writers.write(file, self._format.name, self._joined(old, new), self._engine, 1)
-            os.unlink(aside)
+        """Adds what was set aside for this batch, if anything still is.
 
-    def _aside(self, batch: str) -> str:
+        The whole new file is made under a name that says whose rejects it has, so no stop can add them twice.
+        """
+        aside = self._aside(batch)
+        if not self._path or not (aside.exists() or aside.with_suffix(_JOINED).exists()):
+            return
+        with write_faults_named(self._path), _alone_in(aside.parent):
+            self._publish_joined()
+            if aside.exists() and os.path.exists(self._path) and os.path.getsize(self._path):
+                self._join(aside)
+                self._publish_joined()
+            elif aside.exists():
+                aside.replace(os.path.realpath(self._path))
+
+    def _join(self, aside: Path) -> None:
+        packing = "gzip" if self._format.is_gzipped else None
+        old, new = (pa.input_stream(each, packing).read() for each in (self._path, aside))
+        with self._replacing(aside.with_suffix(_JOINED)) as file:
+            if self._format.name == "jsonl":
+                file.write(old + b"\n" * (old[-1:] not in b"\n") + new)
+            else:
+                writers.write(file, self._format.name, self._joined(old, new), self._engine, 1)
+
+    def _publish_joined(self) -> None:
+        """The joined file may be that of another append, which was stopped."""
+        path = Path(os.path.realpath(self._path))
+        for joined in path.parent.glob(f".stampmill-{_digest(str(path))}-*{_JOINED}"):
+            joined.with_suffix(_ASIDE).unlink(missing_ok=True)
+            with suppress(OSError):
+                shutil.copymode(path, joined)
+            joined.replace(path)
+
+    def _aside(self, batch: str) -> Path:
         path = os.path.realpath(self._path)
-        name = hashlib.sha256(os.fsencode(path + batch)).hexdigest()[:16]
-        return os.path.join(os.path.dirname(path), f".stampmill-{name}.rejects")
+        return Path(os.path.dirname(path), f".stampmill-{_digest(path)}-{_digest(batch)}{_ASIDE}")
 
     @contextmanager
-    def _replacing(self, path: str) -> Iterator[IO[bytes]]:
-        with destination(path, self._inputs, is_gzipped=self._format.is_gzipped) as file:
+    def _replacing(self, path: str | Path) -> Iterator[IO[bytes]]:
+        with destination(str(path), self._inputs, is_gzipped=self._format.is_gzipped) as file:
             yield file
         if os.path.isfile(path := os.path.realpath(path)):  # no later run may see these rows again
             sync_path(path)
@@ -177,6 +196,10 @@ class Rejects:
         except pa.ArrowException as error:
             hint = "the other rows are written; move this file away and run the append again, for its rejects"
             raise DataError(f"the file of rejects cannot be added to: {error}", file=self._path, hint=hint) from None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
 def _with_reasons(rows: pa.RecordBatch, errors: Sequence[Error]) -> pa.RecordBatch:
@@ -208,7 +231,7 @@ def _texts(table: pa.Table, name: str) -> pa.Array:
 
 
 @contextmanager
-def _alone_in(folder: str) -> Iterator[None]:
+def _alone_in(folder: Path) -> Iterator[None]:
     """Writers to different lakes may share a file of rejects."""
     with ExitStack() as held:
         if os.name == "posix":
