@@ -184,3 +184,13 @@ def test_jinja_reads_the_same_fields(compile):
     text = "{{ user.tenant }}/{{ params.user.plan | default('free') }}/{% for i in items %}{{ i.sku }},{% endfor %}"
     for form in FORMS.values():
         assert compile(text, "airflow").expand(form()).to_pylist() == ["acme/pro/a1,b2,", "zeta/free/c3,", None]
+
+
+def test_match_reads_a_field_back(compile):
+    template = compile("a/{user.geo.city}/{user.id:03d}/{at + relativedelta(months=1):%F}/{at:%Y}")
+    [row] = template.match(["a/Köln/007/2024-02-01/2024"]).to_pylist()
+    assert row == {"at": datetime(2024, 1, 1), "user.geo.city": "Köln", "user.id": "7"}
+
+
+def test_utc_is_a_column_where_no_zone_can_stand(compile):
+    assert compile("{UTC}/{at.astimezone(UTC):%H}").render({"UTC": "x"}, at="2024-01-01T05:00+01:00") == "x/04"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import reduce
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,6 +13,7 @@ from pyarrow import compute
 
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
+from stampmill.compiler.schema import Path, path_name
 from stampmill.compiler.tree import postorder
 from stampmill.errors import DataError, Error, UsageError
 from stampmill.io.stores.listings import text_arrays
@@ -40,11 +42,20 @@ def matcher_of(runner: TemplateRunner) -> Matcher:
     return _MATCHERS[runner]
 
 
-def _passes_slash(runner: TemplateRunner, name: str) -> bool:
+def _record(runner: TemplateRunner, text: str, slashed: Path = ()) -> dict[Any, Any]:
+    """A record with this text in each column and field that is needed, and a slash in one of them."""
+    record: dict[Any, Any] = {}
+    paths = [path for path, _ in runner.columns.paths if path[0] in runner.columns.required or path == slashed]
+    for path in sorted(paths, key=len, reverse=True):
+        holder = reduce(lambda inner, key: inner.setdefault(key, {}), path[:-1], record)
+        holder.setdefault(path[-1], "x/y" if path == slashed else text)
+    return record
+
+
+def _passes_slash(runner: TemplateRunner, path: Path) -> bool:
     """The guard refuses a slash only in some places, such as after `name=`, so it is asked."""
-    record = dict.fromkeys(runner.columns.required, "7") | {name: "x/y"}
     try:
-        return "x/y" in (runner.render(record, _SOME_TIME)[0] or "")
+        return "x/y" in (runner.render(_record(runner, "7", path), _SOME_TIME)[0] or "")
     except Error:
         return False
 
@@ -55,9 +66,7 @@ class Matcher:
         parsed, time_column = with_column_as_time(written)
         self.parsed = parsed
         self._forward = runner = TemplateRunner([Output(parsed, escape)], runner.engine)
-        with_slash = {
-            name for name in (*runner.columns.required, *runner.columns.optional) if _passes_slash(runner, name)
-        }
+        with_slash = {path_name(path) for path, _ in runner.columns.paths if _passes_slash(runner, path)}
         with budget.limited():
             reading = Reading(parsed, escape, with_slash)
         trees = ({time_column: reading.at} if reading.at else {}) | reading.values
@@ -91,7 +100,7 @@ class Matcher:
 
     def example(self) -> str:
         """A text that matches."""
-        return self._forward.render(dict.fromkeys(self._forward.columns.required, "1") or None, _SOME_TIME)[0] or ""
+        return self._forward.render(_record(self._forward, "1") or None, _SOME_TIME)[0] or ""
 
     def _batch(self, arrays: list[pa.Array]) -> pa.RecordBatch:
         if (type := self.schema[0].type) != pa.string():
@@ -110,9 +119,9 @@ class Matcher:
         """Refuses a template some of whose own texts would pass for texts that do not match."""
         starts = map(datetime.fromisoformat, _TRIAL_DAYS)
         instants = [start + index * _TRIAL_STEP for start in starts for index in range(_TRIAL_STEPS)]
-        records = {name: ["7"] * len(instants) for name in self.schema.names[1:]}
+        records = _record(runner, "7")
         at = pa.array(instants, self.schema[0].type)
-        texts = runner.texts(Inputs(records or None, at, on_error="null"))
+        texts = runner.texts(Inputs([records] * len(at) if records else None, at, on_error="null"))
         try:
             is_first = compute.less_equal(self.table(texts).column(0), at).fill_null(False)
         except DataError as error:

@@ -206,7 +206,8 @@ class Reading:
         if self.has_microseconds:
             candidates = [first * 1000 + self._microseconds() % 1000 for first in candidates]
         at = Kind(Type.INSTANT, (1, 1000 if self.has_microseconds else 1), self.zone)
-        bound = bind(self._parsed, Schema(tuple((name, TEXT) for name in values), at), self._escape)
+        schema = Schema(tuple((name, TEXT) for name in values), at, fields=frozenset(values))
+        bound = bind(self._parsed, schema, self._escape)
         is_unmatched = build.is_null(self._match, cells_too=True)  # this passes on the failure of two readings
         count, is_proved = build.null(Type.INT), build.FALSE
         for candidate in reversed(candidates or [Int.of(0)]):

@@ -76,12 +76,15 @@ class Fields:
     def is_complete(self) -> bool:
         return self._found.issuperset(self._lacking)
 
-    def check(self) -> None:
-        """Refuses a key that no record has had, unless the templates allow for a null there."""
-        for path in (path for path in self._lacking if path not in self._found):
-            keys = _keys_of(self._lacking[path])
-            hint = suggest(str(path[-1]), keys, f"give it a default with .get({path[-1]!r}, default)")
-            raise DataError(f"no record has the field {path_name(path)!r}", hint=hint)
+    def check(self, *, is_part: bool = False) -> None:
+        """Refuses a key that no record has had, unless a null is allowed there. A part tells that only of a struct."""
+        for path, sought_in in self._lacking.items():
+            if path not in self._found and (not is_part or isinstance(sought_in, pa.StructArray)):
+                way_out = f"give it a default with .get({path[-1]!r}, default)"
+                hint = suggest(
+                    str(path[-1]), _keys_of(sought_in), None if path in self.of_options.values() else way_out
+                )
+                raise DataError(f"no record has the field {path_name(path)!r}", hint=hint)
 
 
 def _take(value: Any, key: Key) -> tuple[Any, int, bool]:

@@ -25,6 +25,7 @@ _ARITHMETIC = {
 }
 _FLAGS = ("A", "ASCII", "I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL")
 _MODULES = ("re", "math", "hashlib", "zlib", "json", "datetime", "date", "uuid", "random", "time", "urllib.parse")
+_TAKING_ZONES = ("astimezone", "replace", "datetime", "fromtimestamp")
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _OPERATORS = "the operators are + - * / // % ** & | ^ << >>, the comparisons, in, is None, and, or, not and if"
 _OFFER = "a placeholder takes names, numbers, text in quotes, operators, indexes, slices, and some calls"
@@ -114,8 +115,6 @@ class _Translator:
         """The name is taken as it is written, since `ast` changes some letters, such as the micro sign."""
         if span.text in dates.NEIGHBOURS and not self._variables.has(span.text):
             return self._variables.read(span.text, span, Time(dates.neighbour(span.text, span), dates.ZONE))
-        if span.text == "UTC" and not self._variables.has("UTC"):
-            return TimeZone(dates.IN_UTC)
         if span.text != "at":
             return self._variables.read(span.text, span)
         if self._variables.has("at"):
@@ -174,7 +173,11 @@ class _Translator:
             raise TemplateError("unpacking is not supported", span_of(node), hint="write each argument out")
         call = Call(name.text, keywords, span_of(node), name, tuple(map(span_of, given)))
         read = self._reference if call.name == "len" else self.value
-        return call, tuple(read(each, depth) for each in given)
+        takes_zone = call.name.endswith(_TAKING_ZONES) and not self._variables.has("UTC")  # elsewhere it is a column
+        return call, tuple(
+            TimeZone(dates.IN_UTC) if takes_zone and span_of(each).text == "UTC" else read(each, depth)
+            for each in given
+        )
 
 
 def _function_name(callee: Span) -> str | None:

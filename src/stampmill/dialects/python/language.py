@@ -137,6 +137,7 @@ class Python(Language):
         **dict.fromkeys(("tz_convert", "in_timezone"), "write .astimezone(ZoneInfo('Europe/Berlin'))"),
         **dict.fromkeys(("contains", "index"), "write 'a' in x, or x.find('a')"),
         **dict.fromkeys(("findall", "finditer", "compile"), "write re.search(pattern, x).group(1)"),
+        "decode": "leave it out, since bytes are read as the UTF-8 text that they hold",
         "utcfromtimestamp": "write datetime.fromtimestamp(x, UTC)",
         "format": "write the spec after a colon, as in {id:05d}",
         "center": "pad with a spec, as in {name:^10}",
