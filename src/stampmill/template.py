@@ -352,7 +352,7 @@ def compile(
         vars: The values of variables, by name.
         per_record: The names in `vars` that a column of the records overrides.
         escape: What to do with a value that could change a path, query or command. `guard` refuses it; `sql`, `hive`,
-            `shell` and `path` escape it; `none` writes it. The default is `guard`, but `path` in `write` and `missing`.
+            `shell`, `json` and `path` escape it; `none` writes it. It is `guard`, but `path` in `write` and `missing`.
         engine: `native`, `python`, or `auto` for the fastest that is installed.
         trusted: The columns to write unchecked, and the variables that may be blank.
         show_secrets: Show passwords and keys where they would be masked.

@@ -90,6 +90,13 @@ def test_the_instant_and_the_zone_may_be_fields_or_have_dots(compile, expand, is
     assert expand(compile("{at:%H}"), records, "meta.ts", tz_column="meta.zone") == ["14"]
 
 
+def test_a_field_that_a_struct_lacks_is_refused(compile, expand):
+    records = pa.table({"t": [datetime(2024, 1, 1)], "user": [{"id": 7}]})
+    with pytest.raises((stampmill.Error, duckdb.Error), match="no record has the field"):
+        expand(compile("{user.idd}"), records, "t")
+    assert expand(compile("{user.idd or 0}"), records, "t") == ["0"]
+
+
 def test_many_batches(expand):
     records = pa.concat_tables([RECORDS] * 50).combine_chunks()
     records = pa.concat_tables([records] * 500)

@@ -87,6 +87,8 @@ def _batch(function: ColumnFunction, has_others: bool, series: Sequence[pl.Serie
     fields = series[-1].struct.unnest().get_columns() if has_others else []
     found = fields[len(series) > 1 or len(fields) > 1 :]
     series = [*series[: len(series) - has_others], *found]
+    if pl.__version__.startswith("1."):  # it gives a slice of structs with nulls to Arrow wrongly, but not a copy
+        series = [one.gather(pl.int_range(len(one), eager=True)) if one.dtype == pl.Struct else one for one in series]
     columns = [column(one if len(one) == length else one.new_from_index(0, length), one.name) for one in series]
     threads = pl.thread_pool_size() if length >= _ROWS_WORTH_THREADS else 1
     texts = function(columns, threads, [one.name for one in found])

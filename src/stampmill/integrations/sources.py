@@ -33,7 +33,11 @@ class ColumnFunction:
         try:
             if self._runner.engine == "native" and (texts := self._runner.small_batches.expand(*rows)) is not None:
                 return texts
-            return self._runner.texts(replace(given, records=records, threads=threads))
+            inputs = replace(given, records=records, threads=threads).reading(self._runner.columns.paths)
+            all_texts = self._runner.texts(inputs)
+            if inputs.fields:
+                inputs.fields.check(is_part=True)
+            return all_texts
         except Error as error:
             # A row's number in the engine's batch would mislead. Its column and value remain.
             raise error.but(row=None) from None
