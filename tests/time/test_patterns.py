@@ -12,7 +12,7 @@ from twins import from_tree
 
 
 def strftime(pattern, engine):
-    return from_tree(dates.format(dates.at(), build.const(pattern), syntax=STRFTIME), engine)
+    return from_tree(dates.format(dates.at(), STRFTIME.parse(pattern)), engine)
 
 
 @pytest.mark.parametrize("zone", [UTC, ZoneInfo("America/New_York"), timezone(-timedelta(minutes=44, seconds=30))])
@@ -54,9 +54,9 @@ def test_an_unknown_directive_is_refused(pattern):
 
 
 def test_a_pattern_may_vary_by_row_and_go_to_a_worker(engine):
-    template = from_tree(dates.format(dates.at(), build.column("p"), syntax=STRFTIME), engine)
+    template = from_tree(dates.format(dates.at(), build.column("p")), engine)
     for each in template, pickle.loads(pickle.dumps(template)):
-        assert each.expand({"p": ["%F", "%j"]}, at="2024-02-01").to_pylist() == ["2024-02-01", "032"]
+        assert each.expand({"p": ["yyyy-MM-dd", "DDD"]}, at="2024-02-01").to_pylist() == ["2024-02-01", "032"]
 
 
 @pytest.mark.parametrize(

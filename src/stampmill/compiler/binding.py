@@ -13,7 +13,7 @@ from stampmill.compiler.guard.blanks import refuse_blank_placeholders
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
 from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema, fit_name, path_name
-from stampmill.compiler.tree import Node, postorder, rewrite
+from stampmill.compiler.tree import Node, rewrite
 from stampmill.compiler.typed import Cell, draft_cell
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
@@ -24,7 +24,6 @@ from stampmill.time.reading import BLANKS, read_epoch, unit_needed
 from stampmill.time.zones import NAIVE, Zone, zone_named
 
 _STORED_AS = {Type.INSTANT: Type.INT, Type.OBJECT: Type.TEXT}
-_MARKS = (Op.TRUSTED, Op.SPACED)
 _TO_SECONDS = "yyyy-MM-dd'T'HH:mm:ss"
 
 
@@ -53,8 +52,11 @@ def bind(parsed: Parsed, schema: Schema, escape: EscapeMode) -> Node:
     bound = binder.bound(guarded(parsed.tree))
     if parsed.has_own_defaults and escape != "none":
         refuse_blank_placeholders(parsed, binder.done)
-    [plain] = rewrite([bound], lambda node, args: args[0] if node.op in _MARKS else build.remake(node, args))
-    return plain
+    return rewrite([bound], _unmarked)[0]
+
+
+def _unmarked(node: Node, args: tuple[Node, ...]) -> Node:
+    return args[0] if node.op in (Op.TRUSTED, Op.SPACED) else build.remake(node, args)
 
 
 def _refuse_clashes(parsed: Parsed, schema: Schema) -> None:
@@ -106,16 +108,10 @@ class _Binder:
         return any(name == each or name.startswith((f"{each}.", f"{each}[")) for each in self._trusted)
 
     def bound(self, tree: Node) -> Node:
-        done = self.done
-
-        def children(node: Node) -> tuple[Node, ...]:
-            # A column's stand-in and a late node's columns are bound only if they come to be used.
-            return () if node in done or node.op.has(Trait.READS_RECORD) else node.args
-
-        for node in postorder([tree], children):
-            if node not in done:
-                done[node] = self._change(node, tuple([done[child] for child in children(node)]))
-        return done[tree]
+        """A column's stand-in and a late node's columns are bound only if they come to be used."""
+        return rewrite(
+            [tree], self._change, lambda node: () if node.op.has(Trait.READS_RECORD) else node.args, self.done
+        )[0]
 
     def _change(self, node: Node, args: tuple[Node, ...]) -> Node:
         match node.op:

@@ -9,7 +9,7 @@ from typing import Any
 
 from stampmill import limits
 from stampmill.compiler import budget
-from stampmill.compiler.program import Joining
+from stampmill.compiler.program import Range
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import ColumnName, Node, Provenance, Variable, needed_columns, variables_in
 from stampmill.errors import DataError, Error, LimitError, Span, TemplateError, UndefinedNameError
@@ -497,9 +497,7 @@ def join_range(
     index = _node(Op.INDEX, Type.INT)
     text = typed(body(index), Type.TEXT)
     args = (typed(first, Type.INT), typed(last, Type.INT), index, text)
-    return _node(
-        Op.JOIN_RANGE, Type.TEXT, args, Joining(separator, descending), span, any(arg.nullable for arg in args)
-    )
+    return _node(Op.JOIN_RANGE, Type.TEXT, args, Range(separator, descending), span, any(arg.nullable for arg in args))
 
 
 def trusted(text: Node) -> Node:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
 from typing import NamedTuple
 
 from stampmill.compiler import build
@@ -15,7 +14,7 @@ from stampmill.ops.values import Function, Type
 from stampmill.time import civil, lenient
 from stampmill.time.at_format import AtFormat
 from stampmill.time.moments import bracketed_zone
-from stampmill.time.patterns import JAVA, Digits, Field, FieldKind, Pad, Pattern, PatternSyntax
+from stampmill.time.patterns import JAVA, Digits, Field, FieldKind, Pad, Pattern
 from stampmill.time.patterns.fields import WALL_VALUES
 from stampmill.time.zones import NAIVE, UTC, Zone
 
@@ -140,34 +139,27 @@ def start_of(unit: str, instant: Node, zone: Node = ZONE, span: Span | None = No
     return resolve(start, zone, later=True, span=span)
 
 
-def _format(syntax: PatternSyntax, instant: int, pattern: str, zone: Zone) -> str:
-    return syntax.parse(pattern).format(instant, zone)
+def _format(instant: int, pattern: str, zone: Zone) -> str:
+    return JAVA.parse(pattern).format(instant, zone)
 
 
 def _parse(text: str, pattern: str, zone: Zone, present: int = 0) -> int:
     return lenient.parse(JAVA.parse(pattern), text, zone, present)
 
 
-@cache
-def _formatter(syntax: PatternSyntax) -> Function:
-    return Function("format", partial(_format, syntax), Type.TEXT)
-
-
 _PARSE = Function("parse_date", _parse, Type.INSTANT)
 
 
-def format(
-    instant: Node, pattern: Node | Pattern, zone: Node = ZONE, span: Span | None = None, *, syntax: PatternSyntax = JAVA
-) -> Node:
-    """The instant as text, by a ready Pattern or by a text in `syntax`.
+def format(instant: Node, pattern: Node | Pattern, zone: Node = ZONE, span: Span | None = None) -> Node:
+    """The instant as text, by a ready Pattern or by the text of one of Java's.
 
     A bad constant pattern raises now. A pattern that varies by row takes a call.
     """
     typed(instant, Type.INSTANT)
     if isinstance(pattern, Node):
         if not typed(pattern, Type.TEXT).is_const or pattern.value is None:
-            return build.call(_formatter(syntax), instant, pattern, zone, span=span)
-        pattern = syntax.parse(pattern.value, span)
+            return build.call(_format, instant, pattern, zone, span=span)
+        pattern = JAVA.parse(pattern.value, span)
     return make(Op.FORMAT, Type.TEXT, [instant, zone], pattern, span)
 
 

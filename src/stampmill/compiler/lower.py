@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from stampmill.compiler import build
-from stampmill.compiler.program import Input, Instruction, Joining, Program, Range
+from stampmill.compiler.program import Input, Instruction, Program, Range
 from stampmill.compiler.tree import Node, node_key, postorder, rewrite
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op, Trait
@@ -44,7 +44,7 @@ def _with_range_bodies(roots: Sequence[Node]) -> list[Node]:
     """Lowers each range's body to a Program of its own. What does not depend on the index is passed in."""
 
     def change(node: Node, args: tuple[Node, ...]) -> Node:
-        if node.op is not Op.JOIN_RANGE or isinstance(node.attribute, Range):
+        if node.op is not Op.JOIN_RANGE or node.attribute_as(Range).body:
             return node if args == node.args else replace(node, args=args)
         first, last, index, body = args
         passed: dict[Node, Node] = {}
@@ -60,9 +60,8 @@ def _with_range_bodies(roots: Sequence[Node]) -> list[Node]:
                 inner[part] = replace(part, args=tuple(inner.get(arg) or parameter(arg) for arg in part.args))
         root = inner.get(body) or parameter(body)
         program = lower([root], [source.attribute_as(Input) for source in passed.values()])
-        return replace(
-            node, args=(first, last, *list(passed)[1:]), attribute=Range(program, *node.attribute_as(Joining))
-        )
+        over = node.attribute_as(Range)._replace(body=program)
+        return replace(node, args=(first, last, *list(passed)[1:]), attribute=over)
 
     return rewrite(shared(roots), change)
 

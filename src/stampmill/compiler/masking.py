@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from stampmill.compiler import build
 from stampmill.compiler.parsed import Origin, Parsed, Placeholder
-from stampmill.compiler.tree import Node, Provenance, needed_columns, postorder, with_sources
+from stampmill.compiler.tree import Node, Provenance, needed_columns, postorder, rewrite, with_sources
 from stampmill.errors import Span, warn_of_masking
 from stampmill.ops.table import Op, Trait
 from stampmill.redaction import FILLER, MASK, is_secret, redacted, secrets_in, spelt_secrets, stands_for_a_secret
@@ -47,11 +47,7 @@ class Masker:
 
     def masked(self, tree: Node) -> Node:
         """The tree with masks. One that holds no secret is given back as it is."""
-        done = self._done
-        for node in postorder([tree], lambda node: () if node in done else _judged_alone(node)):
-            if node not in done:
-                done[node] = self._change(node)
-        return done[tree]
+        return rewrite([tree], lambda node, _: self._change(node), _judged_alone, self._done)[0]
 
     def hides(self, tree: Node) -> bool:
         return self.masked(tree) is not tree

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import field, fields
 from enum import IntEnum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.compiler.diagnostics import Finding
-from stampmill.compiler.tree import Node, postorder, with_sources
+from stampmill.compiler.tree import Node, postorder, rewrite, with_sources
 from stampmill.errors import Source, Span
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op
@@ -96,14 +97,12 @@ class _Effect(IntEnum):
 
 def allows_null(tree: Node, name: str) -> bool:
     """Whether each use of the column is behind a test for its null, as in `{ref or 'none'}` and not in `{ref}`."""
-    effects: dict[Node, _Effect] = {}
-    for node in postorder([tree]):
-        is_own = node.op is Op.COLUMN and name in (node.column.name, node.column.root)
-        effects[node] = _Effect.NULL if is_own else _effect_on(node, [effects[arg] for arg in node.args])
-    return effects[tree] is not _Effect.NULL
+    return rewrite([tree], partial(_effect_on, name))[0] is not _Effect.NULL
 
 
-def _effect_on(node: Node, args: list[_Effect]) -> _Effect:
+def _effect_on(name: str, node: Node, args: tuple[_Effect, ...]) -> _Effect:
+    if node.op is Op.COLUMN and name in (node.column.name, node.column.root):
+        return _Effect.NULL
     if node.op is Op.BY_TYPES:  # its other arguments only tell the columns' types
         return args[0]
     if node.op is Op.SELECT and node.args[1] is not node.args[2] and args[0] is _Effect.TESTED:

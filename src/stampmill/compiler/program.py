@@ -30,19 +30,14 @@ class Instruction(NamedTuple):
     when: int | None = None  # a costly op skips the rows where this register is not true
 
 
-class Joining(NamedTuple):
-    """The attribute of `join_range` in a tree."""
-
-    separator: str
-    descending: bool
-
-
 class Range(NamedTuple):
-    """`join_range` once it is lowered. The body's inputs are the index, then the op's arguments after the two ends."""
+    """The attribute of `join_range`."""
 
-    body: Program
     separator: str
     descending: bool
+    body: Program | None = (
+        None  # once it is lowered, a Program of the index and then the op's arguments after the two ends
+    )
 
     def __str__(self) -> str:
         return f"{self.separator!r}{', descending' * self.descending}"
@@ -54,13 +49,6 @@ class Program:
     spans: tuple[Span | None, ...]  # by register
     inputs: tuple[Input, ...]  # an `input` op's attribute indexes these
     outputs: tuple[int, ...]
-
-    @property
-    def has_calls(self) -> bool:
-        return any(
-            instruction.op is Op.CALL or (instruction.op is Op.JOIN_RANGE and instruction.attribute.body.has_calls)
-            for instruction in self.ops
-        )
 
     def inputs_of(self, register: int) -> list[int]:
         """The inputs that a register depends on, nearest first.

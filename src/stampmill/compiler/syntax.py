@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from stampmill.compiler.tree import postorder
+from stampmill.compiler.tree import rewrite
 from stampmill.errors import Span
 
 _T = TypeVar("_T")
@@ -116,7 +116,4 @@ def fold(
     root: Syntax, visit: Callable[[Syntax, list[_T]], _T], inside: Callable[[Syntax], Sequence[Syntax]] = children
 ) -> _T:
     """`visit(node, the results for inside(node))` from the leaves up and from left to right, without recursion."""
-    results: dict[Syntax, _T] = {}
-    for node in postorder([root], inside):
-        results[node] = visit(node, [results[child] for child in inside(node)])
-    return results[root]
+    return rewrite([root], lambda node, results: visit(node, list(results)), inside)[0]

@@ -17,6 +17,7 @@ from stampmill.ops.values import Type
 from stampmill.time.patterns import Pattern
 
 _T = TypeVar("_T")
+_Result = TypeVar("_Result")
 _STEPS_OF_A_VISIT = 2
 
 
@@ -108,7 +109,6 @@ class Node:
         return self.attribute
 
 
-Children = Callable[[Node], Sequence[Node]]
 _arguments: Callable[[Any], Sequence[Any]] = attrgetter("args")
 
 
@@ -161,12 +161,19 @@ def preorder(roots: Iterable[_T], children: Callable[[_T], Reversible[_T]]) -> l
 
 
 def rewrite(
-    roots: Sequence[Node], change: Callable[[Node, tuple[Node, ...]], Node], children: Children = _arguments
-) -> list[Node]:
-    """Rebuilds trees from the leaves up. `change` is given each node and its rebuilt children."""
-    done: dict[Node, Node] = {}
-    for node in postorder(roots, children):
-        done[node] = change(node, tuple([done[child] for child in children(node)]))
+    roots: Sequence[_T],
+    change: Callable[[_T, tuple[_Result, ...]], _Result],
+    children: Callable[[_T], Sequence[_T]] = _arguments,
+    known: dict[_T, _Result] | None = None,
+) -> list[_Result]:
+    """Works any graph out from the leaves up. `change` is given each item and the results for its children.
+
+    `known` gathers the results, and what it holds already is not entered again.
+    """
+    done = {} if known is None else known
+    for node in postorder(roots, children if known is None else lambda node: () if node in done else children(node)):
+        if node not in done:
+            done[node] = change(node, tuple([done[child] for child in children(node)]))
     return [done[root] for root in roots]
 
 

@@ -153,7 +153,7 @@ class _Assembler:
             attempt = self._kernel(shortcut_kernel, tag, args[:1], shortcut) if shortcut else -1
             return self._call(instruction, instruction.attribute, mask, attempt)
         if instruction.op is Op.JOIN_RANGE:
-            body, separator, descending = instruction.attribute
+            separator, descending, body = instruction.attribute
             shape = (len(separator.encode()), descending, mask, limits.RANGE_LENGTH, limits.EXPANSION_BYTES)
             return self._add(ranges.JoinRange(self._new_register(tag), args, assemble(body, separator), *shape))
         if instruction.op is Op.TABULATED:

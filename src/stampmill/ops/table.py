@@ -56,7 +56,7 @@ class Op(Enum):
     SUCCEEDS = "succeeds", _T(0)  # value
     FAIL = "fail", _T.COSTLY | _T.VOUCHED  # the values to quote; a Complaint
     CALL = "call", _T.COSTLY | _T.MAKES_TEXT  # the function's arguments; a Function
-    JOIN_RANGE = "join_range", _T.BUILT_IN | _T.COSTLY | _T.MAKES_TEXT  # first, last, index, body; a Joining
+    JOIN_RANGE = "join_range", _T.BUILT_IN | _T.COSTLY | _T.MAKES_TEXT  # first, last, index, body; a Range
 
     # Values whose type varies by row
     BOX = "box", _T.STRICT | _T.CONVERTS  # value; its Type

@@ -307,11 +307,6 @@ def withheld(error: Error) -> Error:
     return error.but(cause=build.WITHHELD, hint=None, value=None)
 
 
-def cause_withheld(error: Error, values: Iterable[Expansion]) -> Error:
-    """The error, without its cause if one of the values that it may quote holds a secret."""
-    return withheld(error) if any(value.is_secret for value in values) else error
-
-
 def result_of(node: Node, operands: Sequence[Node], reads: Iterable[Expansion], span: Span) -> Node:
     """One step of an expression, for a dialect that evaluates without `Scope.compute`. `reads` are those so far."""
     if not node.is_const and (span.source.secret or any(read.is_secret for read in reads)):

@@ -15,7 +15,7 @@ from stampmill.compiler.tree import Node, postorder
 from stampmill.dialects.common.expression import SLOT, parse_placeholder
 from stampmill.dialects.common.macros import DayStep, find_steps_meant_as_months
 from stampmill.dialects.common.pasting import PastedText
-from stampmill.dialects.common.scope import Expansion, Scope, cause_withheld, read_at, to_parsed
+from stampmill.dialects.common.scope import Expansion, Scope, read_at, to_parsed, withheld
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.dataarts import simple_variables
 from stampmill.dialects.dataarts.expressions import GRAMMAR, evaluate
@@ -98,7 +98,8 @@ class _Expander:
             return parse_placeholder(pasted.text, start, GRAMMAR, pasted.locate)
         except TemplateError as error:
             place = error.span.start if error.span else -1
-            raise cause_withheld(error, [paste.value for paste in pasted.pastes if paste.span.start == place]) from None
+            is_in_secret = any(paste.value.is_secret for paste in pasted.pastes if paste.span.start == place)
+            raise (withheld(error) if is_in_secret else error) from None
 
     def _expression(self, syntax: Syntax, pasted: Pasted, start: int, end: int) -> Node:
         span = pasted.locate(start, end)

@@ -44,23 +44,19 @@ def parse(source: Source, settings: Settings) -> Parsed:
     values: dict[str, Node] = {}  # one for all uses of a name, so that the guard checks it once
     wildcards: dict[str, Span] = {}  # as in `stg_?tab`: these stay as typed unless a column has the name
 
-    def parts() -> Iterator[Node | str]:
-        position = 0
-        for mark in VARIABLE_MARK.finditer(text):
-            number = int(mark[1])
-            if number not in placeholders:
-                name, span, _, may_be_wildcard = preprocessor.variables[number]
-                if may_be_wildcard and name not in settings.vars:
-                    wildcards[name] = span
-                    value = build.column(name, span, otherwise=build.const(f"?{name}"), optional=True)
-                else:
-                    value = values[name] = values.get(name) or variables.read(name, span)
-                placeholders[number] = Placeholder(span, value)
-            yield from (text[position : mark.start()], placeholders[number].text)
-            position = mark.end()
-        yield text[position:]
+    def text_of(number: int) -> Node:
+        if number not in placeholders:
+            name, span, _, may_be_wildcard = preprocessor.variables[number]
+            if may_be_wildcard and name not in settings.vars:
+                wildcards[name] = span
+                value = build.column(name, span, otherwise=build.const(f"?{name}"), optional=True)
+            else:
+                value = values[name] = values.get(name) or variables.read(name, span)
+            placeholders[number] = Placeholder(span, value)
+        return placeholders[number].text
 
-    tree = build.concat(parts(), script.source.span())
+    parts = (text_of(int(part)) if index % 2 else part for index, part in enumerate(VARIABLE_MARK.split(text)))
+    tree = build.concat(parts, script.source.span())
     columns = {name for name, value in values.items() if value.op is Op.COLUMN and not value.args}
     uses = preprocessor.first_uses.items()
     if indirect := tuple((name, span, steps) for name, (span, steps) in uses if steps and name in columns):
