@@ -132,3 +132,22 @@ def test_holidays_may_be_written_out(compile):
     assert compile("{business_day(at, 1, [date(2024, 3, 4), '2024-03-05'])}").render(at="2024-03-01") == "2024-03-06"
     with pytest.raises(stampmill.TemplateError, match="is not a date"):
         compile("{business_day(at, 1, ['soon'])}")
+
+
+def test_bool_is_a_values_truth(compile):
+    assert compile("{bool(tags)} {bool(n)}").expand([{"tags": [], "n": 2}]).to_pylist() == ["False True"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("re.split('x', s)[0]", "re.sub("),
+        ("divmod(n, 2)", "a // b"),
+        ("s.decode()", "UTF-8"),
+        ("math.sqrt(n)", "** 0.5"),
+    ],
+)
+def test_what_is_refused_says_what_to_write(text, advice):
+    with pytest.raises(stampmill.TemplateError) as caught:
+        stampmill.compile(f"{{{text}}}")
+    assert advice in caught.value.hint

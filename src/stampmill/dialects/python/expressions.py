@@ -184,12 +184,13 @@ def _function_name(callee: Span) -> str | None:
     """The function that a name, or a module and a name, stand for. A column may have a module's name, as `date` has."""
     module, _, name = callee.text.rpartition(".")
     module = module.removeprefix("datetime.")
-    known = PYTHON.functions["function"]
+    known, members = PYTHON.functions["function"], PYTHON.members.values()
     if not name.isidentifier() or (module and module not in _MODULES):
         return None
     if (whole := f"{module}.{name}") in known:
         return whole
-    return None if module and any(name in table for table in PYTHON.members.values()) else name
+    is_method = module not in ("", "re") and any(name in each for each in members)
+    return None if is_method else name
 
 
 def _defined(value: Value) -> Value:

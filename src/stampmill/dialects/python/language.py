@@ -75,7 +75,7 @@ def _extreme(symbol: str, span: Span, first: Value, others: Items) -> Value:
 
 def _extreme_of_list(symbol: str, values: Value, span: Span) -> Value:
     if not (isinstance(values, Items) and len(values.items) > 1):
-        raise TemplateError("min and max need at least two values", span, hint="write them out, as in min(a, b)")
+        raise TemplateError("min and max need two or more values that are written out", span, hint="write min(a, b)")
     return _extreme(symbol, span, values.items[0], Items(values.items[1:]))
 
 
@@ -100,6 +100,7 @@ def writable(value: Value, span: Span | None = None) -> Value:
 _SEARCH = "pattern: text, string: text[, flags: int]"
 _FUNCTIONS = {
     "str": Member(lambda span, value: value, "value: str, /"),
+    "bool": Member(lambda span, value: model.truth(value), "value, /", is_raw=True),
     "len": Member(lambda span, value: subscripts.length(value, span), "value: sized, /"),
     "min": Member(partial(_extreme, "<"), "first, others...", is_raw=True),
     "max": Member(partial(_extreme, ">"), "first, others...", is_raw=True),
@@ -137,6 +138,17 @@ class Python(Language):
         **dict.fromkeys(("tz_convert", "in_timezone"), "write .astimezone(ZoneInfo('Europe/Berlin'))"),
         **dict.fromkeys(("contains", "index"), "write 'a' in x, or x.find('a')"),
         **dict.fromkeys(("findall", "finditer", "compile"), "write re.search(pattern, x).group(1)"),
+        **dict.fromkeys(("pow", "sqrt"), "write x ** 2, or x ** 0.5"),
+        **dict.fromkeys(("hex", "bin", "oct"), "write a spec, as in {n:x}, {n:b} or {n:o}"),
+        **dict.fromkeys(("sum", "sorted", "map", "filter"), "a list's items can be indexed, joined, or tested with in"),
+        **dict.fromkeys(("isupper", "islower"), "write s == s.upper(), or s == s.lower()"),
+        **dict.fromkeys(("split", "splitlines"), "write s.split('-'), after re.sub(pattern, '-', s) if need be"),
+        "divmod": "write a // b and a % b",
+        "range": "write a <= n < b",
+        "trunc": "write int(x)",
+        "groups": "write .group(1)",
+        "toordinal": "write (x.date() - date(1, 1, 1)).days + 1",
+        "combine": "write datetime(d.year, d.month, d.day, 9, 30)",
         "decode": "leave it out, since bytes are read as the UTF-8 text that they hold",
         "utcfromtimestamp": "write datetime.fromtimestamp(x, UTC)",
         "format": "write the spec after a colon, as in {id:05d}",
