@@ -166,7 +166,8 @@ class Scope:
         value = self.expand(source)
         value.depth = 1 + max((read.depth for read in value.reads), default=0)
         check_depth(value.depth, "the variable", span)
-        text = labelled(value.text, name, is_secret=source.secret, is_given=name in self._vars, span=span)
+        is_given = place == self.settings.places.get(name, FROM_VARS)  # a job may hold `vars` among its definitions
+        text = labelled(value.text, name, is_secret=source.secret, is_given=is_given, span=span)
         value.is_marked, value.yields_to_column = source.secret, name in self.settings.per_record
         shown = MASK if source.secret and not self.settings.show_secrets else source.text
         value.origin = Origin(name, shown, place, overrode, text)
