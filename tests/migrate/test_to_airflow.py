@@ -162,6 +162,14 @@ def test_a_property_that_is_a_password_in_one_value_is_a_variable_in_all(convert
     assert "var.value" in ast.literal_eval(keyword(text, "conf"))["again"]
 
 
+def test_neighbouring_secrets_share_no_variable_with_others(convert):
+    values = {"a": "${password}${token}", "b": "${secret}${token}"}
+    text = convert(values=values, properties="password=hunter2\ntoken=hunter3\nsecret=hunter4")
+    assert ast.literal_eval(keyword(text, "conf")) == {
+        name: f"{{{{ var.value.{name}_secret }}}}{{{{ var.value.{name}_secret_2 }}}}" for name in values
+    }
+
+
 def test_a_secret_in_a_uri_becomes_a_variable(convert):
     text = convert(events={"a": event("coord:current(0)", uri="s3a://key:hunter2@lake/${YEAR}")})
     assert "hunter2" not in text

@@ -36,7 +36,6 @@ from stampmill.time.moments import Moment
 
 _ORDERS = ("FIFO", "LIFO", "LAST_ONLY", "NONE")
 _MINUTES = {"minute": 1, "day": 1440, "month": 30 * 1440}  # as Oozie converts a timeout
-_MASKS = re.compile(f"(?:{re.escape(MASK)})+")  # nothing tells where one secret ends and its neighbour starts
 _LIMITS = ("min", "wait")  # of <input-logic>
 _VARYING_SECRET = (
     "a secret that varies by run, or stands inside an expression, cannot be an Airflow variable:"
@@ -190,7 +189,7 @@ class _FormulaReader:
         self._templates = templates
         self._masker = Masker()
         self._masker.learn(templates.items())
-        self._columns: dict[str, Node] = {}  # of the secrets that are no property's value, by their text
+        self._columns: dict[object, Node] = {}  # of the secrets that are no property's value
 
     def read(self, column: str, holder: str, text: ElText) -> Formula:
         parsed = self._templates[column]
@@ -206,7 +205,7 @@ class _FormulaReader:
                 return Formula(written)
             tree = without_records(parsed.tree)
             if is_whole:
-                return Formula(written, None, self._column_for(Marks().string(tree), tree, holder, is_whole=True))
+                return Formula(written, None, self._column_for(Marks().string(tree), tree, holder))
             return Formula(written, None, rewrite([tree], partial(self._name_secrets, holder), self._open)[0])
         except Error as error:
             return Formula(written, error.cause)
@@ -222,20 +221,23 @@ class _FormulaReader:
         marks = Marks()
         named = (new if not old.is_const else old for old, new in zip(node.args, args, strict=False))
         real = "".join(map(marks.string, named)) if args else marks.string(node)
-        between = (re.escape(part) for part in _MASKS.split(MARK.sub("\ud800", Marks().string(shown))))
+        between = (re.escape(part) for part in MARK.sub("\ud800", Marks().string(shown)).split(MASK))
         found = re.fullmatch("(?s)(" + ")(.+?)(".join(between).replace("\ud800", "\ud800[0-9]+\ud801") + ")", real)
         if not found:
             raise TemplateError(_VARYING_SECRET)
-        parts = enumerate(found.groups())
-        return build.concat(self._column_for(part, node, holder) if i % 2 else marks.tree(part) for i, part in parts)
+        column_for = partial(self._column_for, within=node, holder=holder, beside=found.groups()[1::2])
+        return build.concat(column_for(part) if i % 2 else marks.tree(part) for i, part in enumerate(found.groups()))
 
-    def _column_for(self, secret: str, within: Node, holder: str, *, is_whole: bool = False) -> Node:
+    def _column_for(self, secret: str, within: Node, holder: str, beside: tuple[str, ...] = ()) -> Node:
+        """`beside` are all the secrets of the text. Without them, the secret is the whole value of `holder`."""
         if MARK.search(secret) or within.type is not Type.TEXT:
             raise TemplateError(_VARYING_SECRET)
         sources = (node for node in postorder([within], with_sources) if node.attribute == secret)
         names = (variable.name for node in sources if node.provenance for variable in node.provenance.variables)
-        if name := next(names, holder if is_whole else None):
+        if name := next(names, None if beside else holder):
             return build.column(name, hint=f"the value of {name!r}")
         number = 1 + sum(each.column.name.startswith(f"{holder} secret") for each in self._columns.values())
         name = f"{holder} secret" + f" {number}" * (number > 1)
-        return self._columns.setdefault(secret, build.column(name, hint=f"secret {number} in {holder!r}"))
+        # Nothing tells where one secret ends and its neighbour starts, so only texts with the same ones share columns.
+        key = secret, frozenset(beside)
+        return self._columns.setdefault(key, build.column(name, hint=f"secret {number} in {holder!r}"))
