@@ -76,7 +76,7 @@ def test_a_refusal_says_why(folder, text, words):
         compiled(folder, text)
 
 
-@pytest.mark.parametrize("value", ['Big "Co" \\ 1', "a\nb\té\U0001f600", "", "it's"])
+@pytest.mark.parametrize("value", ['Big "Co" \\ 1', "a\nb\té\U0001f600", "", "it's", "\x1b[0m\f\0"])
 def test_a_json_document_keeps_its_values(compile, value):
     for text, dialect in (
         ('{{"a": "x {v}", "n": {n}}}', "python"),

@@ -41,7 +41,7 @@ _HIVE_CONTROLS = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _IN_QUOTES = {
     **{("sql", quote): Escapes.of("sql", {quote: quote * 2}) for quote in QUOTES},
     **{("hive", quote): Escapes.of("hive", {quote: "\\" + quote} | _HIVE_CONTROLS) for quote in QUOTES},
-    ("json", '"'): Escapes.of("json", {mark: json.dumps(mark)[1:-1] for mark in '"\\\t\n\r'}),
+    ("json", '"'): Escapes.of("json", {mark: json.dumps(mark)[1:-1] for mark in ['"', "\\", *map(chr, range(32))]}),
     ("json", "'"): Escapes.of("json", {"'": "''"}),
     ("shell", "'"): Escapes.of("shell", {"'": "'\\''"}),
     ("shell", '"'): Escapes.of("shell", {special: "\\" + special for special in '"$`\\'}),

@@ -73,7 +73,7 @@ def rule_before_escapes(mode: str, escapes: Escapes, place: Place) -> Constraint
     return (
         neighbours
         | Constraint(
-            UNESCAPABLE | frozenset(second),
+            (UNESCAPABLE - escaped) | frozenset(second),
             pairs=frozenset(["${"] * (mode == "hive")),  # Hive substitutes its variables inside strings too
             first=escaped if neighbours.empty else frozenset(),
             last=frozenset("$" * (mode == "hive" and place.right[:1] in ("{", PLACEHOLDER))),
