@@ -17,13 +17,12 @@ from stampmill.errors import UsageError, shown
 from stampmill.jobs.model import JobFile
 from stampmill.records.inputs import EpochUnit, InputOptions, Inputs, Instants, OnError, Record, Records
 from stampmill.redaction import MASK, redacted
-from stampmill.runtime.options import CompileOptions, FilePath, KeywordOptions, Options
+from stampmill.runtime.options import CompileOptions, FilePath, KeywordOptions, Options, condition_for
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.template_column import ColumnRunner
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.time.moments import When
-from stampmill.time.zones import Zone
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,9 +37,7 @@ class Explanation(Readable, str):
     """The text of `explain`."""
 
 
-@lru_cache(maxsize=256)
-def _condition(text: str, zone: Zone | None, engine: EngineName) -> TemplateRunner:
-    return Options(tz=zone, engine=engine).condition(text)
+_condition = lru_cache(maxsize=32)(condition_for)
 
 
 class Compiled:
@@ -80,8 +77,7 @@ class Compiled:
 
     def _inputs(self, *arguments: Any, where: str | None = None, **options: Any) -> Inputs:
         if where is not None:
-            compiler = _condition if isinstance(where, str) else _condition.__wrapped__
-            options["where"] = compiler(where, next(filter(None, self._runner.zones), None), self.engine)
+            options["where"] = (_condition if isinstance(where, str) else condition_for)(self._runner, where)
         return Inputs(*arguments, **options)
 
     def check(

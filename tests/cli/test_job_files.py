@@ -226,3 +226,15 @@ def test_the_variables_of_a_file_keep_their_types(run, name, text):
 def test_a_faulty_file_of_variables_is_refused(run, text, words):
     write({"v.json": text})
     assert words in run("render", "{bucket}", "-D", "bucket=b", "--vars", "v.json").error
+
+
+def test_a_table_that_is_no_json_is_said_to_need_it(run):
+    assert "must be JSON" in run("render", "{m.get('a', 0)}", "-D", "m={'a': 1}").error
+
+
+@pytest.mark.parametrize("where", ["x not in skipped", "since.year == 2023", "on"])
+def test_where_has_the_variables_and_the_zone_of_the_job(plan, engine, where):
+    text = TABLES + 'tz = "America/New_York"\nvars.skipped = ["b"]\noutputs.o = "o/{x}"'
+    tables = "x,on,since\na,true,2024-01-01T00:30Z\nb,false,2024-01-05T00:00Z\n"
+    assert plan(text, "--where", where, tables_csv=tables).out.count("o/") == 2
+    assert stampmill.load_job("etl", engine=engine).plan(where=where)["o"].to_pylist() == ["o/a", "o/a"]

@@ -1,5 +1,6 @@
 """`where` chooses records, and every row keeps its own number."""
 
+import pickle
 from pathlib import Path
 
 import polars as pl
@@ -99,3 +100,17 @@ def test_the_command_names_the_line_of_a_kept_row(command, engine):
     assert b"row 3" in command("check", *arguments).data
     assert command("expand", *arguments, "--rejects", "bad.csv").lines == ["/a/"]
     assert "..,y,3," in Path("bad.csv").read_text()
+
+
+def test_a_misspelt_column_is_named_with_the_one_that_was_meant(command):
+    Path("r.csv").write_text("x,enabled\na,y\n")
+    assert "did you mean 'enabled'" in command("expand", "{x}", "--records", "r.csv", "--where", "enabld == 'y'").error
+
+
+def test_it_sees_the_variables_of_its_own_template(compile):
+    for wanted in "a", "c":
+        assert compile("{x}", vars={"wanted": wanted}).expand(ROWS, where="x == wanted").to_pylist() == [wanted]
+
+
+def test_an_unused_variable_stays_out_of_a_pickle(compile):
+    assert b"Hunter2" not in pickle.dumps(compile("{x}", vars={"password": "Hunter2"}))

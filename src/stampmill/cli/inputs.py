@@ -46,7 +46,8 @@ def open_inputs(
         yield OpenInputs(inputs)
         return
     pa.enable_signal_handlers(False)  # its own would stand in for ours during each call
-    wanted = _wanted(request, [*runners, *filter(None, [request.where])], reads_all, others)
+    readers = [*runners, *filter(None, [request.where])]
+    wanted = _wanted(request, readers, reads_all, others)
 
     def check_header(header: pa.RecordBatch, source: RecordSource) -> None:
         """Finds absent columns before a row is read. The header has all of a file's, so a hint can name the nearest."""
@@ -54,7 +55,7 @@ def open_inputs(
         for column, option in _columns_in_options(request).items():
             if {column, _holder(request, column)}.isdisjoint(header.schema.names):
                 raise no_such_column(column, option, names).but(file=source.name)
-        for runner in runners:
+        for runner in readers:
             runner.check_header(request.inputs(header, at))
 
     with (

@@ -60,6 +60,7 @@ class Parsed:
     schedule: Schedule | None = None  # its job's, which gives `next_at` for an instant that comes without one
     source: Source | None = field(default=None, repr=False)  # the text as it was written
     tree_with_secrets: Node | None = field(default=None, repr=False)  # of a masked text, for `diff`; never pickled
+    settings: Any = field(default=None, repr=False)  # its dialect's `Settings`, for `where`; never pickled either
 
     def __post_init__(self) -> None:
         # A job makes a template of each of its values, even of one that has no placeholder.
@@ -79,7 +80,10 @@ class Parsed:
         # Leaves go first, so that pickle finds each node's arguments in its memo and never recurses deeply.
         texts = [each.text for each in self.placeholders] + [each.text for each in self.origins if each.text]
         nodes = postorder([self.tree, *texts], with_sources)
-        values = (None if each.name == "tree_with_secrets" else getattr(self, each.name) for each in fields(self))
+        values = (
+            None if each.name in ("tree_with_secrets", "settings") else getattr(self, each.name)
+            for each in fields(self)
+        )
         return _restored, (nodes, *values)
 
 

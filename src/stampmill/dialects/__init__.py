@@ -107,7 +107,7 @@ def _check_text(source: Source) -> None:
 def _read(dialect: Dialect, source: Source, settings: Settings) -> Parsed:
     if not settings.shares_options:
         refuse_unused_options(settings, dialect.name)
-    return _with_settings(replace(_parsed(dialect, source, settings), source=source), settings)
+    return _with_settings(replace(_parsed(dialect, source, settings), source=source, settings=settings), settings)
 
 
 def load(path: Path, name: str | None, settings: Settings) -> JobFile:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from stampmill import dialects
 from stampmill.compiler.guard import EscapeMode, checked_mode
@@ -95,6 +96,14 @@ class Options:
         if not isinstance(path, str | PathLike):
             raise UsageError(f"a job is given by its path, not {shown(path)}")
         return dialects.load(Path(path), self.dialect, replace(self.settings, path=Path(path)))
+
+
+def condition_for(runner: TemplateRunner, text: str, **changes: Any) -> TemplateRunner:
+    """The runner of a `where` that has the zone of the runner's templates, and the variables of the first."""
+    options = Options(engine=runner.engine)
+    settings = next(filter(None, (each.parsed.settings for each in runner.outputs)), options.settings)
+    options.settings = replace(settings, zone=next(filter(None, runner.zones), None), **changes)
+    return options.condition(text)
 
 
 def _dialects_options(given: Mapping[str, object]) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Reads a whole template: `s3://lake/{region}/dt={at:%Y-%m-%d}`."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from stampmill.compiler import budget, build
@@ -51,7 +52,8 @@ def parse_condition(source: Source, settings: Settings) -> Parsed:
     except TemplateError:
         hint = "write it with no braces, and compare with ==, as in enabled == 'Y'"
         raise TemplateError("the condition is not a Python expression", span, hint=hint) from None
-    return variables.scope.parsed(build.unless_failing(variables.scope.compute(verdict, span)), "python")
+    tree = build.unless_failing(variables.scope.compute(verdict, span))
+    return replace(variables.scope.parsed(tree, "python"), source=source)
 
 
 def _text(expression: Span, spec: Span, variables: Variables) -> Node:

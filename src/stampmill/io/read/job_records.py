@@ -18,6 +18,7 @@ from stampmill.io.read.records import Records, open_records
 from stampmill.jobs.model import RecordFiles
 from stampmill.records.inputs import Inputs, Keep
 from stampmill.redaction import CLUES, MASK, is_secret, redacted
+from stampmill.runtime.options import condition_for
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -86,6 +87,8 @@ def with_secrets_masked(texts: pa.Array) -> pa.Array:
 
 
 def _condition(own: RecordFiles, given: TemplateRunner | None, runner: TemplateRunner) -> TemplateRunner | None:
+    if given and (source := given.outputs[0].parsed.source):  # only the job knows its own zone and variables
+        given = condition_for(runner, source.text, has_untyped_columns=True)
     if (first := own.where) is None:
         return given
     if given:

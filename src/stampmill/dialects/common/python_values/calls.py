@@ -186,7 +186,10 @@ class Language:
         """The error for a member that only other kinds of value have."""
         if isinstance(value, model.Undefined):
             return value.error()
-        return self.refusal(f"a member of {model.describe(value)}", name, self._offered(value), span)
+        error = self.refusal(f"a member of {model.describe(value)}", name, self._offered(value), span)
+        if has_type(value, Type.TEXT) and name in self.members["map"]:
+            return error.but(hint="""a dict from -D must be JSON, with double quotes, as in -D 'm={"a": 1}'""")
+        return error
 
     def _offered(self, value: Value) -> list[str]:
         return list(dict.fromkeys(name for kind in _kinds_of(value) for name in self.members.get(kind, ())))

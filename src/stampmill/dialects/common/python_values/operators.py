@@ -78,7 +78,7 @@ def read_number(value: Value) -> Value:
 
 
 def spelt_number(text: Node, span: Span, otherwise: Value | None = None) -> Value:
-    hint = "if text is meant, apply the filter string to the name"
+    hint = "if text is meant, write str(x), or in Jinja x | string"
     result = otherwise or build.fail("the value is used as a number, but is not one", text, span=span, hint=hint)
     whole = build.parse_int(text, span)
     # Every branch is computed for every row, and the float's costs least on a number that has no digits to speak of.
