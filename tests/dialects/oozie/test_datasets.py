@@ -104,6 +104,7 @@ def test_hours_in_day_follow_the_clocks(app):
         ((call("absolute('2024-02-01T00:30Z')"), call("current(0)")), {}, "is not an instance"),
         ((call("absolute('2023-02-01T00:00Z')"), call("current(0)")), {}, "before the dataset's first"),
         ((call("current(-2000000)"), call("current(2000000)")), {}, "limit of 1,000,000 instances"),
+        ([call("latest(1)")], {}, "0 or less"),
         (["yesterday"], {}, "not a time"),
         ([call("current(0)")], {"name": "dd"}, "did you mean 'dd'"),
         ([call("current(0)")], {"frequency": "0 * * * *"}, "must be a whole number"),

@@ -21,6 +21,7 @@ from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
 
 Rendering = Callable[[Node], Node]  # of one URI
+_SEARCHES = {"coord:latest": "le", "coord:latestRange": "le", "coord:future": "ge", "coord:futureRange": "ge"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,19 @@ class EventReader:
         self.expressions.append(text)
         if text.value.pick is None:
             build.unless_failing(text.value.node)
+        if text.value.is_live:
+            self._check_search(text.source)
         return text
+
+    def _check_search(self, source: Source) -> None:
+        """Refuses a count of the wrong sign: `latest` counts back from 0, and `future` forward."""
+        for call in (part.syntax for part in expressions_in(source)):
+            if isinstance(call, FunctionCall) and call.name in _SEARCHES:
+                argument = call.arguments[0].span
+                count = self._scope.text(replace(source, text=f"${{({argument.text}) + 0}}")).value.node
+                if build.compare(_SEARCHES[call.name], build.parse_int(count), ZERO).attribute is False:
+                    side = "less" if _SEARCHES[call.name] == "le" else "more"
+                    raise TemplateError(f"{call.name} needs a number of 0 or {side}", argument)
 
     def _instance(self, source: Source) -> Instances:
         value, _, source = self._evaluate(source)
