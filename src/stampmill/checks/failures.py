@@ -9,12 +9,11 @@ from dataclasses import replace
 from stampmill.checks.outline import SAMPLE_TIME
 from stampmill.checks.rows import ExpandedTemplate, Rows, where
 from stampmill.compiler import build
-from stampmill.compiler.binding import undefined
+from stampmill.compiler.binding import Cell, undefined
 from stampmill.compiler.diagnostics import EXAMPLES, UNDEFINED_NAME, Finding, Rule, counted
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
-from stampmill.compiler.typed import Cell
 from stampmill.errors import Error
 from stampmill.ops.table import Op
 from stampmill.runtime.template_runner import Output, TemplateRunner

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
-from stampmill.compiler import build, dates, texts
+from stampmill.compiler import budget, build, dates, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.guard import EscapeMode, Guard, HostLanguage, guarded, spaced
 from stampmill.compiler.guard.blanks import refuse_blank_placeholders
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.program import Input
-from stampmill.compiler.schema import TEXT, UNIT_SCALES, Kind, Schema, fit_name, path_name
+from stampmill.compiler.schema import TEXT, UNIT_SCALES, Key, Kind, Schema, fit_name, path_name
 from stampmill.compiler.tree import Node, rewrite
-from stampmill.compiler.typed import Cell, draft_cell
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
@@ -43,6 +43,40 @@ _REMAINDER_WITH_FRACTION = {
     for unit, scale in UNIT_SCALES.items()
 }
 _ZONE_OF_CELL = Function("zone_named", _zone_of_cell, Type.ZONE)
+
+
+class Cell(NamedTuple):
+    """A column as binding found it. `stored` is what the engine reads: for a time, its count of `kind.scale`."""
+
+    kind: Kind
+    stored: Node
+    depth: int = 0  # how many steps of the column's path led to it
+    fits: tuple[tuple[Key, Node], ...] = ()  # for each step that some rows lack, how it fits each row
+
+
+def draft_cell(column: Node) -> Cell:
+    return Cell(TEXT, column, column.column.depth if column.op is Op.COLUMN else 0)
+
+
+def by_types(
+    maker: Callable[[Sequence[Cell | None]], Node],
+    draft: Node,
+    columns: Sequence[Node],
+    others: Sequence[Node] = (),
+    span: Span | None = None,
+) -> Node:
+    """A value that depends on the types of columns, for the dialects in which a cell keeps its type.
+
+    `draft` is the tree that it has if all of its columns hold text. Passes that run without records look at that, and
+    binding replaces it only if a column has another type.
+
+    `maker` is given a Cell for each column, or None if the column's default stands in.
+    It must pickle, and give a tree of the draft's type. `others` are the other trees that it builds on.
+    """
+    args = (draft, *columns, *others)
+    budget.spend(len(args), span)
+    nullable = any(arg.nullable for arg in args)
+    return Node(Op.BY_TYPES, draft.type, args, build.Late(maker, len(columns)), span or draft.span, nullable)
 
 
 def bind(parsed: Parsed, schema: Schema, escape: EscapeMode) -> Node:
@@ -160,14 +194,14 @@ class _Binder:
         return None
 
     def _by_types(self, node: Node, draft: Node) -> Node:
-        by_types = node.attribute_as(build.Late)
-        columns = node.args[1 : 1 + by_types.column_count]
+        late = node.attribute_as(build.Late)
+        columns = node.args[1 : 1 + late.column_count]
         cells = [self._cell(column) for column in columns]
         drafted = (
             cell and cell == draft_cell(column)._replace(stored=cell.stored)
             for cell, column in zip(cells, columns, strict=True)
         )
-        return draft if all(drafted) else self.bound(by_types.make(cells))
+        return draft if all(drafted) else self.bound(late.make(cells))
 
     def _cell(self, column: Node) -> Cell | None:
         if column.op is not Op.COLUMN:  # `check` puts text in place of a name that has no value

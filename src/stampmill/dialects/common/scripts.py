@@ -18,6 +18,8 @@ from stampmill.redaction import without_passwords
 
 DROPPED = "\ud800"  # where a directive stood; no valid text holds a surrogate
 _STEPS_OF_AN_INCLUDE = 30
+_STEPS_TRACED = 500
+TrailStep = tuple[str, Span]  # an include or a call that is under way
 _AFTER_DROPPED = re.compile(f"{DROPPED}[ \t]*+")
 
 
@@ -53,10 +55,47 @@ def remove_dropped(text: str) -> str:
     return "".join(kept)
 
 
+class Trail:
+    """The includes and calls that are under way, for errors, and a trace of the first of all, for `explain`."""
+
+    def __init__(self) -> None:
+        self.steps: tuple[TrailStep, ...] = ()  # innermost first
+        self.traced: list[tuple[int, str, dict[str, str]]] = []  # each step's depth, heading and values
+        self._count = 0
+
+    @contextmanager
+    def step(self, heading: str, words: str, span: Span) -> Iterator[dict[str, str] | None]:
+        """Adds the step to the trail of any error. If it is traced, it gives a place for the values to show."""
+        self._count += 1
+        if is_traced := self._count <= _STEPS_TRACED:
+            self.traced.append((len(self.steps), f"{heading} at {span}", {}))
+        self.steps = ((words, span), *self.steps)
+        try:
+            yield self.traced[-1][2] if is_traced else None
+        except Error as error:
+            raise add_trail_step(error, words, span) from None
+        finally:
+            self.steps = self.steps[1:]
+
+    @property
+    def trace(self) -> tuple[str, ...]:
+        lines = []
+        for depth, heading, values in self.traced:
+            lines.append("  " * depth + heading)
+            lines += [f"{'  ' * depth}  {label} {value}".rstrip() for label, value in values.items()]
+        left_out = self._count - len(self.traced)
+        return (*lines, f"... and {left_out:,} more steps") if left_out else tuple(lines)
+
+
+def worded(steps: Iterable[TrailStep]) -> tuple[str, ...]:
+    return tuple(f"{words} at {span}" for words, span in steps)
+
+
 class Includes:
     """Finds and reads included files, each once, and knows which are open."""
 
     def __init__(self, entry: Path | None) -> None:
+        self.trail = Trail()
         self._entry = entry
         self._found: dict[tuple[str | None, str], tuple[str, Script]] = {}
         self._read: dict[str, Script] = {}
@@ -71,8 +110,8 @@ class Includes:
         return entry_folder / path, own_folder / path
 
     @contextmanager
-    def open_file(self, path: str, span: Span) -> Iterator[Script]:
-        """Opens the file that the directive at `span` names, and adds the directive to the trail of any error."""
+    def open_file(self, path: str, span: Span, verb: str = "include") -> Iterator[Script]:
+        """Opens the file that the directive at `span` names, as a step of the trail."""
         budget.spend(_STEPS_OF_AN_INCLUDE, span)
         key = (span.source.name, path)
         if key not in self._found:
@@ -87,12 +126,9 @@ class Includes:
         if len(self._open) > limits.INCLUDE_DEPTH:
             raise LimitError(f"includes nest deeper than the limit of {limits.INCLUDE_DEPTH}", span)
         self._open.append(identity)
-        try:
+        with self.trail.step(f"{verb} {script.source.name}", "included", span):
             yield script
-        except Error as error:
-            raise add_trail_step(error, "included", span) from None
-        finally:
-            self._open.pop()
+        self._open.pop()
 
     def _find(self, path: str, span: Span) -> Path:
         if self._entry is None:
@@ -113,4 +149,4 @@ class Includes:
 
 def add_trail_step(error: Error, step: str, span: Span) -> Error:
     """The error with one more step in its trail. If it has no place yet, the step is its place."""
-    return error.but(trail=(*error.trail, f"{step} at {span}")) if error.span else error.at(span)
+    return error.but(trail=error.trail + worded([(step, span)])) if error.span else error.at(span)

@@ -82,8 +82,7 @@ def element(container: list[Any] | dict[str, Any], key: int | str) -> Any:
     return container[key]
 
 
-@lru_cache(maxsize=256)
-def _path_steps(path: str) -> tuple[int | str, ...]:
+def _path_steps(path: str, span: Span | None = None) -> tuple[int | str, ...]:
     if path == "$" or path.startswith(("$.", "$[")):
         text = path[2:] if path.startswith("$.[") else path[1:]
     else:
@@ -94,7 +93,7 @@ def _path_steps(path: str) -> tuple[int | str, ...]:
         step = _PATH_STEP.match(text, position)
         if step is None:
             hint = "write members and indexes, as in tables[0].name; wildcards, slices and filters are not supported"
-            raise TemplateError(f"cannot follow the JSON path {shown(path)}", hint=hint)
+            raise TemplateError(f"cannot follow the JSON path {shown(path)}", span, hint=hint)
         steps.append(int(step["index"]) if step["index"] else step[str(step.lastgroup)])
         position = step.end()
     return tuple(steps)
@@ -140,9 +139,9 @@ def value_of(function: Function | Callable[..., Any], *arguments: Node, span: Sp
     return replace(node, held=_JSON_TYPES) if node.op is Op.CALL else node
 
 
-def at_path(text: Node, path: Node, span: Span) -> Node:
+def at_path(text: Node, path: Node, span: Span, path_span: Span) -> Node:
     """A constant path that is wrong raises at once."""
-    if path.is_const and _is_native(steps := _path_steps(path.value)):
+    if path.is_const and _is_native(steps := _path_steps(path.value, path_span)):
         return value_of(_path_function(steps), text, span=span)
     return value_of(_json_path, text, path, span=span)
 

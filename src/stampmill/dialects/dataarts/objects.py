@@ -12,7 +12,7 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.dataarts import json_values, kinds
 from stampmill.dialects.dataarts.methods import CallSite, Method, Methods, plain
 from stampmill.dialects.dataarts.string_util import STRING_UTIL
-from stampmill.errors import DataError, TemplateError, shown
+from stampmill.errors import DataError, shown
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time import civil
@@ -119,13 +119,6 @@ def _obs_path_exists(site: CallSite, path: Node) -> Node:
     return build.call(_holds, _live_array("OBSUtil.paths", site), path)
 
 
-def _json_path(site: CallSite, text: Node, path: Node) -> Node:
-    try:
-        return json_values.at_path(text, path, site.span)
-    except TemplateError as error:
-        raise error.at(site.last_argument) from None
-
-
 def _json_text(site: CallSite, value: Node) -> Node:
     return build.or_else(kinds.as_text(value, site.span), const("null"), cells_too=False)
 
@@ -165,7 +158,9 @@ OBJECTS: dict[str, Methods] = {
     "StringUtil": STRING_UTIL,
     "JSONUtil": {
         "parse": Method("text", lambda site, text: json_values.value_of(json_values.parse, text, span=site.span)),
-        "path": Method("text, path", _json_path),
+        "path": Method(
+            "text, path", lambda site, text, path: json_values.at_path(text, path, site.span, site.last_argument)
+        ),
         "toString": Method("value", _json_text),
     },
     "Loop": {

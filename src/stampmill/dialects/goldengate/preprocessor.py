@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.compiler.budget import check_depth
-from stampmill.dialects.common.scripts import DROPPED, Includes, Script, add_trail_step, remove_dropped
+from stampmill.dialects.common.scripts import DROPPED, Includes, Script, TrailStep, remove_dropped
 from stampmill.dialects.common.settings import Settings, as_text
 from stampmill.dialects.goldengate.reader import FragmentReader, MacroCall, MacroTable
 from stampmill.dialects.goldengate.syntax import Fragment, Macro, VariableUse
-from stampmill.errors import Error, Span, TemplateError
+from stampmill.errors import Span, TemplateError
 from stampmill.ops.values import check_length
 from stampmill.redaction import MASK, without_passwords
 
@@ -28,9 +27,7 @@ _HASH_WORD = re.compile(r"(?<![\w$#])#\w")
 _ON_A_SERVER = re.compile(r"[/~$%]|[A-Za-z]:")
 _VENDORS_FOLDER = re.compile("dir[a-z]{3}")  # such as dirprm and dirmac
 _STEPS_OF_A_FRAGMENT, _CHARACTERS_IN_A_STEP = 10, 16
-TrailStep = tuple[str, Span]  # an include or a call that is under way
 _Item = str | Callable[[Sequence[str]], str]  # text, or what gives it for the arguments of a macro's call
-_STEPS_KEPT = 500
 _TEXT_KEPT = 400
 _TEXT_SHOWN = 160
 _ARGUMENTS_SHOWN = 20
@@ -55,7 +52,7 @@ class Preprocessor:
     def __init__(self, settings: Settings) -> None:
         self.names = MacroTable()
         self.includes = _InstallationIncludes(settings.path)
-        self.trace = Trace(self._show_marks, settings.show_secrets)
+        self.trail = self.includes.trail
         self.variables: list[VariableUse] = []  # by the number in a mark
         self.passwords: set[str] = set()  # variables that may hold one
         self.first_uses: dict[str, tuple[Span, tuple[TrailStep, ...]]] = {}  # by variable
@@ -66,7 +63,6 @@ class Preprocessor:
         self._character_set_at: Span | None = None
         self._active: list[Macro] = []
         self._nesting = 0
-        self._steps: list[TrailStep] = []
         self._is_obeying = False
         self._variables_in_call: set[str] = set()
         self._has_password_in_call = False
@@ -134,15 +130,20 @@ class Preprocessor:
             self._marks[variable] = f"\ud801{len(self.variables)}\ud802"
             self.variables.append(variable)
             if variable.name not in self.first_uses:
-                self.first_uses[variable.name] = variable.span, tuple(reversed(self._steps))
+                self.first_uses[variable.name] = variable.span, self.trail.steps
         if variable.is_password:
             self.passwords.add(variable.name)
         self._variables_in_call.add(variable.name)
         return self._marks[variable]
 
-    def _show_marks(self, text: str) -> str:
-        named = VARIABLE_MARK.sub(lambda mark: "?" + self.variables[int(mark[1])].name, remove_dropped(text))
-        return _CUT_MARK.sub("", named)
+    def _for_trace(self, text: str) -> str:
+        """The trace is text and no tree, so its passwords are masked here."""
+        named = VARIABLE_MARK.sub(
+            lambda mark: "?" + self.variables[int(mark[1])].name, remove_dropped(text[:_TEXT_KEPT])
+        )
+        start = _CUT_MARK.sub("", named)
+        line = " ".join((start if self._settings.show_secrets else without_passwords(start)).split())
+        return line[:_TEXT_SHOWN] + "..." * (len(line) > _TEXT_SHOWN or len(text) > _TEXT_KEPT)
 
     def _define(self, macro: Macro) -> str:
         name = macro.name[1:].casefold()
@@ -166,11 +167,12 @@ class Preprocessor:
         """A password can travel through any macro of a call, so all of an outermost call that touches one is masked."""
         if self._nesting:
             return self._expand_call(call, given)
-        first_step = len(self.trace)
+        first_step = len(self.trail.traced)
         self._variables_in_call, self._has_password_in_call = set(), False
         text = self._expand_call(call, given)
         if self._has_password_in_call:
-            self.trace.mask_from(first_step)
+            for _, _, values in () if self._settings.show_secrets else self.trail.traced[first_step:]:
+                values.update(dict.fromkeys(values, MASK))
             self.passwords |= self._variables_in_call
         return text
 
@@ -180,21 +182,18 @@ class Preprocessor:
             circle = " -> ".join(one.name for one in [*self._active[self._active.index(macro) :], macro])
             raise TemplateError(f"the macro {macro.name} calls itself: {circle}", call.span)
         check_depth(self._nesting + 1, "the call", call.span)
-        step = self.trace.add(len(self._steps), lambda: f"call {macro.name} at {call.span}")
         macro.is_called = True
         self._has_password_in_call |= call.is_password or macro.takes_password
         self._nesting += 1
-        self._steps.append((f"in the call of {macro.name}", call.span))
-        try:
+        with self.trail.step(f"call {macro.name}", f"in the call of {macro.name}", call.span) as values:
             arguments = [self._expand(argument, given) for argument in call.arguments]
             self._active.append(macro)
             text = self._expand(macro.body, arguments)
-        except Error as error:
-            raise add_trail_step(error, *self._steps.pop()) from None
         self._active.pop()
         self._nesting -= 1
-        self._steps.pop()
-        self.trace.complete(step, call, arguments, text)
+        if values is not None:
+            named = zip(macro.parameters, arguments[:_ARGUMENTS_SHOWN], strict=False)
+            values |= {f"{name} =": self._for_trace(value) for name, value in named} | {"gives": self._for_trace(text)}
         return call.comments + text
 
     def _include(self, is_obey: bool, written: Fragment, span: Span, given: Sequence[str]) -> str:
@@ -205,15 +204,9 @@ class Preprocessor:
         if len(path) > 1 and path[0] == path[-1] and path[0] in "'\"":
             path = path[1:-1]
         was_obeying = self._is_obeying
-        with self.includes.open_file(path, span) as script:
-            verb = "obey" if is_obey else "include"
-            self.trace.add(len(self._steps), lambda: f"{verb} {script.source.name} at {span}")
+        with self.includes.open_file(path, span, "obey" if is_obey else "include") as script:
             self._is_obeying |= is_obey
-            self._steps.append(("included", span))
-            try:
-                text = self._expand(Fragment(script, 0, len(script.text)), ())
-            finally:
-                self._steps.pop()
+            text = self._expand(Fragment(script, 0, len(script.text)), ())
         self._is_obeying = was_obeying
         # The directive's own line goes. A line break before it ends any comment that the file ends in.
         return text + "\n" * (text[-1:] not in ("", "\n")) + DROPPED
@@ -225,54 +218,3 @@ class Preprocessor:
             raise TemplateError(f"?{name} has no fixed value, and a column cannot choose a file", span, hint=hint)
         self.in_paths.append(variable)
         return as_text(name, self._settings.vars[name])
-
-
-class _Entry(NamedTuple):
-    depth: int
-    heading: str
-    values: list[tuple[str, str]]
-
-
-class Trace:
-    """The steps of the preprocessor, as CMDTRACE reports them. They are text and no tree, so it masks them itself."""
-
-    def __init__(self, readable: Callable[[str], str], show_secrets: bool) -> None:
-        self._show_marks = readable
-        self._show_secrets = show_secrets
-        self._steps: list[_Entry] = []
-        self._left_out = 0
-
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def add(self, depth: int, heading: Callable[[], str]) -> _Entry | None:
-        """Adds a step. `heading` is called only if the step is kept, since counting lines takes time."""
-        if len(self._steps) >= _STEPS_KEPT:
-            self._left_out += 1
-            return None
-        self._steps.append(_Entry(depth, heading(), []))
-        return self._steps[-1]
-
-    def complete(self, step: _Entry | None, call: MacroCall, arguments: Sequence[str], result: str) -> None:
-        if step:
-            named = zip(call.macro.parameters, arguments[:_ARGUMENTS_SHOWN], strict=False)
-            step.values.extend((f"{name} =", self._short(value)) for name, value in named)
-            step.values.append(("gives", self._short(result)))
-
-    def mask_from(self, first: int) -> None:
-        """Hides all values of the steps of a call that handled a password."""
-        for step in () if self._show_secrets else self._steps[first:]:
-            step.values[:] = [(label, MASK) for label, _ in step.values]
-
-    def _short(self, text: str) -> str:
-        start = self._show_marks(text[:_TEXT_KEPT])
-        line = " ".join((start if self._show_secrets else without_passwords(start)).split())
-        return line[:_TEXT_SHOWN] + "..." * (len(line) > _TEXT_SHOWN or len(text) > _TEXT_KEPT)
-
-    @property
-    def lines(self) -> tuple[str, ...]:
-        lines = []
-        for depth, heading, values in self._steps:
-            lines.append("  " * depth + heading)
-            lines += [f"{'  ' * depth}  {label} {value}".rstrip() for label, value in values]
-        return (*lines, f"... and {self._left_out:,} more steps") if self._left_out else tuple(lines)

@@ -13,10 +13,10 @@ from stampmill.compiler.parsed import Parsed, Placeholder
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope
-from stampmill.dialects.common.scripts import Script
+from stampmill.dialects.common.scripts import Script, TrailStep, worded
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.goldengate import syntax
-from stampmill.dialects.goldengate.preprocessor import QUOTED_OR_COMMENT, VARIABLE_MARK, Preprocessor, TrailStep
+from stampmill.dialects.goldengate.preprocessor import QUOTED_OR_COMMENT, VARIABLE_MARK, Preprocessor
 from stampmill.dialects.goldengate.syntax import Macro
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
@@ -69,7 +69,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
         guard.guarded(tree, _LANGUAGE),
         "goldengate",
         placeholders=tuple(placeholders.values()),
-        trace=preprocessor.trace.lines,
+        trace=preprocessor.trail.trace,
         diagnostics=tuple(_findings(preprocessor, script, settings)),
         secrets=frozenset(preprocessor.passwords),
         files=preprocessor.includes.files,
@@ -93,7 +93,7 @@ def _require(uses: tuple[tuple[str, Span, tuple[TrailStep, ...]], ...], schema: 
     """Raises the error for an absent column, with the includes and calls that led to its variable."""
     for name, span, steps in uses:
         if schema.find(name) is None:
-            raise undefined(name, schema, span, None).but(trail=tuple(f"{step} at {place}" for step, place in steps))
+            raise undefined(name, schema, span, None).but(trail=worded(steps))
     return build.EMPTY
 
 

@@ -6,15 +6,12 @@ from stampmill.dialects.common.scripts import DROPPED, Includes, Script, remove_
 from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import ScriptCursor, Token, tokens_of
-from stampmill.errors import Span, TemplateError
+from stampmill.errors import TemplateError
 from stampmill.ops.values import check_length
-
-_INCLUDES_TRACED = 500
 
 
 class Directives:
     def __init__(self, assignments: Assignments, includes: Includes) -> None:
-        self.trace: list[str] = []
         self.paths = Resolver(assignments, None)
         self._assignments = assignments
         self._includes = includes
@@ -23,11 +20,10 @@ class Directives:
         self._size = 0
 
     def apply(self, script: Script) -> list[Token]:
-        end = self._read(script, ())
-        self._keep(end, ())
+        self._keep(self._read(script))
         return self._tokens
 
-    def _read(self, script: Script, trail: tuple[Span, ...]) -> Token:
+    def _read(self, script: Script) -> Token:
         """Applies the directives of one file, and gives its `end` token without keeping it."""
         self._size += len(script.text)
         check_length(self._size)
@@ -36,18 +32,18 @@ class Directives:
             if cursor.is_at_set():
                 self._set(cursor)
             elif token.is_word("INCLUDE") and cursor.peek(1).kind in ("string", "quoted", "reference"):
-                self._include(cursor, trail)
+                self._include(cursor)
             elif token.is_word("SET") and cursor.peek(1).text == "=" and self._starts_statement():
                 raise token.error("the SET has no name", "write SET name = value;")
             else:
-                self._keep(cursor.take(), trail)
+                self._keep(cursor.take())
         return token
 
     def _starts_statement(self) -> bool:
         return not self._tokens or self._tokens[-1].text in (";", "(")
 
-    def _keep(self, token: Token, trail: tuple[Span, ...]) -> None:
-        if self._gap or trail:
+    def _keep(self, token: Token) -> None:
+        if (trail := self._includes.trail.steps) or self._gap:
             before, after = "x" * bool(self._tokens), "x" * bool(token.text)  # these stand for the tokens around
             gap = remove_dropped("".join([before, *self._gap, token.gap, after]))
             token = token._replace(gap=gap.removeprefix(before).removesuffix(after), trail=trail)
@@ -61,7 +57,7 @@ class Directives:
         if not cursor.accept(";") and after.kind not in ("word", "end") and after.text != ")" and "\n" not in after.gap:
             raise after.error("expected ; after the value", "a SET gives one name one value")
 
-    def _include(self, cursor: ScriptCursor, trail: tuple[Span, ...]) -> None:
+    def _include(self, cursor: ScriptCursor) -> None:
         keyword = cursor.take()
         written = chain(cursor)
         span = keyword.source.span(keyword.start, written[-1].span.end)
@@ -71,11 +67,9 @@ class Directives:
             raise TemplateError("the path to include is not known at this point", span, hint=hint)
         cursor.accept(";")
         with self._includes.open_file(path.content.value, span) as script:
-            if len(self.trace) < _INCLUDES_TRACED:
-                self.trace.append(f"{'  ' * len(trail)}include {script.source.name} at {span}")
             # The file brings its own indentation, and the directive's line break ends its last line.
             unindented = keyword.gap.rstrip(" \t")
             self._gap.append(unindented if unindented.endswith("\n") else keyword.gap)
-            end = self._read(script, (span, *trail))
+            end = self._read(script)
         separator = "\n" if "--" in end.gap else " "  # a comment must not swallow the rest of the directive's line
         self._gap += [end.gap.removesuffix("\n"), separator * (cursor.peek().gap[:1] not in ("\n", "\r")), DROPPED]

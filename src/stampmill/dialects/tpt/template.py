@@ -55,7 +55,7 @@ def parse(source: Source, settings: Settings) -> Parsed:
         secrets=frozenset(assignments.secrets & used.keys()) if settings.show_secrets else frozenset(),
         placeholders=tuple(writer.placeholders),
         origins=tuple(_origins(used, assignments, writer.resolver, settings)),
-        trace=tuple(directives.trace),
+        trace=includes.trail.trace,
         diagnostics=tuple(_findings(job, writer.attributes, used)),
         files=(*assignments.files, *includes.files),
         names_read=frozenset([*names, *(name for name in settings.vars if name.casefold() in folded)]),

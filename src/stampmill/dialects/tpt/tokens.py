@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stampmill.compiler import budget
 from stampmill.dialects.common.expression import Cursor
-from stampmill.dialects.common.scripts import Script
+from stampmill.dialects.common.scripts import Script, TrailStep, worded
 from stampmill.errors import Source, Span, TemplateError
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
@@ -36,7 +36,7 @@ class Token(NamedTuple):
     gap: str  # the white space and comments before it
     source: Source
     start: int
-    trail: tuple[Span, ...] = ()  # the includes that led to it, innermost first
+    trail: tuple[TrailStep, ...] = ()  # the includes that led to it, innermost first
 
     @property
     def span(self) -> Span:
@@ -51,7 +51,7 @@ class Token(NamedTuple):
 
     @property
     def steps(self) -> tuple[str, ...]:
-        return tuple(f"included at {span}" for span in self.trail)
+        return worded(self.trail)
 
     def is_word(self, *words: str) -> bool:
         return self.kind == "word" and self.text.upper() in words

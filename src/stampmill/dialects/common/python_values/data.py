@@ -7,10 +7,10 @@ from typing import Any
 
 from stampmill import limits
 from stampmill.compiler import budget, build, dates, texts
+from stampmill.compiler.binding import Cell
 from stampmill.compiler.build import const
 from stampmill.compiler.schema import Kind
 from stampmill.compiler.tree import Node, variables_in
-from stampmill.compiler.typed import Cell
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.mappings import (

@@ -12,10 +12,10 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from stampmill import limits
 from stampmill.compiler import budget, build, texts
+from stampmill.compiler.binding import Cell, by_types, draft_cell
 from stampmill.compiler.build import const
 from stampmill.compiler.schema import TEXT, Kind
 from stampmill.compiler.tree import Node
-from stampmill.compiler.typed import Cell, by_types, draft_cell
 from stampmill.errors import LimitError, Span, TemplateError, shown
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op

@@ -6,9 +6,8 @@ from collections.abc import Callable, Set
 from dataclasses import replace
 
 from stampmill.compiler import build
-from stampmill.compiler.binding import hint_for_undefined
+from stampmill.compiler.binding import Cell, hint_for_undefined
 from stampmill.compiler.schema import FITS, NO_LIST, Key
-from stampmill.compiler.typed import Cell
 from stampmill.dialects.common.python_values import data, model
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.mappings import Reading, from_json
