@@ -66,7 +66,7 @@ test-lowest: build .venv/lowest/installed
 	.venv/lowest/bin/python -m pytest -rfEs
 	.venv/lowest/bin/python -m pytest tests/integrations/spark
 
-ROUTING_KERNEL_TESTS = tests/dialects/python/test_hashes.py tests/dialects/python/test_lookups.py tests/records/test_nested_fields.py
+ROUTING_KERNEL_TESTS = tests/dialects/python/test_hashes.py tests/dialects/python/test_lookups.py
 
 test-x86: build
 	scripts/test_x86.sh tests/engine $(ROUTING_KERNEL_TESTS)
@@ -86,7 +86,7 @@ bench: build .venv/bench
 	$(BIN)/python -m pytest benchmarks --quiet --benchmark-columns=median,min,max,rounds --benchmark-time-unit=ms
 
 sanitize: build
-	scripts/sanitized.sh -m pytest --capture=sys tests/engine tests/match tests/missing tests/runtime/test_groups.py tests/test_template.py tests/compiler/test_guard.py $(ROUTING_KERNEL_TESTS)
+	scripts/sanitized.sh -m pytest --capture=sys tests/engine tests/match tests/missing tests/runtime/test_groups.py tests/test_template.py tests/compiler/test_guard.py $(ROUTING_KERNEL_TESTS) tests/records/test_nested_fields.py
 
 FUZZ_SECONDS ?= 600
 FUZZ_JOBS ?= $(shell nproc)
