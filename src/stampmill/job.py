@@ -20,7 +20,7 @@ from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.runtime.plans import TemplateGroup, plan_batches, scheduled_runs
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
-from stampmill.template import Compiled, Template, checked_template, compile
+from stampmill.template import Compiled, Template, checked_template, compile, takes_arguments_of
 from stampmill.time.moments import When
 
 if TYPE_CHECKING:
@@ -82,23 +82,14 @@ class Job(Compiled):
         rows = records, at, at_format, at_unit, tz_column, threads
         return self._runner.table(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where), keep)
 
+    @takes_arguments_of(expand)
     def stream(
-        self,
-        records: Records | None = None,
-        at: Instants | None = None,
-        keep: Keep = (),
-        at_format: str | None = None,
-        at_unit: EpochUnit | None = None,
-        tz_column: str | None = None,
-        threads: int | None = None,
-        *,
-        dictionary: bool = False,
-        on_error: OnError = "raise",
-        where: str | None = None,
+        self, records: Any = None, at: Any = None, keep: Keep = (), *more: Any, **options: Any
     ) -> pa.RecordBatchReader:
         """The same rows as `expand`, a batch at a time, in bounded memory and input order."""
-        rows = records, at, at_format, at_unit, tz_column, threads
-        return self._runner.reader(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where), keep)
+        from stampmill.runtime.tables import as_reader
+
+        return as_reader(self._runner.batches(self._inputs(records, at, *more, **options), keep))
 
     def runs(self, start: When | None = None, end: When | None = None) -> list[Schedule]:
         """The instants that `plan` gives, as a schedule for each part of the job that has one."""
@@ -180,7 +171,7 @@ class Job(Compiled):
             if file and file.part_column:
                 return plan_batches(runs, file.part_column, inputs, is_held=is_held)
             inputs = replace(inputs, at=runs[0][1])
-        return JobRecords(self._groups[0].records, self._runner, inputs).plan(is_held=is_held)
+        return JobRecords(self._groups[0], inputs).plan(is_held=is_held)
 
 
 class LoadedJob(Job):
@@ -212,7 +203,7 @@ class LoadedJob(Job):
             _refuse_duplicates(file, "templates", [name for name, _ in named])
             super().__init__(dict(named))
         self._groups = tuple(
-            TemplateGroup(self._parts[part.name]._runner, part.schedule, part.name, part.records) for part in file.parts
+            self._parts[each.name]._groups[0]._replace(name=each.name, part=each) for each in file.parts
         )
         self._file = file
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from inspect import signature
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
 from stampmill.compiler.diagnostics import Findings, Readable
 from stampmill.compiler.guard import EscapeMode
@@ -31,6 +32,20 @@ if TYPE_CHECKING:
     from stampmill.io.lake.columns import SchemaMode, Types
     from stampmill.io.lake.files import Compression, LakeFormat
     from stampmill.io.lake.journal import IfExists
+
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def takes_arguments_of(twin: Callable[_P, object]) -> Callable[[Callable[..., _R]], Callable[_P, _R]]:
+    """Gives a function the parameters of its twin, for `help` and for type checkers."""
+
+    def decorate(function: Any) -> Any:
+        function.__signature__ = signature(twin).replace(return_annotation=function.__annotations__["return"])
+        return function
+
+    return decorate
 
 
 class Explanation(Readable, str):
@@ -119,28 +134,7 @@ class Compiled:
         """What `explain` says, as data that JSON can hold."""
         from stampmill.explain import explanation
 
-        schedules = {group.name: group.schedule for group in self._groups}
-        return explanation(self._runner, at, record, ops, schedules, self._file)
-
-    def diff(
-        self,
-        other: Self,
-        start: When | None = None,
-        end: When | None = None,
-        *,
-        records: Records | None = None,
-        at: Instants | None = None,
-        **options: Unpack[InputOptions],
-    ) -> pa.Table:
-        """A row for each text that differs in `other`: `at`, `name`, `old` and `new`. See docs/diff.md.
-
-        Without `at`, jobs are compared over their own schedules, from `start` and before `end`.
-        """
-        from stampmill.runtime.tables import as_table
-
-        comparison = self.compare(other)
-        stretches = comparison.stretches(self._inputs(records, at, **options), start, end)
-        return as_table(comparison.list_changes(stretches, is_held=True))
+        return explanation(self._runner, self._groups, at, record, ops)
 
     def stream_diff(
         self,
@@ -159,17 +153,25 @@ class Compiled:
         stretches = comparison.stretches(self._inputs(records, at, **options), start, end)
         return as_reader(comparison.list_changes(stretches))
 
+    @takes_arguments_of(stream_diff)
+    def diff(self, *arguments: Any, **options: Any) -> pa.Table:
+        """A row for each text that differs in `other`: `at`, `name`, `old` and `new`. See docs/diff.md.
+
+        Without `at`, jobs are compared over their own schedules, from `start` and before `end`.
+        """
+        from stampmill.runtime.tables import held
+
+        return held(self.stream_diff(*arguments, **options))
+
     def compare(self, other: Self) -> Comparison:
         """Pairs the templates of the two versions. `diff` and the command line stand on this."""
         from stampmill.diff.comparison import Comparison
-        from stampmill.diff.versions import changed_settings
 
         if not isinstance(other, Compiled) or isinstance(other, Template) != isinstance(self, Template):
             raise UsageError(
                 f"diff takes two jobs or two templates, not a {type(self).__name__} and a {type(other).__name__}"
             )
-        settings = changed_settings(self._file, other._file) if self._file and other._file else ()
-        return Comparison(self._groups, other._groups, settings)
+        return Comparison(self._groups, other._groups)
 
 
 class Template(Compiled):
@@ -231,22 +233,10 @@ class Template(Compiled):
             return texts
         return self._runner.texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
 
-    def stream(
-        self,
-        records: Records | None = None,
-        at: Instants | None = None,
-        at_format: str | None = None,
-        at_unit: EpochUnit | None = None,
-        tz_column: str | None = None,
-        threads: int | None = None,
-        *,
-        dictionary: bool = False,
-        on_error: OnError = "raise",
-        where: str | None = None,
-    ) -> Iterator[pa.Array]:
+    @takes_arguments_of(expand)
+    def stream(self, *arguments: Any, **options: Any) -> Iterator[pa.Array]:
         """The same texts as `expand`, a chunk at a time, in bounded memory and input order."""
-        rows = records, at, at_format, at_unit, tz_column, threads
-        return self._runner.stream_texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
+        return self._runner.stream_texts(self._inputs(*arguments, **options))
 
     def partition(
         self, records: Records | None = None, at: Instants | None = None, **options: Unpack[InputOptions]
@@ -392,27 +382,21 @@ def expand_column(
 
     Each distinct template is compiled once, and a null template gives a null.
     """
-    runner, inputs = _for_column(records, column, dialect, at, options)
+    runner, inputs = _for_column(records, column, dialect, at, **options)
     return runner.texts(inputs)
 
 
-def stream_column(
-    records: Records,
-    column: str,
-    dialect: DialectName | None = None,
-    at: Instants | None = None,
-    **options: Unpack[ColumnOptions],
-) -> Iterator[pa.Array]:
+@takes_arguments_of(expand_column)
+def stream_column(*arguments: Any, **options: Any) -> Iterator[pa.Array]:
     """The same texts as `expand_column`, a chunk at a time, in bounded memory and input order."""
-    runner, inputs = _for_column(records, column, dialect, at, options)
+    runner, inputs = _for_column(*arguments, **options)
     return runner.stream_texts(inputs)
 
 
 def _for_column(
-    records: Records, column: str, dialect: DialectName | None, at: Instants | None, options: Mapping[str, Any]
+    records: Records, column: str, dialect: DialectName | None = None, at: Instants | None = None, **options: Any
 ) -> tuple[ColumnRunner, Inputs]:
-    for_inputs = {name: value for name, value in options.items() if name in InputOptions.__annotations__}
-    for_compiling = {name: value for name, value in options.items() if name not in for_inputs}
-    checked, where = Options(dialect, **for_compiling), for_inputs.pop("where", None)
+    for_inputs = {name: options.pop(name) for name in InputOptions.__annotations__ if name in options}
+    checked, where = Options(dialect, **options), for_inputs.pop("where", None)
     condition = None if where is None else checked.condition(where)
     return ColumnRunner(column, checked), Inputs(records, at, where=condition, **for_inputs)

@@ -230,8 +230,8 @@ def test_the_states_of_an_oozie_job(command, engine):
     table = job.missing(root="copy")
     lines = gaps.report(Coverage(table, pa.array([False, True, True, True])), NAIVE, [], engine, is_job=True)
     assert [line.plain for line in lines][1:3] == [
-        "  2024-03-30 23:00, 1 run: ready to run",
-        f"  2024-03-31 22:00 to 2024-04-01 22:00, 2 runs: waiting for hours\n    not there: {runs[2]['path']}",
+        "  2024-03-30 23:00:00, 1 run: ready to run",
+        f"  2024-03-31 22:00:00 to 2024-04-01 22:00:00, 2 runs: waiting for hours\n    not there: {runs[2]['path']}",
     ]
     assert runs[0]["at"] == datetime(2024, 3, 29, 23, tzinfo=UTC)
     outcome = command("missing", EXAMPLES / "oozie", "--root", "copy", "--emit", "{at:%FT%H:%MZ} {state} {day}")

@@ -102,7 +102,7 @@ def test_settings_reach_every_template(expand):
 def test_a_schedule_gives_every_record_at_every_instant(count):
     records = pa.table({"t": [f"a{DAY}", f"b{DAY}"] * (count // 2), "id": range(count)})
     schedule = stampmill.schedule("2024-01-01", "2024-01-03", every="1d")
-    table = ColumnRunner("t", Options()).reader(Inputs(records, schedule), keep=["id"]).read_all()
+    table = ColumnRunner("t", Options()).table(Inputs(records, schedule), keep=["id"])
     assert table.column_names == ["at", "id", "text"]
     assert table["text"].to_pylist() == ["a01-01", "b01-01"] * (count // 2) + ["a01-02", "b01-02"] * (count // 2)
     assert table.slice(count + 1, 1).to_pylist() == [{"at": datetime(2024, 1, 2), "id": 1, "text": "b01-02"}]

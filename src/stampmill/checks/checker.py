@@ -23,7 +23,7 @@ from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
 from stampmill.compiler.schema import TEXT, Schema
 from stampmill.errors import UsageError, blamed_on, shown, suggest
 from stampmill.io.read.job_records import JobRecords
-from stampmill.jobs.model import JobFile, JobPart
+from stampmill.jobs.model import JobFile
 from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.records.pairing import paired
@@ -58,7 +58,7 @@ def check(
     for span, rule in file.ignored if file else ():
         with blamed_on(span):
             ignored |= checked_rules(rule)
-    inputs = JobRecords(parts[0].records, parts[0].runner, inputs).inputs
+    inputs = JobRecords(parts[0], inputs).inputs
     with selected(inputs, is_held=True) as inputs:
         if inputs.records is not None:
             inputs = replace(inputs, records=list(record_batches(inputs.records)))
@@ -67,8 +67,8 @@ def check(
     findings = [*file.diagnostics, *find_missed_runs(file.parts, file.parts)] if file else []
     path = next(iter(file.files), None) if file else None
     notes = list(file.notes if file else ())
-    for number, part in enumerate(parts if len(parts) > 1 else [parts[0]._replace(name=None)]):
-        checker = _Checker(part, inputs, start, end, ignored, file.parts[number] if file else None)
+    for part in parts if len(parts) > 1 else [parts[0]._replace(name=None)]:
+        checker = _Checker(part, inputs, start, end, ignored)
         findings += checker.findings(pairs)
         notes += [type(note)(f"{part.name}: {note}") if part.name else note for note in checker.notes]
     # Among several jobs, it is no fault that a monthly one has no run in a week.
@@ -101,14 +101,9 @@ def _checked_windows(windows: Any, parts: Sequence[TemplateGroup]) -> list[Windo
 
 class _Checker:
     def __init__(
-        self,
-        part: TemplateGroup,
-        inputs: Inputs,
-        start: When | None,
-        end: When | None,
-        ignored: frozenset[str],
-        model: JobPart | None,
+        self, part: TemplateGroup, inputs: Inputs, start: When | None, end: When | None, ignored: frozenset[str]
     ) -> None:
+        model = part.part
         self.notes = model.unopened if model else []
         if model and model.is_workflow_missing:
             self.notes.append("the workflow's file was not found, so its values were not checked")

@@ -59,11 +59,11 @@ def _ranges(
     ends = compute.run_end_encode(_numbered(alike, engine).take(order), pa.int64()).run_ends
     starts = pa.concat_arrays([arange(0, 1), ends[:-1]])
     gaps = pa.table({"start": starts, "end": ends}).filter(found.is_missing.take(order.take(starts)))
-    length = _time_length(walls)
+    shown = walls.cast(pa.date32()) if compute.floor_temporal(walls, unit="day").equals(walls) else walls
     for gap in gaps[:_MOST_RANGES].to_pylist():
         first, last = gap["start"], gap["end"] - 1
         row, last_row = order[first].as_py(), order[last].as_py()
-        start, end = (walls[index].as_py().isoformat(" ")[:length] for index in (row, last_row))
+        start, end = shown[row].as_py(), shown[last_row].as_py()
         text = f"{start if first == last else f'{start} to {end}'}, {counted(last - first + 1, 'run')}"
         if series:
             [cells] = cell_texts(rows.select(series).slice(row, 1).combine_chunks().to_batches()[0], engine)
@@ -78,14 +78,6 @@ def _numbered(columns: list[pa.ChunkedArray], engine: EngineName) -> pa.Array:
     table = pa.table({str(place): column for place, column in enumerate(columns)})
     lines = [texts for [texts] in expanded([json_line(table.schema)], table.to_batches(), engine, 1)]
     return pa.chunked_array(lines).dictionary_encode().combine_chunks().indices
-
-
-def _time_length(walls: pa.Array) -> int:
-    """How much of an ISO 8601 time is needed to show every run."""
-    for unit, length in (("day", len("2024-03-01")), ("minute", len("2024-03-01 09:30"))):
-        if compute.floor_temporal(walls, unit=unit).equals(walls):
-            return length
-    return len("2024-03-01 09:30:00")
 
 
 def _state(rows: pa.Table, row: int) -> str:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill import limits
 from stampmill.arrow_compat import arange, concat_batches
-from stampmill.diff.versions import ChangedSetting, Version
+from stampmill.diff.versions import Version, changed_settings
 from stampmill.engine import EngineName
 from stampmill.errors import UsageError
 from stampmill.io.read.job_records import JobRecords
 from stampmill.records.arrow import record_batches
 from stampmill.records.inputs import Inputs, in_templates_zone
-from stampmill.records.pairing import is_list_of_times, too_many_rows
+from stampmill.records.pairing import is_list_of_times
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import TemplateRunner
@@ -60,6 +59,7 @@ class Pair:
         prefix = "" if name is None else f"{name}."
         self.old, self.new = Version(old, "old", prefix), Version(new, "new", prefix)
         self.names = list(dict.fromkeys([*self.old.names, *self.new.names]))
+        self.settings = list(changed_settings(self.old.part, self.new.part, prefix))
         self.zone: Zone = NAIVE  # whose clock the runs follow
 
     def compare(self, keys: pa.RecordBatch, old_rows: pa.RecordBatch, new_rows: pa.RecordBatch) -> Stretch:
@@ -88,10 +88,7 @@ class Pair:
 class Comparison:
     """Two jobs or two templates, with their parts paired. Nothing is expanded until `stretches` is read."""
 
-    def __init__(
-        self, old: Sequence[TemplateGroup], new: Sequence[TemplateGroup], settings: Iterable[ChangedSetting] = ()
-    ) -> None:
-        self.settings = list(settings)
+    def __init__(self, old: Sequence[TemplateGroup], new: Sequence[TemplateGroup]) -> None:
         is_python = any(group.runner.engine == "python" for group in (*old, *new))
         self._engine: EngineName = "python" if is_python else "auto"
         if len(old) == len(new) == 1:
@@ -99,7 +96,9 @@ class Comparison:
         else:
             olds, news = ({group.name: group for group in groups} for groups in (old, new))
             self.pairs = [Pair(olds.get(name), news.get(name), name) for name in olds | news]
-        self.runner = self._make_runner(*(version for pair in self.pairs for version in (pair.old, pair.new)))
+        self.settings = [setting for pair in self.pairs for setting in pair.settings]
+        self._versions = [version for pair in self.pairs for version in (pair.old, pair.new)]
+        self.runner = self._make_runner(*self._versions)
 
     def _make_runner(self, *versions: Version) -> TemplateRunner:
         return TemplateRunner([output for version in versions for output in version.outputs], self._engine)
@@ -110,9 +109,8 @@ class Comparison:
         There is at least one stretch, and all have keys of one schema.
         """
         inputs = replace(inputs, dictionary=False)
-        own = [version.schedule for pair in self.pairs for version in (pair.old, pair.new) if version.schedule]
-        has_records = inputs.records is None and (self.pairs[0].old.records or self.pairs[0].new.records)
-        if has_records:
+        own = [version.schedule for version in self._versions if version.schedule]
+        if inputs.records is None and any(version.part and version.part.records for version in self._versions):
             if not isinstance(inputs.at, Schedule | None):
                 raise UsageError("a job's own records are compared over runs", hint="give --from and --to, and no --at")
             return self._over_own_schedules(inputs, start, end)
@@ -132,17 +130,14 @@ class Comparison:
             raise UsageError("start and end (--from, --to) need a schedule, and there is none to cut", hint=hint)
         return self._over_the_same_rows(inputs)
 
-    def list_changes(self, stretches: Iterator[Stretch], *, is_held: bool = False) -> Iterator[pa.RecordBatch]:
-        """Every difference as a row, in at least one batch. If the caller holds them all, the limit on rows applies."""
-        total = 0
+    def list_changes(self, stretches: Iterator[Stretch]) -> Iterator[pa.RecordBatch]:
+        """Every difference as a row, in at least one batch."""
         for number, stretch in enumerate(stretches):
             if not number:
                 schema = pa.schema([*stretch.keys, *((name, pa.string()) for name in _TEXT_COLUMNS)])
                 yield pa.RecordBatch.from_pylist([setting._asdict() for setting in self.settings], schema)
             if batches := list(stretch.list_rows()):
                 rows = concat_batches(batches)
-                if is_held and (total := total + rows.num_rows) > limits.ROWS_IN_MEMORY:
-                    raise too_many_rows()
                 is_in_order = len(batches) == 1 or not stretch.keys.names
                 yield rows if is_in_order else rows.sort_by([(name, "ascending") for name in stretch.keys.names])
 
@@ -177,7 +172,7 @@ class Comparison:
                 runs = in_templates_zone(inputs.at or version.schedule or fallback, runner.zones).window(start, end)
                 pair.zone = runs.zone or NAIVE
                 runs = runs if version.exists else runs.window(runs.start, runs.start)
-                planned.append(JobRecords(version.records, runner, replace(inputs, at=runs)))
+                planned.append(JobRecords(TemplateGroup(runner, part=version.part), replace(inputs, at=runs)))
         if len({each.inputs.at.zone is NAIVE for each in planned}) > 1:
             raise UsageError("some of the schedules have a zone, and some have none", hint="give tz (--tz)")
         labels = _labels([each.table() for each in planned])

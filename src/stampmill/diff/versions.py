@@ -11,7 +11,7 @@ import pyarrow as pa
 from stampmill.compiler.masking import Secrets
 from stampmill.errors import MaskingWarning, warn, warn_of_masking
 from stampmill.io.read.job_records import with_secrets_masked
-from stampmill.jobs.model import JobFile, JobPart, text_of
+from stampmill.jobs.model import JobPart, text_of
 from stampmill.redaction import MASK, is_secret
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output
@@ -23,7 +23,7 @@ class Version:
     def __init__(self, group: TemplateGroup | None, side: str, prefix: str) -> None:
         """`prefix` goes before each name. Without a `group`, this side lacks the part."""
         self.schedule = group.schedule if group else None
-        self.records = group.records if group else None
+        self.part = group.part if group else None
         self.exists = group is not None
         self.outputs: list[Output] = []
         self._labels: dict[str, tuple[str, str | None]] = {}  # of the texts to compare and to show; None for a mask
@@ -76,20 +76,12 @@ class ChangedSetting(NamedTuple):
     new: str | None
 
 
-def changed_settings(old: JobFile, new: JobFile) -> Iterator[ChangedSetting]:
+def changed_settings(old: JobPart | None, new: JobPart | None, prefix: str) -> Iterator[ChangedSetting]:
     """A part or an event that only one version has is left out, since its values show it."""
-    if len(old.parts) == len(new.parts) == 1:
-        pairs = [("", old.parts[0], new.parts[0])]
-    else:
-        by_name = {part.name: part for part in new.parts}
-        pairs = [(f"{part.name}.", part, by_name[part.name]) for part in old.parts if part.name in by_name]
-    for prefix, old_part, new_part in pairs:
-        olds, news = _own_settings(old_part, new_part), _own_settings(new_part, old_part)
+    if old and new:
+        names = old.settings | new.settings
+        olds = {name: text_of(old.settings.get(name)) for name in names} | old.implied_settings()
+        news = {name: text_of(new.settings.get(name)) for name in names} | new.implied_settings()
         for name, text in olds.items():
             if name in news and text != news[name]:
                 yield ChangedSetting(f"{prefix}setting.{name}", text, news[name])
-
-
-def _own_settings(part: JobPart, other: JobPart) -> dict[str, str | None]:
-    named = {name: text_of(part.settings.get(name)) for name in part.settings | other.settings}
-    return named | part.implied_settings()

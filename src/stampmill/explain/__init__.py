@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, cast
 
@@ -16,17 +16,17 @@ from stampmill.errors import Error, UsageError, warn_of_masking
 from stampmill.explain.text import Data, sections
 from stampmill.explain.words import describe_placeholder
 from stampmill.jobs.coordinator import CoordinatorPart, Dataset
-from stampmill.jobs.model import JobFile, JobPart, Setting
+from stampmill.jobs.model import JobPart, Setting
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.redaction import MASK
+from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment, When, moment, now
 from stampmill.time.zones import NAIVE, UTC
 
 Record = Mapping[str, Any] | None
-Schedules = Mapping[str | None, Schedule | None]
 _PLACEHOLDERS_SHOWN = 200
 _LONGEST_VALUE = 1 << 16  # each placeholder may give 16 MiB
 _OF_PATHS = "column", "done_flag", "dataset", "instances", "is_range", "is_live"
@@ -34,9 +34,9 @@ _OF_ACTIONS = "kind", "columns", "is_ruled_out", "workflow", "why_unopened"
 
 
 def explanation(
-    runner: TemplateRunner, at: When | None, record: Record, ops: bool, schedules: Schedules, file: JobFile | None
+    runner: TemplateRunner, groups: Sequence[TemplateGroup], at: When | None, record: Record, ops: bool
 ) -> Data:
-    """`schedules` are a job's own, by the names of its parts. `file` is given if the job was loaded from files."""
+    """`runner` has the templates of all the `groups`."""
     if record is not None and not hasattr(record, "keys"):
         raise UsageError(f"a record must be a dict, not {type(record).__name__}")
     when = now() if at is None else moment(at)
@@ -52,9 +52,9 @@ def explanation(
         "time_zones": [zone and str(zone) for zone in sorted(runner.zones, key=str)],
         "at": str(Moment(when.in_zone(only_zone), only_zone) if only_zone else when) if runner.uses_time else None,
         "is_now": at is None,
-        "schedules": [_schedule_data(name, schedule) for name, schedule in schedules.items() if schedule],
+        "schedules": [_schedule_data(group.name, group.schedule) for group in groups if group.schedule],
         "python_calls": _python_calls(program),
-        "parts": list(map(_part_data, file.parts if file else ())),
+        "parts": [_part_data(group.part) for group in groups if group.part],
         "templates": [_template_data(*pair, when, record) for pair in zip(outputs, secrets, strict=True)],
         "variables": list(_variables_data(runner, secrets)),
         "required_columns": list(runner.columns.required),

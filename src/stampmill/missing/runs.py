@@ -56,11 +56,13 @@ def survey_runs(
     `needed` are the names that a template will read from the rows. They then have the job's own values too.
     """
     runs = [(group, schedule.ended_by_now()) for group, schedule in runs]
-    parts = [_part_of(group, file) for group, _ in runs]
+    # In a job that has no files, each template is an output.
+    outputs = {name: Paths(name) for name in runs[0][0].runner.names}
+    parts = [group.part or JobPart("", {}, None, outputs=outputs) for group, _ in runs]
     if file and not any(part.inputs or part.outputs for part in file.parts):
         hint = "give the template of the paths that it writes, in place of the job"
         raise UsageError("the job has no datasets or outputs, so it names no paths that its runs make", hint=hint)
-    rows_of = [JobRecords(group.records, group.runner, replace(inputs, at=schedule)) for group, schedule in runs]
+    rows_of = [JobRecords(group, replace(inputs, at=schedule)) for group, schedule in runs]
     plans = [as_table(each.plan(is_held=True)) for each in rows_of]
     wanted = list(map(_instances_of, plans, parts))
     groups = [Expected(pa.chunked_array([paths.values]), flag) for each in wanted for paths, flag in each.values()]
@@ -105,13 +107,6 @@ def _instances_of(plan: pa.Table, part: JobPart) -> dict[str, tuple[pa.ListArray
                 offsets, texts = lists.offsets, lists.values
             found[paths.column] = pa.ListArray.from_arrays(offsets, texts), flag.value if flag else None
     return found
-
-
-def _part_of(group: TemplateGroup, file: JobFile | None) -> JobPart:
-    """In a job that has no files, each template is an output."""
-    if file:
-        return next(part for part in file.parts if part.name == group.name)
-    return JobPart("", {}, None, outputs={name: Paths(name) for name in group.runner.names})
 
 
 def _states(part: JobPart, seen: dict[str, _Seen]) -> tuple[pa.Array, pa.Array, pa.Array]:

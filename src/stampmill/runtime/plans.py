@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stampmill import limits
 from stampmill.errors import UsageError, warn, within
-from stampmill.jobs.model import RecordFiles
+from stampmill.jobs.model import JobPart
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.runtime.template_runner import TemplateRunner
 from stampmill.schedules.schedule import Schedule
@@ -25,7 +25,7 @@ class TemplateGroup(NamedTuple):
     runner: TemplateRunner
     schedule: Schedule | None = None
     name: str | None = None
-    records: RecordFiles | None = None
+    part: JobPart | None = None
 
 
 def scheduled_runs(

@@ -110,8 +110,3 @@ class Runner(ABC):
         for name in self.names if inputs.dictionary else ():
             table = table.set_column(table.schema.get_field_index(name), name, with_one_dictionary(table[name]))
         return table
-
-    def reader(self, inputs: Inputs, keep: Keep = ()) -> pa.RecordBatchReader:
-        from stampmill.runtime.tables import as_reader
-
-        return as_reader(self.batches(inputs, keep))

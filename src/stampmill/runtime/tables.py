@@ -8,12 +8,13 @@ from itertools import chain, zip_longest
 
 import pyarrow as pa
 
+from stampmill import limits
 from stampmill.arrow_compat import arange, int64_array
 from stampmill.compiler.binding import no_such_column
 from stampmill.errors import DataError, UsageError
 from stampmill.records.inputs import Inputs
 from stampmill.records.marks import unmarked
-from stampmill.records.pairing import Batch
+from stampmill.records.pairing import Batch, too_many_rows
 from stampmill.runtime.batches import Chunk
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.zones import NAIVE
@@ -105,6 +106,16 @@ def _uniform(record_batches: Iterator[pa.RecordBatch]) -> tuple[pa.Schema, Itera
 def as_table(record_batches: Iterator[pa.RecordBatch]) -> pa.Table:
     schema, rest = _uniform(record_batches)
     return pa.Table.from_batches(list(rest), schema)
+
+
+def held(reader: pa.RecordBatchReader) -> pa.Table:
+    """All the rows, up to the limit on those in memory."""
+    batches, total = [], 0
+    for batch in reader:
+        if (total := total + len(batch)) > limits.ROWS_IN_MEMORY:
+            raise too_many_rows()
+        batches.append(batch)
+    return pa.Table.from_batches(batches, reader.schema)
 
 
 def as_reader(record_batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:

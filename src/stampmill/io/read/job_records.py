@@ -19,6 +19,7 @@ from stampmill.jobs.model import RecordFiles
 from stampmill.records.inputs import Inputs, Keep
 from stampmill.redaction import CLUES, MASK, is_secret, redacted
 from stampmill.runtime.options import condition_for
+from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.runner import ColumnUse
 from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import Output, TemplateRunner
@@ -27,7 +28,8 @@ from stampmill.runtime.template_runner import Output, TemplateRunner
 class JobRecords:
     """`inputs` are those given, with the job's records unless they have some. Both their `where`s must hold."""
 
-    def __init__(self, own: RecordFiles | None, runner: TemplateRunner, inputs: Inputs) -> None:
+    def __init__(self, group: TemplateGroup, inputs: Inputs) -> None:
+        own, runner = group.part.records if group.part else None, group.runner
         self.inputs, self._runner = inputs, runner
         self._files: Records | None = None
         if own is None or inputs.records is not None:
