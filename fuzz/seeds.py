@@ -70,7 +70,24 @@ _TYPED_F_STRINGS = (
     "{(ts if ok else day):%F} {n or 'none'} {amount < x} {-amount} {int(x)} {ts.replace(hour=n).microsecond}",
 )
 
+_DAG = """from datetime import datetime, timedelta
+from airflow import DAG
+from shared import Load, TABLES
+ARGS = {"start_date": datetime(2024, 3, 1), "params": {"n": 2}}
+with DAG("d", schedule="0 2 * * *", default_args=ARGS, user_defined_macros={"f": lambda t: f"{t:%Y}"}):
+    for n, table in enumerate(TABLES):
+        Load(f"{table} {{{{ f(logical_date) }}}}" + "%s {{ ds }}" % other.x, task_id="t{}".format(n))
+    BashOperator(task_id="file", bash_command="load.sh" if TABLES else None)
+"""
+_SHARED = """TABLES = [name.upper() for name in "a b".split()]
+class Load(BaseOperator):
+    template_fields = ("text",)
+    def __init__(self, text, **more):
+        super().__init__(**more)
+        self.text = text
+"""
 SEEDS = {
+    "dags": [seed(version, _DAG, _SHARED, "{{ macros.ds_add(ds, params.n) }} {{ ti.x }}") for version in (0, 1)],
     "python": [
         *(seed(_IN_NEW_YORK | 5, text, "2", "a,b", "12", "2024-02-29 23:59:59.123456", "-3") for text in _F_STRINGS),
         *(
@@ -228,6 +245,7 @@ _WORDS = {
     "dolphinscheduler": f"{_PATTERN} ${{ }} $[ ] ${{v}} ${{w}} ${{a}} ${{system.datetime}} + - * / ( ) , /24 QQ ' \\"
     f" {'( '.join(FUNCTIONS)}( year_week( timestamp( yyyyMMddHHmmss",
     "oozie": f"{_OPERATORS} {'( '.join(SIGNATURES)}( 'DAY' 'YEAR' NaN (?: (?<= (?s) \\\\1 \\\\x{{ [^ *+ {{2,}} $2",
+    "dags": "( ) [ ] { } {{ }} * ** , = += % . : None lambda: f' .format( .pop( .update( timedelta( os.getenv( next_ds",
     "goldengate": "MACRO PARAMS BEGIN END; MACROCHAR INCLUDE OBEY COMMENT CHARSET PASSWORD NOLIST"
     " #m ?a -- { } ( ) & ' \"",
     "tpt": "SET INCLUDE DEFINE JOB STEP ATTRIBUTES ARRAY APPLY $LOAD $$JOBID @a @Password || /* */ -- [ ] ' \" = ;",

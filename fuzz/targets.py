@@ -255,6 +255,17 @@ def files(given):
     return agreed(work)
 
 
+def dags(given):
+    """Parts: a DAG file, a module that it may import, and a template's file."""
+    given.write(["dag.py", "shared.py", "load.sh"])
+
+    def work(engine):
+        job = stampmill.load_job("dag.py", airflow_version=2 + (given.choice & 1), escape=given.escape, engine=engine)
+        return outcome(job.render, {}, "2024-03-30T23:00Z"), outcome(_first_runs, job), job.left_as_written
+
+    return agreed(work)
+
+
 def _first_runs(job):
     schedules = [part.schedule for part in job.parts.values() if part.schedule]
     window = ("2024-03-01", "2024-03-01 00:30") if any(_is_long(schedule) for schedule in schedules) else ()
@@ -302,6 +313,7 @@ TARGETS = {
         tpt,
         schedules,
         files,
+        dags,
     )
 }
 

@@ -16,6 +16,7 @@ def found(**options):
     [
         ("f'{os.sep}{{ ds }}'", "lost-brace", "{{ ds }}"),
         ("'{} {{ macros.ds_add(ds, 1) }}'.format(1)", "lost-brace", "{{ macros.ds_add(ds, 1) }}"),
+        ("f'{{ ds }}' ' {{ ds }}' + '{{ ds }}'", "lost-brace", "{{ ds }}"),
         ("f'{{ds}}'", "lost-brace", "{{ds}}"),
         ("'a ' + (datetime.now() - timedelta(1)).strftime('%F')", "parse-time-now", "datetime.now()"),
         ("'a', env={'DAY': str(pendulum.today())}", "parse-time-now", "pendulum.today()"),
@@ -42,6 +43,7 @@ def test_a_mistake_is_found_at_its_place(command, rule, text):
         "f'${{ds}} {{\"ds\": 1}} {{ other }}'",
         "f'{{ds}}'.format(ds='{{ ds }}')",
         "'a', start_date=datetime.now()",
+        "'a', doc_md=f'{datetime.now()}', execution_timeout=datetime(2030, 1, 1) - datetime.now()",
         "'{{ ti.xcom_pull() }} {{ conf.get(1) }} {{ var.value.a }} {{ nothing | default(1) }} {{ ds | own_filter }}'",
         "'{{ params.b }}', params=from_elsewhere()",
         "'{{ ' + from_elsewhere() + ' }}'",

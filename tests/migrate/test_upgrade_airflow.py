@@ -144,6 +144,7 @@ def test_the_patch_holds_in_the_other_environments(patch, schedule):
         ("", "schedule_interval='@daily', start_date=from_elsewhere()"),
         ("OPTIONS = {'schedule': '@daily'}", f"{START}, **OPTIONS"),
         ("CronDataIntervalTimetable = 1", DAILY),
+        ("", "schedule='@daily', start_date=pendulum.parse('2024-01-01T00:00+02:00')"),
     ],
 )
 def test_a_dag_that_cannot_be_proved_gets_no_edit(patch, before, arguments):
@@ -175,6 +176,19 @@ def test_the_dags_of_one_call_are_patched_together_or_not_at_all(patch):
     text = write("d.py", f"{loop}\n    with DAG(str(rule), schedule=rule, start_date=start): pass").read_text()
     patch()
     assert Path("d.py").read_text() == text
+
+
+def test_only_a_name_in_a_real_tag_is_patched(patch):
+    one_task("(f'{{{{ {COLUMN} }}}}'\n# '{{ next_ds }}'\n'{{ next_ds }}')", "COLUMN = 'execution_date'")
+    assert "has no execution_date" in patch()
+    text = Path("d.py").read_text()
+    assert "COLUMN = 'execution_date'" in text
+    assert "# '{{ next_ds }}'\n'{{ (data_interval_end | ds) }}'" in text
+
+
+def test_a_removed_name_in_a_branch_that_is_not_taken_is_named(patch):
+    one_task("'{% if params.a %}{{ next_ds }}{% else %}{{ tomorrow_ds }}{% endif %}', params={'a': 1}")
+    assert "no task was seen to use this tomorrow_ds" in patch()
 
 
 def test_an_included_file_is_patched_and_proved(patch):

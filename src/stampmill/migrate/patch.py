@@ -25,6 +25,7 @@ from stampmill.time.zones import Zone
 
 _CRON, _DELTA = "CronDataIntervalTimetable", "DeltaDataIntervalTimetable"
 _DAILY = f"schedule={_DELTA}(timedelta(days=1))"
+_TAG_MARKS = (("{{", "{%"), ("}}", "%}"))
 _TWO_LEAP_YEARS = 9 * 366 * DAY
 
 
@@ -44,7 +45,9 @@ def name_edit(span: Span, schedule: DagSchedule, is_fixed: bool) -> Edit:
     """No equal holds a quote, since it may go into a Python string. `is_fixed` is false if environments differ."""
     holder, dot, name = span.text.rpartition(".")
     (which, _, form), equal = name.partition("_"), REMOVED.get(name)
-    if which in ("next", "prev") and isinstance(schedule.rule, Trigger):
+    # Outside a tag stands a name that Python puts into one, and that may have other uses.
+    opener, closer = (max(span.source.text.rfind(each, 0, span.start) for each in marks) for marks in _TAG_MARKS)
+    if opener <= closer or (which in ("next", "prev") and isinstance(schedule.rule, Trigger)):
         equal = None
     elif which == "prev" and is_fixed and (time := _step_back(schedule)):
         equal = f"{time} | {form}" if form.startswith("ds") else time
@@ -85,7 +88,7 @@ def _timetables(place: Site, values: list[Any], zone: Zone | None) -> Iterator[E
             yield from _timetables(place._replace(node=branch), values, zone)
         return
     kinds = set(map(_kind, [node.value] if isinstance(node, ast.Constant) else values))
-    if kinds - {None, Unknown} in ({_CRON}, {_DELTA}) and zone:
+    if kinds - {None, Unknown} in ({_CRON}, {_DELTA}) and zone and not zone.fixed_offset:  # Airflow reads no "+02:00"
         timetable = f'{_CRON}({span.text}, timezone="{zone}")' if _CRON in kinds else f"{_DELTA}({span.text})"
         yield Edit.of(span, timetable if len(kinds) == 1 else f"({timetable} if {span.text} else None)")
     elif kinds - {None, ""}:
@@ -102,12 +105,11 @@ def _kind(schedule: Any) -> object:
 
 
 def _import(place: Site, package: str, name: str) -> Edit:
-    """It goes after the last import from the same package, or else before the statement that needs it."""
+    """It goes after the last import above the statement that needs it."""
     module = place.module
     earlier = [node for node in ast.parse(module.source.text).body if (node.end_lineno or 0) < place.node.lineno]
-    top = re.compile(rf"(from|import) {package.partition('.')[0]}\b")
     imports = [node for node in earlier if isinstance(node, ast.Import | ast.ImportFrom)]
-    last = ([node for node in imports if top.match(ast.unparse(node))] or imports or earlier)[-1:]
+    last = (imports or earlier)[-1:]
     start = module.offset((last[0].end_lineno or 0) + 1 if last else 1, 0)
     return Edit.of(module.source.span(start, start), f"from {package} import {name}\n")
 

@@ -78,11 +78,11 @@ class Upgrade:
             raise UsageError(f"there is no DAG beneath {path}")
         self._left = dict(self.dags)
         found = (span for dag in self.dags.values() for _, _, span in dag.removed_names)
-        seen = {(os.path.abspath(str(span.source.name)), span.line) for span in found}
+        seen = {(os.path.abspath(str(span.source.name)), span.line, span.text.rpartition(".")[2]) for span in found}
         for file in (one for one in files if one.endswith((".py", *TEXT_SUFFIXES))):
             source = Source(read_bytes(Path(file)).decode("latin-1"), file)
             spans = (source.span(*each.span(1)) for each in _IN_A_TAG.finditer(source.text))
-            unseen = (span for span in spans if (os.path.abspath(file), span.line) not in seen)
+            unseen = (span for span in spans if (os.path.abspath(file), span.line, span.text) not in seen)
             self.notes += (f"{span}: no task was seen to use this {span.text}, so it stays" for span in unseen)
 
     def _read(self, file: str) -> dict[tuple[str, str], Versions]:

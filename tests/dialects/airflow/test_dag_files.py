@@ -1,6 +1,7 @@
 """A DAG file as a job: what is worked out without running it, and what stays unknown."""
 
 import pickle
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,10 @@ def times(arguments, version=2, start="2024-01-01", end="2024-01-04", before="")
         ("try:\n  a = 'x'\nexcept OSError:\n  raise", "a", "x"),
         ("", "os.getenv('HOME', 'none') + (os.environ.get('PATH') or '!')", "none!"),
         ("", "os.path.basename(__file__)[:-3] + (datetime(2024, 3, 1) - timedelta(1)).strftime('%d')", "d29"),
+        ("import copy\na = {'p': {'x': 'a'}}\ncopy.deepcopy(a)['p']['x'] = 'b'", "a['p']['x']", "a"),
+        ("a = ['b', 'x', 'a']\na.remove('x')\na.sort()", "''.join(a) + str(len({1, 1}))", "ab1"),
+        ("os.environ['A'] = 'a'\nos.environ.setdefault('B', 'b')", "os.getenv('A', '') + os.getenv('B', '')", "ab"),
+        ("class A: x = 'a'\nsetattr(A, 'x', 'b')", "A.x", "b"),
         # What is unknown stays as written, and so does all that depends on it.
         (
             "import vault",
@@ -62,6 +67,10 @@ def times(arguments, version=2, start="2024-01-01", end="2024-01-04", before="")
         ("n = 0\nwhile n < 3:\n  n += 1", "str(n)", "<n>"),
         ("try:\n  import a\n  b = 'new'\nexcept ImportError:\n  b = 'old'", "b", "<b>"),
         ("n = 'a'\ndef f():\n  global n\n  n = 'b'\nf()", "n", "<n>"),
+        ("def f(n):\n  def g():\n    nonlocal n\n    n = 'b'\n  g()\n  return n", "f('a')", "<n>"),
+        ("", "'%r' % a.b + '%(k)s' % {'k': a.c}", "<'%r' % a.b><a.c>"),
+        ("t = pendulum.datetime(2024, 3, 31, tz='Europe/Berlin')", "str(t + timedelta(1))", "<t + timedelta(1)>"),
+        ("def f():\n  try: return 'a'\n  finally: return 'b'", "f()", "<f()>"),
         ("def f():\n  yield 1", "f()", "<f()>"),
         ("", "'{0.__class__}'.format('a')", "<0.__class__>"),
     ],
@@ -309,6 +318,9 @@ def test_a_macro_of_one_expression_is_compiled_and_a_longer_one_is_not(engine):
         ("login = {'password': 'Hunter2'}", "'%s' % login['password']"),
         ("def f(token): return ' '.join([token])", "f('Hunter2')"),
         ("", "Variable.get('api_token', 'Hunter2')"),
+        ('import json\nlogin = json.loads(\'{"password": "Hunter2"}\')', "login['password']"),
+        ("PASSWORDS = {'prod': 'Hunter2'}", "PASSWORDS['prod']"),
+        ("def get_password(): return 'Hunter2'", "get_password()"),
         ("", "'mysql -pHunter2'"),
         ("", "'{{ params.password }}', params=dict(password='Hunter2')"),
     ],
@@ -325,6 +337,24 @@ def test_secrets_are_masked(command, before, expression):  # noqa: F811
     assert "Hunter2" not in str(outcomes)
     assert b"Hunter2" not in pickle.dumps(stampmill.load_job("d.py", airflow_version=2))
     assert "Hunter2" in plan(show_secrets=True)[0]["t.bash_command"]
+
+
+@pytest.mark.parametrize("value", ["'Hunter2' + other", "'Hunter2' if other else 'b'"])
+def test_a_secret_that_is_known_in_part_shows_only_its_name(value):
+    one_task("'{{ ds }} ' + PASSWORD", f"PASSWORD = {value}")
+    assert plan()[0]["t.bash_command"] == "2024-01-01 <PASSWORD>"
+
+
+def test_params_that_are_set_later_count():
+    one_task("'{{ params.a }}').params.update(a='late'")
+    assert plan()[0]["t.bash_command"] == "late"
+
+
+@pytest.mark.parametrize("text", ["2024-03-01T23:04:05-08:30", "2024-3-1T23:04:05Z"])
+def test_a_time_with_an_offset_is_read_as_python_reads_it(compile, text):
+    template = compile("{{ macros.ds_format(t, '%Y-%m-%dT%H:%M:%S%z', '%d %H%M%S %z') }}", "airflow", escape="none")
+    expected = datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z").strftime("%d %H%M%S %z")
+    assert template.expand({"t": [text]}).to_pylist() == [expected]
 
 
 def test_only_a_dag_is_taken_as_an_object():

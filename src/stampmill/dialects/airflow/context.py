@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.binding import hint_for_undefined
@@ -17,7 +17,7 @@ from stampmill.compiler.parsed import Origin
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import macros, timetables
 from stampmill.dialects.airflow.filters import TIME_FILTERS, time_text
-from stampmill.dialects.airflow.moments import READING, Moment
+from stampmill.dialects.airflow.moments import READING, DateTime
 from stampmill.dialects.common.python_values import data, model, names
 from stampmill.dialects.common.python_values.calls import Call, not_offered
 from stampmill.dialects.common.python_values.integers import Int
@@ -122,6 +122,7 @@ class Context:
         listed = {name: "None" if value is None else value for name, value in settings.vars.items()}
         self.variables = names.Variables(replace(settings, vars=listed), READING)
         self.includes = TemplateFolders(settings.path)
+        self.given: dict[Any, Any] = {}  # the values that a DAG gives, by their dotted names
         self._optional: set[str] = set()
         self.findings: dict[Span, Finding] = {}
         self.own_names: set[str] = set()  # those of Airflow's names that were read
@@ -130,9 +131,6 @@ class Context:
     @staticmethod
     def is_variable(name: str) -> bool:
         return name not in (*_TOP_NAMES, "loop")
-
-    def has_function(self, name: str) -> bool:
-        return name == "range"
 
     def lookup(self, path: str, span: Span) -> Value | UnreadName:
         """A name, or a member of a Namespace by its dotted name."""
@@ -151,7 +149,7 @@ class Context:
         if path in REMOVED or path == "dag_run.execution_date":
             return self._removed(name, span)
         value = self._current(name, span)
-        return replace(value, is_pendulum=False) if holder and isinstance(value, Moment) else value
+        return replace(value, is_pendulum=False) if holder and isinstance(value, DateTime) else value
 
     def _current(self, name: str, span: Span) -> Value:
         match name:
@@ -177,10 +175,10 @@ class Context:
                 return TimeZone(dates.ZONE)
         return time_text(name, self._time(dates.at(span), span), span)
 
-    def _time(self, instant: Node, span: Span) -> Moment:
-        return Moment(instant, dates.IN_UTC, dates.row_time(span).remainder)
+    def _time(self, instant: Node, span: Span) -> DateTime:
+        return DateTime(instant, dates.IN_UTC, dates.row_time(span).remainder)
 
-    def _neighbour(self, timetable: AirflowCron | Elapsed | Months, direction: int, span: Span) -> Moment:
+    def _neighbour(self, timetable: AirflowCron | Elapsed | Months, direction: int, span: Span) -> DateTime:
         time = self._time(timetables.neighbour(timetable, dates.at(span), direction, span), span)
         return replace(time, remainder=const(0)) if isinstance(timetable, AirflowCron) else time
 

@@ -64,13 +64,10 @@ class Expressions:
             is_method = isinstance(node, nodes.Call) and isinstance(subject, nodes.Getattr)
             node = subject.node if is_method and isinstance(subject, nodes.Getattr) else subject
         budget.spend(_STEPS_OF_AN_EXPRESSION * (len(chain) + 1), self.syntax.span(node))
-        if chain and isinstance(chain[-1], nodes.Call) and chain[-1].node is node:
-            self._refuse_own_function(node)
-        return reduce(self._link, reversed(chain), self._atom(node))
-
-    def _refuse_own_function(self, node: nodes.Node) -> None:
-        if isinstance(node, nodes.Name) and not self._context.has_function(node.name) and node.name not in self.scope:
+        is_called = chain and isinstance(chain[-1], nodes.Call) and chain[-1].node is node
+        if is_called and isinstance(node, nodes.Name) and node.name not in ("range", *self.scope, *self._context.given):
             raise not_offered("a function", node.name, JINJA.functions["function"], self.syntax.span(node))
+        return reduce(self._link, reversed(chain), self._atom(node))
 
     def _atom(self, node: nodes.Node) -> Value | UnreadName:
         span = self.syntax.span(node)

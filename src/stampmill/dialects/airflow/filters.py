@@ -11,8 +11,8 @@ from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow import operations
-from stampmill.dialects.airflow.moments import Moment
-from stampmill.dialects.airflow.time_texts import DATE, written
+from stampmill.dialects.airflow.moments import DateTime
+from stampmill.dialects.airflow.time_members import DATE, written
 from stampmill.dialects.common.python_values import members, model, operators, subscripts
 from stampmill.dialects.common.python_values.calls import Member
 from stampmill.dialects.common.python_values.mappings import Entries, JsonList, JsonMap, Mapping, json_part
@@ -37,7 +37,7 @@ def time_text(name: str, value: Value, span: Span) -> Value:
     """One of TIME_FILTERS."""
     if isinstance(value, Nothing):
         return value
-    if not isinstance(value, Moment):
+    if not isinstance(value, DateTime):
         hint = "a filter binds before + and -, so put parentheses around a sum; for text, use macros.ds_format"
         raise model.wrong_type(f"the filter {name} needs a time or a date", value, span, hint)
     if name in _PATTERNS:

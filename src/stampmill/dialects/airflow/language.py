@@ -9,7 +9,7 @@ from typing import ClassVar
 from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import filters, formatting, macros, operations, time_members
+from stampmill.dialects.airflow import filters, macros, operations, time_members
 from stampmill.dialects.common.python_values import model, subscripts
 from stampmill.dialects.common.python_values.calls import ANY_ARGUMENTS, Call, Language, Member, merged
 from stampmill.dialects.common.python_values.members import MEMBERS, get
@@ -60,7 +60,7 @@ def _filtered(call: Call, arguments: tuple[Value, ...], items: tuple[Value, ...]
     return JINJA.call("filter", call, arguments, items[0])
 
 
-_FORMAT = Member(formatting.braces, ANY_ARGUMENTS)
+_FORMAT = Member(operations.braces, ANY_ARGUMENTS)
 _MAP = {"get": get(model.NOTHING)}
 _LOOP = {
     "first": Member(lambda loop, span: loop.first, None),

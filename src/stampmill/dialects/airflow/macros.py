@@ -8,38 +8,62 @@ from stampmill.compiler import build
 from stampmill.compiler.build import const
 from stampmill.compiler.dates import IN_UTC
 from stampmill.compiler.tree import Node
-from stampmill.dialects.airflow import time_texts
-from stampmill.dialects.airflow.moments import Moment
-from stampmill.dialects.airflow.time_members import STEPS
-from stampmill.dialects.airflow.time_texts import DATE, written
-from stampmill.dialects.common.python_values import model
+from stampmill.dialects.airflow.moments import DateTime
+from stampmill.dialects.airflow.time_members import DATE, STEPS, STRFTIME, written
+from stampmill.dialects.common.python_values import model, time_reading
 from stampmill.dialects.common.python_values.calls import Member
 from stampmill.dialects.common.python_values.integers import Int
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import make_range
 from stampmill.dialects.common.python_values.steps import FIELDS, Duration, parameters, relativedelta
-from stampmill.dialects.common.python_values.times import NO_ZONE
+from stampmill.dialects.common.python_values.times import DIRECTIVES, NO_ZONE
 from stampmill.errors import Span
+from stampmill.ops.table import Op
 from stampmill.ops.values import Type
+
+_UNITS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+_UNIT_OF_FIELD = {DIRECTIVES[letter]: unit for letter, unit in _UNITS.items()}
+
+
+def _source_of(text: Node, pattern: str) -> DateTime | None:
+    """The naive time that a text was written from, if it was written by just this pattern."""
+    if text.op is not Op.FORMAT or text.span is None or text.pattern.items != STRFTIME.parse(pattern).items:
+        return None
+    return DateTime(text.args[0], text.args[1]).naive(text.span)
+
+
+def _strptime(span: Span, date_string: Node, format: Node) -> DateTime:
+    read = time_reading.strptime(date_string, format, span)
+    if format.is_const and (source := _source_of(date_string, format.value)):
+        fields = time_reading.STRPTIME.parse(format.value, span).fields
+        units = list(_UNITS.values())[: len(fields)]
+        if fields and len(units) == len(fields) and set(map(_UNIT_OF_FIELD.get, fields)) == set(units):
+            return replace(source.edge_of(units[-1], False, span), is_pendulum=False)
+    return DateTime(read.clock, read.zone, read.remainder, is_pendulum=False)
+
+
+def _fromisoformat(span: Span, date_string: Node) -> DateTime:
+    read = time_reading.fromisoformat(date_string, span)
+    return DateTime(read.clock, read.zone, read.remainder, is_pendulum=False)
 
 
 def _ds_add(span: Span, ds: Node, days: Value) -> Node:
     has_days = model.truth(days)
-    source = time_texts.source_of(ds, DATE)
+    source = _source_of(ds, DATE)
     if source and model.has_type(days, Type.INT):
         return written(replace(source, zone=IN_UTC).elapsed(Duration.of(span, days=days), span), DATE, span)
     if has_days.is_const and not has_days.value:  # Airflow then gives the text back unread
         return ds
-    moved = time_texts.strptime(ds, const(DATE), span).elapsed(Duration.of(span, days=days), span)
+    moved = _strptime(span, ds, const(DATE)).elapsed(Duration.of(span, days=days), span)
     return build.select(has_days, written(moved, DATE, span), ds)
 
 
 def _ds_format(span: Span, ds: Node, input_format: Node, output_format: Node) -> Node:
-    return written(time_texts.strptime(ds, input_format, span), output_format, span)
+    return written(_strptime(span, ds, input_format), output_format, span)
 
 
-def _datetime(span: Span, **fields: Node) -> Moment:
-    origin = Moment(const(0, Type.INSTANT), NO_ZONE, is_pendulum=False)
+def _datetime(span: Span, **fields: Node) -> DateTime:
+    origin = DateTime(const(0, Type.INSTANT), NO_ZONE, is_pendulum=False)
     return origin.with_fields({name: Int(value, span) for name, value in fields.items()}, span)
 
 
@@ -55,13 +79,8 @@ FUNCTIONS = {
     "macros.ds_format": Member(_ds_format, "ds: str, input_format: text, output_format: text"),
     "macros.timedelta": Member(Duration.of, f"[{parameters(_TIMEDELTA, 'number')}]"),
     "macros.datetime": Member(_datetime, f"{parameters(FIELDS[:3], 'int')}[, {parameters(FIELDS[3:], 'int')}]"),
-    "macros.datetime.strptime": Member(
-        lambda span, date_string, format: time_texts.strptime(date_string, format, span),
-        "date_string: text, format: text",
-    ),
-    "macros.datetime.fromisoformat": Member(
-        lambda span, date_string: time_texts.fromisoformat(date_string, span), "date_string: text"
-    ),
+    "macros.datetime.strptime": Member(_strptime, "date_string: text, format: text"),
+    "macros.datetime.fromisoformat": Member(_fromisoformat, "date_string: text"),
     "macros.dateutil.relativedelta.relativedelta": Member(
         relativedelta, f"[*, {parameters(STEPS, 'number')}, {parameters(FIELDS, 'int?')}]"
     ),

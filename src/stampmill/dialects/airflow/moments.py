@@ -23,7 +23,7 @@ _ZERO = const(0)
 
 
 @frozen(eq=False)
-class Moment(Time):
+class DateTime(Time):
     """An instant in a zone, so `fold` is None. A naive time or a date is the instant that shows its wall clock in UTC.
 
     `is_late` is pendulum's `fold`. Setting the wall clock of a late value moves a skipped time forward and takes the
@@ -45,14 +45,14 @@ class Moment(Time):
     def _shows_utc(self) -> bool:
         return self.never_changes and not self.zone.value.fixed_offset
 
-    def naive(self, span: Span) -> Moment:
+    def naive(self, span: Span) -> DateTime:
         instant = self.clock if self._shows_utc else dates.from_epoch(self.wall(span).node)
         return replace(self, clock=instant, zone=NO_ZONE, is_late=build.FALSE)
 
-    def date(self, span: Span) -> Moment:
-        return Moment(super().date(span).clock, NO_ZONE, is_date=True, is_pendulum=self.is_pendulum)
+    def date(self, span: Span) -> DateTime:
+        return DateTime(super().date(span).clock, NO_ZONE, is_date=True, is_pendulum=self.is_pendulum)
 
-    def placed(self, zone: Node, is_late: Node, span: Span) -> Moment:
+    def placed(self, zone: Node, is_late: Node, span: Span) -> DateTime:
         """This naive time's wall clock in `zone`."""
         result = replace(self, zone=zone, is_late=is_late)
         if result._shows_utc:
@@ -63,24 +63,24 @@ class Moment(Time):
         instant = build.select(is_late, last, elapse(first, -gap, span))
         return replace(result, clock=instant, is_late=build.both(is_late, gap.compare("eq", 0)))
 
-    def _marked(self, span: Span) -> Moment:
+    def _marked(self, span: Span) -> DateTime:
         """After a change of zone or an elapsed step, only the second pass of a repeated time is late."""
         if self.never_changes:
             return replace(self, is_late=build.FALSE)
         first = dates.resolve(self.wall(span).node, self.zone, later=False, span=span)
         return replace(self, is_late=build.compare("ne", first, self.clock))
 
-    def in_zone(self, zone: Node, span: Span) -> Moment:
+    def in_zone(self, zone: Node, span: Span) -> DateTime:
         moved = replace(self, zone=zone)
         moved = merge(build.compare("eq", zone, self.zone), moved, moved._marked(span))
         from_naive = replace(self.placed(zone, build.TRUE, span), is_late=build.TRUE)
         return merge(dates.is_naive(self.zone), from_naive, moved)
 
-    def elapsed(self, duration: Duration, span: Span) -> Moment:
+    def elapsed(self, duration: Duration, span: Span) -> DateTime:
         moved = self.moved(duration, span)
         return replace(moved, is_late=build.TRUE) if self.zone is NO_ZONE else moved._marked(span)
 
-    def added(self, months: Int, duration: Duration, is_on_wall: Node, span: Span) -> Moment:
+    def added(self, months: Int, duration: Duration, is_on_wall: Node, span: Span) -> DateTime:
         """Pendulum's `add`: on the wall clock where `is_on_wall`, else as elapsed time."""
         clock = self.naive(span)
         clock = replace(clock, clock=dates.step(clock.clock, months.node, "month", IN_UTC, span))
@@ -89,11 +89,11 @@ class Moment(Time):
             return replace(on_wall, is_late=build.TRUE if self.zone is NO_ZONE else is_on_wall)
         return merge(is_on_wall, on_wall, self.elapsed(duration, span))
 
-    def with_fields(self, fields: Mapping[str, Int], span: Span, zone: Node | None = None) -> Moment:
+    def with_fields(self, fields: Mapping[str, Int], span: Span, zone: Node | None = None) -> DateTime:
         """Pendulum's `set`. A field that is out of range fails the row."""
         return self.naive(span).with_clock(fields, span).placed(zone or self.zone, self.is_late, span)
 
-    def edge_of(self, unit: str, is_end: bool, span: Span) -> Moment:
+    def edge_of(self, unit: str, is_end: bool, span: Span) -> DateTime:
         """Pendulum's `start_of` and `end_of`."""
         if unit == "week":
             return self._edge_day_of_week(is_end, span).edge_of("day", is_end, span)
@@ -109,7 +109,7 @@ class Moment(Time):
         clock = replace(self, clock=instant, zone=NO_ZONE, remainder=const(999 * (is_end and not self.is_date)))
         return clock.placed(self.zone, self.is_late, span)
 
-    def _edge_day_of_week(self, is_end: bool, span: Span) -> Moment:
+    def _edge_day_of_week(self, is_end: bool, span: Span) -> DateTime:
         """Pendulum walks there from the start of the day, which an early value may find on the day before."""
         target = 7 if is_end else 1
         start = self if self.never_changes else self.edge_of("day", False, span)
@@ -120,9 +120,9 @@ class Moment(Time):
         return walked if self.never_changes else merge(is_there, self, walked)
 
     def operate(self, symbol: str, other: Value, is_left: bool, span: Span) -> Value | None:
-        if isinstance(other, Moment) and other.is_date is not self.is_date and self.is_pendulum != other.is_pendulum:
+        if isinstance(other, DateTime) and other.is_date is not self.is_date and self.is_pendulum != other.is_pendulum:
             return None  # whether Python finds these equal depends on their order and on its version
-        if not isinstance(other, Moment) or other.is_date is not self.is_date:
+        if not isinstance(other, DateTime) or other.is_date is not self.is_date:
             return super().operate(symbol, other, is_left, span) or model.equality(symbol, build.FALSE)
         if symbol != "-":
             return super().operate(symbol, other, is_left, span)
@@ -130,7 +130,7 @@ class Moment(Time):
         is_interval = self.is_pendulum or (other.is_pendulum and not self.is_date)
         return Duration(millis.node, (Int(self.remainder) - Int(other.remainder)).node, is_interval)
 
-    def stepped(self, step: Duration | RelativeDelta, sign: int, span: Span) -> Moment:
+    def stepped(self, step: Duration | RelativeDelta, sign: int, span: Span) -> DateTime:
         if isinstance(step, Duration):
             whole = Duration((step.plain(span).days(span) * DAY).node, _ZERO) if self.is_date else step.plain(span)
             return self.elapsed(whole.times(sign, span), span)
@@ -142,15 +142,16 @@ class Moment(Time):
 
 def choose_value(condition: Node, chosen: Value, other: Value) -> Value:
     """`chosen if condition else other`. Two times become one, so that a chain of choices does not double the work."""
-    if isinstance(chosen, Moment) and isinstance(other, Moment) and chosen.describe() == other.describe():
+    if isinstance(chosen, DateTime) and isinstance(other, DateTime) and chosen.describe() == other.describe():
         return merge(condition, chosen, other)
     return model.choose(condition, chosen, other)
 
 
-def as_moment(value: Time, span: Span) -> Moment:
+def _as_pendulum(value: Time, span: Span) -> DateTime:
     """Gives a timestamp or a date from a variable or a column pendulum's methods."""
     instant, zone, remainder = value.timestamp
-    return Moment(instant, NO_ZONE, is_date=True) if value.is_date else Moment(instant, zone, remainder)._marked(span)
+    time = DateTime(instant, zone, remainder)
+    return DateTime(instant, NO_ZONE, is_date=True) if value.is_date else time._marked(span)
 
 
-READING = Reading(as_time=as_moment)
+READING = Reading(as_time=_as_pendulum)

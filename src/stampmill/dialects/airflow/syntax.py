@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -18,8 +17,9 @@ from jinja2.parser import Parser
 
 from stampmill import limits
 from stampmill.compiler import budget
-from stampmill.errors import LimitError, Source, Span, TemplateError
+from stampmill.errors import Source, Span, TemplateError
 
+_ENVIRONMENT = Environment()
 _STEPS_OF_A_TOKEN = 12
 _STATEMENTS = ("if", "elif", "else", "endif", "for", "endfor", "set", "macro", "endmacro", "include")
 _OPENERS = ("(", "[", "{")
@@ -34,11 +34,6 @@ class _Token(NamedTuple):
     text: str
     start: int
     end: int
-
-
-@cache
-def _environment() -> Environment:
-    return Environment()
 
 
 def subject_of(node: nodes.Node) -> nodes.Expr | None:
@@ -95,7 +90,7 @@ class JinjaTree:
         lost = [match.start() - count for count, match in enumerate(re.finditer("\r\n", source.text))]
         position, last_start, kind = 0, 0, ""
         try:
-            for _, kind, value in budget.metered(_environment().lex(source.text), _STEPS_OF_A_TOKEN):
+            for _, kind, value in budget.metered(_ENVIRONMENT.lex(source.text), _STEPS_OF_A_TOKEN):
                 found = text.find(value, position)
                 position = found + len(value)
                 start, end = (each + bisect_left(lost, each) for each in (found, found + len(value.rstrip())))
@@ -128,7 +123,7 @@ class JinjaTree:
             elif token.kind == "operator" and token.text in _CLOSERS:
                 self._closers[brackets.pop()] = index
             if len(brackets) + len(blocks) > limits.NESTING:
-                raise _too_deep(self._between(index, index))
+                raise budget.too_deep("the template", self._between(index, index))
         if self._tags and self._tags[-1] not in self._closers:
             hint = "end it with }} or %}; to keep the braces as text, put them between {% raw %} and {% endraw %}"
             span = self._source.span(self._tokens[self._tags[-1]].start)
@@ -147,7 +142,6 @@ class JinjaTree:
         return word
 
     def _parse(self) -> list[nodes.Node]:
-        environment = _environment()
         reached = 0
 
         def numbered() -> Iterator[tuple[int, str, str]]:
@@ -155,14 +149,14 @@ class JinjaTree:
             for reached, token in enumerate(self._tokens):
                 yield reached, token.kind, token.text
 
-        parser = Parser(environment, "")
+        parser = Parser(_ENVIRONMENT, "")
         try:
-            parser.stream = TokenStream(environment.lexer.wrap(numbered()), None, None)
+            parser.stream = TokenStream(_ENVIRONMENT.lexer.wrap(numbered()), None, None)
             return parser.subparse()
         except TemplateSyntaxError as error:
             raise _syntax_error(error.message or "", self._between(error.lineno, error.lineno)) from None
         except RecursionError:
-            raise _too_deep(self._between(reached, reached)) from None
+            raise budget.too_deep("the template", self._between(reached, reached)) from None
         except (ValueError, SyntaxError):  # Python refuses to read a number of thousands of digits
             raise TemplateError("the number cannot be read", self._between(reached, reached)) from None
 
@@ -179,7 +173,7 @@ class JinjaTree:
                 inside.append((node.lineno, self._last_own_token(node)))
             self._extents[id(node)] = (min(first for first, _ in inside), max(last for _, last in inside))
             if depth > limits.NESTING:
-                raise _too_deep(self.span(node))
+                raise budget.too_deep("the template", self.span(node))
 
     def _with_parentheses(self, first: int, last: int) -> tuple[int, int]:
         while self._closers.get(first - 1) == last + 1 and self._tokens[first - 1].text == "(":
@@ -201,7 +195,3 @@ class JinjaTree:
 def _syntax_error(message: str, span: Span) -> TemplateError:
     hint = "to keep braces as text, put them between {% raw %} and {% endraw %}"
     return TemplateError(f"Jinja cannot read this: {message[:1].lower()}{message[1:200]}", span, hint=hint)
-
-
-def _too_deep(span: Span) -> LimitError:
-    return LimitError(f"the template nests deeper than the limit of {limits.NESTING}", span)

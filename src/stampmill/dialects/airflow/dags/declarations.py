@@ -22,7 +22,6 @@ class Task(NamedTuple):
     arguments: Names  # after `default_args`, and with the attributes that its own class sets
     fields: list[str]  # the arguments that are taken for templates
     extensions: tuple[str, ...]
-    params: Names
 
 
 @dataclass(eq=False)
@@ -87,6 +86,7 @@ class Declarations:
             made.declared = Group(parent.dag, prefix, parent.default_args | as_mapping(given.get("default_args")))
         elif parent and ("task_id" in call.kwargs or kind.endswith(("Operator", "Sensor"))):
             made.declared = task = self._task(made, kind, call, parent)
+            task.arguments["params"] |= {MORE: MORE} if name.endswith(".partial") else {}  # `expand` may give more
             parent.dag.tasks[task.id] = task
         return made.declared is not None
 
@@ -100,6 +100,6 @@ class Declarations:
         if MORE in (extensions := items_of(given.get("templates_exts", made.inherited.get("template_ext")))):
             extensions = next(list(found) for word, found in _EXTENSIONS.items() if word in operator.lower())
         layers = (given, parent.default_args, as_mapping(given.get("default_args")))
-        params = {key: each for layer in layers for key, each in as_mapping(layer.get("params")).items()}
+        made.names["params"] = {key: each for one in layers for key, each in as_mapping(one.get("params")).items()}
         name = unused(parent.prefix + written(given.get("task_id", MORE)), parent.dag.tasks)
-        return Task(name, operator, call.place, made.names, [*dict.fromkeys(fields)], (*map(str, extensions),), params)
+        return Task(name, operator, call.place, made.names, [*dict.fromkeys(fields)], (*map(str, extensions),))

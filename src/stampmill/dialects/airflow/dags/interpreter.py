@@ -22,6 +22,8 @@ from stampmill.redaction import is_secret
 
 Exit = type[ast.stmt] | None  # the statement by which a block was left early
 _LEAVING = (ast.Return, ast.Raise)
+_REORDERING = ("insert", "pop", "remove", "reverse", "sort")
+_IN_PLACE = {ast.Add: "extend", ast.BitOr: "update"}
 _STEPS_OF_A_NODE = 3
 
 
@@ -31,6 +33,7 @@ class Interpreter(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings, self.frame = settings, Frame(values.Module(Source("")), ChainMap())
         self.doubts: list[set[int]] = []  # for each open branch in doubt, the ids of the lists and dicts made in it
+        self.environment: Names = {}  # what the file itself puts into `os.environ`
         self._calls: list[ast.AST] = []
 
     @abstractmethod
@@ -65,9 +68,11 @@ class Interpreter(ABC):
 
     def under(self, name: Any, value: Any) -> Any:
         """A value as a name holds it. Nothing is computed from a secret, so its name reaches the masking pass."""
-        is_plain = isinstance(value, str) and value and "{{" not in value and not getattr(value, "holes", None)
-        if not is_plain or self.settings.show_secrets or not is_secret(str(name)):
+        may_show = value and "{{" not in value if isinstance(value, str) else getattr(value, "choices", None)
+        if not may_show or self.settings.show_secrets or not is_secret(str(name)):
             return value
+        if not values.is_known(value):  # its known parts must not show either
+            return values.unknown(self.place(ast.Name(str(name))), value)
         for literal in getattr(value, "literals", ()):  # reports and pickles hold the file's text
             span = literal.span
             budget.spend(1, characters=len(text := span.source.text))
@@ -90,7 +95,7 @@ class Interpreter(ABC):
             case ast.AugAssign(target, symbol, value):
                 left, right, place = self.value(target), self.value(value), self.place(target)
                 if isinstance(left, list | dict):
-                    self._change(left, "update" if isinstance(left, dict) else "extend", Invocation(place, [right], {}))
+                    self._change(left, _IN_PLACE.get(type(symbol), ""), Invocation(place, [right], {}))
                 else:
                     self._assign(target, library.operate(type(symbol), left, right, place))
             case ast.Import() | ast.ImportFrom():
@@ -106,7 +111,8 @@ class Interpreter(ABC):
                     return self._branches([body, otherwise], condition)
                 return self.run(body if holds else otherwise)
             case ast.Try(body, handlers, otherwise, last):
-                return self._branches([body + otherwise, *(each.body for each in handlers)]) or self.run(last)
+                how = self._branches([body + otherwise, *(each.body for each in handlers)])
+                return self.run(last) or how
             case ast.Match(_, cases):
                 return self._branches([*(case.body for case in cases), []])
             case ast.For() | ast.While():
@@ -119,8 +125,9 @@ class Interpreter(ABC):
                     return self.run(body)
             case ast.Delete(targets):
                 self._assign(ast.Tuple(targets), MORE)
-            case ast.Global(names):  # which call sets such a name last is not followed
-                self.frame.module.names.update({name: Unknown(name=name) for name in names})
+            case ast.Global(names) | ast.Nonlocal(names):  # which call sets such a name last is not followed
+                for outer in self.frame.names.maps[1:]:
+                    outer.update({name: Unknown(name=name) for name in names})
             case ast.Return(value):
                 self.frame.returns.append(value and self.value(value))
         return type(node) if isinstance(node, (*_LEAVING, ast.Break, ast.Continue)) else None
@@ -179,6 +186,7 @@ class Interpreter(ABC):
 
     def _store(self, entries: Any, key: Any, value: Any, place: Site) -> None:
         budget.spend(1)
+        entries = self.environment if getattr(entries, "name", "") == "os.environ" else entries
         if isinstance(entries, list):
             entries[:] = [MORE]
         elif isinstance(entries, dict) and (not isinstance(key, str | int) or getattr(key, "holes", None)):
@@ -230,7 +238,7 @@ class Interpreter(ABC):
             if self.run([ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body) is not ast.Return:
                 frame.returns.append(None)
         self._calls.pop()
-        return values.either(call.place, frame.returns)
+        return self.under(getattr(node, "name", ""), values.either(call.place, frame.returns))
 
     def value(self, node: ast.expr) -> Any:
         budget.spend(_STEPS_OF_A_NODE)
@@ -246,14 +254,17 @@ class Interpreter(ABC):
             case ast.FormattedValue(value, conversion, spec):
                 letter = chr(conversion) if conversion > 0 else None
                 return library.to_text(self.value(value), self.place(value), self.value(spec) if spec else "", letter)
-            case ast.List(items) | ast.Set(items) | ast.Tuple(items):
+            case ast.Set(items):
+                return self.made(library.attempt(lambda found: list(dict.fromkeys(found)), place, self._items(items)))
+            case ast.List(items) | ast.Tuple(items):
                 return tuple(self._items(items)) if isinstance(node, ast.Tuple) else self.made(self._items(items))
             case ast.Dict(keys, items):
                 return self._entries([MORE if key is None else self.value(key) for key in keys], items, place)
             case ast.Attribute(value, name):
-                return self.attribute(self.value(value), name, place)
+                return self.under(name, self.attribute(self.value(value), name, place))
             case ast.Subscript(value, key):
-                return self._item(self.value(value), self.value(key), place)
+                item = self._item(whole := self.value(value), self.value(key), place)
+                return self.under(getattr(value, "id", ""), item) if isinstance(whole, dict) else item
             case ast.Slice(lower, upper, step):
                 return library.computed(slice, place, *(bound and self.value(bound) for bound in (lower, upper, step)))
             case ast.BinOp(left, symbol, right) | ast.Compare(left, [symbol], [right]):
@@ -309,7 +320,7 @@ class Interpreter(ABC):
         if isinstance(whole, Unknown) and whole.name == "os.environ":
             return self.call(Unknown(place, "os.environ.get"), Invocation(place, [key], {}))
         if values.is_known(key) and (isinstance(whole, dict) or MORE not in values.items_of(whole)):
-            return library.attempt(lambda: whole[key], place)
+            return self.under(key, library.attempt(lambda: whole[key], place))
         if isinstance(whole, dict):
             return values.one_of(place, list(whole.values()), key)
         return library.computed(operator.getitem, place, whole, key)
@@ -352,11 +363,14 @@ class Interpreter(ABC):
                 whole.pop(first, None)
             elif method != "get":
                 self._store(whole, first, found if method == "setdefault" else MORE, place)
-            return found
+            return self.under(first, found)
         if is_dict and method != "get":
             for more in (*call.args, call.kwargs) if method == "update" else [MORE]:
                 self._update(whole, more, place)
-        elif not is_dict and method not in ("index", "count"):
-            added = {"append": [first], "extend": values.items_of(first)}.get(method, [MORE])
-            whole += [MORE] * (not is_sure) + added
+        elif method in ("append", "extend"):
+            whole += [MORE] * (not is_sure) + ([first] if method == "append" else values.items_of(first))
+        elif is_sure and method in _REORDERING and values.is_known([whole, call.args, call.kwargs]):
+            return library.attempt(lambda: getattr(whole, method)(*call.args, **call.kwargs), place)
+        elif method not in ("get", "index", "count"):
+            whole.insert(0, MORE)
         return values.unknown(place, call.args)

@@ -40,9 +40,8 @@ _ASK = "give airflow_version (--airflow-version) 2 or 3"
 LOST_BRACE = Rule("lost-brace", is_warned_of=True)
 IGNORED_DEFAULT_ARG = Rule("ignored-default-arg", is_warned_of=True)
 PARSE_TIME_NOW = Rule("parse-time-now")
-_AIRFLOWS_NAMES = "|".join([*Context.top_names, "ti", "task_instance", "conn"])
-_ONE_BRACE = re.compile(rf"(?<![{{$])\{{(\s*+(?:{_AIRFLOWS_NAMES}))\b(?=\s*+[}}|.(\[+-])")
-_NOT_FOR_A_RUN = ("start_date", "end_date", "default_args")
+_ONE_BRACE = re.compile(r"(?<![{$])\{(\s*+\w++)(?=\s*+[}|.(\[+-])")
+_NOT_FOR_A_RUN = re.compile(r"(start|end)_date|default_args|doc(_\w+)?|sla|\w*(timeout|delay)|description")
 
 
 def load(path: Path, settings: Settings) -> JobFile:
@@ -119,7 +118,7 @@ class DagCompiler:
         whole = (task.arguments.get(key) for key in ("bash_command", "sql") if key in task.fields)
         self._left_as_written += (str(each) for each in whole if isinstance(each, Unknown))
         for field, path, text in ((key, *each) for key in task.fields for each in _texts(key, task.arguments.get(key))):
-            self._findings += find_lost_braces(field, text)
+            self._findings += find_lost_braces(self._dag, field, text)
             if (file := self._template_file(task, field, text)) or re.search(r"\{[{%#]", text):
                 column, is_sure = f"{task.id}.{path}", bool(file) or field in _SURE_FIELDS
                 parsed, statements = self._compile(task, text, file)
@@ -151,7 +150,7 @@ class DagCompiler:
     def _compile(self, task: Task, text: Text, file: Source | None) -> tuple[Parsed, TaskStatements]:
         holes = {HOLE.format(number): hole for number, (_, hole) in enumerate(text.holes)}
         spelt = text.translate({ord(marker): HOLE.format(number) for number, (marker, _) in enumerate(text.holes)})
-        literals = [] if file else [each.span for each in text.literals]
+        literals = [] if file else [piece for each in text.literals for piece in each.strings]
         first = next((each for each in literals if "{" in each.text), task.place.span)
         source = file or Source(spelt, first.source.name, first.line, first.column, is_one_line=True)
         schedule = self._timing.schedule
@@ -177,7 +176,8 @@ class DagCompiler:
     def _names(self, task: Task) -> dict[Any, Any]:
         dag, zone = self._dag, self._timing.zone
         macros, defaults = as_mapping(dag.get("user_defined_macros")), as_mapping(dag.get("default_args"))
-        params = as_mapping(dag.get("params")) | as_mapping(defaults.get("params")) | task.params
+        params = as_mapping(dag.get("params")) | as_mapping(defaults.get("params"))
+        params |= as_mapping(task.arguments["params"])
         return {
             **macros,
             **{f"params.{key}": value for key, value in params.items()},
@@ -237,13 +237,16 @@ def find_ignored_defaults(dag: Dag) -> Iterator[Finding]:
             yield Finding(IGNORED_DEFAULT_ARG, f"{key} has no effect in default_args, which only tasks read", span, fix)
 
 
-def find_lost_braces(field: str, text: Text) -> Iterator[Finding]:
-    for lost in _ONE_BRACE.finditer(text):
+def find_lost_braces(dag: Dag, field: str, text: Text) -> Iterator[Finding]:
+    names = (*Context.top_names, "ti", "task_instance", "conn", *as_mapping(dag.get("user_defined_macros")))
+    for lost in (each for each in _ONE_BRACE.finditer(text) if each[1].strip() in names):
         # A callable may fill a plain {ds} with its own call of format.
         if field.startswith("op_") and lost[1].isidentifier() and text[lost.end()] == "}":
             continue
         doubled = re.compile(r"(?<!\{)\{\{" + re.escape(lost[1]) + r"\b[^{}\n]*+\}{0,2}")
-        for literal in (each.span for each in text.literals):
+        pieces = ((piece, each in text.formatted) for each in text.literals for piece in each.strings)
+        for literal in (piece for piece, is_formatted in pieces if is_formatted or re.match("(?i)r?f", piece.text)):
+            budget.spend(1, characters=literal.end - literal.start)
             for found in doubled.finditer(literal.source.text, literal.start, literal.end):
                 message = "an f-string or format halves these braces, so Airflow never expands them"
                 fix = "write four braces on each side, as in {{{{ ds }}}}"
@@ -252,7 +255,7 @@ def find_lost_braces(field: str, text: Text) -> Iterator[Finding]:
 
 def find_clock_readings(dag: Dag) -> Iterator[Finding]:
     for task in dag.tasks.values():
-        given = [value for key, value in task.arguments.items() if key not in _NOT_FOR_A_RUN]
+        given = [value for key, value in task.arguments.items() if not _NOT_FOR_A_RUN.fullmatch(str(key))]
         for clock in (leaf.clock for leaf in leaves(given) if isinstance(leaf, Unknown) and leaf.clock):
             message = "a task is given the time at which the file is parsed, so a backfill gets the wrong date"
             yield Finding(PARSE_TIME_NOW, message, clock.span, "use the run's own date, as in {{ ds }}")

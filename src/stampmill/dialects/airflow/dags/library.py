@@ -36,7 +36,7 @@ def in_zone(time: datetime, tz: str | tzinfo = UTC) -> datetime:
 UTC_NAMES = re.compile(r"(?i)(datetime|pendulum|pytz|dateutil|airflow)\.(.*\.)?utc")
 _CLOCK = re.compile(r"(datetime\.date(time)?|pendulum|airflow\..*)\.(now|utcnow|today|yesterday|days_ago)|time\.time")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (int, float, bool, min, max, any, all, sorted)},
+    **{each.__name__: each for each in (int, float, bool, min, max, sum, any, all, sorted)},
     **{f"datetime.{each.__name__}": each for each in (datetime, date, timedelta, timezone)},
     **{f"datetime.datetime.{name}": getattr(datetime, name) for name in ("strptime", "fromisoformat", "combine")},
     **{f"os.path.{name}": getattr(posixpath, name) for name in ("join", "dirname", "basename", "splitext")},
@@ -89,15 +89,18 @@ def computed(function: Callable[..., Any], place: Site, /, *args: Any, **kwargs:
     return attempt(function, place, *args, **kwargs) if is_known([args, kwargs]) else unknown(place, args, kwargs)
 
 
+def _copied(value: Any, change: Callable[[Any], Any] = lambda leaf: leaf) -> Any:
+    """A copy of all the lists and dicts in a value."""
+    if isinstance(value, dict):
+        return dict(zip(value, _copied(list(value.values()), change), strict=True))
+    if isinstance(value, list | tuple):
+        return type(value)(_copied(each, change) for each in budget.metered(value, 1))
+    return change(value)
+
+
 def _on_texts(function: Callable[..., Any], place: Site, *args: Any) -> Any:
     """Applies a function that leaves the unknown values in a text where they are."""
-
-    def as_text(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return type(value)(map(as_text, budget.metered(value, 1)))
-        return value if isinstance(value, str) or is_known(value) else to_text(value, place)
-
-    return attempt(function, place, *map(as_text, args))
+    return attempt(function, place, *_copied(args, lambda leaf: leaf if is_known(leaf) else to_text(leaf, place)))
 
 
 def _charge_product(one: Any, other: Any) -> None:
@@ -122,7 +125,19 @@ def _format(template: str, call: Invocation) -> str:
             key, position = (int(name) if name.isdigit() else name or position), position + (not name)
             pieces.append(to_text(given.get(key, Unknown(name=name)), call.place, spec or "", conversion))
             budget.spend(1, characters=len(pieces[-1]))
-    return traced("".join(pieces), template, pieces)
+    text = traced("".join(pieces), template, pieces)
+    text.formatted |= set(getattr(template, "literals", ()))
+    return text
+
+
+def _percent(template: str, given: Any, place: Site) -> Any:
+    """Only `%s` writes an unknown value as it is."""
+    _charge_product(template.count("%"), len(str(given)) if is_known(given) else 1)
+    values = given if type(given) is tuple else given.values() if type(given) is dict else [given]
+    is_plain = "%" not in re.sub(r"%%|%\(\w*\)s" if type(given) is dict else "%[%s]", "", template)
+    is_sure = all(is_known(each) or (is_plain and isinstance(each, str | Unknown)) for each in values)
+    is_wide = re.search(r"%(\([^()]*+\))?[^a-z%]{0,9}(\d{5}|\*)", template)
+    return _on_texts(operator.mod, place, template, given) if is_sure and not is_wide else unknown(place, given)
 
 
 def operate(symbol: type, left: Any, right: Any, place: Site) -> Any:
@@ -132,15 +147,17 @@ def operate(symbol: type, left: Any, right: Any, place: Site) -> Any:
     if symbol is ast.Add and kind:
         return _on_texts(operator.add, place, left, right)
     if symbol is ast.Mod and isinstance(left, str):
-        _charge_product(left.count("%"), len(str(right)) if is_known(right) else 1)
-        is_wide = re.search(r"%[^a-z%]{0,9}(\d{5}|\*)", re.sub(r"%\(\w*\)", "%", left))
-        return Unknown(place) if is_wide else _on_texts(operator.mod, place, left, right)
+        return _percent(left, right, place)
     if symbol in (ast.Is, ast.IsNot) and not (isinstance(left, Unknown) or isinstance(right, Unknown)):
         return (left is right) == (symbol is ast.Is)
     if symbol is ast.Mult and kind:
         _charge_product(left, right)
     if isinstance(left, Unknown) and isinstance(right, timedelta | relativedelta):
         return replace(unknown(place, left), zone=left.zone)
+    if isinstance(left, datetime) and isinstance(right, timedelta):
+        # Across a clock change, pendulum counts elapsed time and Python the wall clock.
+        moved = symbol in _OPERATORS and computed(_OPERATORS[symbol], place, left, right)
+        return moved if isinstance(moved, datetime) and moved.utcoffset() == left.utcoffset() else Unknown(place)
     right = list(right) if isinstance(right, dict) and symbol in (ast.In, ast.NotIn) else right
     return computed(_OPERATORS[symbol], place, left, right) if symbol in _OPERATORS else unknown(place, left, right)
 
@@ -163,19 +180,19 @@ def method(value: Any, name: str, call: Invocation) -> Any:
     if isinstance(value, str) and args and name in ("join", "replace", "zfill"):
         _charge_product(len(value) + 1, args[-1])
     if run and isinstance(value, str) and name in _KEEP_HOLES and not kwargs:
-        is_sure = isinstance(args[0], list | tuple) if name == "join" and args else is_known(args[:1])
+        is_sure = isinstance(args[0], list | tuple | dict) if name == "join" and args else is_known(args[:1])
         return _on_texts(run, place, value, *args) if is_sure else unknown(place, value, args)
     return computed(run, place, value, *args, **kwargs) if run else unknown(place, value, args, kwargs)
 
 
 def function(name: str, call: Invocation) -> Any:
     """A function from outside the repository, by its dotted name."""
-    (place, args, kwargs), name = call, name.replace("deepcopy", "copy")
+    place, args, kwargs = call
     if _CLOCK.fullmatch(name):
         zone = UTC if name.endswith("days_ago") else computed(_zone, place, call.named("tz").get("tz") or UTC)
         return Unknown(place, name, call, clock=place, zone=zone if isinstance(zone, tzinfo) else None)
-    if name == "str" and args:
-        return to_text(args[0], place)
+    if name in ("str", "copy.deepcopy") and args:
+        return to_text(args[0], place) if name == "str" else _copied(args[0])
     if name in _KEEP_HOLES and name in _FUNCTIONS and any(isinstance(each, str) for each in args):
         return _on_texts(_FUNCTIONS[name], place, *args)
     if MORE not in kwargs:

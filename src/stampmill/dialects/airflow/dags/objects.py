@@ -30,8 +30,8 @@ def dag_of(given: Any) -> Dag:
     for task in given.tasks:
         name, names = task.task_id, list(task.template_fields)
         values = {each: getattr(task, each, None) for each in (*names, *_OF_A_TASK)}
-        values, params = _value(values | getattr(task, "partial_kwargs", {})), _value(task.params.dump())
-        dag.tasks[name] = Task(name, task.task_type, place, values, names, (*task.template_ext,), params)
+        values = _value(values | getattr(task, "partial_kwargs", {}) | {"params": task.params.dump()})
+        dag.tasks[name] = Task(name, task.task_type, place, values, names, (*task.template_ext,))
     return dag
 
 

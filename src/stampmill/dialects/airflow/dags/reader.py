@@ -26,7 +26,7 @@ from stampmill.errors import LimitError, Source, TemplateError
 from stampmill.jobs.model import NoJobError
 
 _DECORATOR = re.compile(r"airflow\..*?\b(dag|task_group|task(?:\.\w+)?)")
-_VARIABLE = re.compile(r"os\.getenv|os\.environ\.get|airflow\..*\bVariable\.get")
+_VARIABLE = re.compile(r"os\.getenv|os\.environ\.(get|setdefault)|airflow\..*\bVariable\.get")
 
 
 class Decorator(NamedTuple):
@@ -143,6 +143,8 @@ class DagReader(Interpreter):
             return self._decorated(Decorator(decorator[1], call.place, {}) if name and decorator else callee, call)
         if _VARIABLE.fullmatch(name):
             return self._variable(name, call)
+        if name == "setattr" and len(call.args) == 3:
+            return self._store(getattr(call.args[0], "names", None), call.args[1], call.args[2], call.place)
         if name == "globals":
             return self.made(self.frame.module.names)
         if name == "super" and (method := self.frame.function) and method.owner and method.bound:
@@ -164,6 +166,10 @@ class DagReader(Interpreter):
         name, default = given.get("key"), given.get("default", given.get("default_var", MORE))
         if not isinstance(name, str) or getattr(name, "holes", None):
             return Unknown(call.place)
+        if function == "os.environ.setdefault":
+            self.environment.setdefault(name, self._variable("os.getenv", call))
+        if function.startswith("os") and name in self.environment:
+            return self.environment[name]
         self.variables.add(name := str(name))
         if self._is_blind or name not in self.settings.vars:
             unknown = Unknown(call.place, needs=(name,), is_unset=function.startswith("os") and not self._is_blind)

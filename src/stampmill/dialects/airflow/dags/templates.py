@@ -45,19 +45,16 @@ class UndefinedName(TemplateError):
 
 
 class TaskContext(Context):
-    """`names` are the values that the DAG gives, by their dotted names. `(HOLDER, MORE)` says if it may give others."""
+    """Among the names that the DAG gives, `(HOLDER, MORE)` says if it may give others."""
 
     def __init__(self, settings: Settings, timetable: Timetable | None, names: Names) -> None:
         super().__init__(settings)
-        self.timetable, self._names = timetable, names
-
-    def has_function(self, name: str) -> bool:
-        return name == "range" or name in self._names
+        self.timetable, self.given = timetable, names
 
     def lookup(self, path: str, span: Span) -> model.Value | UnreadName:
         is_gone = path.removeprefix("dag_run.") in REMOVED and self.version == 3
-        if path in self._names and (is_gone or self.is_variable(path)):
-            return self._constant(path, self._names[path], span)
+        if path in self.given and (is_gone or self.is_variable(path)):
+            return self._constant(path, self.given[path], span)
         found = super().lookup(path, span)
         return build.fail(f"Airflow 3 has no {path}", span=span) if is_gone else found
 
@@ -66,14 +63,14 @@ class TaskContext(Context):
         whole, has = f"{holder}.{name}" if holder else name, self.variables.has
         if holder == "params" and has(f"dag_run.conf.{name}"):
             return super().read(UnreadName(holder, f"dag_run.conf.{name}", span))
-        if whole in self._names and not has(whole):
-            return self._constant(whole, self._names[whole], span)
-        is_open = self._names.get((holder, MORE)) or _OTHER_NAMES.fullmatch(whole)
+        if whole in self.given and not has(whole):
+            return self._constant(whole, self.given[whole], span)
+        is_open = self.given.get((holder, MORE)) or _OTHER_NAMES.fullmatch(whole)
         if has(whole) or has(name) or (may_be_absent and not is_open):
             return super().read(variable, may_be_absent=may_be_absent)
         if is_open or holder not in ("", "params"):
             raise TemplateError(f"{whole} has no value here", span)
-        known = [*(str(each).removeprefix("params.") for each in self._names), *self.top_names]
+        known = [*(str(each).removeprefix("params.") for each in self.given), *self.top_names]
         hint = suggest(name, known, f"define it in {holder or 'user_defined_macros'}")
         raise UndefinedName(f"{whole} is not defined, so the task would fail", span, hint=hint)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ from stampmill.errors import Source, Span
 PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, PurePath, slice)
 _PRIVATE_USE, _MARKERS = 0xF0000, 0xFFFE
 _LONGEST_WRITTEN, _MOST_CHOICES = 80, 100
+_STRING_OR_COMMENT = re.compile(r"""(?s)#[^\n]*+|(?:\b\w{1,2})?('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1""")
 _numbers = count()
 Names = dict[Any, Any]
 
@@ -49,6 +51,12 @@ class Site(NamedTuple):
         module, node = self
         start, end = module.offset(node.lineno, node.col_offset), module.offset(node.end_lineno, node.end_col_offset)
         return module.source.span(start, end)
+
+    @property
+    def strings(self) -> list[Span]:
+        """The quoted pieces of a literal, between which there may be comments."""
+        found = _STRING_OR_COMMENT.finditer(self.module.source.text, self.span.start, self.span.end)
+        return [self.module.source.span(*each.span()) for each in found if each[1]]
 
 
 class Invocation(NamedTuple):
@@ -94,6 +102,7 @@ class Text(str):
     """Text that remembers the literals which it was made of, and the unknown values in it with their characters."""
 
     literals: tuple[Site, ...] = ()
+    formatted: frozenset[Site] = frozenset()  # those whose doubled braces `format` has halved
     holes: tuple[tuple[str, Unknown], ...] = ()
 
 
@@ -163,6 +172,7 @@ def traced(text: str, *operands: Any, literal: Site | None = None) -> Text:
     """The text as a result of the operands."""
     result, parts = Text(text), [leaf for leaf in leaves(operands) if isinstance(leaf, Text)] if operands else []
     result.literals = tuple(dict.fromkeys(filter(None, [literal, *(each for part in parts for each in part.literals)])))
+    result.formatted = frozenset().union(*(part.formatted for part in parts))
     result.holes = tuple(dict.fromkeys(hole for part in parts for hole in part.holes if hole[0] in text))
     budget.spend(len(result.literals), characters=len(text) * (1 + len(result.holes)))
     return result

@@ -28,6 +28,7 @@ _READ_NATIVELY = {DIRECTIVES[letter] for letter in "YmdHMSybB"}
 _FIRST_SHORT_YEAR = 1969
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]"
 _USUAL_ISO = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:[T ]{_CLOCK}(?::[0-5][0-9](?:\.[0-9]{{1,9}})?)?(?:Z|[-+]{_CLOCK})?)?"
+_ISO_WITH_OFFSET = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_CLOCK}:[0-5][0-9][-+]{_CLOCK}"
 
 
 def _parsed(text: str, pattern: str | None = None) -> datetime:
@@ -66,6 +67,8 @@ def strptime(text: Node, pattern: Node, span: Span) -> Time:
     slow = slow if FieldKind.OFFSET in kinds else replace(slow, zone=NO_ZONE)
     slow = slow if FieldKind.MILLISECOND in kinds else replace(slow, remainder=const(0))
     is_plain = FieldKind.YEAR in kinds and len(kinds) == len(parsed.fields) and _READ_NATIVELY.issuperset(parsed.fields)
+    if pattern.value == "%Y-%m-%dT%H:%M:%S%z":  # Airflow's `ts`
+        return _read_iso(text, _ISO_WITH_OFFSET, slow, span)
     if text.is_const or not is_plain:
         return slow
     instant = dates.read_time(text, IN_UTC, AtFormat(parsed, _FIRST_SHORT_YEAR, None), span)
@@ -75,10 +78,14 @@ def strptime(text: Node, pattern: Node, span: Span) -> Time:
 
 
 def fromisoformat(text: Node, span: Span) -> Time:
-    slow = _read_by_python(span, text)
+    return _read_iso(text, _USUAL_ISO, _read_by_python(span, text), span)
+
+
+def _read_iso(text: Node, usual: str, slow: Time, span: Span) -> Time:
+    """A text that matches the regex `usual` is read natively."""
     if text.is_const:
         return slow
     zone = build.or_else(build.make(Op.READ_ZONE, Type.ZONE, [text], None, span), NO_ZONE, cells_too=False)
     fast = Time(dates.read_time(text, IN_UTC, span=span), zone, dates.read_remainder(text, span=span))
-    is_usual = regexes.find("fullmatch", span, const(_USUAL_ISO), text).truth()
+    is_usual = regexes.find("fullmatch", span, const(usual), text).truth()
     return merge(build.both(is_usual, build.succeeds(fast.clock)), fast, slow)
