@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from stampmill import limits
 from stampmill.ops.format_spec import FormatSpec
@@ -14,8 +14,7 @@ from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 from stampmill.time import lenient
 from stampmill.time.at_format import AtFormat
-from stampmill.time.patterns import Field, FieldKind, Names, Offset, Pattern
-from stampmill.time.patterns.fields import LONG_NAMES, SHORT_NAMES
+from stampmill.time.patterns import FieldKind, Pattern
 from stampmill_native import (
     bits,
     casing,
@@ -44,11 +43,6 @@ from stampmill_native.registers import Kernel, Status, Tag
 KernelMaker = Callable[[int, Sequence[int], Any], Kernel]
 NULLS = Status.NULL_VALUE | Status.MISSING
 _MOST_DIGITS = 9  # more may not fit Java's int
-_ISO_STYLES = {
-    Offset(parts=1, zero="Z"): "iso_hours",
-    Offset(zero="Z"): "iso_basic",
-    Offset(has_colons=True, zero="Z"): "iso_extended",
-}
 
 
 @cache
@@ -71,43 +65,16 @@ def _read_time(
     return kernel(out, args, items, at_format.first_year, at_format.offset)
 
 
-class _Item(NamedTuple):
-    """One byte of literal text, or one field."""
-
-    style: str
-    kind: str = FieldKind.YEAR
-    byte: int = 0
-    width: int = 0  # the characters of a number that abuts the next
-    usual_digits: int = 0
-    highest: int = 0  # the value that stands for 0
-    may_be_short: bool = False  # two digits are a year near the present
-    names: Sequence[tuple[str, int]] = ()
-
-
 def _parse_time(out: int, args: Sequence[int], pattern: Pattern) -> Kernel:
-    items = list(_lenient_items(pattern))
-    kinds = [FieldKind(item.kind) for item in items if item.style != "byte"]
+    items: list[lenient.Expected] = []
+    for each in lenient.expected_by(pattern):
+        items += [lenient.Expected("byte", byte=byte) for byte in each.encode()] if isinstance(each, str) else [each]
+    kinds = [item.kind for item in items if item.style != "byte"]
     has_shape = all(
         not any(map(str.isdigit, item)) if isinstance(item, str) else item.is_number and item.width <= _MOST_DIGITS
         for item in pattern.items
     )
     return ParseTime(out, args, items, has_shape, *lenient.deciding_fields(kinds))
-
-
-def _lenient_items(pattern: Pattern) -> Iterator[_Item]:
-    for item, following in zip(pattern.items, (*pattern.items[1:], ""), strict=False):
-        if isinstance(item, str):
-            yield from (_Item("byte", byte=byte) for byte in item.encode())
-        elif isinstance(item.style, Offset):
-            yield _Item(_ISO_STYLES.get(item.style, "general_offset"), item.kind)
-        elif isinstance(item.style, Names):
-            lists = (LONG_NAMES[item.kind].words, SHORT_NAMES[item.kind].words)
-            names = [(name, value) for words in lists for value, name in enumerate(words, 1)]
-            yield _Item("name", item.kind, names=names)
-        else:
-            kind, highest = lenient.HOURS_FROM_ONE.get(item.kind, (item.kind, 0))
-            width = item.width if isinstance(following, Field) and following.is_number else 0
-            yield _Item("number", kind, 0, width, width or max(item.width, 2), highest, item.width <= 2)
 
 
 KERNELS: dict[Op, KernelMaker] = {

@@ -44,5 +44,4 @@ class NativeExecutor:
         return partial(self.machine.render_record, names)
 
 
-def executor(program: Program) -> NativeExecutor:
-    return NativeExecutor(program)
+executor = NativeExecutor

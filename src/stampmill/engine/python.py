@@ -136,5 +136,4 @@ def _identity(value: Any) -> object:
     return type(value), value.hex() if isinstance(value, float) else value
 
 
-def executor(program: Program) -> PythonExecutor:
-    return PythonExecutor(program)
+executor = PythonExecutor

@@ -1,8 +1,9 @@
 """`SimpleDateFormat.parse` as templates call it: values roll over, and text left at the end is ignored."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from typing import NamedTuple
 
 from stampmill.errors import DataError, Span, TemplateError, shown
 from stampmill.time import civil
@@ -15,18 +16,48 @@ _BLANKS = re.compile(r"[ \t]*")
 _NUMBER = re.compile(r"(?P<sign>-?)(?=\d)0*+(?P<digits>\d{0,10}+)(?!\d)")
 _INT_MAX = (1 << 31) - 1  # past it Java wraps around, and we refuse
 _HOURS, _MINUTES = r"([+-])([01][0-9]|2[0-3])", r"([0-5][0-9])"
-_ISO_OFFSETS = {
-    Offset(parts=1, zero="Z"): re.compile(rf"Z|{_HOURS}()"),
-    Offset(zero="Z"): re.compile(rf"Z|{_HOURS}{_MINUTES}"),
-    Offset(has_colons=True, zero="Z"): re.compile(rf"Z|{_HOURS}:{_MINUTES}"),
+_ISO_STYLES = {"X": "iso_hours", "XX": "iso_basic", "XXX": "iso_extended"}
+_OFFSETS = {
+    "iso_hours": re.compile(rf"Z|{_HOURS}()"),
+    "iso_basic": re.compile(rf"Z|{_HOURS}{_MINUTES}"),
+    "iso_extended": re.compile(rf"Z|{_HOURS}:{_MINUTES}"),
+    "general_offset": re.compile(rf"(?i){_HOURS}{_MINUTES}|GMT([+-])(2[0-3]|[01]?[0-9]):{_MINUTES}|GMT(?![+-])|UTC"),
 }
-_GENERAL_OFFSET = re.compile(rf"{_HOURS}{_MINUTES}|GMT([+-])(2[0-3]|[01]?[0-9]):{_MINUTES}|GMT(?![+-])|UTC", re.I)
 _CYCLE_DAYS = 146_097
 _K = FieldKind
 _NUMBER_KINDS = HOUR_KINDS | {_K.YEAR, _K.MONTH, _K.DAY, _K.DAY_OF_YEAR, _K.MINUTE, _K.SECOND, _K.MILLISECOND}
 _OTHER_KINDS = frozenset([_K.MONTH, _K.WEEKDAY, _K.HALF_DAY, _K.OFFSET])
 # An hour that counts from 1 is kept as the one that counts from 0. Its highest value stands for 0.
-HOURS_FROM_ONE = {_K.HOUR_1_24: (_K.HOUR, 24), _K.HOUR_1_12: (_K.HOUR_0_11, 12)}
+_HOURS_FROM_ONE = {_K.HOUR_1_24: (_K.HOUR, 24), _K.HOUR_1_12: (_K.HOUR_0_11, 12)}
+
+
+class Expected(NamedTuple):
+    """How one field is read, here and by the kernel. That also takes each byte of literal text as one."""
+
+    style: str
+    kind: FieldKind = FieldKind.YEAR
+    byte: int = 0
+    width: int = 0  # the characters of a number that abuts the next
+    usual_digits: int = 0
+    highest: int = 0  # the value that stands for 0
+    may_be_short: bool = False  # two digits are a year near the present
+    names: Sequence[tuple[str, int]] = ()
+
+
+def expected_by(pattern: Pattern) -> Iterator[Expected | str]:
+    for item, following in zip(pattern.items, (*pattern.items[1:], ""), strict=False):
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item.style, Offset):
+            yield Expected(_ISO_STYLES.get(pattern.spelling(item), "general_offset"), item.kind)
+        elif isinstance(item.style, Names):
+            lists = (LONG_NAMES[item.kind].words, SHORT_NAMES[item.kind].words)
+            names = [(name, value) for words in lists for value, name in enumerate(words, 1)]
+            yield Expected("name", item.kind, names=names)
+        else:
+            kind, highest = _HOURS_FROM_ONE.get(item.kind, (item.kind, 0))
+            width = item.width if isinstance(following, Field) and following.is_number else 0
+            yield Expected("number", kind, 0, width, width or max(item.width, 2), highest, item.width <= 2)
 
 
 def check_readable(pattern: Pattern, span: Span | None = None) -> None:
@@ -62,41 +93,35 @@ def _fields(pattern: Pattern, text: str) -> tuple[dict[FieldKind, int], bool]:
     """The values by kind, in the order in which they were last set."""
     found: dict[FieldKind, int] = {}
     position, is_short_year = 0, False
-    for item, following in zip(pattern.items, (*pattern.items[1:], ""), strict=False):
+    for item in expected_by(pattern):
         if isinstance(item, str):
             read = (0, position + len(item)) if text.startswith(item, position) else None
         else:
             # Java skips blanks before every field, but then looks for a name where they began.
-            blanks = None if isinstance(item.style, Names) else _BLANKS.match(text, position)
+            blanks = None if item.names else _BLANKS.match(text, position)
             start = blanks.end() if blanks else position
-            abuts = isinstance(following, Field) and following.is_number
-            read = _value(item, text, start, position + item.width if abuts else None)
-            if read:
-                kind, highest = HOURS_FROM_ONE.get(item.kind, (item.kind, 0))
-                found.pop(kind, None)
-                found[kind] = 0 if read[0] == highest else read[0]
-                if kind is _K.YEAR:
-                    is_short_year = item.width <= 2 and read[1] - start == 2 and text[start] != "-"
+            if read := _value(item, text, start, position + item.width if item.width else None):
+                found.pop(item.kind, None)
+                found[item.kind] = 0 if read[0] == item.highest else read[0]
+                if item.kind is _K.YEAR:
+                    is_short_year = item.may_be_short and read[1] - start == 2 and text[start] != "-"
         if read is None:
             raise DataError(f"{shown(text)} does not fit the date pattern {shown(pattern.text)}")
         position = read[1]
     return found, is_short_year
 
 
-def _value(field: Field, text: str, start: int, stop: int | None) -> tuple[int, int] | None:
+def _value(field: Expected, text: str, start: int, stop: int | None) -> tuple[int, int] | None:
     """A field's value and where it ends. A number that abuts the next may not pass `stop`."""
-    if isinstance(field.style, Offset):
-        match = _ISO_OFFSETS.get(field.style, _GENERAL_OFFSET).match(text, start)
+    if field.style in _OFFSETS:
+        match = _OFFSETS[field.style].match(text, start)
         if match is None:
             return None
         sign, hours, minutes = [group for group in match.groups() if group is not None] or ("+", "0", "0")
         return (int(hours) * HOUR + int(minutes or 0) * MINUTE) * (-1 if sign == "-" else 1), match.end()
-    if isinstance(field.style, Names):
-        for names in (LONG_NAMES, SHORT_NAMES):
-            for value, name in enumerate(names[field.kind].words, 1):
-                if text[start : start + len(name)].lower() == name.lower():
-                    return value, start + len(name)
-        return None
+    if field.names:
+        ends = ((name.lower(), value, start + len(name)) for name, value in field.names)
+        return next(((value, end) for name, value, end in ends if text[start:end].lower() == name), None)
     if stop is not None and stop > len(text):
         return None
     match = _NUMBER.match(text, start, len(text) if stop is None else stop)

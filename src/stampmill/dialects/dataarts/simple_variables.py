@@ -10,7 +10,7 @@ from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.macros import DayStep, group_span
-from stampmill.errors import Source, Span, TemplateError
+from stampmill.errors import Span, TemplateError
 from stampmill.time.patterns import Digits, Field, FieldKind, Pattern, PatternSyntax
 from stampmill.time.patterns.pattern import Item, PatternError
 
@@ -24,7 +24,6 @@ _TERM_HINT = (
     "write -N or -7*N for days, -N/24 for hours and -N/24/60 for minutes, with a whole N and no leading zero; "
     "text such as -01 goes after the ]"
 )
-_DATAWORKS_NAMES = {"$bizdate": "${yyyymmdd}", "$cyctime": "$[yyyymmddhh24miss]"}
 # Oracle's letters, in lower case.
 _FIELDS = {
     "yyyy": Field(FieldKind.YEAR, 4),
@@ -157,10 +156,3 @@ def _count(span: Span, match: re.Match[str]) -> int:
 def id_without_value(span: Span) -> Finding:
     message = f"{span.text} has no value, so it stays as written"
     return Finding(RULE, message, span, f"give {ID_NAMES[span.text]} with vars (-D) or as a column, if it is DataArts'")
-
-
-def find_dataworks_names(source: Source) -> Iterator[Finding]:
-    for name, own in _DATAWORKS_NAMES.items():
-        if found := re.search(rf"\{name}\b", source.text):
-            message = f"{name} is a variable of Alibaba DataWorks, and DataArts leaves it as it is"
-            yield Finding(RULE, message, source.span(*found.span()), f"write {own}")

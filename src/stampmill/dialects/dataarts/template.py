@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 from stampmill.compiler import build
@@ -28,7 +28,14 @@ SPACED_PARAMETER = Rule("spaced-parameter")
 PARAMETER = re.compile(r"\$\{([\w.-]++)\}")
 _UNCLOSED = re.compile(r"""\$\{[\w.-]++(?=['"]|[^{}\n]*+(?:\n|\Z))""")
 _PASTED = re.compile(f"{PARAMETER.pattern}|{simple_variables.OPENING_REGEX}")
-_SPACED_PARAMETER = re.compile(r"\$\{(?=[ \t]|[\w.-]++[ \t])[ \t]*+([\w.-]++)[ \t]*+\}")
+_OF_DATAWORKS = "is a variable of Alibaba DataWorks, and DataArts leaves it as it is"
+_SPACED = "has a space inside its braces, so it is no parameter, and is left as it is"
+# Text that looks like a macro but is not one. Each kind is reported once.
+_FALSE_MACROS = (
+    (r"\$bizdate\b", simple_variables.RULE, _OF_DATAWORKS, "write ${yyyymmdd}"),
+    (r"\$cyctime\b", simple_variables.RULE, _OF_DATAWORKS, "write $[yyyymmddhh24miss]"),
+    (r"\$\{(?=[ \t]|[\w.-]++[ \t])[ \t]*+[\w.-]++[ \t]*+\}", SPACED_PARAMETER, _SPACED, "remove the spaces"),
+)
 _IN_A_STRING = re.compile(r"""#\{(?:\$\{[\w.-]++\}|[^'"}]|"[^"]*+"|'[^']*+')*+(?:"[^"]*+|'[^']*+)""")
 _LONGEST_LEAD = 1000
 
@@ -66,8 +73,10 @@ class _Expander:
                 break
             syntax, position = self._parse_expression(pasted, start)
             parts.append(self._expression(syntax, pasted, start, position))
+        for regex, rule, fault, fix in _FALSE_MACROS:
+            if found := re.search(regex, self._source.text):
+                self._result.diagnostics.append(Finding(rule, f"this {fault}", self._source.span(*found.span()), fix))
         self._result.diagnostics += (
-            *find_false_macros(self._source),
             *islice(find_steps_meant_as_months(simple_variables.RULE, self._day_steps), _MOST_FINDINGS),
             *map(simple_variables.id_without_value, self._ids_without_value.values()),
         )
@@ -162,11 +171,3 @@ class Pasted(PastedText[Expansion]):
             paste = self.last_paste_from(position + 1)
             position = max(position + 1, paste.end if paste else 0)
         return len(self.text)
-
-
-def find_false_macros(source: Source) -> Iterator[Finding]:
-    """Reports text that looks like a macro but is not one, once for each kind."""
-    yield from simple_variables.find_dataworks_names(source)
-    if found := _SPACED_PARAMETER.search(source.text):
-        message = "with a space inside its braces this is no parameter, and is left as it is"
-        yield Finding(SPACED_PARAMETER, message, source.span(*found.span()), "remove the spaces")
