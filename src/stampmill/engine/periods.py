@@ -5,7 +5,7 @@ Each becomes the op `tabulated`, whose kernel works it out once for each day or 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -26,7 +26,7 @@ Period = Literal["day", "minute", "clock"]
 _WALL = Node(Op.INPUT, Type.INT, (), Input("parent"))
 _WALL_AS_INSTANT = Node(Op.INSTANT, Type.INSTANT, (_WALL,), (1, 1))
 _MOST_TABLES = 16  # each takes up to a few megabytes, in each thread
-_LONGEST_LITERAL = 16  # between the texts of one table
+_LONGEST_LITERAL = 16  # that a table takes in
 
 
 class _Periodic(NamedTuple):
@@ -35,25 +35,24 @@ class _Periodic(NamedTuple):
     body: Node  # the same value, computed from that wall time alone
 
 
-_Known = dict[Node, _Periodic]
-
-
 def tabulated(roots: Sequence[Node]) -> list[Node] | None:
     """Trees that give the same texts with tables, or None if no table would gain."""
     if not any(node.op is Op.WALL or _has_slow_field(node) for node in postorder(roots)):
         return None
-    roots, known, tables = shared(rewrite(roots, _field_by_field)), _Known(), list[Node]()
+    roots, known, tables = shared(rewrite(roots, _field_by_field)), dict[Node, _Periodic](), list[Node]()
     for node in postorder(roots):
         if found := _periodic(node, known):
             known[node] = found
+    texts = {node for node in known if node.type is Type.TEXT and node.op is not Op.FAIL}
 
     def looked_up(run: list[Node]) -> list[Node]:
         found = [known[piece] for piece in run if piece in known]
-        if len(tables) == _MOST_TABLES or all(_is_stamp(each.body) for each in found):
+        is_stamp = (_WALL_AS_INSTANT in each.body.args and not _has_slow_field(each.body) for each in found)
+        if len(tables) == _MOST_TABLES or all(is_stamp):  # a stamp's digits come from tables already
             return run
         body = lower([Node(Op.CONCAT, Type.TEXT, tuple(known[each].body if each in known else each for each in run))])
-        wall = Node(Op.WALL, Type.INT, found[0].source)
-        tables.append(Node(Op.TABULATED, Type.TEXT, (wall,), (body, found[0].period == "day")))
+        source, period, _ = found[0]
+        tables.append(Node(Op.TABULATED, Type.TEXT, (Node(Op.WALL, Type.INT, source),), (body, period == "day")))
         return tables[-1:]
 
     def change(node: Node, args: tuple[Node, ...]) -> Node:
@@ -61,15 +60,12 @@ def tabulated(roots: Sequence[Node]) -> list[Node] | None:
             changed = dict(zip(children(node), args, strict=True))
             pieces = [changed.get(piece, piece) for run in _runs(node.args, known) for piece in looked_up(run)]
             return replace(node, args=tuple(pieces))
-        return looked_up([node])[0] if is_periodic_text(node) else replace(node, args=args)
+        return looked_up([node])[0] if node in texts else replace(node, args=args)
 
     def children(node: Node) -> Sequence[Node]:
         if node.op is Op.CONCAT:
             return [arg for arg in node.args if arg not in known]
-        return () if is_periodic_text(node) else node.args
-
-    def is_periodic_text(node: Node) -> bool:
-        return node in known and node.type is Type.TEXT and node.op is not Op.FAIL
+        return () if node in texts else node.args
 
     roots = rewrite(roots, change, children)
     return roots if tables else None
@@ -77,11 +73,6 @@ def tabulated(roots: Sequence[Node]) -> list[Node] | None:
 
 def _has_slow_field(node: Node) -> bool:
     return node.op is Op.FORMAT and not all(map(stamp_positions, node.pattern.fields))
-
-
-def _is_stamp(body: Node) -> bool:
-    """Such digits come from tables already."""
-    return body.op is Op.FORMAT and body.args[0] is _WALL_AS_INSTANT and not _has_slow_field(body)
 
 
 def _field_by_field(node: Node, args: tuple[Node, ...]) -> Node:
@@ -100,24 +91,19 @@ def _field_by_field(node: Node, args: tuple[Node, ...]) -> Node:
     return replace(node, args=args)
 
 
-def _runs(pieces: Sequence[Node], known: _Known) -> Iterator[list[Node]]:
-    """Joins the neighbours that have the same period, with the short literals between them."""
-    run: list[Node] = []
-    literals: list[Node] = []
+def _runs(pieces: Sequence[Node], known: dict[Node, _Periodic]) -> list[list[Node]]:
+    """Joins the neighbours that have the same period, and the short literals that follow them."""
+    runs: list[list[Node]] = []
     for piece in pieces:
-        if piece.is_const and piece.value is not None and len(piece.value) <= _LONGEST_LITERAL:
-            literals.append(piece)
-            continue
-        if run and piece in known and run[0] in known and known[piece][:2] == known[run[0]][:2]:
-            run += [*literals, piece]
+        is_short = piece.is_const and piece.value is not None and len(piece.value) <= _LONGEST_LITERAL
+        if runs and (last := known.get(runs[-1][0])) and (is_short or known.get(piece, ())[:2] == last[:2]):
+            runs[-1].append(piece)
         else:
-            yield from (run, literals)
-            run = [piece]
-        literals = []
-    yield from (run, literals)
+            runs.append([piece])
+    return runs
 
 
-def _periodic(node: Node, known: _Known) -> _Periodic | None:
+def _periodic(node: Node, known: dict[Node, _Periodic]) -> _Periodic | None:
     sources = {known[arg].source if arg in known else () for arg in node.args if not arg.is_const}
     if len(sources) == 1 and (source := sources.pop()) and (period := _period_over(node, known)):
         body = replace(node, args=tuple(known[arg].body if arg in known else arg for arg in node.args))
@@ -135,7 +121,7 @@ def _period_shown(node: Node) -> Period | None:
     return "day" if steady <= {civil.DAY} else "minute" if steady <= {civil.HOUR, civil.MINUTE} else None
 
 
-def _period_over(node: Node, known: _Known) -> Period | None:
+def _period_over(node: Node, known: dict[Node, _Periodic]) -> Period | None:
     """The period of a node whose arguments are constant, or follow the same wall time."""
     periods = [known[arg].period for arg in node.args if arg in known]
     if "clock" not in periods:
