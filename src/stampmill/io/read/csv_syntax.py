@@ -18,7 +18,7 @@ _WHOLE_QUOTED = re.compile(_QUOTED)
 _ANY_ROW = rb'([^"\r\n]*+(?:(?:%b|")[^"\r\n]*+)*+)(?:\r\n?|\n|\Z)'
 _LOOK_BACK = 4096
 _STEPS_BACK = 8  # over the cells of many lines in one row, before reading from the start is the quicker way
-_BYTES_WORTH_RE2 = 1 << 20  # it is twice as fast as `re` and holds no GIL, but takes time to load
+_BYTES_WORTH_RE2 = 1 << 19  # it is twice as fast as `re` and holds no GIL, but takes time to load
 _QUOTING_HINT = 'a cell that holds a quote is written in quotes, with its own doubled: "5"" disk"'
 
 

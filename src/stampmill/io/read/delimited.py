@@ -29,7 +29,7 @@ from stampmill.records import extension
 from stampmill.records.arrow import no_rows
 
 _COMMON_DELIMITERS = ",;\t|"
-_BYTES_SEARCHED = 1 << 20  # for the header; it is less than a block, so that a pipe need not give more
+_BYTES_SEARCHED = 1_000_000  # for the header; it is less than a block, so that a pipe need not give more
 _EXCELS_SEPARATOR_LINE = re.compile(rb'("?)sep=([\t -!#-~])\1[,;\t]*[\r\n]', re.IGNORECASE)
 _MOST_THREADS = 4  # more would only wait for the one that reads
 _Parsed = tuple[bytes, BodyRows, int]  # a block, its rows, and its number of lines

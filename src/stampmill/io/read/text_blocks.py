@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import chain
 from typing import IO, cast
 
@@ -14,7 +13,7 @@ import webencodings
 from stampmill import limits
 from stampmill.errors import DataError, LimitError
 
-BLOCK_BYTES = 2 << 20  # enough to spread pyarrow's cost for each call; memory grows with it
+BLOCK_BYTES = 1 << 20  # enough to spread the cost of each call, and little enough to stay in the CPU's cache
 _TAIL_BYTES = 64
 ENCODING_HINT = "name its encoding with --encoding, such as cp1252, utf-16 or gb18030, or save it as UTF-8"
 
@@ -38,14 +37,7 @@ def not_text(encoding: str | None) -> DataError:
 
 def chunks_of(stream: IO[bytes], encoding: str | None, skip_rows: int | None) -> Iterator[bytes]:
     """Yields the text after the byte order mark and the lines to skip. A chunk may end inside a row."""
-    _keep_freed_blocks()
     return without_lines(_as_utf8(stream, encoding), skip_rows or 0)
-
-
-@cache
-def _keep_freed_blocks() -> None:
-    """Once glibc has freed one large block, it keeps smaller ones for reuse, and spares each chunk its page faults."""
-    bytes(8 * BLOCK_BYTES)
 
 
 def _as_utf8(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
