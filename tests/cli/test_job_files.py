@@ -238,3 +238,11 @@ def test_where_has_the_variables_and_the_zone_of_the_job(plan, engine, where):
     tables = "x,on,since\na,true,2024-01-01T00:30Z\nb,false,2024-01-05T00:00Z\n"
     assert plan(text, "--where", where, tables_csv=tables).out.count("o/") == 2
     assert stampmill.load_job("etl", engine=engine).plan(where=where)["o"].to_pylist() == ["o/a", "o/a"]
+
+
+def test_a_table_of_variables_gives_airflows_dotted_names(run):
+    write({"v.toml": 'var.value.b = "q"\ndag_run.conf.c = 1\n[params]\nn = 3'})
+    given = "render", "{{ params.n + 1 }} {{ var.value.b }} {{ dag_run.conf.c }}", "--vars", "v.toml"
+    assert [run(*given, *more).out for more in ([], ["-D", "n=5"], ["-D", "params.n=6"])] == [
+        f"{n} q 1\n" for n in (4, 6, 7)
+    ]

@@ -77,7 +77,8 @@ def refuse_misspelt_variables(
 ) -> None:
     """An unused variable is harmless, since one set of them may serve many jobs, unless it is meant for a used one."""
     read = {name for reader in readers for name in reader.names_read}
+    used = read | {name.partition(".")[0] for name in read}  # a table params gives params.x
     for name in given:
-        if name not in read and (meant := meant_by_typo(name, read)) and not (file and meant in given):
+        if name not in used and (meant := meant_by_typo(name, read)) and not (file and meant in given):
             hint = f"did you mean {repr(meant) if file else f'-D {meant}=...'}? If not, leave it out"
             raise TemplateError(f"nothing reads the variable {shown(name)}", hint=hint, file=file)

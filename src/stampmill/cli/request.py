@@ -160,7 +160,6 @@ class Request:
         self.has_job_records = False  # it is known once the job is loaded
         self._check_records()
         is_untyped = any(self.format_of_records(file.path).name not in _TYPED_FORMATS for file in self.input.files)
-        is_untyped |= bool(given.get("where")) and not self.input.files  # for a job's own records
         self.subject = Subject({**given, "has_untyped_columns": is_untyped})
         if self.times.has_rule and (self.times.start is None or self.times.end is None):
             raise click.UsageError("a schedule needs both --from and --to")

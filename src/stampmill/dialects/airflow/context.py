@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -117,6 +117,7 @@ class Context:
     top_names = _TOP_NAMES
 
     def __init__(self, settings: Settings) -> None:
+        settings = _with_dotted_names(settings)
         self._settings, self.version = settings, int(settings.options.get("airflow_version", 0))
         # `Variables` refuses None, so such a variable is given to it as its text, to be listed among the origins.
         listed = {name: "None" if value is None else value for name, value in settings.vars.items()}
@@ -242,6 +243,17 @@ class Context:
         source = "interval (--interval)" if "interval" in settings.options else "the command line's schedule"
         interval = Origin("interval", str(settings.options.get("interval", settings.schedule_rule)), source)
         return (interval,) * (self.uses_timetable and (self.version != 3 or "interval" in settings.options))
+
+
+def _with_dotted_names(settings: Settings) -> Settings:
+    """A dict in `vars` under a name such as `params` gives the variables `params.x`, unless one is given by itself."""
+    for holder in "params", "var", *HOLDERS[1:], "dag_run", "dag_run.conf", "dag", "task":
+        if isinstance(table := settings.vars.get(holder), Mapping):
+            members = {f"{holder}.{key}": value for key, value in table.items() if key not in settings.untyped_vars}
+            places = {name: settings.places[holder] for name in members if holder in settings.places}
+            settings = settings.with_vars({**members, **settings.vars, **settings.times})
+            settings = replace(settings, places={**places, **settings.places})
+    return settings
 
 
 def _parsed(value: Value, span: Span) -> Value:
