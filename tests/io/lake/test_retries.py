@@ -170,8 +170,8 @@ def test_rejects_are_there_once_if_their_file_is_stopped_at_each_step(has_anothe
         steps = count(-number)
 
         def stop_after(operation, steps=steps):
-            def run(path, *others):
-                operation(path, *others)
+            def run(path, *others, **options):
+                operation(path, *others, **options)
                 if ".stampmill-" in str(path) and next(steps) == 0:
                     raise Killed
 
