@@ -1,18 +1,15 @@
 """An expression as its author wrote it: a tree with no types, in which nothing is folded.
 
-Runs of operators, of postfixes and of `?:` are flat, so their length adds no depth. Walk a tree with `fold`.
+Runs of operators, of postfixes and of `?:` are flat, so their length adds no depth. Walk one with `tree.rewrite`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from stampmill.compiler.tree import rewrite
 from stampmill.errors import Span
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -110,10 +107,3 @@ def children(node: Syntax) -> Sequence[Syntax]:
         case Conditional():
             return (*(part for case in node.cases for part in case), node.otherwise)
     return ()
-
-
-def fold(
-    root: Syntax, visit: Callable[[Syntax, list[_T]], _T], inside: Callable[[Syntax], Sequence[Syntax]] = children
-) -> _T:
-    """`visit(node, the results for inside(node))` from the leaves up and from left to right, without recursion."""
-    return rewrite([root], lambda node, results: visit(node, list(results)), inside)[0]

@@ -2,6 +2,7 @@ import pytest
 
 from stampmill import LimitError, TemplateError, limits
 from stampmill.compiler import syntax
+from stampmill.compiler.tree import rewrite
 from stampmill.dialects.common import expression
 from stampmill.errors import Source
 
@@ -62,7 +63,7 @@ def bracketed(node, inner):
     ],
 )
 def test_shape(text, tree):
-    assert syntax.fold(parse("${" + text + "}")[0], bracketed) == tree
+    assert rewrite([parse("${" + text + "}")[0]], bracketed, syntax.children)[0] == tree
 
 
 def test_the_placeholder_ends_at_its_brace_and_spans_cover_their_text():
@@ -99,7 +100,7 @@ def test_nesting_is_limited(opener, closer):
     def nested(depth):
         return parse("${" + opener * depth + "z" + closer * depth + "}")[0]
 
-    assert "z" in syntax.fold(nested(limits.NESTING), bracketed)
+    assert "z" in rewrite([nested(limits.NESTING)], bracketed, syntax.children)[0]
     with pytest.raises(LimitError, match="nests deeper"):
         nested(limits.NESTING + 1)
 
@@ -107,7 +108,7 @@ def test_nesting_is_limited(opener, closer):
 @pytest.mark.parametrize("link", ["+a", ".b", "?a:a"])
 def test_long_runs_are_flat(link):
     tree, _ = parse("${a" + link * 3000 + "}")
-    assert syntax.fold(tree, lambda _, heights: 1 + max(heights, default=0)) == 2
+    assert rewrite([tree], lambda _, heights: 1 + max(heights, default=0), syntax.children)[0] == 2
 
 
 def test_length_is_limited():

@@ -5,7 +5,7 @@ from functools import partial
 
 from stampmill.compiler import build, dates, syntax, texts
 from stampmill.compiler.syntax import Access, Syntax
-from stampmill.compiler.tree import Node
+from stampmill.compiler.tree import Node, rewrite
 from stampmill.dialects.common.expression import SLOT, Grammar, Precedence
 from stampmill.dialects.dataarts import json_values, kinds, operators
 from stampmill.dialects.dataarts.methods import CallSite, call_method
@@ -44,7 +44,7 @@ _OBJECTS_HINT = f"the objects are {', '.join(OBJECTS)}"
 def evaluate(root: Syntax, variables: LiveScope, slots: Callable[[int, int], Sequence[Node]]) -> Node:
     """The expression's value as text. `slots` gives the texts of so many slots from a position on."""
 
-    def visit(node: Syntax, inner: list[Node]) -> Node:
+    def visit(node: Syntax, inner: Sequence[Node]) -> Node:
         match node:
             case syntax.Literal():
                 result = operators.written_null(node.span) if node.value is None else build.const(node.value)
@@ -66,13 +66,14 @@ def evaluate(root: Syntax, variables: LiveScope, slots: Callable[[int, int], Seq
             case syntax.Postfix():
                 result = _postfix(node, inner, variables)
             case syntax.Conditional():
-                result = inner.pop()
-                for condition, _ in reversed(node.cases):
-                    chosen = inner.pop()
-                    result = build.select(kinds.as_condition(inner.pop(), condition.span), chosen, result)
+                result = inner[-1]
+                for index, (condition, _) in reversed(list(enumerate(node.cases))):
+                    result = build.select(
+                        kinds.as_condition(inner[2 * index], condition.span), inner[2 * index + 1], result
+                    )
         return result
 
-    return kinds.as_text(syntax.fold(root, visit, _values_inside), root.span)
+    return kinds.as_text(rewrite([root], visit, _values_inside)[0], root.span)
 
 
 def _owner(node: syntax.Postfix) -> str | None:
@@ -99,7 +100,7 @@ def _splice(node: syntax.Spliced, values: Sequence[Node]) -> Node:
     return build.select(build.both(build.succeeds(number), has_no_plus), number, refusal)
 
 
-def _postfix(node: syntax.Postfix, inner: list[Node], variables: LiveScope) -> Node:
+def _postfix(node: syntax.Postfix, inner: Sequence[Node], variables: LiveScope) -> Node:
     values, steps = iter(inner), list(node.steps)
     if owner := _owner(node):
         step = steps.pop(0)

@@ -12,7 +12,7 @@ from stampmill.compiler import budget, build, dates
 from stampmill.compiler.build import FALSE, TRUE, const
 from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
-from stampmill.compiler.syntax import Chain, Conditional, FunctionCall, Literal, Name, Postfix, Syntax, Unary, fold
+from stampmill.compiler.syntax import Chain, Conditional, FunctionCall, Literal, Name, Postfix, Syntax, Unary, children
 from stampmill.compiler.tree import Node, rewrite
 from stampmill.dialects.common.scope import Expansion, known_text, read_discreetly, result_of
 from stampmill.dialects.common.xml_tree import trimmed
@@ -181,12 +181,12 @@ class _Evaluation:
                 if not self._notes.is_job:
                     raise TemplateError(f"only a live run knows {node.name}", node.span)
                 self._is_live = True
-        value = None if self._is_live else fold(syntax, self._visit)
+        value = None if self._is_live else rewrite([syntax], self._visit, children)[0]
         if value is None or self._is_live:
             return ElValue(const(span.text), is_live=True)
         return replace(_as_text(value), reads=tuple(self._reads))
 
-    def _visit(self, syntax: Syntax, inside: list[ElValue]) -> ElValue:
+    def _visit(self, syntax: Syntax, inside: Sequence[ElValue]) -> ElValue:
         try:
             value = self._value(syntax, inside)
         except Error as error:
@@ -195,7 +195,7 @@ class _Evaluation:
         self._is_live |= value.is_live
         return value if isinstance(syntax, Conditional) else _with_period(value, inside)
 
-    def _value(self, syntax: Syntax, inside: list[ElValue]) -> ElValue:
+    def _value(self, syntax: Syntax, inside: Sequence[ElValue]) -> ElValue:
         span = syntax.span
         match syntax:
             case Literal():
@@ -252,7 +252,7 @@ class _Evaluation:
             return value
         return replace(value, node=result_of(value.node, [one.node for one in operands], self._reads, span))
 
-    def _call(self, call: FunctionCall, arguments: list[ElValue]) -> ElValue:
+    def _call(self, call: FunctionCall, arguments: Sequence[ElValue]) -> ElValue:
         name, span = call.name, call.span
         if name == "concat":
             return join_values(map(_as_text, arguments), span)
