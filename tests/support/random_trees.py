@@ -12,9 +12,8 @@ from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.matching import MatchLayout, MatchStep
 from stampmill.ops.strings import CASES
 from stampmill.ops.table import Op
-from stampmill.ops.tables import Constants
 from stampmill.ops.text import Constraint, Escapes
-from stampmill.ops.values import Function, Type
+from stampmill.ops.values import Constants, Function, Type
 from stampmill.time.patterns import JAVA, STRFTIME
 from stampmill.time.patterns.fields import WALL_VALUES
 from stampmill.time.zones import NAIVE, zone_named

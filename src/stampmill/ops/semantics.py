@@ -8,11 +8,12 @@ from typing import Any
 
 from stampmill.errors import DataError, Error, shown
 from stampmill.frozen import frozen
-from stampmill.ops import hashes, matching, numbers, strings, tables, text
+from stampmill.ops import hashes, matching, numbers, strings, text
 from stampmill.ops.format_spec import FormatSpec
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import (
     MISSING,
+    Constants,
     Failure,
     Function,
     Instant,
@@ -169,9 +170,9 @@ SEMANTICS: dict[Op, Semantics] = {
     Op.DIGEST: hashes.digest,
     Op.CHECKSUM: hashes.checksum,
     Op.LOOKUP: lambda keys, key: keys.positions.get(key, -1),
-    Op.PICK: tables.Constants.pick,
+    Op.PICK: Constants.pick,
     Op.BISECT: lambda bounds, value: bisect_right(bounds.values, value),
-    Op.JSON_PART: tables.json_part,
+    Op.JSON_PART: strings.json_part,
     Op.INSTANT: lambda scale, count: civil.checked_instant(count * scale[0] // scale[1]),
     Op.EPOCH: _epoch,
     Op.WALL: lambda _, instant, zone: zone.wall(instant),

@@ -1,11 +1,13 @@
 """What the text functions give for one value. They count code points, and follow Python's `str` unless they say so."""
 
+import json
 import re
 from collections.abc import Callable
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
 from stampmill.errors import DataError, shown
-from stampmill.ops.values import check_length, checked_size
+from stampmill.ops.values import check_length, checked_size, checked_text
 
 Sides = Literal["both", "left", "right"]
 Align = Literal["<", ">", "^", "="]
@@ -15,6 +17,10 @@ Case = Literal["upper", "lower", "capital", "caseless"]
 # `merged` is `exact` without the empty parts before the last, and finds no part in empty text.
 Splitting = Literal["exact", "any_of", "merged"]
 
+# `item` and `key` give the JSON of an item, or of a map's key by its position, and empty text if there is none.
+# `value` checks a whole text and trims it. `unquote` reads a string, and `quote` gives the inside of Jinja's `tojson`.
+JsonAction = Literal["item", "key", "length", "value", "unquote", "quote"]
+HTML_ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&'"}
 WHITE_SPACE = "".join(character for character in map(chr, range(0x3001)) if character.isspace())
 _FLOAT = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _FEW_CHARACTERS = 64
@@ -85,3 +91,25 @@ def parse_float(text: str) -> float:
     if not _FLOAT.fullmatch(text):
         raise DataError(f"{shown(text)} is not a number")
     return float(text)
+
+
+@lru_cache(maxsize=8)
+def loaded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise DataError("the text is not JSON", hint="in Jinja, read plain text with var.value") from None
+
+
+def json_part(action: JsonAction, text: str, key: str | int = 0) -> str | int:
+    if action == "quote":
+        return checked_text(json.dumps(text)[1:-1].translate(HTML_ESCAPES))
+    if action == "unquote":
+        return checked_text(loaded(text)) if text.startswith('"') else ""
+    whole = loaded(text) if action == "value" or text.startswith(("[", "{")) else {}
+    if action in ("value", "length"):
+        return text.strip() if action == "value" else len(whole)
+    try:
+        return json.dumps(list(whole.keys())[int(key)] if action == "key" else whole[key], separators=(",", ":"))
+    except (LookupError, TypeError, AttributeError):
+        return ""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Any, Final, get_args, get_type_hints
 
@@ -84,6 +84,24 @@ class Function:
 
     def __str__(self) -> str:
         return self.name
+
+
+@frozen()
+class Constants:
+    """Keys to search or values to pick from. Among keys, None equals nothing."""
+
+    values: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return f"{len(self.values):,} constants"
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        return {key: position for position, key in reversed(list(enumerate(self.values)))}
+
+    def pick(self, position: int) -> Any:
+        """A position outside gives the first, which is harmless in a branch that is not chosen."""
+        return self.values[position if 0 <= position < len(self.values) else 0]
 
 
 _TYPE_OF_CLASS = {

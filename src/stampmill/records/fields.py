@@ -12,7 +12,7 @@ from stampmill import limits
 from stampmill.arrow_compat import JSON, is_json
 from stampmill.compiler.schema import FITS, MISFIT, NO_LIST, Key, Path, fit_name, path_name
 from stampmill.errors import DataError, suggest
-from stampmill.ops.tables import loaded
+from stampmill.ops.strings import loaded
 from stampmill.ops.values import Type
 from stampmill.records import extension
 from stampmill.records.cells import plain

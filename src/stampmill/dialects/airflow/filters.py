@@ -21,7 +21,7 @@ from stampmill.dialects.common.python_values.sequences import Items, Sequence, Z
 from stampmill.dialects.common.python_values.text_methods import constant_text
 from stampmill.dialects.common.python_values.writing import text_of
 from stampmill.errors import Span, TemplateError
-from stampmill.ops.tables import HTML_ESCAPES, loaded
+from stampmill.ops.strings import HTML_ESCAPES, loaded
 from stampmill.ops.values import Type
 
 _PATTERNS = {"ds": DATE, "ds_nodash": "%Y%m%d", "ts_nodash": "%Y%m%dT%H%M%S"}

@@ -20,8 +20,7 @@ from stampmill.dialects.common.python_values.times import NO_ZONE, Time, TimeZon
 from stampmill.errors import Span, TemplateError, shown
 from stampmill.frozen import frozen
 from stampmill.ops.table import Op
-from stampmill.ops.tables import Constants
-from stampmill.ops.values import Type
+from stampmill.ops.values import Constants, Type
 from stampmill.time import civil
 
 _ROUNDS_TO_WHOLE = const(1.5 * 2**52)  # a sum with this keeps no fraction, and a half goes to the even side

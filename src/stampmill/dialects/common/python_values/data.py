@@ -29,9 +29,9 @@ from stampmill.dialects.common.python_values.times import Time
 from stampmill.dialects.common.scope import labelled
 from stampmill.errors import DataError, LimitError, Span, TemplateError
 from stampmill.frozen import frozen
+from stampmill.ops.strings import loaded
 from stampmill.ops.table import Op
-from stampmill.ops.tables import Constants, loaded
-from stampmill.ops.values import Type
+from stampmill.ops.values import Constants, Type
 from stampmill.records.cells import cell_text, kind_of_cell, plain, register_value
 
 _STEPS_OF_AN_ENTRY, _ENTRIES_IN_A_STEP = 20, 4

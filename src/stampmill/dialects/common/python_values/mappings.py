@@ -16,9 +16,9 @@ from stampmill.dialects.common.python_values.sequences import Container, Items, 
 from stampmill.dialects.common.python_values.times import Time
 from stampmill.errors import Span
 from stampmill.frozen import frozen
+from stampmill.ops.strings import JsonAction, loaded
 from stampmill.ops.table import Op
-from stampmill.ops.tables import Constants, JsonAction, loaded
-from stampmill.ops.values import INT_MAX, INT_MIN, Type
+from stampmill.ops.values import INT_MAX, INT_MIN, Constants, Type
 
 
 class Reading(NamedTuple):

@@ -14,8 +14,7 @@ from stampmill.dialects.common.python_values.mappings import Entries, Mapping, R
 from stampmill.dialects.common.python_values.model import NOTHING, Named, Undefined, Value, apply, wrong_type
 from stampmill.dialects.common.python_values.sequences import Container, Sequence
 from stampmill.errors import Span, TemplateError
-from stampmill.ops.tables import Constants
-from stampmill.ops.values import Type
+from stampmill.ops.values import Constants, Type
 
 
 def collection(value: Value, reading: Reading) -> Value:
