@@ -15,7 +15,7 @@ from stampmill.dialects import DialectName
 from stampmill.engine import EngineName
 from stampmill.errors import TemplateError, UsageError, warn, within
 from stampmill.jobs.model import JobFile
-from stampmill.records.inputs import EpochUnit, Inputs, Instants, Keep, OnError, Record, Records
+from stampmill.records.inputs import EpochUnit, Instants, Keep, OnError, Record, Records
 from stampmill.runtime.options import CompileOptions, FilePath, Options
 from stampmill.runtime.plans import TemplateGroup, plan_batches, scheduled_runs
 from stampmill.runtime.template_runner import TemplateRunner
@@ -110,20 +110,14 @@ class Job(Compiled):
         """A row for each run from `start` and before `end`: `at`, the job's records, and a column per template."""
         from stampmill.runtime.tables import as_table
 
-        return as_table(self._plan_batches(start, end, self._inputs(threads=threads, where=where), is_held=True))
+        return as_table(self._plan_batches(start, end, threads, where=where, is_held=True))
 
-    def stream_plan(
-        self,
-        start: When | None = None,
-        end: When | None = None,
-        threads: int | None = None,
-        *,
-        where: str | None = None,
-    ) -> pa.RecordBatchReader:
+    @takes_arguments_of(plan)
+    def stream_plan(self, *arguments: Any, **options: Any) -> pa.RecordBatchReader:
         """The same rows as `plan`, a batch at a time, in bounded memory."""
         from stampmill.runtime.tables import as_reader
 
-        return as_reader(self._plan_batches(start, end, self._inputs(threads=threads, where=where), is_held=False))
+        return as_reader(self._plan_batches(*arguments, **options, is_held=False))
 
     def missing(
         self,
@@ -161,11 +155,11 @@ class Job(Compiled):
         return conversion.text
 
     def _plan_batches(
-        self, start: When | None, end: When | None, inputs: Inputs, *, is_held: bool
+        self, start: Any = None, end: Any = None, threads: Any = None, *, where: Any = None, is_held: bool
     ) -> Iterator[pa.RecordBatch]:
         from stampmill.io.read.job_records import JobRecords
 
-        file = self._file
+        file, inputs = self._file, self._inputs(threads=threads, where=where)
         if not (file and file.runs_once and self.schedule is None and start is None and end is None):
             runs = self.runs_by_part(start, end)
             if file and file.part_column:

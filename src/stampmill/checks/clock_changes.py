@@ -78,7 +78,7 @@ def _at_change(
 ) -> Iterator[tuple[Rule, str]]:
     """Compares the runs with those that the rule names on a clock that never changes, at the `checked` wall times."""
     length, low, high = abs(after - before), change + min(before, after), change + max(before, after)
-    on_steady_clock = replace(schedule, clock=NAIVE, end=None, windows=())
+    on_steady_clock = replace(schedule, zone=NAIVE, end=None, windows=())
     named = _between(on_steady_clock, low - length, high + length)
     touched = [wall for wall in named if low <= wall < high and wall in checked]
     if not touched:

@@ -17,7 +17,6 @@ from stampmill.io.read.records import Records, open_records
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.runner import ColumnUse, Runner
 from stampmill.runtime.selection import selected
-from stampmill.runtime.template_runner import Output, TemplateRunner
 from stampmill.schedules.schedule import Schedule
 
 
@@ -40,7 +39,7 @@ def open_inputs(
     Only the columns that the runners and the options use are read, unless `reads_all` asks for every one.
     `others` have more names to find the header by and to match it to. It is not an error here if one is absent.
     """
-    at = request.instants(output.parsed for output in _outputs(runners))
+    at = request.instants(output.parsed for runner in runners for output in runner.outputs)
     inputs = replace(request.inputs(None, at), where=request.where)
     if not request.input.records:
         yield OpenInputs(inputs)
@@ -56,7 +55,7 @@ def open_inputs(
             if {column, _holder(request, column)}.isdisjoint(header.schema.names):
                 raise no_such_column(column, option, names).but(file=source.name)
         for runner in readers:
-            runner.check_header(request.inputs(header, at))
+            next(runner.chunks(request.inputs(header, at)), None)
 
     with (
         open_records(list(_sources(request, wanted)), wanted, check_header) as records,
@@ -95,7 +94,7 @@ def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, others
     required = (*use.required, *(name for name in named if name not in dotted))
     kept = () if keeps_all else tuple(request.keep)
     read = {*use.required, *use.optional}
-    ignore_case = {output.parsed.ignore_case for output in _outputs(runners)} == {True}
+    ignore_case = {output.parsed.ignore_case for runner in runners for output in runner.outputs} == {True}
     return Projection(
         required,
         (*use.optional, *use.defined, *dotted),
@@ -108,7 +107,3 @@ def _wanted(request: Request, runners: Sequence[Runner], reads_all: bool, others
         caseless=frozenset(read - _columns_in_options(request).keys() if ignore_case else ()),
         headers={name: header.strip() for name, header in request.input.headers},
     )
-
-
-def _outputs(runners: Sequence[Runner]) -> list[Output]:
-    return [output for runner in runners if isinstance(runner, TemplateRunner) for output in runner.outputs]

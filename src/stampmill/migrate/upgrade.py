@@ -112,7 +112,7 @@ class Upgrade:
             doubt = "" if self._catchup else ", unless your site has it off already: give --catchup-by-default"
             yield f"catchup is left out, so it turns off{doubt}"
         if old.refusal or not old.has_dates_of(new):
-            runs = (f"{one.firing} in {one.clock}, from {one.start}" if one.sample else "none" for one in (old, new))
+            runs = (f"{one.firing} in {one.zone}, from {one.start}" if one.sample else "none" for one in (old, new))
             yield from () if old.refusal else [_both("its runs", *runs)]
             return
         dates, starts = self._runs(old, *self._window)

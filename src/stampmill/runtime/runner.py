@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stampmill.compiler.schema import Path
 from stampmill.engine import EngineName
@@ -53,7 +53,8 @@ class Runner(ABC):
 
     engine: EngineName
     names: list[str]  # of each template's result
-    files: tuple[str, ...] = ()  # those that the templates were read from
+    outputs: tuple[Any, ...] = ()  # the templates that are known before any record is
+    files: tuple[str, ...] = ()  # those that they were read from
 
     @property
     @abstractmethod
@@ -62,10 +63,6 @@ class Runner(ABC):
     @abstractmethod
     def chunks(self, inputs: Inputs, *, is_held: bool = False) -> Iterator[Chunk]:
         """`is_held` says that the caller keeps them all, so that the limit on rows in memory applies."""
-
-    @abstractmethod
-    def check_header(self, header: Inputs) -> None:
-        """Raises what any records with these columns would, before a row is read."""
 
     def texts(self, inputs: Inputs) -> pa.ChunkedArray:
         """The first template's text for every row."""

@@ -50,7 +50,7 @@ class Output(NamedTuple):
 
 class TemplateRunner(Runner):
     def __init__(self, outputs: Sequence[Output], engine_name: EngineName) -> None:
-        self.outputs = tuple(outputs)
+        self.outputs: tuple[Output, ...] = tuple(outputs)
         self.engine = engine.chosen(engine_name)
         self.names = [TEXT_COLUMN if output.name is None else output.name for output in self.outputs]
         self.files = tuple(dict.fromkeys(file for output in self.outputs for file in output.parsed.files))
@@ -103,11 +103,6 @@ class TemplateRunner(Runner):
             )
             return schema._replace(columns=schema.columns and tuple(kinds))
         return schema
-
-    def check_header(self, header: Inputs) -> None:
-        from stampmill.records.pairing import paired
-
-        self.prepared(next(paired(header.reading(self.columns.paths), self.zones, None, self.null_names)).schema)
 
     @cached_property
     def small_batches(self) -> SmallBatches:

@@ -117,7 +117,7 @@ class DagSchedule(Schedule):
         return self.rule.rule if isinstance(self.rule, Trigger) else self.rule
 
     def has_dates_of(self, other: DagSchedule) -> bool:
-        return all(getattr(self, name) == getattr(other, name) for name in ("firing", "start", "end", "clock"))
+        return all(getattr(self, name) == getattr(other, name) for name in ("firing", "start", "end", "zone"))
 
     def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Schedule:
         if self.refusal:

@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, groupby
 
 from dateutil import rrule as dateutil_rrule
@@ -44,7 +44,8 @@ class RRule:
             cause = "no time in 400 years fits all its parts" if first is None else "UNTIL is before the start"
             raise UsageError(f"the rule {shown(self.text)} never fires: {cause}")
         counted = walls if self.parts.count is None else _Counted(walls, wall, self.parts.count)
-        return partial(_before, stop, OnClock(counted, zone, origin=origin))
+        times = OnClock(counted, zone, origin=origin)
+        return lambda start, end: times(start, max(start, min(end, stop)))
 
 
 def parse_rrule(text: str) -> RRule:
@@ -52,10 +53,6 @@ def parse_rrule(text: str) -> RRule:
         return RRule(text.strip(), read_parts(text))
     except UsageError as error:
         raise error.but(cause=f"the rule {shown(text)} is wrong: {error.cause}") from None
-
-
-def _before(stop: int, times: Times, start: int, end: int) -> Iterator[Piece]:
-    return times(start, max(start, min(end, stop)))
 
 
 class _Counted:

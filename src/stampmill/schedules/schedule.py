@@ -38,7 +38,7 @@ class Schedule:
     rule: Recurrence
     start: Moment
     end: Moment | None  # a job may run for ever, and then only a window of it can be counted or expanded
-    clock: Zone | None = None
+    zone: Zone | None = None  # whose clock it follows; None if it takes the template's
     windows: tuple[tuple[Moment | None, Moment | None], ...] = ()
     window_zone: Zone | None = None  # where a window's naive ends lie, if not on the schedule's own clock
     is_floating: bool = False  # it has no fixed start, so a window gives it one; until then, today stands in
@@ -48,7 +48,7 @@ class Schedule:
 
     def __repr__(self) -> str:
         start, end = (self._shown(instant) for instant in self.bounds)
-        zone = "" if self.clock in (None, NAIVE) else f" in {self.clock}"
+        zone = "" if self.zone in (None, NAIVE) else f" in {self.zone}"
         return f"<stampmill.Schedule {self.rule} from {start}{f' before {end}' * self._has_end}{zone}>"
 
     def __bool__(self) -> bool:
@@ -60,11 +60,6 @@ class Schedule:
 
     def __iter__(self) -> Iterator[datetime]:
         return (self._datetime(instant) for piece in self.times(*self.bounds) for instant in piece)
-
-    @property
-    def zone(self) -> Zone | None:
-        """The zone whose clock the schedule follows, or None if it takes the template's."""
-        return self.clock
 
     @property
     def first(self) -> datetime | None:
@@ -83,7 +78,7 @@ class Schedule:
 
     def in_zone(self, zone: Zone) -> Schedule:
         """This schedule on the clock of `zone`, unless it has a zone already."""
-        return self if self.clock is not None else replace(self, clock=zone)
+        return self if self.zone is not None else replace(self, zone=zone)
 
     def window(self, start: When | Moment | None = None, end: When | Moment | None = None) -> Schedule:
         """The runs from `start` and before `end`. The earlier runs are not computed."""
@@ -91,7 +86,7 @@ class Schedule:
             raise UsageError("the job's schedule has no fixed start", hint="give start (--from)")
         if start is None and end is None:
             return self
-        since, until = (None if when is None else bound(when, self.window_zone or self.clock) for when in (start, end))
+        since, until = (None if when is None else bound(when, self.window_zone or self.zone) for when in (start, end))
         if zone := self.window_zone:
             since, until = (bound and Moment(bound.in_zone(zone), zone) for bound in (since, until))
         if since and until:
@@ -138,13 +133,13 @@ class Schedule:
         before = 0
         for piece in self._pieces():
             while len(cuts) + 1 < parts and (index := (len(cuts) + 1) * total // parts - before) < len(piece):
-                cuts.append(Moment(piece[index], self.clock or NAIVE))
+                cuts.append(Moment(piece[index], self.zone or NAIVE))
             before += len(piece)
         return cuts
 
     def _instant(self, when: Moment) -> int:
         """A naive clock cannot be compared with an instant, so it takes the time that the instant's own clock shows."""
-        zone = self.clock or NAIVE
+        zone = self.zone or NAIVE
         return when.instant + when.zone.offset(when.instant) if zone is NAIVE else when.in_zone(zone)
 
     @cached_property
@@ -158,7 +153,7 @@ class Schedule:
     @cached_property
     def times(self) -> Times:
         """The rule's instants between any two, even outside the schedule's own ends."""
-        zone, origin = self.clock or NAIVE, self._instant(self.start)
+        zone, origin = self.zone or NAIVE, self._instant(self.start)
         return self.rule.instants(origin, self.start.instant if self.start.zone is NAIVE else zone.wall(origin), zone)
 
     def _pieces(self) -> Iterator[Piece]:
@@ -174,12 +169,12 @@ class Schedule:
         return self.bounds
 
     def _shown(self, instant: int) -> Moment:
-        zone = self.clock or NAIVE
+        zone = self.zone or NAIVE
         earliest, latest = (wall - zone.offset(wall) for wall in (civil.FIRST_WALL, civil.LAST_WALL))
         return Moment(min(max(instant, earliest), latest), zone)
 
     def _datetime(self, instant: int) -> datetime:
-        zone = self.clock or NAIVE
+        zone = self.zone or NAIVE
         wall = zone.wall(instant)
         if zone is NAIVE:
             return civil.to_datetime(wall)

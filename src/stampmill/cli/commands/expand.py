@@ -83,9 +83,10 @@ def _to_one_output(request: Request, own: _Own) -> None:
     format = output_format(request, is_one_column=len(request.subject.templates) <= 1 and not request.keep)
     as_lines = format.name == "lines"
     runner = _runner_of(request.subject, as_lines=as_lines)
-    outputs = runner.outputs if isinstance(runner, TemplateRunner) else ()
     with _expanded(request, own, runner, None if as_lines else request.keep) as results:
-        results.own = [each.name or TEXT_COLUMN for each in outputs if not may_start_with_a_record(each.parsed.tree)]
+        results.own = [
+            one.name or TEXT_COLUMN for one in runner.outputs if not may_start_with_a_record(one.parsed.tree)
+        ]
         deliver(request, format, results, runner.files)
 
 

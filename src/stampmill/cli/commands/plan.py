@@ -26,8 +26,7 @@ from stampmill.io.write.formulas import may_start_with_a_record
 from stampmill.job import LoadedJob
 from stampmill.records.arrow import no_rows
 from stampmill.records.cells import cell_text, plain
-from stampmill.records.inputs import Inputs, in_templates_zone
-from stampmill.runtime.tables import as_reader
+from stampmill.records.inputs import in_templates_zone
 from stampmill.time.moments import Moment
 from stampmill.time.zones import NAIVE, zone_setting
 
@@ -65,9 +64,7 @@ def plan(columns: tuple[str, ...], **given: Any) -> None:
     for finding in (each for each in file.diagnostics if each.rule.is_warned_of):
         tell(f"warning: {finding}")
     job = request.scheduled_job(file)
-    runs = as_reader(
-        job._plan_batches(*request.times.window, Inputs(threads=request.threads, where=request.where), is_held=False)
-    )
+    runs = job.stream_plan(*request.times.window, request.threads, where=given["where"])
     names = runs.schema.names
     if columns:
         keys = [name for name in ("at", file.part_column) if name in names]

@@ -51,9 +51,6 @@ class ColumnRunner(Runner):
         chunks = chunks_by_template(self._shapes_for, self._column, inputs, zone, is_held=is_held)
         return with_outputs_of(self._beside, chunks, inputs) if self._beside.outputs else chunks
 
-    def check_header(self, header: Inputs) -> None:
-        next(self.chunks(header), None)
-
     def _shapes_for(self, schema: Schema) -> Shapes:
         shapes = self._shapes
         if shapes is None or shapes.schema != schema:

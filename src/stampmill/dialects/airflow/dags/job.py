@@ -154,7 +154,7 @@ class DagCompiler:
         first = next((each for each in literals if "{" in each.text), task.place.span)
         source = file or Source(spelt, first.source.name, first.line, first.column, is_one_line=True)
         schedule = self._timing.schedule
-        settings = replace(self._settings, zone=schedule.clock)
+        settings = replace(self._settings, zone=schedule.zone)
         context = TaskContext(settings, None if schedule.refusal else schedule.rule, self._names(task))
         context.includes = TemplateFolders(settings.path, self._folders())
         try:
@@ -166,7 +166,7 @@ class DagCompiler:
             statements.left_as_written.append(f"all of a text in {task.id} ({error.cause})")
             if not (holes or is_custom) and _is_invalid(source):
                 statements.faults.append(Finding.of_error(INVALID_TEMPLATE, error))
-            return Parsed(statements.filled(source.text), "airflow", schedule.clock), statements
+            return Parsed(statements.filled(source.text), "airflow", schedule.zone), statements
         statements = TaskStatements(syntax, context, holes, self._is_for_upgrade)
         parsed = compiled(syntax, context, statements, settings)
         self._reader.files |= dict.fromkeys(parsed.files)
