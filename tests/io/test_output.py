@@ -80,6 +80,11 @@ def test_a_table_stacks_rows_of_many_lines(expand):
     assert expand("x", "--format", "table", content="a\n").err == "There are no rows.\n"
 
 
+def test_the_first_null_row_is_named_whichever_template_has_it(expand):
+    error = expand("-t", "x=<{a}>", "-t", "y=<{b}>", "--on-null", "error", content="a,b\n1,\n,2\n").error
+    assert "r.csv, line 2, row 1, column 'b'" in error
+
+
 def test_null_rows(expand):
     content = "a,b\nx,1\n,2\nz,3\n"
     assert "r.csv, line 3, row 2, column 'a': the cell is empty" in expand("<@{a}@>", content=content).error

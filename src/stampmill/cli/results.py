@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import chain
+from operator import itemgetter
 from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 import click
@@ -74,7 +75,7 @@ class Results:
         """The rows that are left of each batch. `empty` is what --on-null empty writes."""
         for batch, chunk in self.rows:
             numbers = arange(self.rejects.rows_seen + 1, self.rejects.rows_seen + len(batch) + 1)
-            faults, whole = self._refused_nulls(batch, chunk, on_null), batch
+            faults, whole = iter(sorted(self._refused_nulls(batch, chunk, on_null), key=itemgetter(0))), batch
             if chunk and self.rejects.is_kept:
                 faults, named = chain(failed_rows(chunk), faults), given_columns(chunk, self.opened.inputs)
                 whole = pa.record_batch([column for _, column in named], names=[name for name, _ in named])
