@@ -25,7 +25,7 @@ _INSIDE = b"stampmill field"
 _ROWS_FOR_A_HINT = 100
 
 
-class Step(NamedTuple):
+class Children(NamedTuple):
     """What one key gives in each row of a column."""
 
     values: Any
@@ -55,7 +55,7 @@ class Fields:
     def columns(self, name: str, values: Any) -> dict[str, Any]:
         """The values at which each path into a column ends, by name. A path ends early at what is no list or map."""
         columns: dict[str, Any] = {}
-        taken: dict[Path, Step | None] = {}
+        taken: dict[Path, Children | None] = {}
         for path, is_needed in self._paths[name].items():
             reached, inner = path[:1], values
             for key in path[1:]:
@@ -99,7 +99,7 @@ def _take(value: Any, key: Key) -> tuple[Any, int, bool]:
     return None, MISFIT if value is not None else NO_LIST if isinstance(key, int) else FITS, False
 
 
-def _step_in_python(values: list[Any], key: Key) -> Step | None:
+def _step_in_python(values: list[Any], key: Key) -> Children | None:
     classes = set(map(type, values))
     if any(hasattr(cls, "tolist") or hasattr(cls, "as_py") for cls in classes) or len(classes - {type(None)}) > 1:
         classes = set(map(type, values := list(map(plain, values))))
@@ -113,10 +113,10 @@ def _step_in_python(values: list[Any], key: Key) -> Step | None:
     return _as_step(key, list(children), any(finds), bytearray(fits))
 
 
-def _as_step(key: Key, children: Any, is_found: bool, fits: bytearray) -> Step | None:
+def _as_step(key: Key, children: Any, is_found: bool, fits: bytearray) -> Children | None:
     """Only lists and maps are measured ahead. If there is text among them, the template must see the values."""
     all_fit = fits.count(FITS) == len(fits)
-    return None if key is None and not all_fit else Step(children, is_found, None if all_fit else fits)
+    return None if key is None and not all_fit else Children(children, is_found, None if all_fit else fits)
 
 
 def is_field_column(field: pa.Field) -> bool:
@@ -166,7 +166,7 @@ def _keys_of(values: Any) -> list[str]:
     return list({key: None for each in map(loaded, texts.to_pylist()) if isinstance(each, dict) for key in each})
 
 
-def _step(values: Any, key: Key) -> Step | None:
+def _step(values: Any, key: Key) -> Children | None:
     if isinstance(values, list):
         return _step_in_python(values, key)
     if not isinstance(values, pa.Array):  # the kernel's column of JSON
@@ -186,15 +186,15 @@ def _parsed(texts: pa.Array) -> Any:
     return [text and loaded(text) for text in texts.to_pylist()]
 
 
-def _step_in_arrow(values: pa.Array, key: Key) -> Step | None:
+def _step_in_arrow(values: pa.Array, key: Key) -> Children | None:
     type = values.type
     if types.is_struct(type) and key is not None:
         index = type.get_field_index(str(key))
-        return Step(values.flatten()[index], True) if index >= 0 else Step([None] * len(values), False)
+        return Children(values.flatten()[index], True) if index >= 0 else Children([None] * len(values), False)
     from pyarrow import compute
 
     if types.is_struct(type):
-        return Step(compute.if_else(values.is_valid(), type.num_fields, None), True)
+        return Children(compute.if_else(values.is_valid(), type.num_fields, None), True)
     if types.is_map(type) and key is not None:
         values = decoded(values)
         key = key if types.is_integer(type.key_type) else str(key)
@@ -204,20 +204,20 @@ def _step_in_arrow(values: pa.Array, key: Key) -> Step | None:
             return None
         members = compute.map_lookup(values, wanted, "last")
         is_found = members.null_count < len(values) or values.null_count == len(values) or wanted in values.keys
-        return Step(members, is_found)
+        return Children(members, is_found)
     if isinstance(key, str):
         return None
     if types.is_map(type):
         values = values.view(pa.list_(type.field(0).type))
     lengths = compute.list_value_length(values).cast(pa.int64())
     if key is None:
-        return Step(lengths, True)
+        return Children(lengths, True)
     is_inside = compute.greater(lengths, key if key >= 0 else ~key)
     ends = compute.cumulative_sum(lengths, skip_nulls=True)
     places = compute.add(compute.subtract(ends, lengths) if key >= 0 else ends, key)
     items = decoded(values.flatten()).take(compute.if_else(is_inside, places, None))
     fits = compute.if_else(is_inside, FITS, MISFIT).fill_null(NO_LIST) if is_inside.true_count < len(values) else None
-    return Step(items, True, fits)
+    return Children(items, True, fits)
 
 
 def _as_arrow(values: Any, is_text_if_null: bool) -> pa.Array:
