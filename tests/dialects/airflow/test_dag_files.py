@@ -345,6 +345,16 @@ def test_a_secret_that_is_known_in_part_shows_only_its_name(value):
     assert plan()[0]["t.bash_command"] == "2024-01-01 <PASSWORD>"
 
 
+def test_a_filter_of_the_dag_is_not_taken_for_jinjas():
+    one_task("'{{ logical_date | ds }} {{ ds }}'", "", f"{DAILY}, user_defined_filters=dict(ds=str)")
+    assert plan()[0]["t.bash_command"] == "{{ logical_date | ds }} 2024-01-01"
+
+
+def test_a_default_arg_that_an_operator_does_not_take_is_no_column():
+    one_task("'true'", "", DAILY + ", default_args=dict(sql='{{ ds }}', cwd='{{ ds }}')")
+    assert list(plan()[0]) == ["at", "t.cwd"]
+
+
 def test_params_that_are_set_later_count():
     one_task("'{{ params.a }}').params.update(a='late'")
     assert plan()[0]["t.bash_command"] == "late"

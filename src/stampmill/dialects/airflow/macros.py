@@ -21,8 +21,7 @@ from stampmill.errors import Span
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
-_UNITS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
-_UNIT_OF_FIELD = {DIRECTIVES[letter]: unit for letter, unit in _UNITS.items()}
+_FROM_YEAR_TO_SECOND = [DIRECTIVES[letter] for letter in "YmdHMS"]
 
 
 def _source_of(text: Node, pattern: str) -> DateTime | None:
@@ -36,9 +35,8 @@ def _strptime(span: Span, date_string: Node, format: Node) -> DateTime:
     read = time_reading.strptime(date_string, format, span)
     if format.is_const and (source := _source_of(date_string, format.value)):
         fields = time_reading.STRPTIME.parse(format.value, span).fields
-        units = list(_UNITS.values())[: len(fields)]
-        if fields and len(units) == len(fields) and set(map(_UNIT_OF_FIELD.get, fields)) == set(units):
-            return replace(source.edge_of(units[-1], False, span), is_pendulum=False)
+        if 0 < len(fields) == len(set(fields).intersection(_FROM_YEAR_TO_SECOND[: len(fields)])):
+            return replace(source.edge_of(FIELDS[len(fields) - 1], False, span), is_pendulum=False)
     return DateTime(read.clock, read.zone, read.remainder, is_pendulum=False)
 
 

@@ -17,14 +17,12 @@ from stampmill import limits
 from stampmill.compiler import budget, build, dates
 from stampmill.compiler.diagnostics import INVALID_JOB, INVALID_TEMPLATE, Finding, Rule
 from stampmill.compiler.parsed import Parsed
-from stampmill.compiler.tree import Node
 from stampmill.dialects.airflow.context import REMOVED, Context, TemplateFolders
-from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_mapping, unused
-from stampmill.dialects.airflow.dags.objects import dag_of
+from stampmill.dialects.airflow.dags.declarations import Dag, Task, as_list, as_mapping, dag_of, unused
 from stampmill.dialects.airflow.dags.reader import DagReader
 from stampmill.dialects.airflow.dags.templates import HOLE, TaskContext, TaskStatements, locate
 from stampmill.dialects.airflow.dags.timing import BY_RUNNING, SCHEDULE_KEYS, Timing
-from stampmill.dialects.airflow.dags.values import MORE, Text, Unknown, is_known, items_of, leaves, traced, written
+from stampmill.dialects.airflow.dags.values import MORE, Text, Unknown, is_known, leaves, traced, written
 from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.airflow.template import compiled
 from stampmill.dialects.common.python_values.times import TimeZone
@@ -90,10 +88,13 @@ class DagCompiler:
     def _part(self, dag: Dag, name: str) -> JobPart:
         self._dag, self._timing = dag, Timing(dag, self._version or 2, self._settings)
         self._names_read: set[str] = set()
-        self._findings += (*find_ignored_defaults(dag), *find_clock_readings(dag))
+        searched = as_list(dag.get("template_searchpath"))
+        self._folders = [str(each) for each in (self._reader.path.parent, *searched) if is_known(each)]
+        self._findings += find_ignored_defaults(dag)
         part, schedule = JobPart(name, {}, None), self._timing.schedule
         for task in dag.tasks.values():
             with budget.for_a_part() if next(self._tasks) < limits.PARTS else nullcontext():
+                self._findings += find_clock_readings(task)
                 self._add_columns(part, task)
         if self._version is None:
             new = Timing(dag, 3, self._settings).schedule
@@ -122,21 +123,16 @@ class DagCompiler:
             if (file := self._template_file(task, field, text)) or re.search(r"\{[{%#]", text):
                 column, is_sure = f"{task.id}.{path}", bool(file) or field in _SURE_FIELDS
                 parsed, statements = self._compile(task, text, file)
-                part.templates[column] = replace(parsed, tree=self._if_present(task, parsed))
+                part.templates[column] = self._if_present(task, parsed)
                 self._left_as_written += statements.left_as_written
                 self._findings += (replace(each, name=column) for each in statements.faults if is_sure)
                 for number, fragment in enumerate(statements.fragments, 1):
                     part.unplanned[f"{column}, part {number}"] = Parsed(fragment, "airflow", parsed.zone)
 
-    def _folders(self) -> list[str]:
-        given = self._dag.get("template_searchpath") or []
-        folders = [self._dag.folder, *([given] if isinstance(given, str) else items_of(given))]
-        return [str(folder) for folder in folders if is_known(folder)]
-
     def _template_file(self, task: Task, field: str, text: Text) -> Source | None:
         if not text.endswith(task.extensions):
             return None
-        for folder in self._folders():
+        for folder in self._folders:
             if os.pardir not in text.split("/") and os.path.isfile(path := os.path.join(folder, text.lstrip("/"))):
                 return self._reader.source(path)
         if field == "bash_command" and " " in text:
@@ -156,7 +152,7 @@ class DagCompiler:
         schedule = self._timing.schedule
         settings = replace(self._settings, zone=schedule.zone)
         context = TaskContext(settings, None if schedule.refusal else schedule.rule, self._names(task))
-        context.includes = TemplateFolders(settings.path, self._folders())
+        context.includes = TemplateFolders(settings.path, self._folders)
         try:
             if is_custom := bool(self._dag.arguments.get("jinja_environment_kwargs")):
                 raise TemplateError("the DAG changes Jinja's settings")
@@ -181,6 +177,7 @@ class DagCompiler:
         return {
             **macros,
             **{f"params.{key}": value for key, value in params.items()},
+            **{("filter", name): MORE for name in as_mapping(dag.get("user_defined_filters"))},
             "dag.dag_id": dag.get("dag_id"),
             "task.task_id": MORE if "<" in task.id else task.id,
             "dag.timezone": TimeZone(build.const(zone)) if zone else MORE,
@@ -189,16 +186,16 @@ class DagCompiler:
             ("params", MORE): MORE in params or MORE in task.arguments or not self._timing.schedule.sample,
         }
 
-    def _if_present(self, task: Task, parsed: Parsed) -> Node:
+    def _if_present(self, task: Task, parsed: Parsed) -> Parsed:
         """A task is absent from the runs before its own start, and from those after its own end."""
-        tree, schedule = parsed.tree, self._timing.schedule
+        schedule = self._timing.schedule
         (first, end), shift = schedule.bounds, getattr(schedule.rule, "interval", 0)
         for key, test in ("start_date", "ge"), ("end_date", "le"):
             bound = self._timing.instant(task.arguments.get(key))
             if bound and not schedule.is_floating and first + shift + (test == "ge") <= bound < end + shift - 1:
                 is_present = build.compare(test, dates.epoch(dates.at(), dates.IN_UTC), build.const(bound))
-                tree = build.select(is_present, tree, build.null(Type.TEXT))
-        return tree
+                parsed = replace(parsed, tree=build.select(is_present, parsed.tree, build.null(Type.TEXT)))
+        return parsed
 
 
 def _sensor(task: Task) -> Sensor:
@@ -253,9 +250,8 @@ def find_lost_braces(dag: Dag, field: str, text: Text) -> Iterator[Finding]:
                 yield Finding(LOST_BRACE, message, literal.source.span(*found.span()), fix)
 
 
-def find_clock_readings(dag: Dag) -> Iterator[Finding]:
-    for task in dag.tasks.values():
-        given = [value for key, value in task.arguments.items() if not _NOT_FOR_A_RUN.fullmatch(str(key))]
-        for clock in (leaf.clock for leaf in leaves(given) if isinstance(leaf, Unknown) and leaf.clock):
-            message = "a task is given the time at which the file is parsed, so a backfill gets the wrong date"
-            yield Finding(PARSE_TIME_NOW, message, clock.span, "use the run's own date, as in {{ ds }}")
+def find_clock_readings(task: Task) -> Iterator[Finding]:
+    given = [value for key, value in task.arguments.items() if not _NOT_FOR_A_RUN.fullmatch(str(key))]
+    for clock in (leaf.clock for leaf in leaves(given) if isinstance(leaf, Unknown) and leaf.clock):
+        message = "a task is given the time at which the file is parsed, so a backfill gets the wrong date"
+        yield Finding(PARSE_TIME_NOW, message, clock.span, "use the run's own date, as in {{ ds }}")

@@ -36,7 +36,7 @@ def in_zone(time: datetime, tz: str | tzinfo = UTC) -> datetime:
 UTC_NAMES = re.compile(r"(?i)(datetime|pendulum|pytz|dateutil|airflow)\.(.*\.)?utc")
 _CLOCK = re.compile(r"(datetime\.date(time)?|pendulum|airflow\..*)\.(now|utcnow|today|yesterday|days_ago)|time\.time")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (int, float, bool, min, max, sum, any, all, sorted)},
+    **{each.__name__: each for each in (int, float, bool, min, max, any, all, sorted)},
     **{f"datetime.{each.__name__}": each for each in (datetime, date, timedelta, timezone)},
     **{f"datetime.datetime.{name}": getattr(datetime, name) for name in ("strptime", "fromisoformat", "combine")},
     **{f"os.path.{name}": getattr(posixpath, name) for name in ("join", "dirname", "basename", "splitext")},

@@ -47,7 +47,7 @@ class DagReader(Interpreter):
         self.files: dict[str, None] = {}
         self.variables: set[str] = set()  # those that the file asks for
         self.imported: set[str] = set()  # the names from outside the repository that it is sure to use
-        self._declarations = Declarations(str(path.parent))
+        self._declarations = Declarations()
         self._modules: dict[str, Module] = {}
         self._entered: set[Dag] = set()
         folders = list(Path(os.path.abspath(path)).parents)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -100,7 +100,7 @@ class TaskStatements(Statements):
 
     def __init__(self, syntax: JinjaTree, context: TaskContext, holes: dict[str, Unknown], hides_unknown: bool) -> None:
         super().__init__(syntax, context)
-        self._holes, self._hides_unknown = holes, hides_unknown
+        self._given, self._holes, self._hides_unknown = context.given, holes, hides_unknown
         self.left_as_written: list[str] = []
         self.faults: list[Finding] = []
         self.fragments: list[Node] = []  # the known parts of what stays as written
@@ -116,7 +116,8 @@ class TaskStatements(Statements):
     def _tolerated(self, lower: Any, node: nodes.Node) -> Node:
         written = self._syntax.text[slice(*self._syntax.tag_bounds(node))]
         try:
-            if not _HOLES.search(written.partition("%}")[0]):
+            filters = {("filter", each.name) for each in nodes.Output([node]).find_all(nodes.Filter)}
+            if not _HOLES.search(written.partition("%}")[0]) and filters.isdisjoint(self._given):
                 return build.unless_failing(build.concat([lower(node)]))
         except TemplateError as error:
             self.placeholders.pop(self._syntax.tag_span(node), None)
@@ -173,18 +174,18 @@ def as_jinja(function: Closure) -> Source:
     raise TemplateError("the macro is more than one expression")
 
 
+@dataclass
 class _Translator(ast.NodeTransformer):
     """Python's expressions are Jinja's too, but for these. A `Name` serves to hold any text."""
 
-    def __init__(self, function: Closure) -> None:
-        self._function = function
+    function: Closure
 
     def text(self, node: ast.expr) -> str:
         return f"({ast.unparse(self.visit(node))})"
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        value = self._function.frame.names.get(node.id, Unknown())
-        if node.id in self._function.parameters:
+        value = self.function.frame.names.get(node.id, Unknown())
+        if node.id in self.function.parameters:
             return node
         if isinstance(value, Unknown) and not value.call and value.name in _IN_JINJA:
             return ast.Name(_IN_JINJA[value.name])
