@@ -53,6 +53,7 @@ def test_heavy_modules_stay_out():
     Path("r.csv").write_text("a,b\n1,\n")
     modules = imported_by("expand", "@{b}@", "--records", "r.csv", "--on-null", "empty")
     assert modules & {"pyarrow", "rich", "pandas", "numpy"} == {"pyarrow"}
+    assert "pyarrow.compute" not in imported_by("expand", "@{a}@", "--records", "r.csv")
 
 
 def test_head_ends_it_quietly():

@@ -12,7 +12,6 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import compute
 
 from stampmill.arrow_compat import int64_array
 from stampmill.compiler.diagnostics import counted
@@ -35,6 +34,8 @@ class Selection:
         self._most = None if is_held else _ROWS_UNDER_WAY * (inputs.threads or usable_processors())
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        from pyarrow import compute  # it is slow to load, and most commands have no `where`
+
         inputs, nulls = self._inputs, 0
         for batch in record_batches(inputs.records, inputs):
             texts = self._verdicts(batch)
@@ -74,6 +75,8 @@ class Selection:
 
     def numbers(self, records: pa.Int64Array) -> pa.Int64Array:
         """The same for the numbers of some of the latest records."""
+        from pyarrow import compute
+
         if not len(records):
             return records
         least, most = compute.min_max(records).values()
@@ -103,6 +106,8 @@ def selected(inputs: Inputs, *, is_held: bool = False) -> Iterator[Inputs]:
     try:
         kept = replace(inputs, records=selection.batches(), where=None, selection=selection)
         if has_times:
+            from pyarrow import compute
+
             held = list(kept.records)
             if len(inputs.at) > selection._read:
                 raise DataError(f"there are {len(inputs.at):,} instants, but {selection._read:,} records")
