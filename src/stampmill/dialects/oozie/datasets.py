@@ -167,7 +167,9 @@ class DatasetReader:
         if end.function not in ("current", "offset") or end.function != ("current" if is_exact else start.function):
             hint = "use current or offset at both ends; absolute and endOf... may start a range that current ends"
             raise TemplateError(f"a range cannot run from {start.function} to {end.function}", span, hint=hint)
-        is_ordered = build.compare("le", start.time, end.time)
+        # The time of a far instance may not exist, though its number does.
+        ends = (start.first, end.last) if start.function == "current" else (start.time, end.time)
+        is_ordered = build.compare("le", *ends)
         refusal = build.fail("start-instance is after end-instance", type=Type.INT, span=span)
         return Pick("instanceRange", build.select(is_ordered, start.first, refusal), end.last, end.time)
 
