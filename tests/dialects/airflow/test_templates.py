@@ -53,7 +53,7 @@ AT = datetime(2024, 3, 10, 5, tzinfo=UTC)
         ("{{ run_id }}", "run_id", "give interval"),
         ("{% extends 'x' %}", "extends", "the statements are"),
         ("{% set x %}a{% endset %}", "endset", "the statements are"),
-        ("{% for c in ds %}{% endfor %}", "ds", "a list or a range"),
+        ("{% for c in ds %}{% endfor %}", "ds", "a list must stand here"),
         ("{{ 2 ** 3 }}", "2 ** 3", "the operators are"),
         ("x {{ ds", "{{ ds", "never closed"),
         ("{% if ds %}a", "{% if ds %}", "endif"),

@@ -136,7 +136,7 @@ class Expressions:
             return (operators.either if is_or else operators.both)(subject, self.value(node.right))
         if isinstance(node, nodes.Pow):
             raise unsupported("the operator **", span, "the operators are + - * / // % and ~")
-        return operations.arithmetic(node.operator, subject, self.value(node.right), span)
+        return operations.operation(node.operator, subject, self.value(node.right), span)
 
     def _member(self, namespace: Namespace, name: str, span: Span) -> Value | UnreadName:
         if namespace.path in HOLDERS:

@@ -15,7 +15,7 @@ from stampmill.dialects.airflow.moments import DateTime
 from stampmill.dialects.airflow.time_members import DATE, written
 from stampmill.dialects.common.python_values import members, model, operators, subscripts
 from stampmill.dialects.common.python_values.calls import Member
-from stampmill.dialects.common.python_values.mappings import Entries, JsonList, JsonMap, Mapping, json_part
+from stampmill.dialects.common.python_values.mappings import Entries, JsonList, JsonMap, Mapping, iterated, json_part
 from stampmill.dialects.common.python_values.model import Nothing, Value, has_type
 from stampmill.dialects.common.python_values.sequences import Items, Sequence, Zipped
 from stampmill.dialects.common.python_values.text_methods import constant_text
@@ -101,11 +101,8 @@ def _sorted_json(text: str) -> str:
     return json.dumps(loaded(text), sort_keys=True).translate(HTML_ESCAPES)
 
 
+@model.giving(Type.TEXT)
 def to_json(value: Value, span: Span) -> Node:
-    return model.settled(model.apply(_to_json, value, span), Type.TEXT, span)
-
-
-def _to_json(value: Value, span: Span) -> Node:
     if isinstance(value, JsonMap) or (isinstance(value, JsonList) and value.part == "item"):
         return build.call(_sorted_json, value.json, span=span)
     if isinstance(value, Sequence):
@@ -134,14 +131,12 @@ def _end(index: int, value: Value, span: Span) -> Value:
 
 
 def listed(value: Value, span: Span) -> Sequence:
-    items = value.listed()[0] if isinstance(value, Mapping) else value
-    if not isinstance(items, Sequence):
-        raise model.wrong_type("the filter needs a list", value, span, LIST_HINT)
+    items = iterated(value, span, LIST_HINT)
     return items if isinstance(items, Items) and not items.is_tuple else Zipped((items,), itemgetter(0), is_list=True)
 
 
 def _join(value: Value, span: Span, d: Node = build.EMPTY) -> Node:
-    return (value if isinstance(value, Sequence) else listed(value, span)).joined(d, span)
+    return iterated(value, span, LIST_HINT).joined(d, span)
 
 
 def _default(value: Value, span: Span, default_value: Value = build.EMPTY, boolean: Value = build.FALSE) -> Value:
@@ -152,11 +147,11 @@ def _default(value: Value, span: Span, default_value: Value = build.EMPTY, boole
 def _leaves(remainder: int, value: Value, span: Span, num: Value | None = None) -> Node:
     if has_type(value, Type.TEXT):  # to text, % would mean formatting
         raise model.wrong_type("the test needs a number", value, span, model.TO_INTEGER)
-    return operations.compare("==", operations.arithmetic("%", value, num or const(2), span), const(remainder), span)
+    return operations.compare("==", operations.operation("%", value, num or const(2), span), const(remainder), span)
 
 
 def _format(value: Value, span: Span, values: Items) -> Value:
-    return operations.arithmetic("%", text_of(value, span), values, span)
+    return operations.operation("%", text_of(value, span), values, span)
 
 
 FILTERS = {

@@ -34,17 +34,15 @@ _BRACE_SPEC = re.compile(r"(?:0[0-9]++)?d?|s")
 DATE_TEXT_HINT = "ds and ts are text: start from logical_date, or use macros.ds_add or macros.ds_format"
 
 
-def arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    return model.by_own_types(_read_arithmetic, symbol, left, right, span)
-
-
-def _read_arithmetic(symbol: str, left: Value, right: Value, span: Span) -> Value:
+@model.through(model.by_own_types)
+def operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
+    """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
     if symbol == "%" and has_type(left, Type.TEXT) and isinstance(right, Named):
         right = Items((right,), is_tuple=True)  # the field says how it is read
     left, right = _operand(symbol, left, right), _operand(symbol, right, left)
-    if symbol == "+":
+    if symbol[0] in "+<>":
         left = operators.unless_both_are_numbers(symbol, left, right, span)
-    return _arithmetic(symbol, left, right, span)
+    return (_compare if symbol[0] in "=!<>" else _arithmetic)(symbol, left, right, span)
 
 
 @model.operation
@@ -74,14 +72,7 @@ def compare(symbol: str, left: Value, right: Value, span: Span) -> Node:
         return model.equality(symbol, model.is_none(left)) or build.FALSE  # it holds for a null cell too
     if symbol == "in":
         return subscripts.contains(collection(right), left, partial(compare, "=="), span)
-    return model.settled(model.by_own_types(_read_comparison, symbol, left, right, span), Type.BOOL, span)
-
-
-def _read_comparison(symbol: str, left: Value, right: Value, span: Span) -> Value:
-    left, right = _operand(symbol, left, right), _operand(symbol, right, left)
-    if symbol[0] in "<>":
-        left = operators.unless_both_are_numbers(symbol, left, right, span)
-    return _compare(symbol, left, right, span)
+    return model.settled(operation(symbol, left, right, span), Type.BOOL, span)
 
 
 @model.operation
@@ -146,18 +137,11 @@ def _percent(template: Node, operand: Value, span: Span) -> Node:
         elif piece == "%s":
             pieces.append(text_of(given.pop(0), span))
         else:
-            whole = _whole_number(operators.read_number(given.pop(0)), span)
-            pieces.append(formatted(whole, f"{piece[1:-1]}d", span))
+            number = model.apply(operators.checked_number, operators.read_number(given.pop(0)), span)
+            pieces.append(formatted(model.apply(operators.to_integer, number, span), f"{piece[1:-1]}d", span))
     if given:
         raise TemplateError("there are more values than the text has fields", span)
     return build.concat(pieces, span)
-
-
-@model.operation
-def _whole_number(value: Value, span: Span) -> Value:
-    if not (model.has_type(value, Type.BOOL, Type.INT, Type.DOUBLE) or isinstance(value, model.Numeral)):
-        raise model.wrong_type("%d needs a number", value, span, model.TO_INTEGER)
-    return operators.to_integer(value, span)
 
 
 def braces(template: Node, call: Call, arguments: tuple[Value, ...]) -> Node:

@@ -25,7 +25,7 @@ from stampmill.dialects.airflow.syntax import JinjaTree
 from stampmill.dialects.common.python_values import model
 from stampmill.dialects.common.python_values.calls import Call
 from stampmill.dialects.common.python_values.integers import Int, choose
-from stampmill.dialects.common.python_values.mappings import JsonList, Mapping
+from stampmill.dialects.common.python_values.mappings import JsonList, Mapping, iterated
 from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.sequences import MOST_UNROLLED, Sequence, join_at_run_time
 from stampmill.dialects.common.python_values.text_methods import constant_text
@@ -203,11 +203,11 @@ class Statements:
         span = self._syntax.span(node.iter)
         if isinstance(value, model.Choice):
             return build.select(value.condition, self._over(value.chosen, node), self._over(value.other, node))
-        if isinstance(value, model.Pending | model.Named):  # the body is compiled once, for items of any type
-            value = JsonList(model.settled(model.apply(_json_of_list, value, span), Type.TEXT, span), _OF_RECORDS)
-        value = value.listed()[0] if isinstance(value, Mapping) else value
-        if not isinstance(value, Sequence):
-            return model.settled(model.apply(_refuse_loop, value, span), Type.TEXT)
+        if not isinstance(value, Mapping | Sequence):  # the body is compiled once, for items of any type
+            if model.is_failure(text := _json_of_list(value, span)):
+                return text
+            value = JsonList(text, _OF_RECORDS)
+        value = iterated(value, span)
         count = value.length.known
         if count is not None and (count <= MOST_UNROLLED or self._is_turning):
             return self._unrolled(value, count, node)
@@ -291,15 +291,11 @@ def _loop_at(index: Int, count: Int, marks: Node | None, span: Span) -> Loop:
     return Loop(first, last, earlier.node, length.node)
 
 
-def _json_of_list(value: Value, span: Span) -> Value:
+@model.giving(Type.TEXT)
+def _json_of_list(value: Value, span: Span) -> Node:
     if isinstance(value, JsonList) and value.part == "item":
         return value.json
-    value = value.listed()[0] if isinstance(value, Mapping) else value
-    return to_json(value, span) if isinstance(value, Sequence) else _refuse_loop(value, span)
-
-
-def _refuse_loop(value: Value, span: Span) -> Value:
-    raise model.wrong_type("a loop needs a list or a range", value, span, LIST_HINT)
+    return to_json(iterated(value, span, LIST_HINT), span)
 
 
 def _has_length(value: Value, count: int, span: Span) -> Node:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 
 from stampmill.compiler import build, dates, texts
 from stampmill.compiler.build import const
@@ -39,11 +39,12 @@ _DATE_FIELDS, _TIME_FIELDS = parameters(FIELDS[:3], "int?"), parameters(FIELDS, 
 
 def written(time: DateTime, pattern: Node | str, span: Span, syntax: PatternSyntax = STRFTIME) -> Node:
     """A pattern that varies by row takes a call."""
+    writer = Function("format", partial(_write, syntax), Type.TEXT)
 
     def by(text: Node) -> Node:
         if text.is_const:
             return _by_pattern(time, syntax.parse(text.value, span), span)
-        return build.call(_writer(syntax), time.clock, time.zone, time.remainder, text, span=span)
+        return build.call(writer, time.clock, time.zone, time.remainder, text, span=span)
 
     return _for_each_text(const(pattern) if isinstance(pattern, str) else pattern, by)
 
@@ -54,11 +55,6 @@ def _for_each_text(node: Node, case: Callable[[Node], Node], depth: int = _MOST_
         return case(node)
     condition, *branches = node.args
     return build.select(condition, *(_for_each_text(branch, case, depth - 1) for branch in branches))
-
-
-@cache
-def _writer(syntax: PatternSyntax) -> Function:
-    return Function("format", partial(_write, syntax), Type.TEXT)
 
 
 def _write(syntax: PatternSyntax, instant: int, zone: Zone, remainder: int, pattern: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 
 from stampmill.compiler import build, dates
 from stampmill.compiler.build import const
@@ -26,6 +27,7 @@ from stampmill.time import civil
 _ROUNDS_TO_WHOLE = const(1.5 * 2**52)  # a sum with this keeps no fraction, and a half goes to the even side
 _EPOCH_WEEKDAY = 3  # 1970 began on a Thursday
 _ZONES = "write ZoneInfo('Europe/Berlin') or timezone.utc"
+_NO_HOLIDAYS = Items(())
 _ORIGIN = Time(const(0, Type.INSTANT), NO_ZONE, fold=build.FALSE)
 
 
@@ -36,7 +38,9 @@ def _zone_info(span: Span, key: Node) -> Value:
     return zone if model.is_failure(zone) else TimeZone(zone)
 
 
-def _zone(value: Value, span: Span) -> Node:
+def _zone(value: Value | None, span: Span) -> Node:
+    if value is None:
+        raise TemplateError("the call needs a zone, since machines differ in their own", span, hint=_ZONES)
     if not isinstance(value, TimeZone):
         raise model.wrong_type("a zone must stand here", value, span, _ZONES)
     return value.zone
@@ -53,8 +57,6 @@ def _replace(time: Time, span: Span, tzinfo: Value | None = None, **fields: Node
 
 
 def _astimezone(time: Time, span: Span, tz: Value | None = None) -> Time:
-    if tz is None:
-        raise TemplateError("astimezone needs a zone, since machines differ in their own", span, hint=_ZONES)
     target = _zone(tz, span)
     moved = Time(dates.from_epoch(dates.epoch(time.timestamp.instant, time.zone, span)), target, time.remainder)
     if time.fold is None or (target.is_const and target.value.rules is None):
@@ -70,13 +72,8 @@ def _strftime(time: Time, span: Span, format: Node) -> Node:
     return writing.strftime(time, constant_text(format, "the pattern", span), span)
 
 
-def _made(span: Span, tzinfo: Value | None = None, **fields: Node) -> Time:
-    return _replace(_ORIGIN, span, tzinfo, **fields)
-
-
 def _from_timestamp(span: Span, timestamp: Value, tz: Value | None = None) -> Time:
-    if tz is None:
-        raise TemplateError("fromtimestamp needs a zone, since machines differ in their own", span, hint=_ZONES)
+    zone = _zone(tz, span)
     seconds = steps.number(timestamp, "the timestamp", span)
     micros = Int(seconds if seconds.type is Type.INT else build.truncate(seconds), span) * 1_000_000
     if seconds.type is Type.DOUBLE:
@@ -84,7 +81,7 @@ def _from_timestamp(span: Span, timestamp: Value, tz: Value | None = None) -> Ti
         micros += Int(
             build.truncate(build.arith("sub", build.arith("add", fraction, _ROUNDS_TO_WHOLE), _ROUNDS_TO_WHOLE))
         )
-    return Time(dates.from_epoch((micros // 1000).node, span=span), _zone(tz, span), (micros % 1000).node)
+    return Time(dates.from_epoch((micros // 1000).node, span=span), zone, (micros % 1000).node)
 
 
 def _date_from_iso(span: Span, text: Node) -> Time:
@@ -117,26 +114,23 @@ def _weekdays_until(day: Int) -> Int:
     return (day + _EPOCH_WEEKDAY) // 7 * 5 + ((day + _EPOCH_WEEKDAY) % 7 + 1).at_most(5)
 
 
-def _holiday(given: object, span: Span) -> date:
+def _holiday(given: object, span: Span) -> int:
+    """Its day, counted from the Monday before 1970."""
+    if isinstance(given, Value):
+        given = constant_text(writing.text_of(given, span), "a holiday", span)
     try:
-        return date.fromisoformat(str(given.date() if isinstance(given, datetime) else given))
+        day = date.fromisoformat(str(given.date() if isinstance(given, datetime) else given))
     except ValueError:
         raise TemplateError(f"the holiday {shown(given)} is not a date such as 2024-12-25", span) from None
+    return (day - civil.EPOCH.date()).days + _EPOCH_WEEKDAY
 
 
-def _business_day(span: Span, t: Value, n: Node, holidays: Value | None = None) -> Time:
+def _business_day(span: Span, t: Value, n: Node, holidays: Value = _NO_HOLIDAYS) -> Time:
     if not isinstance(t, Time):
         raise model.wrong_type("business_day needs a time or a date", t, span)
-    given = (
-        holidays.items.given if isinstance(holidays, Listed) else holidays.items if isinstance(holidays, Items) else ()
-    )
-    if not isinstance(holidays, Items | None):
+    if not isinstance(holidays, Items):
         raise model.wrong_type("the holidays must be a list of dates that is the same in every row", holidays, span)
-    known = (
-        constant_text(writing.text_of(each, span), "a holiday", span) if isinstance(each, Value) else each
-        for each in given
-    )
-    days = {(_holiday(each, span) - civil.EPOCH.date()).days + _EPOCH_WEEKDAY for each in known}
+    days = {_holiday(each, span) for each in (holidays.items.given if isinstance(holidays, Listed) else holidays.items)}
     closed = [day // 7 * 5 + day % 7 + 1 for day in sorted(days) if day % 7 < 5]  # as `_weekdays_until` counts
 
     def passed(bounds: list[int], count: Int) -> Int:
@@ -158,8 +152,8 @@ FUNCTIONS = {
         steps.relativedelta, f"[*, {parameters(['years', 'months', 'days', *_UNITS, *FIELDS], 'int')}]"
     ),
     "ZoneInfo": Member(_zone_info, "key: text"),
-    "date": Member(lambda span, **fields: _made(span, **fields).date(span), _DATE_FIELDS),
-    "datetime": Member(_made, f"{_DATE_FIELDS}[, {_CLOCK_FIELDS}, tzinfo]"),
+    "date": Member(lambda span, **fields: _replace(_ORIGIN, span, **fields).date(span), _DATE_FIELDS),
+    "datetime": Member(partial(_replace, _ORIGIN), f"{_DATE_FIELDS}[, {_CLOCK_FIELDS}, tzinfo]"),
     "date.fromisoformat": Member(_date_from_iso, "text: text, /"),
     "datetime.fromisoformat": Member(lambda span, text: time_reading.fromisoformat(text, span), "text: text, /"),
     "datetime.strptime": Member(

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-import re
 from functools import reduce
 
 from stampmill import limits
-from stampmill.compiler import build, dates
+from stampmill.compiler import budget, build, dates
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import data, model, operators, subscripts
 from stampmill.dialects.common.python_values.calls import Call
@@ -15,7 +14,7 @@ from stampmill.dialects.common.python_values.model import Value
 from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.python_values.times import Time, TimeZone
 from stampmill.dialects.python.language import PYTHON, equals, operation
-from stampmill.dialects.python.scanning import Expression, too_deep
+from stampmill.dialects.python.scanning import Expression
 from stampmill.errors import DataError, Span, TemplateError
 from stampmill.ops.values import checked_int
 
@@ -23,7 +22,6 @@ _ARITHMETIC = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
     **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>"},
 }
-_FLAGS = ("A", "ASCII", "I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL")
 _MODULES = ("re", "math", "hashlib", "zlib", "json", "datetime", "date", "uuid", "random", "time", "urllib.parse")
 _TAKING_ZONES = ("astimezone", "replace", "datetime", "fromtimestamp")
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -63,7 +61,7 @@ class _Translator:
         """The value, which may be Undefined, and in which a further step can still name a field of a column."""
         span = self._expression.span_of(node)
         if depth > limits.NESTING:
-            raise too_deep(span)
+            raise budget.too_deep("the expression", span)
         depth += 1
         match node:
             case ast.Constant():
@@ -102,8 +100,6 @@ class _Translator:
                 return self._subscript(node, depth, span)
             case ast.Attribute(ast.Name("timezone"), "utc") | ast.Attribute(ast.Name("datetime"), "UTC"):
                 return TimeZone(dates.IN_UTC)
-            case ast.Attribute(ast.Name("re"), flag) if flag in _FLAGS:
-                return build.const(int(getattr(re, flag)))
             case ast.Attribute():
                 name = self._expression.span_of_member(node)
                 return PYTHON.attribute(self._reference(node.value, depth), name.text, name)

@@ -16,19 +16,16 @@ from stampmill.dialects.common.python_values.sequences import Container, Items
 from stampmill.dialects.common.python_values.steps import Duration, RelativeDelta
 from stampmill.dialects.common.python_values.times import Time, read_time
 from stampmill.dialects.python import calendar, hashes, numbers
-from stampmill.errors import Span, TemplateError
+from stampmill.errors import Span
 from stampmill.ops.values import Type
 
 READING = Reading(is_dialects_rule=True, none=build.null())
 ARITHMETIC = ("+", "-", "*", "/", "//", "%")
 
 
+@model.through(model.by_own_types)
 def operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
     """An operator or a comparison. The text that a name holds is read as they and the other operand call for."""
-    return model.by_own_types(_operation, symbol, left, right, span)
-
-
-def _operation(symbol: str, left: Value, right: Value, span: Span) -> Value:
     if symbol in ("<", "<=", ">", ">="):
         left = operators.unless_both_are_numbers(symbol, left, right, span)
     one, other = _operand(symbol, left, right, span), _operand(symbol, right, left, span)
@@ -62,25 +59,13 @@ def equals(left: Value, right: Value, span: Span) -> Node:
     return model.truth(operation("==", left, right, span))
 
 
-def _extreme(symbol: str, span: Span, first: Value, others: Items) -> Value:
+def _extreme(symbol: str, span: Span, a: Value, b: Value, others: Items) -> Value:
     """`min` and `max`."""
-    if not others.items:
-        return model.apply(_extreme_of_list, symbol, first, span)
-
-    def better(best: Value, each: Value) -> Value:
-        return model.by_own_types(_better, symbol, best, each, span)
-
-    return reduce(better, others.items, first)
+    return reduce(partial(model.by_own_types, _better, symbol, span), (b, *others.items), a)
 
 
-def _extreme_of_list(symbol: str, values: Value, span: Span) -> Value:
-    if not (isinstance(values, Items) and len(values.items) > 1):
-        raise TemplateError("min and max need two or more values that are written out", span, hint="write min(a, b)")
-    return _extreme(symbol, span, values.items[0], Items(values.items[1:]))
-
-
-def _better(symbol: str, best: Value, each: Value, span: Span) -> Value:
-    is_better = model.truth(_operation(symbol, each, best, span))
+def _better(symbol: str, span: Span, best: Value, each: Value) -> Value:
+    is_better = model.truth(operation(symbol, each, best, span))
     return model.choose(is_better, _operand(symbol, each, best, span), _operand(symbol, best, each, span))
 
 
@@ -97,16 +82,16 @@ def writable(value: Value, span: Span | None = None) -> Value:
     return model.each_branch(value, checked)
 
 
-_SEARCH = "pattern: text, string: text[, flags: int]"
+_SEARCH = "pattern: text, string: text"
 _FUNCTIONS = {
     "str": Member(lambda span, value: value, "value: str, /"),
     "bool": Member(lambda span, value: model.truth(value), "value, /", is_raw=True),
     "len": Member(lambda span, value: subscripts.length(value, span), "value: sized, /"),
-    "min": Member(partial(_extreme, "<"), "first, others...", is_raw=True),
-    "max": Member(partial(_extreme, ">"), "first, others...", is_raw=True),
+    "min": Member(partial(_extreme, "<"), "a, b, others...", is_raw=True),
+    "max": Member(partial(_extreme, ">"), "a, b, others...", is_raw=True),
     "quote": Member(text_methods.quote, "string: text[, safe: text]"),
     "json.loads": Member(lambda span, text: data.parsed(text, span, READING), "text: text, /"),
-    "re.sub": Member(regexes.sub, "pattern: text, repl: text, string: text[, count: int, flags: int]"),
+    "re.sub": Member(regexes.sub, "pattern: text, repl: text, string: text[, count: int]"),
     **{f"re.{how}": Member(partial(regexes.find, how), _SEARCH) for how in ("search", "match", "fullmatch")},
     **numbers.FUNCTIONS,
     **calendar.FUNCTIONS,

@@ -14,7 +14,7 @@ from itertools import accumulate
 
 from stampmill import limits
 from stampmill.compiler import budget
-from stampmill.errors import LimitError, Span, TemplateError
+from stampmill.errors import Span, TemplateError
 
 _STRING = "|".join(
     [rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q * 3}" for q in "'\""]
@@ -40,10 +40,6 @@ def end_of_expression(text: str, start: int) -> int:
     return len(text)
 
 
-def too_deep(span: Span) -> LimitError:
-    return LimitError(f"the expression is nested more deeply than the limit of {limits.NESTING}", span)
-
-
 def parse_expression(text: str) -> ast.expr:
     if not _MAY_WARN.search(text):
         return ast.parse(text, mode="eval").body
@@ -61,7 +57,7 @@ class Expression:
         try:
             self.root = parse_expression(self._text)
         except (RecursionError, MemoryError):
-            raise too_deep(span) from None
+            raise budget.too_deep("the expression", span) from None
         except (SyntaxError, ValueError):
             raise _not_python(span) from None
 

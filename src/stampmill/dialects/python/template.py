@@ -12,7 +12,7 @@ from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.python.expressions import translate
 from stampmill.dialects.python.language import READING, writable
-from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, Expression, end_of_expression, too_deep
+from stampmill.dialects.python.scanning import LITERAL_BRACE, SPEC, STRING, Expression, end_of_expression
 from stampmill.errors import Error, Source, Span, TemplateError
 
 _LITERAL = re.compile(r"(?:[^{}]++|\{\{|\}\})*+")
@@ -108,4 +108,6 @@ def _broken(source: Source, start: int, fault: int) -> Error:
     mark = source.span(fault, fault + 1)
     if mark.text in "'\"":
         return TemplateError("the quote is never closed", mark, hint=LITERAL_BRACE)
-    return too_deep(mark) if mark.text in "([{" else TemplateError(f"this {mark.text} closes no bracket", mark)
+    if mark.text in "([{":
+        return budget.too_deep("the expression", mark)
+    return TemplateError(f"this {mark.text} closes no bracket", mark)

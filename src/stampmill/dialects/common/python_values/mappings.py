@@ -114,6 +114,13 @@ class Entries(Mapping):
         return build.concat(["{", Items(tuple(entries)).joined(const(", "), span), "}"], span)
 
 
+def iterated(value: Value, span: Span, hint: str | None = None) -> Sequence:
+    """What a loop goes through: a list's items, or a map's keys."""
+    if not isinstance(items := value.listed()[0] if isinstance(value, Mapping) else value, Sequence):
+        raise model.wrong_type("a list must stand here", value, span, hint)
+    return items
+
+
 def json_part(action: JsonAction, text: Node, *key: Node, span: Span | None = None) -> Node:
     return build.make(Op.JSON_PART, Type.INT if action == "length" else Type.TEXT, [text, *key], action, span)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial, wraps
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from stampmill import limits
 from stampmill.compiler import budget, build, texts
@@ -21,6 +21,7 @@ from stampmill.frozen import frozen
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
 
+_Given = TypeVar("_Given")
 _STEPS_OF_AN_OPERATION = 6
 _DESCRIPTIONS = {Type.BOOL: "a boolean", Type.INT: "an integer", Type.DOUBLE: "a float", Type.TEXT: "text"}
 TO_INTEGER = "convert it with int(x), or in Jinja with x | int"
@@ -201,16 +202,27 @@ def apply(function: Callable[..., Value], *operands: Any) -> Value:
     return when_typed(_for_each_branch, function, *operands)
 
 
-def once_typed(function: Callable[..., Value], caller: Callable[..., Value] = when_typed) -> Callable[..., Value]:
-    """A decorator by which each call goes through `when_typed`."""
-    wrapper = wraps(function)(lambda *operands: caller(function, *operands))
-    function.__qualname__ += ".__wrapped__"  # where pickle finds it, since the wrapper takes its name
-    return wrapper
+def through(caller: Callable[..., _Given]) -> Callable[[Callable[..., Value]], Callable[..., _Given]]:
+    """A decorator by which each call goes through `caller`."""
+
+    def decorate(function: Callable[..., Value]) -> Callable[..., _Given]:
+        wrapper = wraps(function)(lambda *operands: caller(function, *operands))
+        function.__qualname__ += ".__wrapped__"  # where pickle finds it, since the wrapper takes its name
+        return wrapper
+
+    return decorate
 
 
-def operation(function: Callable[..., Value]) -> Callable[..., Value]:
-    """A decorator by which each call goes through `apply`."""
-    return once_typed(function, apply)
+once_typed, operation = through(when_typed), through(apply)
+
+
+def giving(type: Type, caller: Callable[..., Value] = apply) -> Callable[[Callable[..., Value]], Callable[..., Node]]:
+    """As `through`, for a function whose result is settled as a tree of `type`. Its span, if any, comes last."""
+
+    def settle(function: Callable[..., Value], *operands: Any) -> Node:
+        return settled(caller(function, *operands), type, operands[-1] if isinstance(operands[-1], Span) else None)
+
+    return through(settle)
 
 
 def _attempt(function: Callable[..., Value], operands: Sequence[Any]) -> Value:
@@ -276,6 +288,12 @@ def by_own_types(function: Callable[..., Value], *operands: Any) -> Value:
 
 
 @once_typed
+def on_subject(function: Callable[..., Value], subject: Value, *others: Any) -> Value:
+    """As `apply` for the subject alone. The others stay as they are, until it has said how their text is read."""
+    return apply(lambda each: function(each, *others), subject)
+
+
+@once_typed
 def unreadable(value: Value) -> Value:
     """The value, with text that `read` leaves as it is."""
     return each_branch(value, lambda each: replace(each, is_readable=False) if isinstance(each, Named) else each)
@@ -305,8 +323,7 @@ def truth(value: Value, *, keeps_zero: bool = False) -> Node:
 
 def _truth(value: Node | Object | Named | Choice, keeps_zero: bool) -> Value:
     if isinstance(value, Choice):
-        chosen, other = (truth(each, keeps_zero=keeps_zero) for each in (value.chosen, value.other))
-        return choose(value.condition, chosen, other)
+        return each_branch(value, partial(truth, keeps_zero=keeps_zero))
     if isinstance(value, Named):
         is_true = _untyped_truth(value, keeps_zero) if value.is_untyped else truth(value.value)
         return build.select(is_none(value), build.FALSE, is_true)
@@ -334,13 +351,10 @@ def spells_boolean(text: Node, value: bool) -> Node:
     return build.compare("eq", texts.lower(text), const(str(value).lower()))
 
 
-def is_none(value: Value) -> Node:
-    return settled(when_typed(_is_none, value), Type.BOOL)
-
-
-def _is_none(value: Node | Object | Named | Choice) -> Value:
+@giving(Type.BOOL, when_typed)
+def is_none(value: Node | Object | Named | Choice) -> Value:
     if isinstance(value, Choice):
-        return choose(value.condition, is_none(value.chosen), is_none(value.other))
+        return each_branch(value, is_none)
     if isinstance(value, Named):
         return build.is_null(value.cell, cells_too=True)
     return value.is_none() if isinstance(value, Object) else holds_none(value)

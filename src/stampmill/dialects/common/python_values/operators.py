@@ -214,11 +214,9 @@ def _compare_mixed(name: str, left: Node, right: Node) -> Node:
 def negative(value: Value, span: Span) -> Value:
     if isinstance(value, Object) and (negated := value.operate("*", const(-1), True, span)):
         return negated
-    if not (has_type(value, Type.BOOL, *_NUMBERS) or isinstance(value, Numeral) or model.is_null(value)):
-        raise TemplateError(f"- cannot be used on {describe(value)}", span)
     if has_type(value, Type.DOUBLE):
         return arithmetic("*", value, const(-1.0), span)  # 0 - 0.0 has no sign
-    return arithmetic("-", const(0), value, span)
+    return arithmetic("-", const(0), checked_number(value, span), span)
 
 
 def to_integer(value: Value, span: Span) -> Value:

@@ -151,8 +151,8 @@ def _depth(value: Value) -> int:
 
 
 @frozen(eq=False)
-class _Counted(Sequence):
-    """A sequence whose items are computed from their indexes."""
+class Sized(Sequence):
+    """A sequence that knows its length. By itself, it is a nested cell of which nothing else was read."""
 
     count: Node
 
@@ -162,7 +162,7 @@ class _Counted(Sequence):
 
 
 @frozen(eq=False)
-class Slice(_Counted):
+class Slice(Sized):
     base: Sequence
     start: Node
     step: int
@@ -177,7 +177,7 @@ class Slice(_Counted):
 
 
 @frozen(eq=False)
-class Range(_Counted):
+class Range(Sized):
     description: ClassVar[str] = "a range"
     start: Node
     step: Node
@@ -198,7 +198,7 @@ def make_range(start: Int, stop: Int, step: Int, span: Span) -> Range:
 
 
 @frozen(eq=False)
-class Parts(_Counted):
+class Parts(Sized):
     """`whole.split(separator)`."""
 
     whole: Node
@@ -237,12 +237,9 @@ def split(whole: Node, separator: Node | None, span: Span) -> Sequence:
     return Parts(count.unless(count.compare("gt", limits.LIST_LENGTH), cause, span).node, whole, separator)
 
 
-def representation(value: Value, span: Span) -> Node:
+@model.giving(Type.TEXT)
+def representation(value: Node | Object, span: Span) -> Node:
     """What `repr` gives, which is how an item of a list is written."""
-    return model.settled(model.apply(_representation, value, span), Type.TEXT, span)
-
-
-def _representation(value: Node | Object, span: Span) -> Node:
     if isinstance(value, Node):
         return build.call(_REPR, value, span=span) if value.type is Type.TEXT else text_of(value, span)
     if isinstance(value, Container | model.Nothing) or (isinstance(value, Numeral) and value.is_integer):
@@ -267,11 +264,6 @@ class Zipped(Sequence):
 
     def text(self, span: Span) -> Node:
         return super().text(span) if self.is_list else Object.text(self, span)
-
-
-@frozen(eq=False)
-class Sized(_Counted):
-    """A nested cell of which only the length was read."""
 
 
 def join_turns(count: Int, body: Callable[[Int], Node], span: Span) -> Node:

@@ -27,27 +27,25 @@ def collection(value: Value, reading: Reading) -> Value:
 
 def item(whole: Value, key: Value, span: Span) -> Value:
     """`whole[key]`, which is Undefined if there is no such item."""
-    step = partial(_item_by_read_key, key=key, span=span)
+    step = partial(_by_key, key, span)
     if isinstance(key, Node) and key.is_const and type(key.value) in (str, int) and not variables_in(key):
         return names.field(whole, key.value, key.type is Type.TEXT, step)
     return step(whole)
 
 
+def _by_key(key: Value, span: Span, whole: Value) -> Value:
+    return model.on_subject(_item_by_read_key, whole, key, span)
+
+
 def _item_by_read_key(whole: Value, key: Value, span: Span) -> Value:
-    return model.when_typed(_on_each_whole, _item, whole, key, span)
+    read = _read_key(_keys_of(whole), key) if isinstance(whole, Mapping) else model.read(key, build.parse_int)
+    return apply(_item, whole, read, span)
 
 
-def _on_each_whole(function: Callable[..., Value], whole: Value, key: Value, span: Span) -> Value:
-    """A key stays as it is until the list or the map has said how its text is read."""
-    return apply(_with_read_key, function, whole, (key,), span)
-
-
-def _with_read_key(function: Callable[..., Value], whole: Value, key: tuple[Value], span: Span) -> Value:
-    keys = _keys_of(whole)
+def _read_key(keys: Constants | None, key: Value) -> Value:
+    """A name's text is read as a number where no key is text."""
     has_numbers = keys is not None and bool(keys.values) and not any(isinstance(each, str) for each in keys.values)
-    is_index = function is _item and not isinstance(whole, Mapping)
-    read = model.read(key[0], build.parse_int) if is_index else operators.read_number(key[0]) if has_numbers else key[0]
-    return apply(function, whole, read, span)
+    return operators.read_number(key) if has_numbers else key
 
 
 def _keys_of(whole: Value) -> Constants | None:
@@ -103,26 +101,19 @@ def _text(value: Value, rule: str, span: Span) -> Node:
     return model.settled(value, Type.TEXT)
 
 
-def contains(whole: Value, part: Value, equals: Callable[[Value, Value, Span], Node], span: Span) -> Node:
+@model.giving(Type.BOOL, model.on_subject)
+def contains(whole: Value, part: Value, equals: Callable[[Value, Value, Span], Node], span: Span) -> Value:
     """`part in whole`. `equals` is the dialect's `==`, and must pickle."""
-    return model.settled(model.when_typed(_in_each_whole, whole, part, equals, span), Type.BOOL, span)
+    if (keys := _keys_of(whole)) is None and isinstance(whole, Sequence):
+        return whole.any(lambda each: equals(part, each, span), span)
+    return apply(_holds, whole, keys, _read_key(keys, part), equals, span)
 
 
-def _in_each_whole(whole: Value, part: Value, equals: Callable[..., Node], span: Span) -> Value:
-    return apply(_contains, whole, (part,), equals, span)
-
-
-def _contains(whole: Value, part: tuple[Value], equals: Callable[..., Node], span: Span) -> Value:
-    if isinstance(whole, Sequence) and _keys_of(whole) is None:
-        return whole.any(lambda each: equals(part[0], each, span), span)
-    return _with_read_key(partial(_holds, equals), whole, part, span)
-
-
-def _holds(equals: Callable[..., Node], whole: Value, part: Value, span: Span) -> Value:
+def _holds(whole: Value, keys: Constants, part: Value, equals: Callable[..., Node], span: Span) -> Value:
     if isinstance(whole, Mapping):
         return whole.has(part, span)
     if isinstance(whole, Sequence):
-        position = search(_keys_of(whole) or Constants(()), part, span)
+        position = search(keys, part, span)
         return position.compare("ge", 0) if position else whole.any(lambda each: equals(part, each, span), span)
     return texts.contains(_text(whole, "in looks inside text, a list or a map", span), model.text(part, span))
 

@@ -11,9 +11,9 @@ from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model, sequences
 from stampmill.dialects.common.python_values.integers import Int, choose
-from stampmill.dialects.common.python_values.mappings import JsonList, Mapping, Reading
+from stampmill.dialects.common.python_values.mappings import JsonList, Reading, iterated
 from stampmill.dialects.common.python_values.model import Value
-from stampmill.dialects.common.python_values.sequences import Items, Sequence
+from stampmill.dialects.common.python_values.sequences import Items
 from stampmill.errors import DataError, Span, TemplateError
 from stampmill.ops.strings import Align
 from stampmill.ops.text import Escapes
@@ -78,10 +78,7 @@ def _cut(from_end: bool, rest: Node, sep: Node, most: int, done: tuple[Value, ..
 
 
 def join(separator: Node, span: Span, iterable: Value) -> Node:
-    items = iterable.listed()[0] if isinstance(iterable, Mapping) else iterable
-    if not isinstance(items, Sequence):
-        raise model.wrong_type("join needs a list of texts", items, span)
-    return items.joined(separator, span, model.text)
+    return iterated(iterable, span).joined(separator, span, model.text)
 
 
 def count(text: Node, span: Span, sub: Node) -> Node:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from stampmill.compiler import build, texts
-from stampmill.compiler.build import const
 from stampmill.compiler.guard import spaced
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import model
@@ -15,17 +14,13 @@ from stampmill.ops.values import Type
 from stampmill.time.patterns import JAVA, Pattern
 
 
-def text_of(value: Value, span: Span, none: str | None = None) -> Node:
-    """`str(value)`. A null cell stays null, and so does the language's None unless `none` gives its text."""
-    return model.settled(apply(_text_of, value, span, none), Type.TEXT, span)
-
-
-def _text_of(value: Node | Object, span: Span, none: str | None) -> Node:
+@model.giving(Type.TEXT)
+def text_of(value: Node | Object, span: Span) -> Node:
+    """`str(value)`. A null cell stays null."""
     if isinstance(value, Object):
         return value.text(span)
     is_text = value.type is Type.TEXT or model.is_null(value)
-    text = model.settled(value, Type.TEXT) if is_text else texts.formatted(value, FormatSpec(), span)
-    return text if none is None else build.or_else(text, const(none), cells_too=False)
+    return model.settled(value, Type.TEXT) if is_text else texts.formatted(value, FormatSpec(), span)
 
 
 def formatted(value: Value, written: str, span: Span) -> Node:
