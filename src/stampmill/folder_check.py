@@ -207,7 +207,7 @@ class Search:
 
     def _with_sensors(self, found: Findings, job: Loaded, check: Callable[[Loaded], Findings]) -> Findings:
         from stampmill.checks.rules import distinct_findings
-        from stampmill.checks.sensors import find_missed_runs
+        from stampmill.checks.schedule_faults import find_missed_runs
 
         missed = find_missed_runs(job.parts, self._parts)
         kept = [each for finding in missed for each in check(Loaded(finding, file=job.file))]

@@ -7,23 +7,26 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from pyarrow import compute
+
 from stampmill import dialects
 from stampmill.checks import failures
-from stampmill.checks.clock_changes import find_clock_faults
-from stampmill.checks.collisions import COLLISION, find_collisions
-from stampmill.checks.examples import illustrate_wrong_field
+from stampmill.checks.collisions import COLLISION, SKIPPED_DATE, find_collisions, find_skipped_dates
 from stampmill.checks.literal_text import is_left_to_a_finder
-from stampmill.checks.outline import SAMPLE_TIME, share_lone_kinds
-from stampmill.checks.rows import ExpandedTemplate, Rows, bounded
+from stampmill.checks.outline import SAMPLE_END, SAMPLE_TIME, share_lone_kinds
+from stampmill.checks.rows import ExpandedTemplate, Rows, bounded, where
 from stampmill.checks.rules import checked_rules, distinct_findings, find_pattern_faults
-from stampmill.checks.sensors import find_missed_runs
-from stampmill.checks.skipped_dates import SKIPPED_DATE, find_skipped_dates
+from stampmill.checks.schedule_faults import find_clock_faults, find_missed_runs
 from stampmill.checks.windows import find_empty_window, find_window_faults
+from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import UNDEFINED_NAME, Finding, Findings
+from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import TEXT, Schema
-from stampmill.errors import UsageError, blamed_on, shown, suggest
+from stampmill.compiler.tree import Node, rewrite
+from stampmill.errors import Error, UsageError, blamed_on, shown, suggest
 from stampmill.io.read.job_records import JobRecords
 from stampmill.jobs.model import JobFile
+from stampmill.ops.table import Op
 from stampmill.records.arrow import column, record_batches, with_absent_keys
 from stampmill.records.inputs import Inputs, in_templates_zone
 from stampmill.records.pairing import paired
@@ -31,12 +34,17 @@ from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.selection import selected
 from stampmill.runtime.template_runner import Output
 from stampmill.schedules.airflow import DagSchedule
+from stampmill.schedules.arguments import schedule
 from stampmill.schedules.schedule import Schedule
 from stampmill.time.moments import Moment, When, moment
+from stampmill.time.patterns import Pattern
 from stampmill.time.zones import UTC
 
 Window = tuple[str, str]
 _ECHOED = (COLLISION, SKIPPED_DATE, UNDEFINED_NAME)
+# The second sample has so few milliseconds that their count differs from their fraction.
+_SAMPLE_STARTS = (SAMPLE_TIME, "2024-03-05T15:47:09.045")
+_MOST_NODES, _MOST_CHARACTERS = 300, 100_000  # a larger template is not expanded whole for a sample
 
 
 def check(
@@ -186,7 +194,7 @@ class _Checker:
                 self.notes.append(f"{name!r} has no value, and was taken to be the same in all runs")
 
     def _of_text(self, template: ExpandedTemplate, has_stand_ins: bool) -> Iterator[Finding]:
-        yield from find_pattern_faults(template, partial(illustrate_wrong_field, template))
+        yield from find_pattern_faults(template, partial(_illustrate_wrong_field, template))
         has_times, uses_time = template.rows.has_times, template.segments.uses_time
         if template.failure is None:
             yield from () if COLLISION in self._ignored else find_collisions(template)
@@ -199,3 +207,49 @@ class _Checker:
 
     def _named(self, name: str | None) -> str | None:
         return f"{self._part.name}.{name}" if self._part.name else name
+
+
+def _illustrate_wrong_field(
+    template: ExpandedTemplate, node: Node, this_fixed: Pattern, all_fixed: Pattern
+) -> tuple[int | None, tuple[str, ...]]:
+    """An `Illustrator`, which shows an instant, the text that it gives, and the text that was likely meant.
+
+    It tries the caller's runs, then sample days, and last the pattern alone on those days.
+    """
+    if template.quotes_a_secret(node.pattern):
+        return None, ()
+    parsed, nodes, is_secret = template.parsed, template.segments.nodes, template.secrets.are_held
+    size = sum(len(each.attribute) for each in nodes if isinstance(each.attribute, str))
+    alone = replace(node, args=(dates.at(), dates.ZONE))
+    attempts = [(template, node)] * (template.rows.has_times and template.failure is None and not is_secret)
+    for start in _SAMPLE_STARTS:
+        days = schedule(start, SAMPLE_END, every="1d").in_zone(parsed.zone or UTC)
+        samples = Rows(Inputs(at=days, threads=1), template.rows.engine, lambda _: None)
+        if len(nodes) <= _MOST_NODES and size <= _MOST_CHARACTERS and not is_secret:
+            attempts.append((ExpandedTemplate(parsed, "none", samples), node))
+        attempts.append((ExpandedTemplate(Parsed(alone, parsed.dialect, parsed.zone), "none", samples), alone))
+    for tried, old in attempts:
+        try:
+            meant = tried.rows.expand(_with_pattern(tried.parsed, old, this_fixed), tried.escape)
+            length = min(len(meant), len(tried.texts))
+            rows = where(compute.not_equal(tried.texts[:length], meant[:length]).combine_chunks())
+            if len(rows) and all_fixed != this_fixed:
+                meant = tried.rows.expand(_with_pattern(tried.parsed, old, all_fixed), tried.escape)
+        except Error:  # the rule failed-run tells of it, if the runs are the caller's
+            continue
+        if len(rows) and (row := rows[0].as_py()) < len(meant):
+            wrong, right = tried.texts[row].as_py(), meant[row].as_py()
+            example = (
+                f"{tried.label(row)} gives {tried.shown(wrong, right)}",
+                f"{'likely meant':>{len(tried.label(row)) + len(' gives')}} {tried.shown(right, wrong)}",
+            )
+            return len(rows) if tried is template else None, example
+    return None, ()
+
+
+def _with_pattern(parsed: Parsed, old: Node, pattern: Pattern) -> Parsed:
+    def change(node: Node, args: tuple[Node, ...]) -> Node:
+        is_it = node.op is Op.FORMAT and node.span == old.span and node.attribute == old.attribute
+        return replace(node, args=args, attribute=pattern) if is_it else build.remake(node, args)
+
+    return replace(parsed, tree=rewrite([parsed.tree], change)[0])

@@ -12,9 +12,8 @@ from importlib import import_module
 
 from stampmill import checks, dialects
 from stampmill.checks.literal_text import find_colons, find_strftime_in_java, find_unexpanded_macros
-from stampmill.checks.mixed_dates import find_mixed_dates
 from stampmill.checks.outline import Outline, share_lone_kinds
-from stampmill.checks.wrong_fields import Illustrator, find_wrong_fields
+from stampmill.checks.wrong_fields import Illustrator, find_mixed_dates, find_wrong_fields
 from stampmill.compiler.diagnostics import Finding, Rule
 from stampmill.compiler.parsed import Parsed
 from stampmill.errors import UsageError, shown, suggest

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import compute
 
-from stampmill.checks.granularity import MONDAY_WEEKS, granularity_of
+from stampmill.checks.outline import MONDAY_WEEKS, granularity_of
 from stampmill.checks.rows import ExpandedTemplate, Series, scalar, where
 from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import EXAMPLES, Finding, Rule, counted

@@ -1,4 +1,7 @@
-"""Fields of a date pattern that were meant to be others. A field is judged by those around it, in any placeholder."""
+"""Fields of a date that were meant to be others. A field is judged by those around it, in any placeholder.
+
+A field may also be of the wrong instant, as today's year with yesterday's month and day, which is wrong at New Year.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,20 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from stampmill.checks.outline import Outline
+from stampmill.checks.outline import SAMPLE_END, SAMPLE_TIME, Outline
+from stampmill.compiler import build, dates
 from stampmill.compiler.diagnostics import YEAR_WITH_WEEK, Finding, Rule, counted
+from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.segments import DateSegment, Segments, TextSegment
 from stampmill.compiler.tree import Node
+from stampmill.errors import Error
 from stampmill.frozen import frozen
+from stampmill.runtime.template_runner import Output, TemplateRunner
+from stampmill.schedules.arguments import schedule
+from stampmill.time.moments import moment
 from stampmill.time.patterns import Digits, Field, FieldKind, Pattern
 from stampmill.time.patterns.fields import HOUR_KINDS, LONG_NAMES, SHORT_NAMES, YEAR_KINDS
+from stampmill.time.zones import UTC
 
 MOST_IN_A_TEMPLATE = 20
 _FIX_LENGTH = 120
@@ -27,6 +37,11 @@ _WEEKS_OF_THE_CALENDAR_YEAR = frozenset([_K.SUNDAY_WEEK, _K.MONDAY_WEEK])
 # Given a format op, its pattern with one field fixed, and its pattern with all of them fixed, it gives the number of
 # the caller's runs that the field makes wrong, and the lines of an example.
 Illustrator = Callable[[Node, Pattern, Pattern], tuple[int | None, tuple[str, ...]]]
+MIXED_DATE = Rule("mixed-date")
+_NEXT_FINER = {FieldKind.YEAR: FieldKind.MONTH, FieldKind.MONTH: FieldKind.DAY}
+_PATTERNS = {FieldKind.YEAR: "yyyy", FieldKind.MONTH: "yyyy-MM", FieldKind.DAY: "yyyy-MM-dd"}
+_LONGEST_JOINT = len("/month=")
+_MOST_PAIRS = 20
 
 
 @frozen()
@@ -259,3 +274,43 @@ def _starts_anew(date: DateSegment, last: DateSegment, kinds: set[FieldKind]) ->
         return False
     own = {field.kind for field in date.pattern.fields}
     return len(own) > 1 and bool(own & kinds - {_K.MINUTE, _K.MONTH} or (own & YEAR_KINDS and kinds & YEAR_KINDS))
+
+
+def find_mixed_dates(template: Outline) -> Iterator[Finding]:
+    for coarse, fine in list(dict.fromkeys(_pairs(template)))[:_MOST_PAIRS]:
+        if example := _example(template, coarse, fine):
+            message = f"the {coarse.kind} is of another instant than the {fine.kind} after it"
+            yield Finding(MIXED_DATE, message, coarse.span, "give both the same step, or use one pattern", example)
+            return
+
+
+def _pairs(template: Outline) -> Iterator[tuple[DateSegment, DateSegment]]:
+    """Neighbours that read as one date, though neither's instant is written out in full."""
+    kinds = {fields[0].clock: {field.kind for field in fields} for fields in template.segments.by_clock()}
+    last = None
+    for segment in template.segments.items:
+        if isinstance(segment, TextSegment) and len(segment.text) <= _LONGEST_JOINT:
+            continue
+        field = segment if isinstance(segment, DateSegment) and segment.is_shown else None
+        is_next = last and field and _NEXT_FINER.get(last.kind) == field.kind
+        if last and field and is_next and field.kind not in kinds[last.clock] and last.kind not in kinds[field.clock]:
+            yield last, field
+        last = field
+
+
+def _example(template: Outline, coarse: DateSegment, fine: DateSegment) -> tuple[str, ...]:
+    """The first day on which the two disagree. If they do on most days, as with "this month last year", it is meant."""
+    ours = dates.format(coarse.instant, build.const(_PATTERNS[coarse.kind]), coarse.zone)
+    meant = dates.format(fine.instant, build.const(_PATTERNS[fine.kind]), fine.zone)
+    parsed = Parsed(build.concat([ours, " ", meant]), template.parsed.dialect, template.parsed.zone)
+    days = list(schedule(SAMPLE_TIME, SAMPLE_END, every="1d").in_zone(parsed.zone or UTC))
+    try:
+        runner = TemplateRunner([Output(parsed, "none")], "python")
+        pairs = [text.split() for day in days if (text := runner.render(None, day)[0])]
+    except Error:  # a step that comes from a record
+        return ()
+    wrong = [row for row, (given, right) in enumerate(pairs) if not right.startswith(given)]
+    if not 0 < len(wrong) < len(pairs) // 2:
+        return ()
+    given, right = pairs[wrong[0]]
+    return (f"{moment(days[wrong[0]])} gives the date {given}{right[len(given) :]}, where {right} is likely meant",)

@@ -18,7 +18,7 @@ from stampmill.compiler.tree import Node, rewrite
 from stampmill.errors import DataError, Span, TemplateError, UndefinedNameError, UsageError, closest, list_some, suggest
 from stampmill.ops.table import Op, Trait
 from stampmill.ops.values import Function, Type
-from stampmill.schedules.neighbours import time_beside
+from stampmill.schedules.schedule import time_beside
 from stampmill.time import civil
 from stampmill.time.reading import BLANKS, read_epoch, unit_needed
 from stampmill.time.zones import NAIVE, Zone, zone_named

@@ -13,8 +13,7 @@ from stampmill.compiler.program import Program
 from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.tree import postorder
 from stampmill.errors import Error, UsageError, warn_of_masking
-from stampmill.explain.text import Data, sections
-from stampmill.explain.words import describe_placeholder
+from stampmill.explain.text import Data, describe_placeholder, sections
 from stampmill.jobs.coordinator import CoordinatorPart, Dataset
 from stampmill.jobs.model import JobPart, Setting
 from stampmill.ops.table import Op

@@ -1,10 +1,12 @@
-"""Runs the trees that read a template's texts back."""
+"""Runs the trees that read a template's texts back, on whole texts or on the paths of a listing."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,11 +16,14 @@ from pyarrow import compute
 from stampmill.compiler import budget
 from stampmill.compiler.parsed import Parsed
 from stampmill.compiler.schema import Path, path_name
+from stampmill.compiler.segments import split
 from stampmill.compiler.tree import postorder
 from stampmill.errors import DataError, Error, UsageError
+from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.stores.listings import text_arrays
+from stampmill.io.stores.path_sets import are_unfinished
 from stampmill.match.layouts import unreadable
-from stampmill.match.plain_forms import with_column_as_time
+from stampmill.match.plain_forms import plain_form, with_column_as_time
 from stampmill.match.trees import Reading
 from stampmill.ops.matching import unpack
 from stampmill.records.inputs import Inputs, OnError
@@ -33,6 +38,7 @@ _SOME_TIME = "2024-03-01T00:00Z"
 _TIME_WITH_OFFSET = r"\d\d:\d\d(\.\d+)?[-+]\d\d:\d\d"
 
 _MATCHERS: WeakKeyDictionary[TemplateRunner, Matcher] = WeakKeyDictionary()
+_START = re.compile(r"(?:[A-Za-z0-9]{2,}://(?P<host>[^/:]*)[^/]*)?(?:\.?/)*")
 
 
 def matcher_of(runner: TemplateRunner) -> Matcher:
@@ -128,3 +134,63 @@ class Matcher:
             raise unreadable(error.cause) from None
         if len(lost := texts.filter(compute.invert(is_first)).drop_null()):
             raise unreadable(f"its dates do not lead to the first instant that gives {lost[0].as_py()!r}")
+
+
+class ListedPaths:
+    """Matches the paths of a listing, which may lack the template's bucket, and may be files within its folders.
+
+    It counts the paths as they pass, and keeps one as an `example`.
+    """
+
+    def __init__(self, matcher: Matcher, root: str | None, threads: int, on_error: OnError) -> None:
+        if TEXT_COLUMN in matcher.schema.names:
+            raise UsageError(f"two columns would be named {TEXT_COLUMN!r}: the path, and a variable")
+        self.schema = matcher.schema.append(pa.field(TEXT_COLUMN, pa.string()))
+        self.count = self.matched = 0
+        self.example: str | None = None
+        self._match = partial(matcher.table, threads=threads, on_error=on_error)
+        self._outline = outline = outline_of(split(plain_form(matcher.parsed).tree))
+        start = _START.match(outline)
+        assert start is not None
+        # A listing can lack the bucket only if the template has just one.
+        self._start = "" if PLACEHOLDER in start[0] else start[0]
+        host = re.sub(r"\W", lambda found: f"\\x{{{ord(found[0]):x}}}", start["host"] or "") or "[^/:]*"
+        self._lead = rf"^(?:[A-Za-z0-9]{{2,}}://{host}(?::\d+)?/)?(?:\.?/)*" if self._start or not start[0] else "^"
+        self._depth = outline[len(self._start) :].rstrip("/").count("/")
+        root = "" if root is None else root.rstrip("/") + "/"
+        self._root = root if outline.startswith(root) else ""
+
+    def matching(self, listing: Iterable[pa.Array]) -> Iterator[pa.RecordBatch]:
+        """A row for each path that matches: the matcher's columns, and then the path."""
+        for entries in listing:
+            try:
+                paths = entries.cast(pa.string())
+            except pa.ArrowInvalid:
+                raise DataError("the listing is not UTF-8 text") from None
+            try:
+                found = self._read_back(self._keys(paths))
+            except Error as error:
+                raise error.but(row=None, column=None) from None
+            rows = found.append_column(TEXT_COLUMN, paths).filter(found.column(0).is_valid())
+            self.count, self.matched = self.count + len(paths), self.matched + len(rows)
+            self.example = self.example or max(paths[:20].to_pylist(), key=len, default=None)
+            yield from rows.to_batches()
+
+    def _keys(self, paths: pa.Array) -> pa.Array:
+        """The paths below the bucket. A file that `missing` passes over is null, unless the template names such."""
+        paths = compute.if_else(are_unfinished(paths, self._outline), None, paths)
+        paths = _joined(self._root, paths) if self._root else paths
+        return compute.replace_substring_regex(paths, self._lead, "", max_replacements=1)
+
+    def _read_back(self, keys: pa.Array) -> pa.Table:
+        """A path is first cut to the template's depth. Whole, it may still match, with a slash in a variable."""
+        names = compute.list_slice(compute.split_pattern(keys, "/"), 0, self._depth + 1)
+        found = self._match(_joined(self._start, compute.binary_join(names, "/"), "/" * self._outline.endswith("/")))
+        if not found.column(0).null_count:
+            return found
+        others = self._match(compute.if_else(found.column(0).is_null(), _joined(self._start, keys), None))
+        return pa.table(list(map(compute.coalesce, found.columns, others.columns)), schema=found.schema)
+
+
+def _joined(*parts: str | pa.Array) -> pa.Array:
+    return compute.binary_join_element_wise(*parts, "")

@@ -15,11 +15,9 @@ from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.io.lake.layout import ENCODED_STARTS
-from stampmill.match import undoing
 from stampmill.match.layouts import FRACTION, MICROSECONDS, LayoutMaker, shape_of, unreadable
-from stampmill.match.periods import UNITS, Period
+from stampmill.match.periods import UNITS, Bound, Period, search, undo
 from stampmill.match.plain_forms import plain_form
-from stampmill.match.undoing import Bound
 from stampmill.ops.matching import DATE_SLOTS, WALL_SLOT
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type
@@ -190,10 +188,10 @@ class Reading:
         return choose(since.compare("lt", period.unit.value), earliest, following)
 
     def _undone(self, shown: Node, bound: Bound) -> Int:
-        if (first := undoing.undo(shown, bound)) is not None:
+        if (first := undo(shown, bound)) is not None:
             return first
         self.needs_trial = True
-        return undoing.search(shown, bound)
+        return search(shown, bound)
 
     def _microseconds(self) -> Int:
         if MICROSECONDS in self._maker.slots:

@@ -9,10 +9,9 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.errors import UsageError, shown, within
 from stampmill.jobs.coordinator import CoordinatorPart
 from stampmill.jobs.model import JobFile
-from stampmill.migrate.coordinators import CoordinatorTranslator, name_workflow
+from stampmill.migrate.coordinators import CoordinatorTranslator, Proof, name_workflow
 from stampmill.migrate.dag_file import to_key, write_file
 from stampmill.migrate.jinja import NamePool
-from stampmill.migrate.proof import Proof
 from stampmill.time.moments import Moment, When, now
 from stampmill.time.zones import UTC
 

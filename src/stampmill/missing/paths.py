@@ -22,8 +22,7 @@ from stampmill.runtime.batches import Chunk
 from stampmill.runtime.runner import TEXT_COLUMN
 from stampmill.runtime.tables import as_table, given_columns
 from stampmill.runtime.template_runner import TemplateRunner
-from stampmill.schedules.neighbours import runs_beside
-from stampmill.schedules.schedule import Schedule
+from stampmill.schedules.schedule import Schedule, runs_beside
 from stampmill.time.moments import Moment
 
 

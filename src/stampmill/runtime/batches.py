@@ -20,7 +20,7 @@ from stampmill.records.inputs import Inputs
 from stampmill.records.pairing import Batch, too_many_rows
 from stampmill.runtime.executors import Run, RunRows
 from stampmill.runtime.prepared import Prepared
-from stampmill.schedules.neighbours import run_beside, runs_beside
+from stampmill.schedules.schedule import run_beside, runs_beside
 from stampmill.time.moments import clock
 
 if TYPE_CHECKING:

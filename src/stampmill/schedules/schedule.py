@@ -1,4 +1,8 @@
-"""A schedule: a rule, its start and end, a zone, and the windows cut from it."""
+"""A schedule: a rule, its start and end, a zone, and the windows cut from it.
+
+The runs beside a run, which templates read as `prev_at` and `next_at`, follow the rule past its start and its end,
+so that the first and the last run have them too.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,8 @@ from stampmill.time import civil
 from stampmill.time.moments import Moment, When, bound, now
 from stampmill.time.zones import NAIVE, Zone
 
+if TYPE_CHECKING:
+    import pyarrow as pa
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -180,3 +186,42 @@ class Schedule:
             return civil.to_datetime(wall)
         rules = zone.rules or timezone(zone.fixed_offset * civil.MILLISECOND)
         return civil.to_datetime(wall).replace(tzinfo=rules, fold=int(zone.resolve(wall) != instant))
+
+
+def run_beside(schedule: Schedule, instant: int, direction: int) -> int | None:
+    """The run after `instant`, or with a `direction` of -1 the one before it. None if the rule has no more."""
+    from stampmill.schedules.airflow import AirflowCron
+
+    near, reach = instant + (direction > 0), civil.HOUR
+    while civil.FIRST_WALL + civil.DAY < near < civil.LAST_WALL - civil.DAY:
+        far = min(max(near + direction * reach, civil.FIRST_WALL + civil.DAY), civil.LAST_WALL - civil.DAY)
+        if pieces := [piece for piece in schedule.times(min(near, far), max(near, far)) if piece]:
+            return pieces[0][0] if direction > 0 else pieces[-1][-1]
+        near, reach = far, reach * 8
+    rule = schedule.rule  # Airflow's has no runs before its start, but can tell which there would have been
+    return rule.neighbour(instant, schedule.zone or NAIVE, direction) if isinstance(rule, AirflowCron) else None
+
+
+def time_beside(schedule: Schedule, direction: int, instant: int, zone: Zone) -> int | None:
+    """The same for any time, in a zone of its own. A naive one is read on the schedule's clock."""
+    schedule, when = schedule.in_zone(zone), Moment(instant, zone)
+    clock = schedule.zone or NAIVE
+    if schedule.is_floating:
+        schedule = replace(schedule, start=when)
+    found = run_beside(schedule, when.in_zone(clock), direction)
+    return clock.wall(found) if found is not None and zone is NAIVE else found
+
+
+def runs_beside(schedule: Schedule, instants: pa.Int64Array, direction: int) -> pa.Int64Array:
+    """`run_beside` for each of `instants`, which are runs of the schedule in any order."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    if not len(instants):
+        return instants
+    first, last = (end.as_py() for end in compute.min_max(instants).values())
+    runs = next(arrays(schedule.times(first, last + 1), 1 << 62))
+    outer = run_beside(schedule, last if direction > 0 else first, direction)
+    edge = pa.nulls(1, pa.int64()) if outer is None else next(arrays([[outer]], 1))
+    moved = pa.concat_arrays([runs[1:], edge] if direction > 0 else [edge, runs[:-1]])
+    return moved if runs.equals(instants) else moved.take(compute.index_in(instants, runs))

@@ -16,8 +16,7 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.walking import Stores
-from stampmill.match.listed_paths import ListedPaths
-from stampmill.match.matcher import matcher_of
+from stampmill.match.matcher import ListedPaths, matcher_of
 from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import OnError
 
