@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -16,11 +16,14 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.json_tree import JsonValue
 from stampmill.dialects.common.scope import Definition, Expansion, given, known_text, named, to_parsed
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.dataarts import job_parts
 from stampmill.dialects.dataarts.export import Export
 from stampmill.dialects.dataarts.template import PARAMETER, VariableScope
-from stampmill.errors import Source, TemplateError, shown, within
+from stampmill.errors import Error, Source, TemplateError, shown, suggest, within
 from stampmill.jobs.model import Action, JobFile, JobPart
+from stampmill.redaction import is_secret
+from stampmill.schedules.cron import parse_cron
+from stampmill.schedules.schedule import Schedule
+from stampmill.time.zones import NAIVE, Zone, zone_named
 
 OVERRIDDEN_ARGUMENT = Rule("overridden-argument")
 _STEPS_OF_A_TEXT = 20  # each text in the file is searched for names, whether or not it is planned
@@ -29,6 +32,8 @@ _WORD = re.compile(r"[\w.-]+")
 _STATEMENTS = ("statement", "sql")
 _POSITIONAL_ARGUMENTS = re.compile("shell|python", re.IGNORECASE)  # node types whose scripts read $1 or sys.argv
 _RUNS_ANOTHER_JOB = re.compile("sub_?job|for_?each", re.IGNORECASE)  # node types that hand the parameters on
+_KEY = re.compile(r"\s*+([\w.-]++)\s*+=")
+_TYPES = ("CRON", "EXECUTE_ONCE", "EVENT")
 
 
 def load(path: Path, settings: Settings) -> JobFile:
@@ -56,11 +61,11 @@ class _JobReader:
         self._job = job
         self._export = export
         self._name = job.word("name") or Path(job.file).stem
-        self._schedule, zone = job_parts.read_schedule(job)
+        self._schedule, zone = _read_schedule(job)
         self._settings = replace(settings, zone=settings.zone or zone)
         self._parameters = {
             name: Definition(name, named(name, source, settings), "job parameter")
-            for name, source in job_parts.parameters(job).items()
+            for name, source in _read_parameters(job).items()
         }
         self._scope = self._make_scope()
         self.names = {*self._parameters, *_parameters_named_in(job)}  # even in a value that vars override
@@ -83,7 +88,7 @@ class _JobReader:
         scope = self._scope
         for name, parameter in self._parameters.items():
             self._add(name, scope.value(name, parameter.source.span()), parameter.source)
-        named_nodes = job_parts.by_name(self._job.children("nodes"))
+        named_nodes = _by_name(self._job.children("nodes"))
         actions = []
         for name, node in named_nodes.items():
             with within(f"the node {shown(name)}"):
@@ -110,7 +115,7 @@ class _JobReader:
     def _read_node(self, node_name: str, node: JsonValue) -> tuple[str, ...]:
         """Adds the node's columns to the plan, and gives their names."""
         count_before = len(self._templates)
-        properties = job_parts.properties(node)
+        properties = _read_properties(node)
         arguments = self._arguments(properties.get("scriptArgs", Source("")))
         self.names.update(arguments)
         own = {key: argument for key, argument in arguments.items() if key not in self._scope.definitions}
@@ -142,7 +147,7 @@ class _JobReader:
 
     def _arguments(self, written: Source) -> dict[str, Definition]:
         arguments: dict[str, Definition] = {}
-        for key, _, value in job_parts.argument_lines(written):
+        for key, _, value in _argument_lines(written):
             if key:
                 argument = Definition(key, named(key, value, self._settings), "script argument")
                 if arguments.setdefault(key, argument).source.text != argument.source.text:
@@ -165,7 +170,7 @@ class _JobReader:
         """Expands the whole `scriptArgs` property. A line with no key, as for a shell script, is plain text."""
         parts: list[Node | str] = []
         result = Expansion()
-        for key, lead, source in job_parts.argument_lines(written):
+        for key, lead, source in _argument_lines(written):
             value = values[key] if key else self._scope.expand(source)
             # Each value is guarded as in its own column, so that this one refuses nothing more.
             parts += ["\n", lead, guarded(value.text)]
@@ -207,3 +212,76 @@ def _agrees(argument: Definition, parameter: Definition) -> bool:
 def _parameters_named_in(document: JsonValue) -> set[str]:
     """The parameters named anywhere in a file, under keys that we do not read too."""
     return {name for _, source in document.texts() for name in PARAMETER.findall(source.text)}
+
+
+def _by_name(entries: list[JsonValue]) -> dict[str, JsonValue]:
+    """Indexes entries by name. It skips empty ones, which are rows left blank in the console."""
+    named: dict[str, JsonValue] = {}
+    for entry in entries:
+        if entry.word("name") or entry.given("value") or entry.given("properties"):
+            name = entry.required_word("name")
+            if _contents(named.setdefault(name, entry)) != _contents(entry):
+                raise entry.error("name", f"is {shown(name)}, as is an earlier one")
+    return named
+
+
+def _contents(entry: JsonValue) -> dict[str, str]:
+    return {name: source.text for name, source in entry.texts()}
+
+
+def _read_properties(node: JsonValue) -> dict[str, Source]:
+    """A value that is a structure gives a property for each text in it."""
+    found = {}
+    for name, entry in _by_name(node.children("properties")).items():
+        value = entry.given("value")
+        is_marked = is_secret(name, huawei=True) or entry.flag("value_is_sensitive")
+        for path, source in value.texts(name) if value else [(name, entry.source("value"))]:
+            found[path] = replace(source, secret=is_marked or is_secret(path, huawei=True))
+    return found
+
+
+def _read_parameters(job: JsonValue) -> dict[str, Source]:
+    """A parameter is marked as a secret beside its value, or in the job's list."""
+    marked = {name.strip() for _, names in job.child("maskedParams").texts() for name in names.text.split(",")}
+    return {
+        name: replace(entry.source("value"), secret=name in marked or entry.flag("value_is_sensitive"))
+        for name, entry in _by_name(job.children("params")).items()
+    }
+
+
+def _argument_lines(written: Source) -> Iterator[tuple[str, str, Source]]:
+    """Each line of `scriptArgs`: its key, its text up to the value, and the value. A line with no key is all value."""
+    build.check_pieces(written.text.count("\n"), written.span(0, 0))
+    column = written.first_column
+    for line in written.text.split("\n"):
+        key, lead = (match[1], match[0]) if (match := _KEY.match(line)) else ("", "")
+        text = line[len(lead) :].removesuffix("\r")
+        yield key, lead, replace(written, text=text, first_column=column + len(lead))
+        column += len(line) + len("\\n")
+
+
+def _read_schedule(job: JsonValue) -> tuple[Schedule | None, Zone | None]:
+    """The job's runs, and the zone that its dates are shown in."""
+    schedule = job.child("schedule")
+    cron = schedule.child("cron")
+    kind = schedule.word("type").upper() or "CRON"
+    if kind not in _TYPES:
+        raise schedule.error("type", f"of the schedule is {shown(schedule.word('type'))}", suggest(kind, _TYPES))
+    zone = _zone(cron)
+    if kind != "CRON" or not cron.word("expression"):
+        return None, zone
+    place = cron.source("expression").span()
+    start, end = cron.time("startTime"), cron.end_after("endTime")
+    if end and end.in_zone(zone or NAIVE) <= start.in_zone(zone or NAIVE):
+        raise cron.error("endTime", "is before startTime")
+    return Schedule(parse_cron(place.text, "quartz", place), start, end, zone), zone
+
+
+def _zone(cron: JsonValue) -> Zone | None:
+    if name := cron.word("expressionTimeZone"):
+        try:
+            return zone_named(name)
+        except Error as error:
+            raise cron.error("expressionTimeZone", f"is wrong: {error.cause}", error.hint) from None
+    own = cron.time("startTime").zone if cron.word("startTime") else NAIVE
+    return None if own is NAIVE else own

@@ -1,9 +1,9 @@
-"""From EL's syntax to the typed tree."""
+"""JSP EL: its grammar, the `${...}` in a text, and the way from their syntax to the typed tree."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -14,13 +14,13 @@ from stampmill.compiler.parsed import Origin
 from stampmill.compiler.schema import Schema
 from stampmill.compiler.syntax import Chain, Conditional, FunctionCall, Literal, Name, Postfix, Syntax, Unary, children
 from stampmill.compiler.tree import Node, rewrite
+from stampmill.dialects.common.expression import Grammar, Precedence, parse_placeholder
 from stampmill.dialects.common.scope import Expansion, known_text, read_discreetly, result_of
 from stampmill.dialects.common.xml_tree import trimmed
 from stampmill.dialects.oozie import functions, operators, texts
 from stampmill.dialects.oozie.functions import Builtin
 from stampmill.dialects.oozie.operators import as_boolean, as_int, as_text, choice
 from stampmill.dialects.oozie.properties import RESERVED, USER, Properties
-from stampmill.dialects.oozie.syntax import ElExpression, split, walk
 from stampmill.dialects.oozie.times import FIELD_PATTERNS, Server
 from stampmill.dialects.oozie.values import ElValue, Pick, join_values
 from stampmill.errors import Error, Source, Span, TemplateError
@@ -28,9 +28,62 @@ from stampmill.jobs.model import Setting
 from stampmill.ops.table import Op, Trait
 from stampmill.time.reading import BLANKS
 
+GRAMMAR = Grammar(
+    levels=(
+        Precedence({"||": "or", "or": "or"}),
+        Precedence({"&&": "and", "and": "and"}),
+        Precedence({"==": "eq", "!=": "ne", "eq": "eq", "ne": "ne"}),
+        Precedence({"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "lt": "lt", "gt": "gt", "le": "le", "ge": "ge"}),
+        Precedence({"+": "add", "-": "sub"}),
+        Precedence({"*": "mul", "/": "div", "div": "div", "%": "rem", "mod": "rem"}),
+    ),
+    prefix_operators={"-": "minus", "!": "not", "not": "not", "empty": "empty"},
+    number=r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?",
+    function_prefixes=frozenset(["coord", "wf", "bundle", "fs", "hadoop", "hcat"]),
+    refused={"+=": "join texts with concat(a, b)", "=": "compare with ==", "->": "EL 3 is not supported"},
+)
+_OPENER = re.compile(r"\\?\$\{")
 _NUMBERS = {"MINUTES": 1, "HOURS": 60, "DAYS": 1440} | {f"{size}B": 1024**n for n, size in enumerate("KMGTP", 1)}
 _COUNTERS = RESERVED - {*_NUMBERS, *FIELD_PATTERNS, "YEAR"}
 _HYPHENATED = re.compile(r"\w++(?:-[^\W\d]\w*+)++")
+
+
+class ElExpression(NamedTuple):
+    syntax: Syntax
+    span: Span  # from `${` to `}`
+
+
+def split(source: Source) -> Iterator[str | ElExpression]:
+    """The literal texts and the expressions, in order."""
+    position = count = 0
+    while opener := _OPENER.search(source.text, position):
+        if opener.start() > position:
+            yield source.text[position : opener.start()]
+        count += 1
+        build.check_pieces(count, source.span(*opener.span()))
+        if opener[0] == "${":
+            syntax, position = parse_placeholder(source.text, opener.start(), GRAMMAR, source.span)
+            yield ElExpression(syntax, source.span(opener.start(), position))
+        else:
+            position = opener.end()
+            yield "${"
+    if position < len(source.text):
+        yield source.text[position:]
+
+
+def expressions_in(source: Source) -> list[ElExpression]:
+    return [part for part in split(source) if isinstance(part, ElExpression)]
+
+
+def walk(root: Syntax) -> Iterator[tuple[Syntax, bool]]:
+    """Each node, and whether `?:`, `&&` or `||` may skip it."""
+    pending = [(root, False)]
+    while pending:
+        node, is_skippable = pending.pop()
+        yield node, is_skippable
+        is_lazy = isinstance(node, Conditional) or (isinstance(node, Chain) and node.operators[0].name in ("and", "or"))
+        inside = [(child, is_skippable or (is_lazy and index > 0)) for index, child in enumerate(children(node))]
+        pending += reversed(inside)
 
 
 class ElText(NamedTuple):

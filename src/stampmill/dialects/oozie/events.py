@@ -13,9 +13,8 @@ from stampmill.compiler.tree import Node, preorder
 from stampmill.dialects.common.scope import known_text
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.datasets import DatasetReader
-from stampmill.dialects.oozie.evaluator import ElScope, ElText
+from stampmill.dialects.oozie.evaluator import ElScope, ElText, expressions_in
 from stampmill.dialects.oozie.operators import ZERO
-from stampmill.dialects.oozie.syntax import expressions_in
 from stampmill.dialects.oozie.values import ElValue, Pick
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op

@@ -17,12 +17,11 @@ from stampmill.compiler.tree import Node, postorder, rewrite, with_sources
 from stampmill.dialects.common.xml_tree import Element, trimmed
 from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.datasets import DatasetReader
-from stampmill.dialects.oozie.evaluator import ElScope, ElText
+from stampmill.dialects.oozie.evaluator import ElScope, ElText, walk
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import missing_parameters
 from stampmill.dialects.oozie.frequency import INTEGER, zone_in
 from stampmill.dialects.oozie.functions import LIVE
-from stampmill.dialects.oozie.syntax import walk
 from stampmill.dialects.oozie.template import add_column, require_parameters, to_column
 from stampmill.dialects.oozie.texts import MARK, Marks, without_records
 from stampmill.dialects.oozie.values import ElValue

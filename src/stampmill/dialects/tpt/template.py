@@ -12,10 +12,9 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import Includes, Script
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_variables, with_values_starred
-from stampmill.dialects.tpt.directives import Directives
 from stampmill.dialects.tpt.resolver import Resolver
 from stampmill.dialects.tpt.tokens import NAME, Token
-from stampmill.dialects.tpt.writer import ATTRIBUTE, JobScript, ScriptWriter
+from stampmill.dialects.tpt.writer import ATTRIBUTE, Directives, JobScript, ScriptWriter
 from stampmill.errors import Error, Source
 from stampmill.ops.table import Op
 from stampmill.redaction import MASK, without_passwords
