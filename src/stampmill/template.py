@@ -295,8 +295,7 @@ class Template(Compiled):
         a file, or with `done_flag`, the file of that name. `merge` gives one row for each stretch of a record's
         missing runs, from `at` to `next_at`.
         """
-        from stampmill.missing.paths import survey
-        from stampmill.missing.presence import Where
+        from stampmill.missing.presence import Where, survey
 
         inputs, where = self._inputs(records, at, **options), Where(listing, root, filesystem)
         return survey(self.runner_of_paths, inputs, where, done_flag, merge=merge).missing

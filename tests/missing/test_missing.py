@@ -16,7 +16,7 @@ from stampmill.cli import gaps
 from stampmill.io.stores.listings import Listing
 from stampmill.io.stores.path_sets import path_set
 from stampmill.io.stores.walking import Stores
-from stampmill.missing.paths import Coverage
+from stampmill.missing.presence import Coverage
 from stampmill.time.zones import NAIVE
 from twins import agreed
 

@@ -16,7 +16,7 @@ from stampmill.compiler.diagnostics import counted
 from stampmill.engine import EngineName
 from stampmill.io.stores.filesystems import shown_path
 from stampmill.io.write.text_rows import cell_texts, expanded, json_line, runner_of
-from stampmill.missing.paths import Coverage
+from stampmill.missing.presence import Coverage
 from stampmill.missing.runs import READY, STATE_COLUMNS, WAITING
 from stampmill.records.inputs import Inputs
 from stampmill.time import civil

@@ -22,8 +22,7 @@ from stampmill.errors import DataError, Error, UsageError
 from stampmill.io.lake.layout import PLACEHOLDER, outline_of
 from stampmill.io.stores.listings import text_arrays
 from stampmill.io.stores.path_sets import are_unfinished
-from stampmill.match.layouts import unreadable
-from stampmill.match.plain_forms import plain_form, with_column_as_time
+from stampmill.match.layouts import plain_form, unreadable, with_column_as_time
 from stampmill.match.trees import Reading
 from stampmill.ops.matching import unpack
 from stampmill.records.inputs import Inputs, OnError

@@ -15,9 +15,8 @@ from stampmill.compiler.schema import TEXT, Kind, Schema
 from stampmill.compiler.tree import Node, postorder, rewrite
 from stampmill.dialects.common.python_values.integers import Int, choose
 from stampmill.io.lake.layout import ENCODED_STARTS
-from stampmill.match.layouts import FRACTION, MICROSECONDS, LayoutMaker, shape_of, unreadable
+from stampmill.match.layouts import FRACTION, MICROSECONDS, LayoutMaker, plain_form, shape_of, unreadable
 from stampmill.match.periods import UNITS, Bound, Period, search, undo
-from stampmill.match.plain_forms import plain_form
 from stampmill.ops.matching import DATE_SLOTS, WALL_SLOT
 from stampmill.ops.table import Op
 from stampmill.ops.values import Type

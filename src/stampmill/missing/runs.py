@@ -15,8 +15,7 @@ from stampmill.errors import UsageError, shown, warn
 from stampmill.io.read.job_records import JobRecords
 from stampmill.jobs.coordinator import CoordinatorPart, InputLogic
 from stampmill.jobs.model import JobFile, JobPart, Paths
-from stampmill.missing.paths import Coverage, free_name, merged, with_neighbours
-from stampmill.missing.presence import Expected, Where, find_present
+from stampmill.missing.presence import Coverage, Expected, Where, find_present, free_name, merged, with_neighbours
 from stampmill.records.inputs import Inputs
 from stampmill.runtime.plans import TemplateGroup
 from stampmill.runtime.tables import as_table

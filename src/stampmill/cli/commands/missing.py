@@ -19,8 +19,7 @@ from stampmill.cli.subject import FILE, Subject
 from stampmill.cli.terminal import is_terminal
 from stampmill.compiler.dates import NEIGHBOURS
 from stampmill.compiler.parsed import Parsed
-from stampmill.missing.paths import Coverage, survey
-from stampmill.missing.presence import Where
+from stampmill.missing.presence import Coverage, Where, survey
 from stampmill.missing.runs import STATE_COLUMNS, survey_runs
 from stampmill.records.arrow import no_rows
 from stampmill.records.inputs import Inputs, in_templates_zone
