@@ -84,7 +84,7 @@ def test_the_guard_checks_a_default_that_comes_from_the_record(compile):
         (r"{re.sub(r'\b(.)\1?', '_', x)}", "नमस्ते", "_मस___"),
         (r"{re.sub('(?i)k', '_', x)}", "kK\u212a", "___"),
         (r"{re.sub('a$', '_', x)}", "a\r\na\n", "a\r\n_\n"),
-        (r"{re.match(r'(?P<major>\d+)(\.\d+)?', x)['major']}", "12x", "12"),
+        (r"{re.match(r'(?P<major>\d+)(\.\d+)?', x).group('major')}", "12x", "12"),
         (r"{re.match(r'(\d+)(\.\d+)?', x).group(2) or 'none'}", "12x", "none"),
         (r"{'yes' if re.fullmatch('a|ab', x) else 'no'}", "ab", "yes"),
     ],
@@ -102,6 +102,7 @@ def test_a_regex_is_pythons(text, value, expected):
         ("{re.search('a', x).group(1)}", "no such group"),
         ("{re.search('b', x).group()}", "does not match"),
         ("{re.search('a', x)}", "as a whole"),
+        ("{len(re.search('a', x))}", "not a match"),
         (r"{re.sub(r'(a|aa)+\1$', '', x)}", "takes longer"),
     ],
 )

@@ -46,14 +46,18 @@ def time_text(name: str, value: Value, span: Span) -> Value:
     return text if name == "ts" else texts.replace(texts.replace(text, "-", "", span), ":", "", span)
 
 
+def _lenient_float(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
 def _lenient_int(text: str, default: int) -> int:
-    for read in (int, float):
-        try:
-            number = read(text)
-        except ValueError:
-            continue
-        return int(number) if read is int or math.isfinite(number) else default
-    return default
+    try:
+        return int(text)
+    except ValueError:
+        return int(number) if (number := _lenient_float(text)) is not None and math.isfinite(number) else default
 
 
 def _int(value: Value, span: Span, default: Value = _ZERO) -> Value:
@@ -71,13 +75,6 @@ def _int(value: Value, span: Span, default: Value = _ZERO) -> Value:
     is_exact = build.both(build.compare("gt", number, const(-_EXACT)), build.compare("lt", number, const(_EXACT)))
     cut = build.select(build.both(build.succeeds(number), is_exact), build.truncate(number), lenient)
     return build.select(build.succeeds(strict), strict, cut)
-
-
-def _lenient_float(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
 
 
 def _float(value: Value, span: Span, default: Value = _ZERO_FLOAT) -> Value:

@@ -61,7 +61,7 @@ def _filtered(call: Call, arguments: tuple[Value, ...], items: tuple[Value, ...]
 
 
 _FORMAT = Member(operations.braces, ANY_ARGUMENTS)
-_MAP = {"get": get(model.NOTHING)}
+_MAP = {"get": Member(partial(get, default=model.NOTHING), "key[, default]", is_raw=True)}
 _LOOP = {
     "first": Member(lambda loop, span: loop.first, None),
     "last": Member(lambda loop, span: loop.last, None),

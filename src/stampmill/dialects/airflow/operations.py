@@ -32,6 +32,7 @@ _PERCENT_FIELD = re.compile(r"(%[^A-Za-z%]*+.?)", re.DOTALL)
 _PERCENT_INTEGER = re.compile(r"%(0[0-9]++)?[di]")
 _BRACE_SPEC = re.compile(r"(?:0[0-9]++)?d?|s")
 DATE_TEXT_HINT = "ds and ts are text: start from logical_date, or use macros.ds_add or macros.ds_format"
+collection = partial(subscripts.collection, reading=READING)
 
 
 @model.through(model.by_own_types)
@@ -110,10 +111,6 @@ def _boolean_or_other(text: Node, span: Span) -> Value:
     for spelt in True, False:
         result = model.choose(model.spells_boolean(text, spelt), const(spelt), result)
     return result
-
-
-def collection(value: Value) -> Value:
-    return subscripts.collection(value, READING)
 
 
 def _constant(template: Node, span: Span) -> str:

@@ -15,7 +15,7 @@ from stampmill.dialects.common.python_values.names import Variables
 from stampmill.dialects.common.python_values.times import Time, TimeZone
 from stampmill.dialects.python.language import PYTHON, equals, operation
 from stampmill.dialects.python.scanning import Expression
-from stampmill.errors import DataError, Span, TemplateError
+from stampmill.errors import Span, TemplateError, blamed_on
 from stampmill.ops.values import checked_int
 
 _ARITHMETIC = {
@@ -47,15 +47,13 @@ class _Translator:
 
     def value(self, node: ast.expr, depth: int) -> Value:
         found = self._reference(node, depth)
-        is_inside = isinstance(node, ast.Subscript | ast.Attribute)
-        return model.when_typed(model.each_branch, found, _defined) if is_inside else found
+        return _defined(found) if isinstance(node, ast.Subscript | ast.Attribute) else found
 
     def _truth(self, node: ast.expr, depth: int) -> Node:
         return model.truth(self._sized(node, depth))
 
     def _sized(self, node: ast.expr, depth: int) -> Value:
-        found = subscripts.sized(self._reference(node, depth))
-        return model.when_typed(model.each_branch, found, _defined)
+        return _defined(subscripts.sized(self._reference(node, depth)))
 
     def _reference(self, node: ast.expr, depth: int) -> Value:
         """The value, which may be Undefined, and in which a further step can still name a field of a column."""
@@ -189,15 +187,14 @@ def _function_name(callee: Span) -> str | None:
     return None if is_method else name
 
 
+@model.once_typed
 def _defined(value: Value) -> Value:
     """Python fails at once on an item that is not there."""
-    return value.text(value.span) if isinstance(value, model.Undefined) else value
+    return model.each_branch(value, lambda each: each.text(each.span) if isinstance(each, model.Undefined) else each)
 
 
 def _literal(value: object, span: Span) -> Value:
     if not isinstance(value, str | int | float | None):
         raise TemplateError("a literal must be text, an integer, a float, True, False or None", span)
-    try:
+    with blamed_on(span):
         return build.const(checked_int(value) if isinstance(value, int) else value)
-    except DataError as error:
-        raise TemplateError(error.cause, span) from None

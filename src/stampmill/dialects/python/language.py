@@ -6,7 +6,6 @@ from functools import partial, reduce
 from typing import ClassVar
 
 from stampmill.compiler import build, texts
-from stampmill.compiler.build import const
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.python_values import data, members, model, operators, regexes, subscripts, text_methods
 from stampmill.dialects.common.python_values.calls import Language, Member, Table, merged
@@ -74,7 +73,7 @@ def writable(value: Value, span: Span | None = None) -> Value:
     def checked(each: Value) -> Value:
         if isinstance(each, model.Named) and isinstance(each.value, model.Choice):
             return model.each_branch(each.value, checked)
-        if not isinstance(each, Container):
+        if not isinstance(each, Container | regexes.Match):
             return each
         hint = "take a field, an item or a group of it, as in user.id and tags[0], or write '-'.join(tags)"
         return build.fail(f"{each.describe()} cannot be written as a whole", span=span, hint=hint)
@@ -98,8 +97,8 @@ _FUNCTIONS = {
     **hashes.FUNCTIONS,
 }
 _OWN_MEMBERS: dict[str, Table] = {
-    "map": {"get": members.get(READING.none)},
-    "match": {"group": Member(lambda match, span, group=None: match.item(group or const(0), span), "[group], /")},
+    "map": {"get": Member(partial(members.get, default=READING.none), "key[, default]", is_raw=True)},
+    "match": {"group": Member(regexes.Match.group, "[key], /")},
 }
 _COLLECTION = partial(subscripts.collection, reading=READING)
 

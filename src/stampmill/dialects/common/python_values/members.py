@@ -40,13 +40,9 @@ def _isoformat(time: Time, span: Span, sep: Node | None = None, timespec: Node |
     return time.isoformat(separator, precision, span)
 
 
-def _get(entries: Mapping, span: Span, key: Value, default: Value) -> Value:
+def get(entries: Mapping, span: Span, key: Value, default: Value) -> Value:
+    """Each dialect gives its own None as the `default`."""
     return model.or_default(subscripts.item(entries, key, span), default)
-
-
-def get(none: Value) -> Member:
-    """`get`, for a dialect whose None is `none`."""
-    return Member(partial(_get, default=none), "key[, default]", is_raw=True)
 
 
 def _method(name: str) -> Member:

@@ -377,11 +377,10 @@ def or_default(value: Value, default: Value) -> Value:
     return each_branch(value, change)
 
 
-def is_defined(value: Value) -> Node:
-    return settled(when_typed(each_branch, value, _is_defined), Type.BOOL)
-
-
-def _is_defined(value: Value) -> Value:
+@giving(Type.BOOL, when_typed)
+def is_defined(value: Value) -> Value:
+    if isinstance(value, Choice):
+        return each_branch(value, is_defined)
     if isinstance(value, Named) and value.is_field:
         return build.negation(is_none(value))
     return value if is_failure(value) else const(not isinstance(value, Undefined))

@@ -17,15 +17,15 @@ from stampmill.dialects.common.java_regex.replacing import TimedRegex, replaced
 from stampmill.dialects.common.java_regex.steps import compile_steps
 from stampmill.dialects.common.java_regex.translation import ANCHORS, write_class
 from stampmill.dialects.common.python_values import model
-from stampmill.dialects.common.python_values.mappings import Mapping
-from stampmill.dialects.common.python_values.model import Value
+from stampmill.dialects.common.python_values.model import Object, Value
 from stampmill.dialects.common.python_values.text_methods import constant_text
-from stampmill.errors import DataError, Span, TemplateError, shown
+from stampmill.errors import DataError, Span, TemplateError, blamed_on, shown
 from stampmill.frozen import frozen
 from stampmill.ops.shortcuts import Extraction, Substitution
 from stampmill.ops.values import Function, Type
 
 _STEPS_OF_A_CLASS = 10_000
+_WHOLE = const(0)
 _FIRST_SURROGATE = 0xD800  # no text holds one, so they can stand for groups
 _ANCHORS = {"AT_BEGINNING": r"\A", "AT_BEGINNING_STRING": r"\A", "AT_END": "$", "AT_END_STRING": r"\Z"}
 _LINE_ANCHORS = {"AT_BEGINNING": "(?m:^)", "AT_END": "(?m:$)"}
@@ -90,10 +90,8 @@ def _compiled(pattern: str, how: str) -> tuple[str, TimedRegex, re.Pattern[str]]
 
 def _checked(pattern: Node, how: str, span: Span) -> tuple[str, str]:
     key = constant_text(pattern, "the regex", span), how
-    try:
+    with blamed_on(span):
         _compiled(*key)
-    except DataError as error:
-        raise TemplateError(error.cause, span) from None
     return key
 
 
@@ -127,7 +125,7 @@ def _group(key: tuple[str, str], number: int, text: str) -> str | None:
 
 
 @frozen(eq=False)
-class Match(Mapping):
+class Match(Object):
     """A match, or None."""
 
     description = "a match"
@@ -145,10 +143,7 @@ class Match(Mapping):
     def is_none(self) -> Node:
         return model.holds_none(self._text_of(0))
 
-    def truth(self) -> Node:
-        return build.negation(self.is_none())
-
-    def item(self, key: Value, span: Span) -> Value:
+    def group(self, span: Span, key: Value = _WHOLE) -> Node:
         own = _compiled(*self.key)[2]
         number = own.groupindex.get(key.value, key.value) if isinstance(key, Node) and key.is_const else None
         if not isinstance(number, int) or number not in range(own.groups + 1):
