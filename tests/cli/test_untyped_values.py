@@ -57,7 +57,7 @@ def test_untyped_text_gives_what_the_typed_value_does(untyped, template):
         ("{{ n + ten }}", "the filter int"),
         ("{{ n < ten }}", "the filter int"),
         ("{n < ten}", "int()"),
-        ("{{ name * 2 }}", "the filter string"),
+        ("{{ name * 2 }}", "x | string"),
     ],
 )
 def test_what_depends_on_the_unknown_type_is_refused_with_its_fix(untyped, template, fix):
