@@ -13,8 +13,7 @@ from stampmill.compiler import budget
 from stampmill.compiler.budget import check_depth
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script, TrailStep, remove_dropped
 from stampmill.dialects.common.settings import Settings, as_text
-from stampmill.dialects.goldengate.reader import FragmentReader, MacroCall, MacroTable
-from stampmill.dialects.goldengate.syntax import Fragment, Macro, VariableUse
+from stampmill.dialects.goldengate.reader import Fragment, FragmentReader, Macro, MacroCall, MacroTable, VariableUse
 from stampmill.errors import Span, TemplateError
 from stampmill.ops.values import check_length
 from stampmill.redaction import MASK, without_passwords

@@ -1,29 +1,109 @@
-"""Reads the tokens of a fragment, and the calls, includes and definitions that they start."""
+"""What a parameter file is made of, and the reading of its tokens, calls, includes and definitions."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from stampmill import limits
 from stampmill.compiler import budget
 from stampmill.dialects.common.arguments import wrong_count
-from stampmill.dialects.goldengate import syntax
-from stampmill.dialects.goldengate.syntax import Fragment, Macro, VariableUse
+from stampmill.dialects.common.scripts import Script
 from stampmill.errors import LimitError, Source, Span, TemplateError, list_some, suggest
 from stampmill.redaction import is_secret
 
-_BLANK = re.compile(rf"(?:--[^\n]*+|{syntax.COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
+_PATH_START = r"""(?=\s|\Z|\.{0,2}[/\\]|['"?])"""
+_NOT_A_COLUMN = r"(?!\s*+[=,)])"
+_DDL_CLAUSE = r"(?:(?:UN)?MAPPED|OTHER|ALL|OPTYPE|OBJTYPE|OBJNAME|INSTR[A-Z]*+)(?:[\s,;&'\"()]|--|\Z)"
+_INCLUDE = rf"(?P<include>(?i:INCLUDE(?![\s&]*+{_DDL_CLAUSE})|OBEY)){_PATH_START}{_NOT_A_COLUMN}"
+_COMMENT_LINE = r"^[ \t]*+(?i:COMMENT)(?![\w$#]|[ \t]*+=)"
+VARIABLE = r"(?<![^\W_])(?<![$*?])\?[A-Za-z_][A-Za-z0-9_]*+"
+_QUOTED = r"""'[^']*+'|"[^"]*+\""""
+_BLANK = re.compile(rf"(?:--[^\n]*+|{_COMMENT_LINE}[^\n]*+|&(?=[ \t\r]*+\n)|\s)*+", re.MULTILINE)
 _SPACE_OR_COMMENTS = re.compile(r"(?:\s|--[^\n]*+)*+")
 _REST_OF_LINE = re.compile(r"""((?:'[^'\n]*+'|"[^"\n]*+"|(?!--)[^\n])*+)[^\n]*+""")
 _LINE = re.compile(r"[^\n]*+")
 _WORD = re.compile(r"\w*+")
 _NAMES_COMPARED = 1000
 _STEPS_OF_A_MATCH = 3
-_ARGUMENT_TOKEN = re.compile(rf"""{syntax.QUOTED}|--[^\n]*+|[(){{}},'"]""")
+_ARGUMENT_TOKEN = re.compile(rf"""{_QUOTED}|--[^\n]*+|[(){{}},'"]""")
 _ARGUMENT_GAP = re.compile(r"(?:\s++|--[^\n]*+|&(?=[ \t\r]*+(?:\n|--)))*+")
 _COMMENT = re.compile(r"--[^\r\n]*+")
+
+
+@dataclass(eq=False)
+class Fragment:
+    """A stretch of a file that is expanded as one: the whole file, a body, an argument or a path."""
+
+    script: Script
+    start: int
+    end: int
+    parameters: Mapping[str, int] | None = None  # by folded name; None outside a body
+    role: str = "file"
+
+    def part(self, start: int, end: int, role: str) -> Fragment:
+        """A fragment inside this one, less the white space at its ends."""
+        text = self.script.text[start:end]
+        start += len(text) - len(text.lstrip())
+        return Fragment(self.script, start, start + len(text.strip()), self.parameters, role)
+
+
+@dataclass(eq=False)
+class Macro:
+    name: str  # as typed, with the macro character
+    span: Span
+    parameters: dict[str, Span]  # as typed, in order
+    body: Fragment
+    takes_password: bool
+    is_called: bool = False
+
+
+class VariableUse(NamedTuple):
+    name: str
+    span: Span
+    is_password: bool
+    may_be_wildcard: bool  # as in `stg_?tab`, which is a variable only if the name has a value
+
+
+class Patterns(NamedTuple):
+    token: re.Pattern[str]
+    first_word: re.Pattern[str]  # a body starts a statement, even on the line of its BEGIN
+    name: re.Pattern[str]
+
+
+@lru_cache(maxsize=16)
+def patterns_for(macro_character: str) -> Patterns:
+    mark = re.escape(macro_character)
+    definition = rf"(?P<definition>(?i:MACROCHAR(?!\w)|MACRO(?=[\s#]|{mark}|--|\Z){_NOT_A_COLUMN}))"
+    token = "|".join(
+        [
+            rf"(?P<quoted>{_QUOTED})",
+            r"""(?P<open_quote>['"])""",
+            r"(?P<comment>--[^\n]*+)",
+            rf"(?P<comment_line>{_COMMENT_LINE})",
+            r"(?P<continuation>&[ \t\r]*+(?:--[^\n]*+)?\n)",
+            rf"^[ \t]*+{_INCLUDE}",
+            rf"(?:^|(?<=;))[ \t]*+{definition}",
+            rf"(?P<end>(?<![\w.$#?*/\\@:{mark}-])(?i:END)\s*+;)",
+            rf"(?P<mark>{mark})",
+            rf"(?P<variable>{VARIABLE})",
+            r"(?P<punctuation>[();])",
+        ]
+    )
+    name = rf"(?:(?!--|{mark})[\w$-]){{0,{limits.MACRO_NAME_LENGTH + 1}}}+"
+    return Patterns(
+        re.compile(token, re.MULTILINE), re.compile(rf"[ \t]*+(?:{_INCLUDE}|{definition})"), re.compile(name)
+    )
+
+
+def readings(run: str) -> Iterator[str]:
+    """The names that a run of name characters may start with, longest first."""
+    while run:
+        yield run
+        run = run[: max(run.rfind("-"), run.rfind("$"), 0)]
 
 
 @dataclass
@@ -85,7 +165,7 @@ class FragmentReader:
         return None
 
     def _search(self) -> re.Match[str] | None:
-        fragment, patterns = self._fragment, syntax.patterns(self._names.character)
+        fragment, patterns = self._fragment, patterns_for(self._names.character)
         text, position = self._text, self.position
         budget.spend(_STEPS_OF_A_MATCH)
         if position == fragment.start and fragment.role == "body":
@@ -130,8 +210,8 @@ class FragmentReader:
         before = self._text[start - 1 : start]
         is_joined = start == self._joined_at
         is_in_word = not is_joined and (before.isalnum() or before in ("_", "$", names.character))
-        run = self._take(syntax.patterns(names.character).name)[0]
-        for name in budget.metered(syntax.readings(run), 1):
+        run = self._take(patterns_for(names.character).name)[0]
+        for name in budget.metered(readings(run), 1):
             self.position = start + 1 + len(name)
             if name.casefold() in parameters:
                 self._joined_at = self.position
@@ -211,7 +291,7 @@ class FragmentReader:
     def _declared_name(self, kind: str) -> tuple[str, Span]:
         mark = self._names.character
         start = self._take(_BLANK).end()
-        name = self._take(syntax.patterns(mark).name)[0] if self._accept(mark) else ""
+        name = self._take(patterns_for(mark).name)[0] if self._accept(mark) else ""
         span = self._span(start, self.position)
         if not name:
             raise TemplateError(f"a {kind}'s name must be one {mark} and then letters, digits, _, - or $", span)

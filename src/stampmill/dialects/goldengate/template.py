@@ -15,9 +15,8 @@ from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import Scope
 from stampmill.dialects.common.scripts import Script, TrailStep, worded
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.goldengate import syntax
 from stampmill.dialects.goldengate.preprocessor import QUOTED_OR_COMMENT, VARIABLE_MARK, Preprocessor
-from stampmill.dialects.goldengate.syntax import Macro
+from stampmill.dialects.goldengate.reader import VARIABLE, Macro, patterns_for, readings
 from stampmill.errors import Source, Span, TemplateError
 from stampmill.ops.table import Op
 
@@ -32,7 +31,7 @@ _CUTS_TRIED = 8
 _LANGUAGE = guard.HostLanguage((QUOTED_OR_COMMENT,), _WORD, has_paths=False)
 TOO_MANY_PARAMETERS = Rule("too-many-parameters")
 _OLD_PARAMETER_LIMIT = 99
-_VARIABLE = re.compile(syntax.VARIABLE)
+_VARIABLE = re.compile(VARIABLE)
 
 
 def parse(source: Source, settings: Settings) -> Parsed:
@@ -113,9 +112,9 @@ def _findings(preprocessor: Preprocessor, entry: Script, settings: Settings) -> 
 
 def _unused_parameters(macro: Macro) -> Iterator[Finding]:
     body, mark = macro.body, macro.name[0]
-    text, name = body.script.text, syntax.patterns(mark).name
+    text, name = body.script.text, patterns_for(mark).name
     uses = re.compile(f"{re.escape(mark)}({name.pattern})").findall(text, body.start, body.end)
-    mentioned = {reading.casefold() for run in set(uses) for reading in syntax.readings(run)}
+    mentioned = {reading.casefold() for run in set(uses) for reading in readings(run)}
     for parameter, span in macro.parameters.items():
         if parameter[1:].casefold() not in mentioned:
             yield Finding(UNUSED_NAME, f"the body of {macro.name} never uses its parameter {parameter}", span)
@@ -123,7 +122,7 @@ def _unused_parameters(macro: Macro) -> Iterator[Finding]:
 
 def _names_in_quotes(preprocessor: Preprocessor, settings: Settings) -> Iterator[Finding]:
     mark = preprocessor.names.character
-    parameter = re.compile(f"{re.escape(mark)}({syntax.patterns(mark).name.pattern})")
+    parameter = re.compile(f"{re.escape(mark)}({patterns_for(mark).name.pattern})")
     variables = {*settings.vars, *(variable.name for variable in preprocessor.variables)}
     for quote, fragment in preprocessor.names.quotes.items():
         text, known = quote.source.text, fragment.parameters or {}

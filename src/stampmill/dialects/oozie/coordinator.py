@@ -11,10 +11,9 @@ from stampmill.compiler import build
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scope import named
 from stampmill.dialects.common.xml_tree import Element, trimmed
-from stampmill.dialects.oozie import hcatalog
 from stampmill.dialects.oozie.datasets import DatasetReader, find_datasets
 from stampmill.dialects.oozie.evaluator import ElScope, ElText, select_value
-from stampmill.dialects.oozie.events import EventReader
+from stampmill.dialects.oozie.events import HCATALOG_FUNCTIONS, EventReader
 from stampmill.dialects.oozie.files import Files, descendants, settings_in
 from stampmill.dialects.oozie.frequency import schedule_of, time_in, zone_in
 from stampmill.dialects.oozie.properties import Properties, PropertyDefinition, define
@@ -66,7 +65,7 @@ class Coordinator:
         names = (element.attributes.get("name") for element in (descendants(logic) if logic else ()))
         self._chosen_live = {scope.string(name) for name in names if name}
         of_events = {
-            name: partial(self._of_event, name) for name in ("coord:dataIn", "coord:dataOut", *hcatalog.FUNCTIONS)
+            name: partial(self._of_event, name) for name in ("coord:dataIn", "coord:dataOut", *HCATALOG_FUNCTIONS)
         }
         self.configuration = configuration(self.workflow, scope.with_functions(of_events))
 
@@ -111,7 +110,7 @@ class Coordinator:
             raise TemplateError(f"unknown {kind} event {name.value!r}", span, hint=suggest(name.value, events))
         event = events[name.value]
         uris = event.uris.value
-        if uris.is_live or function not in hcatalog.FUNCTIONS:
+        if uris.is_live or function not in HCATALOG_FUNCTIONS:
             return uris
-        node = hcatalog.FUNCTIONS[function](event, *arguments)
+        node = HCATALOG_FUNCTIONS[function](event, *arguments)
         return ElValue(build.computed_from(node, [uris.node]), uris.reads)

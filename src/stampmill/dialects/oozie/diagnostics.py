@@ -20,11 +20,10 @@ from stampmill.dialects.oozie.coordinator import Coordinator
 from stampmill.dialects.oozie.evaluator import ElExpression, expressions_in, walk
 from stampmill.dialects.oozie.events import EventReader
 from stampmill.dialects.oozie.files import descendants, missing_parameters, settings_in
-from stampmill.dialects.oozie.flow import find_dead_ends
 from stampmill.dialects.oozie.frequency import INTEGER, zone_in
 from stampmill.dialects.oozie.properties import TIME_FIELDS, Properties, PropertyDefinition
 from stampmill.dialects.oozie.values import Notes
-from stampmill.dialects.oozie.workflow import ActionReader
+from stampmill.dialects.oozie.workflow import ActionReader, find_dead_ends
 from stampmill.errors import Error, Source, Span, UndefinedNameError, suggest
 from stampmill.ops.values import Type
 from stampmill.schedules.schedule import Schedule

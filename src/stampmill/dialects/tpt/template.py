@@ -11,8 +11,7 @@ from stampmill.compiler.parsed import Origin, Parsed
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import Includes, Script
 from stampmill.dialects.common.settings import Settings
-from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, secret_variables, with_values_starred
-from stampmill.dialects.tpt.resolver import Resolver
+from stampmill.dialects.tpt.assignments import GLOBAL, Assignments, Resolver, secret_variables, with_values_starred
 from stampmill.dialects.tpt.tokens import NAME, Token
 from stampmill.dialects.tpt.writer import ATTRIBUTE, Directives, JobScript, ScriptWriter
 from stampmill.errors import Error, Source

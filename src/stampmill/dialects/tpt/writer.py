@@ -12,8 +12,7 @@ from stampmill.compiler.schema import Schema
 from stampmill.compiler.tree import Node
 from stampmill.dialects.common.scripts import DROPPED, Includes, Script, remove_dropped
 from stampmill.dialects.tpt import values
-from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, chain
-from stampmill.dialects.tpt.resolver import Resolver
+from stampmill.dialects.tpt.assignments import SCRIPT, Assignments, Resolver, chain
 from stampmill.dialects.tpt.tokens import COMMENT, NAME, ScriptCursor, Token, tokens_of
 from stampmill.dialects.tpt.values import TptValue
 from stampmill.errors import Error, TemplateError, warn
