@@ -121,14 +121,15 @@ class Statements:
         items = (model.apply(_item_at, value, index, span) for index in range(len(target.items)))
         return build.concat([fits, *map(self._assign, target.items, items)])
 
-    def _in_scope(self, work: Callable[[], Node]) -> tuple[Node, Names]:
-        """The text of some work, and the names that it sets, which are dropped again."""
-        expressions = self._expressions
-        expressions.scope = expressions.scope.new_child()
+    @contextmanager
+    def _block(self, names: Names) -> Iterator[Names]:
+        """What a block sets is added to `names`, and is not seen after it."""
+        outer = self._expressions.scope
+        self._expressions.scope = outer.new_child(names)
         try:
-            return work(), dict(expressions.scope.maps[0])
+            yield names
         finally:
-            expressions.scope = expressions.scope.parents
+            self._expressions.scope = outer
 
     @contextmanager
     def _inside(self, syntax: JinjaTree, scope: ChainMap[str, Value | UnreadName], span: Span) -> Iterator[None]:
@@ -167,12 +168,13 @@ class Statements:
         otherwise = node.else_
         for branch in (node, *node.elif_):
             condition = self._expressions.truth(branch.test)
-            body = branch.body if may_be(condition, True) else []
-            branches.append((condition, *self._in_scope(partial(self.lower, body))))
+            with self._block({}) as own:
+                branches.append((condition, self.lower(branch.body if may_be(condition, True) else []), own))
             if not may_be(condition, False):
                 otherwise = []
                 break
-        text, names = self._in_scope(partial(self.lower, otherwise))
+        with self._block({}) as names:
+            text = self.lower(otherwise)
         span = self._syntax.span(node)
         for condition, chosen, own in reversed(branches):
             text = build.select(condition, chosen, text)
@@ -217,22 +219,15 @@ class Statements:
         """Whether an item passes the loop's `if`."""
         if (test := node.test) is None:
             return build.TRUE
-
-        def work() -> Node:
-            self._expressions.scope[_LOCAL] = model.NOTHING
+        with self._block({_LOCAL: model.NOTHING}):
             self._assign(node.target, sequence.at(index, self._syntax.span(node.iter)))
             return self._expressions.truth(test)
 
-        return self._in_scope(work)[0]
-
     def _turn(self, sequence: Sequence, index: Int, loop: Loop, node: nodes.For) -> Node:
-        def work() -> Node:
-            self._expressions.scope.update({"loop": loop, _LOCAL: model.NOTHING})
+        self._turns += 1
+        with self._block({"loop": loop, _LOCAL: model.NOTHING}):
             unpacked = self._assign(node.target, sequence.at(index, self._syntax.span(node.iter)))
             return build.concat([unpacked, self.lower(node.body)])
-
-        self._turns += 1
-        return self._in_scope(work)[0]
 
     def _unrolled(self, sequence: Sequence, count: int, node: nodes.For) -> Node:
         outer, self._outer_turns = self._outer_turns, self._outer_turns * count
