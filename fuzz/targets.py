@@ -294,7 +294,7 @@ def _records(given):
             for batch in records.batches():
                 batch.validate(full=True)
                 texts.append(outcome(lambda batch=batch: _listed(template.expand(batch, threads=1))))
-            return texts, str(records.located(stampmill.Error("the last row"), records.count))
+            return texts, str(records.located(stampmill.Error("the last row", row=records.count)))
 
     return agreed(work)
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import stampmill
 from stampmill.records.arrow import column, record_batches
+from stampmill.records.inputs import Inputs
 from twins import with_and_without_kernels
 
 BERLIN, NEW_YORK = ZoneInfo("Europe/Berlin"), ZoneInfo("America/New_York")
@@ -49,7 +50,7 @@ def test_datetimes(zones, rows):
 )
 def test_dicts(rows, mapping, container):
     def read():
-        [batch] = record_batches(container(list(map(mapping, rows))), lambda name: name != "b")
+        [batch] = record_batches(container(list(map(mapping, rows))), Inputs(columns_in_use=frozenset("ac7")))
         return len(batch), dict(zip(batch.schema.names, map(described, batch.columns), strict=True))
 
     length, columns = with_and_without_kernels(read)

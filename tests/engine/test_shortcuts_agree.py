@@ -119,7 +119,7 @@ def test_json_paths(path):
     values = [random_json(chosen, chosen.randrange(4)) for _ in range(2000)]
     values += [damaged(chosen, value) for value in values]
     values += [None, "", "NaN", "\ufeff1", "[" + "1" * 5000 + "]", *("[" * depth + "]" * depth for depth in (64, 65))]
-    value = json_values.at_path(A, build.const(path), SPAN)
+    value = json_values.at_path(A, build.const(path), SPAN, SPAN)
     shown = build.concat([build.call(json_values.TO_TEXT, value), "=", build.call(json_values.TO_JSON, value)])
     assert len(set(expanded(build.or_else(shown, build.const("nothing"), cells_too=False), values))) > 15
 

@@ -17,7 +17,7 @@ from stampmill.dialects.common.dialect import Dialect, DialectOption, Evidence
 from stampmill.dialects.common.discovery import dialect_of_job
 from stampmill.dialects.common.settings import Settings
 from stampmill.dialects.common.sources import too_large
-from stampmill.errors import Error, Source, UsageError, suggest, warn
+from stampmill.errors import Error, Source, TemplateError, UsageError, suggest, warn
 from stampmill.jobs.masking import map_values, masked_job
 from stampmill.jobs.model import JobFile
 from stampmill.ops.values import checked_text
@@ -79,7 +79,10 @@ def parse(source: Source, name: str | None, settings: Settings) -> Parsed:
     if not given and likely and likely.signature and re.search(likely.signature, source.text):
         given = likely
     dialect = given or _detector().detect(source, likely)
-    parsed = _read(dialect, source, settings)
+    try:
+        parsed = _read(dialect, source, settings)
+    except TemplateError as error:
+        raise (error if given else _detector().with_other_reading(error, source, dialect)) from None
     if finding := _detector().find_other_syntax(source, parsed, dialect, is_named=bool(given)):
         # The warning quotes none of the text, so a column of many such templates gives it once.
         warn(f"{finding.message}; {finding.mend}", OtherSyntaxWarning)

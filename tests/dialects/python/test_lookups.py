@@ -83,6 +83,7 @@ def test_the_guard_checks_a_default_that_comes_from_the_record(compile):
         (r"{re.sub(r'\w+', '_', x)}", "नमस्ते", "_्_े"),
         (r"{re.sub(r'\b(.)\1?', '_', x)}", "नमस्ते", "_मस___"),
         (r"{re.sub('(?i)k', '_', x)}", "kK\u212a", "___"),
+        (r"{re.sub('k', '_', x, flags=re.I)}", "kK\u212a", "___"),
         (r"{re.sub('a$', '_', x)}", "a\r\na\n", "a\r\n_\n"),
         (r"{re.match(r'(?P<major>\d+)(\.\d+)?', x).group('major')}", "12x", "12"),
         (r"{re.match(r'(\d+)(\.\d+)?', x).group(2) or 'none'}", "12x", "none"),

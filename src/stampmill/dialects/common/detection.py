@@ -53,6 +53,14 @@ class Detector:
             )
         return default
 
+    def with_other_reading(self, error: TemplateError, source: Source, detected: Dialect) -> TemplateError:
+        """Adds to the hint that the dialect was detected, if the text has the marks of another one too."""
+        for mark in self._foreign_marks(detected):
+            if mark.evidence is not Evidence.LOOKALIKE and any(mark.find_all(source.text)):
+                other = f"the text was read as {detected.name}; if it is {self._names(mark)}, give that dialect (-d)"
+                return error.but(hint=f"{error.hint} ({other})" if error.hint else other)
+        return error
+
     def find_other_syntax(self, source: Source, parsed: Parsed, dialect: Dialect, *, is_named: bool) -> Finding | None:
         """A placeholder that `dialect` does not read as one.
 

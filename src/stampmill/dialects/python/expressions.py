@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import reduce
 
 from stampmill import limits
@@ -22,6 +23,7 @@ _ARITHMETIC = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
     **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>"},
 }
+_FLAGS = ("A", "ASCII", "I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL")
 _MODULES = ("re", "math", "hashlib", "zlib", "json", "datetime", "date", "uuid", "random", "time", "urllib.parse")
 _TAKING_ZONES = ("astimezone", "replace", "datetime", "fromtimestamp")
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -98,6 +100,8 @@ class _Translator:
                 return self._subscript(node, depth, span)
             case ast.Attribute(ast.Name("timezone"), "utc") | ast.Attribute(ast.Name("datetime"), "UTC"):
                 return TimeZone(dates.IN_UTC)
+            case ast.Attribute(ast.Name("re"), flag) if flag in _FLAGS:
+                return build.const(int(getattr(re, flag)))
             case ast.Attribute():
                 name = self._expression.span_of_member(node)
                 return PYTHON.attribute(self._reference(node.value, depth), name.text, name)

@@ -81,7 +81,7 @@ def writable(value: Value, span: Span | None = None) -> Value:
     return model.each_branch(value, checked)
 
 
-_SEARCH = "pattern: text, string: text"
+_SEARCH = "pattern: text, string: text[, flags: int]"
 _FUNCTIONS = {
     "str": Member(lambda span, value: value, "value: str, /"),
     "bool": Member(lambda span, value: model.truth(value), "value, /", is_raw=True),
@@ -90,7 +90,7 @@ _FUNCTIONS = {
     "max": Member(partial(_extreme, ">"), "a, b, others...", is_raw=True),
     "quote": Member(text_methods.quote, "string: text[, safe: text]"),
     "json.loads": Member(lambda span, text: data.parsed(text, span, READING), "text: text, /"),
-    "re.sub": Member(regexes.sub, "pattern: text, repl: text, string: text[, count: int]"),
+    "re.sub": Member(regexes.sub, "pattern: text, repl: text, string: text[, count: int, flags: int]"),
     **{f"re.{how}": Member(partial(regexes.find, how), _SEARCH) for how in ("search", "match", "fullmatch")},
     **numbers.FUNCTIONS,
     **calendar.FUNCTIONS,

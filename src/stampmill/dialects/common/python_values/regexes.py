@@ -75,10 +75,10 @@ def _element(code: Any, value: Any, flags: int) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str, how: str) -> tuple[str, TimedRegex, re.Pattern[str]]:
+def _compiled(pattern: str, flags: int, how: str) -> tuple[str, TimedRegex, re.Pattern[str]]:
     try:
-        own = re.compile(pattern if len(pattern) <= limits.PATTERN_LENGTH else "(")
-        body = _translated(_parser.parse(pattern), own.flags)
+        own = re.compile(pattern if len(pattern) <= limits.PATTERN_LENGTH else "(", flags)
+        body = _translated(_parser.parse(pattern, flags), own.flags)
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise DataError(f"the regex {shown(pattern)} is wrong or too long: {getattr(error, 'msg', error)}") from None
     regex = python = r"\A" * (how in ("match", "fullmatch")) + body + r"\Z" * (how == "fullmatch")
@@ -88,19 +88,21 @@ def _compiled(pattern: str, how: str) -> tuple[str, TimedRegex, re.Pattern[str]]
     return regex, TimedRegex(pattern, python), own
 
 
-def _checked(pattern: Node, how: str, span: Span) -> tuple[str, str]:
-    key = constant_text(pattern, "the regex", span), how
+def _checked(pattern: Node, flags: Node | None, how: str, span: Span) -> tuple[str, int, str]:
+    key = constant_text(pattern, "the regex", span), int(constant_text(flags or const(0), "the flags", span)), how
     with blamed_on(span):
         _compiled(*key)
     return key
 
 
-def _substituted(key: tuple[str, str], parts: tuple[str | int, ...], count: int, text: str) -> str:
+def _substituted(key: tuple[str, int, str], parts: tuple[str | int, ...], count: int, text: str) -> str:
     return replaced(text, _compiled(*key)[1].pythons_matches(text), count or None, lambda: parts)
 
 
-def sub(span: Span, pattern: Node, repl: Node, string: Node, count: Node | None = None) -> Node:
-    key, most = _checked(pattern, "sub", span), int(constant_text(count or const(0), "the count", span))
+def sub(
+    span: Span, pattern: Node, repl: Node, string: Node, count: Node | None = None, flags: Node | None = None
+) -> Node:
+    key, most = _checked(pattern, flags, "sub", span), int(constant_text(count or const(0), "the count", span))
     regex, _, own = _compiled(*key)
     names = {number: f"?P<{name}>" for name, number in own.groupindex.items()}
     marks = [chr(_FIRST_SURROGATE + number) for number in range(own.groups + 1)]
@@ -113,14 +115,14 @@ def sub(span: Span, pattern: Node, repl: Node, string: Node, count: Node | None 
     parts = tuple(marks.index(piece) if index % 2 else piece for index, piece in enumerate(pieces) if piece)
     # After an empty match Python tries for a longer one in the same place, which only a choice can give.
     has_choice = "|" in regex or "}?" in regex
-    is_native = most in (0, 1) and not (has_choice and not _parser.parse(key[0]).getwidth()[0])
+    is_native = most in (0, 1) and not (has_choice and not _parser.parse(*key[:2]).getwidth()[0])
     steps = compile_steps(regex) if is_native else None
     shortcut = None if steps is None else Substitution(steps, parts, most == 1)
     function = Function("re.sub", partial(_substituted, key, parts, most), Type.TEXT, shortcut=shortcut)
     return string if most < 0 else build.call(function, string, span=span)
 
 
-def _group(key: tuple[str, str], number: int, text: str) -> str | None:
+def _group(key: tuple[str, int, str], number: int, text: str) -> str | None:
     return next((match[number] for match in _compiled(*key)[1].matches(text)), None)
 
 
@@ -130,14 +132,14 @@ class Match(Object):
 
     description = "a match"
     kinds = ("match",)
-    key: tuple[str, str]
+    key: tuple[str, int, str]
     subject: Node
     span: Span
 
     def _text_of(self, number: int) -> Node:
         steps = compile_steps(_compiled(*self.key)[0])
         run, shortcut = partial(_group, self.key, number), None if steps is None else Extraction(steps, number)
-        function = Function(f"re.{self.key[1]}", run, Type.TEXT, gives_null=True, shortcut=shortcut)
+        function = Function(f"re.{self.key[2]}", run, Type.TEXT, gives_null=True, shortcut=shortcut)
         return build.call(function, self.subject, span=self.span)
 
     def is_none(self) -> Node:
@@ -153,6 +155,6 @@ class Match(Object):
         return build.select(self.is_none(), failure, self._text_of(number))
 
 
-def find(how: str, span: Span, pattern: Node, string: Node) -> Match:
+def find(how: str, span: Span, pattern: Node, string: Node, flags: Node | None = None) -> Match:
     """`re.search`, `re.match` or `re.fullmatch`."""
-    return Match(_checked(pattern, how, span), string, span)
+    return Match(_checked(pattern, flags, how, span), string, span)
