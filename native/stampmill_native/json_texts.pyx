@@ -195,7 +195,7 @@ cdef class Writer:
 cdef bint is_extension(const ArrowSchema* schema) except -1:
     """The metadata is a count of pairs, and then each key and each value after its length."""
     cdef const char* at = schema.metadata
-    cdef int32_t count = 0, size, i
+    cdef int32_t count = 0, size
     if at:
         memcpy(&count, at, 4)
         at += 4
