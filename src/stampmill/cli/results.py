@@ -74,13 +74,18 @@ class Results:
     def sifted(self, on_null: str | None, empty: str, *, refuses_formulas: bool = False) -> Iterator[pa.RecordBatch]:
         """The rows that are left of each batch. `empty` is what --on-null empty writes."""
         for batch, chunk in self.rows:
-            numbers = arange(self.rejects.rows_seen + 1, self.rejects.rows_seen + len(batch) + 1)
+            first_row = self.rejects.rows_seen + 1
             faults, whole = iter(sorted(self._refused_nulls(batch, chunk, on_null), key=itemgetter(0))), batch
             if chunk and self.rejects.is_kept:
                 faults, named = chain(failed_rows(chunk), faults), given_columns(chunk, self.opened.inputs)
                 whole = pa.record_batch([column for _, column in named], names=[name for name, _ in named])
             formula_cells = formulas.formula_cells(batch, self.own) if refuses_formulas else ()
-            if rejected := self.rejects.sift(whole, chain(faults, formula_cells)):
+            rejected = self.rejects.sift(whole, chain(faults, formula_cells))
+            if not (rejected or self.is_numbered or any(batch[name].null_count for name in self.made)):
+                yield batch
+                continue
+            numbers = arange(first_row, first_row + len(batch))
+            if rejected:
                 plain = pa.record_batch(list(map(decoded, batch.columns)), batch.schema.names)
                 batch, numbers = without_rows(plain, rejected), without_rows(numbers, rejected)
             if names := [name for name in self.made if batch[name].null_count]:
