@@ -84,6 +84,7 @@ def time_process(timed, work, source, name, threads, contender):
     command = [sys.executable, PEERS, contender.lower(), name, threads, source, target]
     if contender == "stampmill":
         command = expand(name, "--records", source, "--threads", threads, "-o", target)
+    target.unlink(missing_ok=True)  # ClickHouse adds to a file that is there
     subprocess.run(command, check=True)
     if first.exists():
         assert filecmp.cmp(target, first, shallow=False)
