@@ -381,3 +381,21 @@ def test_explain_and_diff_take_a_dag_file(command):  # noqa: F811
     changed = command("diff", "old.py", "new.py", "--to", "2024-01-02")
     assert changed.status == 1
     assert b"load 2024-01-02" in changed.data
+
+
+def test_the_arguments_that_partial_binds_are_kept(engine):
+    lines = [
+        "from functools import partial",
+        "from datetime import datetime",
+        "from airflow import DAG",
+        "from airflow.operators.bash import BashOperator",
+        "Echo = partial(BashOperator, bash_command='echo {{ ts }}')",
+        "with partial(DAG, 'x', schedule='0 */12 * * *')(start_date=datetime(2024, 1, 1)):",
+        "    Echo(task_id='a')",
+        "    Echo(task_id='b', bash_command='own {{ ds }}')",
+    ]
+    Path("d.py").write_text("\n".join(lines))
+    assert [(run["a.bash_command"], run["b.bash_command"]) for run in plan(version=3, engine=engine)] == [
+        ("echo 2024-01-01T00:00:00+00:00", "own 2024-01-01"),
+        ("echo 2024-01-01T12:00:00+00:00", "own 2024-01-01"),
+    ]

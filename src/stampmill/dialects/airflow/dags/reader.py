@@ -137,6 +137,9 @@ class DagReader(Interpreter):
             return self.invoke(callee, call)
         if isinstance(callee, partial):
             return callee(call)
+        if isinstance(callee, Unknown) and callee.name == "functools.partial" and (bound := callee.call) and bound.args:
+            whole = call._replace(args=[*bound.args[1:], *call.args], kwargs=bound.kwargs | call.kwargs)
+            return self.call(bound.args[0], whole)
         if isinstance(callee, Instance) and callee.fields is not None:
             return self._instantiate(callee, call)
         if isinstance(callee, Decorator) or (decorator := _DECORATOR.fullmatch(name)):
