@@ -8,7 +8,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from .numbers cimport QUADS, write_digits, write_eight
+from .integers cimport QUADS, write_digits, write_eight
 from .registers cimport PADDING
 from .vectors cimport load64
 

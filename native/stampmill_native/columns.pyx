@@ -9,6 +9,7 @@ from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, ArrowSchema, View
 from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, mark, set_text
+from .vectors cimport prepare_read
 
 
 ctypedef fused Integer:
@@ -112,6 +113,8 @@ cdef class Column:
             text = <const uint8_t*>memcpy(arena_take(&block.arena, size), text + end - size, size)
             text = <const uint8_t*>(<uintptr_t>text - <uintptr_t>(end - size))
         if self.layout == STRINGS:
+            for row in range(0, rows, 16):
+                prepare_read(narrow + row)
             for row in range(rows):
                 set_text(&to, row, text + narrow[row], narrow[row + 1] - narrow[row])
         else:

@@ -5,14 +5,21 @@ io/read/stray_rows.py has the exact rules for rows, and pyarrow splits every oth
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from .registers cimport PADDING
-from .searching cimport first_place, places_of_either
-from .vectors cimport prefetch
+from .vectors cimport prepare_write, rarely
 
 from os import environ
+
+
+cdef extern from "separators.h" nogil:
+    ctypedef struct Census "sm_census":
+        int64_t ends, line_feeds, returns, quotes
+        bint is_ascii
+
+    Census find_ends "sm_find_ends"(int32_t* ends, const uint8_t* text, int64_t size, uint8_t delimiter, bint portable)
 
 
 cdef inline bint is_padding(uint8_t byte) noexcept nogil:
@@ -77,6 +84,8 @@ cdef class LineScreen:
     """Tells the lines that are surely records: they are not blank, and start with no label of totals and no name."""
 
     cdef uint8_t sketches[256]
+    cdef uint8_t doubts_first[256]  # a first cell passes unless its first or its last byte is doubted
+    cdef uint8_t doubts_last[256]
     cdef uint8_t delimiter
     cdef bytes owner
     cdef const uint8_t* names
@@ -88,6 +97,11 @@ cdef class LineScreen:
         spellings = [each.replace(b'"', quote).strip(padding) for each in names for quote in (b'"', b'""')]
         for name in filter(None, spellings):
             self.sketches[sketch_of(name, len(name))] = True
+            self.doubts_last[name[len(name) - 1]] = True
+        for byte in padding + bytes([delimiter, 0xEF]):
+            self.doubts_first[byte] = True
+        for byte in padding + b":\xc2\xa0lLmMsS":
+            self.doubts_last[byte] = True
         self.delimiter, self.owner = delimiter, b"\0".join(spellings) + b"\0"
         self.names = self.owner
         self.names_end = self.names + len(self.owner)
@@ -100,7 +114,7 @@ cdef class LineScreen:
         cdef const uint8_t* end = end_of_cell(start, line_end, self.delimiter, is_quoted)
         return start < line_end and end and self.passes_label(start, end)
 
-    cdef inline bint passes_label(self, const uint8_t* start, const uint8_t* end) noexcept nogil:
+    cdef bint passes_label(self, const uint8_t* start, const uint8_t* end) noexcept nogil:
         """The line's first filled cell, from its first byte that is no padding."""
         if start[0] == 0xEF and end - start >= 3 and start[1] == 0xBB:
             return False
@@ -132,79 +146,21 @@ def plain_lines(bytes text, uint8_t delimiter, list names):
     return count if line == stop else 0
 
 
-cdef struct Census:
-    int64_t delimiters, line_feeds, returns, quotes
-    bint is_ascii
-
-
-cdef inline void count_bytes(Census* census, const uint8_t* text, int64_t size, uint8_t delimiter) noexcept nogil:
-    """Of fewer than 256 bytes, so that a count fits in a byte, which vectorises best."""
-    cdef uint8_t delimiters = 0, line_feeds = 0, returns = 0, quotes = 0, bits = 0
-    cdef int64_t i
-    for i in range(size):
-        delimiters += text[i] == delimiter
-        line_feeds += text[i] == b"\n"
-        returns += text[i] == b"\r"
-        quotes += text[i] == b'"'
-        bits |= text[i]
-    census.delimiters += delimiters
-    census.line_feeds += line_feeds
-    census.returns += returns
-    census.quotes += quotes
-    census.is_ascii &= bits < 128
-
-
-cdef Census census_of(const uint8_t* text, int64_t size, uint8_t delimiter) noexcept nogil:
-    cdef Census census = Census(0, 0, 0, 0, True)
-    while size >= 240:
-        count_bytes(&census, text, 240, delimiter)
-        text, size = text + 240, size - 240
-    count_bytes(&census, text, size, delimiter)
-    return census
-
-
-cdef void find_ends(int32_t* ends, const uint8_t* text, int64_t size, uint8_t delimiter, bint portable) noexcept nogil:
-    """Writes the place of each delimiter and LF, and then the text's end.
-
-    It takes six places at a time, since a branch on whether there is a next would often be mispredicted.
-    """
-    cdef uint64_t places
-    cdef int64_t start = 0
-    cdef int _
-    while start + 64 <= size and not portable:
-        places = places_of_either(text + start + 32, delimiter, b"\n")
-        places = places << 32 | places_of_either(text + start, delimiter, b"\n")
-        while True:
-            for _ in range(6):
-                ends[0] = start + first_place(places | <uint64_t>1 << 63)
-                ends += places != 0
-                places &= places - 1
-            if not places:
-                break
-        start += 64
-    while start < size:
-        ends[0] = start
-        ends += text[start] == delimiter or text[start] == b"\n"
-        start += 1
-    ends[0] = size
-
-
 cdef struct Span:
-    int32_t start, end
+    int64_t start, end
 
 
 cdef struct Grid:
     const uint8_t* text
     const int32_t* ends  # of each cell, row by row, after a first that is -1
-    int32_t size, width, rows
+    int64_t size, width, rows
     bint has_returns, has_quotes
 
 
-cdef inline Span cell_at(Grid grid, int32_t row, int32_t column) noexcept nogil:
-    """With its quotes, but not the CR of its line's end."""
-    cdef const int32_t* ends = grid.ends + <int64_t>row * grid.width + column
-    cdef Span cell = Span(ends[0] + 1, ends[1])
-    if grid.has_returns and column == grid.width - 1 and cell.end > cell.start:
+cdef inline Span cell_at(Grid grid, const int32_t* ends, bint is_last) noexcept nogil:
+    """The cell after the end that `ends` points to, with its quotes, but not the CR of its line's end."""
+    cdef Span cell = Span(<int64_t>ends[0] + 1, ends[1])
+    if grid.has_returns and is_last and cell.end > cell.start:
         cell.end -= grid.text[cell.end - 1] == b"\r"
     return cell
 
@@ -214,64 +170,79 @@ cdef inline bint is_in_quotes(Grid grid, Span cell) noexcept nogil:
     return cell.end - cell.start > 2 and grid.text[cell.start] == b'"' and grid.text[cell.end - 1] == b'"'
 
 
-cdef bint is_plain(Grid grid, Census census, LineScreen screen) noexcept nogil:
-    """Whether each row is one line and a record, each CR ends a line, and quotes only stand around whole cells."""
-    cdef int64_t returns = 0, quotes = 0
-    cdef int32_t row, column, end
+cdef inline Span without_quotes(Grid grid, Span cell) noexcept nogil:
+    return Span(cell.start + 1, cell.end - 1) if grid.has_quotes and is_in_quotes(grid, cell) else cell
+
+
+cdef inline bint are_records(Grid grid, Census census, LineScreen screen) noexcept nogil:
+    cdef const int32_t* ends = grid.ends
+    cdef int64_t returns = 0, quotes = 0, column, end, _
     cdef Span first
-    for row in range(grid.rows):
-        first, end = cell_at(grid, row, 0), grid.ends[(<int64_t>row + 1) * grid.width]
-        if end < grid.size and grid.text[end] != b"\n":
+    for _ in range(grid.rows):
+        first, end = without_quotes(grid, cell_at(grid, ends, grid.width == 1)), ends[grid.width]
+        if rarely(grid.text[end] != b"\n") and end < grid.size:
             return False
-        if first.start == first.end or is_padding(grid.text[first.start]):
-            if not screen.passes(grid.text + first.start, grid.text + end):
+        if rarely((first.start == first.end) | screen.doubts_first[grid.text[first.start]]):
+            if not screen.passes(grid.text + ends[0] + 1, grid.text + end):
                 return False
-        elif not screen.passes_label(grid.text + first.start, grid.text + first.end):
-            return False
+        elif rarely(screen.doubts_last[grid.text[first.end - 1]]):
+            if not screen.passes_label(grid.text + first.start, grid.text + first.end):
+                return False
         if grid.has_returns:
             returns += grid.text[end - 1] == b"\r"
         for column in range(grid.width if grid.has_quotes else 0):
-            quotes += 2 * is_in_quotes(grid, cell_at(grid, row, column))
+            quotes += 2 * is_in_quotes(grid, cell_at(grid, ends + column, column == grid.width - 1))
+        ends += grid.width
     return returns == census.returns and quotes == census.quotes
 
 
-cdef int64_t size_of_column(Grid grid, int32_t column) noexcept nogil:
+cdef bint is_plain(Grid grid, Census census, LineScreen screen) noexcept nogil:
+    """Whether each row is one line and a record, each CR ends a line, and quotes only stand around whole cells.
+
+    Here and below, the plainest text gets a loop of its own, from which the compiler drops the other cases.
+    """
+    if grid.has_quotes or grid.has_returns:
+        return are_records(grid, census, screen)
+    grid.has_quotes = grid.has_returns = False
+    return are_records(grid, census, screen)
+
+
+cdef int64_t size_of_column(Grid grid, int64_t column) noexcept nogil:
     cdef const int32_t* ends = grid.ends + column
-    cdef int64_t row, size = 0
+    cdef int64_t row, ends_sum = 0, starts_sum = grid.rows
     for row in range(grid.rows):
-        size += ends[row * grid.width + 1] - ends[row * grid.width] - 1
-    return size
+        starts_sum += ends[row * grid.width]
+        ends_sum += ends[row * grid.width + 1]
+    return ends_sum - starts_sum
 
 
 cdef inline int64_t copy_cells(
-    Grid grid, int32_t column, uint8_t* validity, int32_t* offsets, uint8_t* to
+    Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to
 ) noexcept nogil:
     """Gives the number of empty cells, which are nulls. It overruns `to` by up to PADDING."""
-    cdef int32_t row, length, size = 0
-    cdef int64_t nulls = 0
+    cdef const int32_t* ends = grid.ends + column
+    cdef int64_t row, length, size = 0, nulls = 0, last_padded = grid.size - PADDING
     cdef Span cell
     memset(validity, 255, (grid.rows + 7) // 8)
     offsets[0] = 0
     for row in range(grid.rows):
-        cell = cell_at(grid, row, column)
-        if grid.has_quotes and is_in_quotes(grid, cell):
-            cell.start, cell.end = cell.start + 1, cell.end - 1
+        cell = without_quotes(grid, cell_at(grid, ends, column == grid.width - 1))
         length = cell.end - cell.start
-        prefetch(to + size + 1024)
-        if length <= PADDING <= grid.size - cell.start:
-            memcpy(to + size, grid.text + cell.start, PADDING)
-        else:
+        prepare_write(to + size)
+        if rarely((length > PADDING) | (cell.start > last_padded)):
             memcpy(to + size, grid.text + cell.start, length)
-        if not length:
+        else:
+            memcpy(to + size, grid.text + cell.start, PADDING)
+        if rarely(not length):
             validity[row >> 3] &= ~(1 << (row & 7))
             nulls += 1
         size += length
         offsets[row + 1] = size
+        ends += grid.width
     return nulls
 
 
-cdef int64_t copy_column(Grid grid, int32_t column, uint8_t* validity, int32_t* offsets, uint8_t* to) noexcept nogil:
-    """The plainest cells get a loop of their own, from which the compiler drops the other cases."""
+cdef int64_t copy_column(Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to) noexcept nogil:
     if grid.has_quotes or (grid.has_returns and column == grid.width - 1):
         return copy_cells(grid, column, validity, offsets, to)
     grid.has_quotes = grid.has_returns = False
@@ -294,24 +265,23 @@ def plain_columns(bytes text, uint8_t delimiter, list names, int32_t width, colu
     cdef Census census
     cdef int32_t column
     cdef int64_t nulls
-    with nogil:
-        census = census_of(grid.text, grid.size, delimiter)
-    grid.rows = census.line_feeds + (not text.endswith(b"\n"))
-    grid.has_returns, grid.has_quotes = census.returns > 0, census.quotes > 0
-    if census.delimiters != <int64_t>grid.rows * (width - 1):
-        return None
-    owner = allocate(4 * (<int64_t>grid.rows * width + 2))
+    owner = allocate(4 * (grid.size + 2))  # only the pages that get an end are touched
     cdef int32_t* ends = <int32_t*>address_of(owner)
     grid.ends, ends[0] = ends, -1
     with nogil:
-        find_ends(ends + 1, grid.text, grid.size, delimiter, portable)
+        census = find_ends(ends + 1, grid.text, grid.size, delimiter, portable)
+    grid.rows = census.line_feeds + (not text.endswith(b"\n"))
+    grid.has_returns, grid.has_quotes = census.returns > 0, census.quotes > 0
+    if census.ends - census.line_feeds != grid.rows * (width - 1):
+        return None
+    with nogil:
         is_split = is_plain(grid, census, screen)
     if not is_split:
         return None
     cdef uint8_t* addresses[3]
     arrays = []
     for column in columns:
-        sizes = (grid.rows + 7) // 8, 4 * (<int64_t>grid.rows + 1), size_of_column(grid, column) + PADDING
+        sizes = (grid.rows + 7) // 8, 4 * (grid.rows + 1), size_of_column(grid, column) + PADDING
         buffers = [allocate(size) for size in sizes]
         for i, buffer in enumerate(buffers):
             addresses[i] = address_of(buffer)

@@ -4,9 +4,9 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .civil cimport (DAY, FIRST_WALL, LAST_WALL, Date, date_of, day_of, days_of, is_instant, is_leap, is_wall,
                      month_length)
-from .registers cimport DONE, Block, Kernel, Register, fail, floor_div, strict_result
-from .vectors cimport divide_small, prepare_read
-from .zones cimport NAIVE, offset_at, resolve, walls_in_zone
+from .registers cimport DONE, FAILED, Block, Kernel, Register, fail, floor_div, mark, strict_result
+from .vectors cimport prepare_read
+from .zones cimport NAIVE, milliseconds_of, offset_at, resolve, walls_in_zone
 
 cdef int64_t CALENDAR_SPAN = LAST_WALL - FIRST_WALL + 2 * DAY
 
@@ -39,11 +39,27 @@ cdef inline bint divide_recent(int64_t* instants, const int64_t* counts, int row
             held[row] = counts[8 * line + row]
         for row in range(8):
             bits |= held[row]
-            instants[8 * line + row] = divide_small(held[row], 1000) if divisor == 1000 else held[row] // divisor
+            instants[8 * line + row] = milliseconds_of(held[row], divisor)
     for row in range(rows & ~7, rows):
         bits |= <uint64_t>counts[row]
         instants[row] = <uint64_t>counts[row] // divisor
     return bits >> (54 if divisor == 1000 else 63) == 0
+
+
+cdef void divide_counts(
+    Register* out, int64_t* instants, const int64_t* counts, int64_t divisor, int rows
+) noexcept nogil:
+    """Floors microseconds or nanoseconds to instants. One outside the calendar fails its row of `out`."""
+    cdef int row
+    if divisor == 1000 and divide_recent(instants, counts, rows, 1000):
+        return
+    if divisor == 1000000 and divide_recent(instants, counts, rows, 1000000):
+        return
+    for row in range(rows):
+        instants[row] = floor_div(counts[row], 1000) if divisor == 1000 else floor_div(counts[row], 1000000)
+        if not is_instant(instants[row]):
+            instants[row] = 0
+            mark(out, row, rows, FAILED)
 
 
 cdef class FromEpoch(Kernel):
@@ -63,23 +79,14 @@ cdef class FromEpoch(Kernel):
         cdef int64_t* counts = block.registers[self.a].values
         cdef int64_t factor = self.factor, most = CALENDAR_SPAN // factor + 1
         cdef int row, rows = block.rows
-        if self.divisor == 1000:
-            if divide_recent(instants, counts, rows, 1000):
-                return DONE
-            for row in range(rows):
-                instants[row] = floor_div(counts[row], 1000)
-        elif self.divisor == 1000000:
-            if divide_recent(instants, counts, rows, 1000000):
-                return DONE
-            for row in range(rows):
-                instants[row] = floor_div(counts[row], 1000000)
+        if self.divisor > 1:
+            divide_counts(out, instants, counts, self.divisor, rows)
         elif factor == 1 and are_small(counts, rows):
             out.values = counts
-            return DONE
         else:
             for row in range(rows):
                 instants[row] = max(-most, min(counts[row], most)) * factor
-        refuse_outside(out, rows)
+            refuse_outside(out, rows)
         return DONE
 
 
@@ -102,7 +109,7 @@ cdef class Wall(Kernel):
         cdef const int64_t* instants = block.registers[self.a].values
         cdef const int64_t* zones = block.registers[self.b].values
         cdef int row, rows = block.rows
-        if block.registers[self.b].is_constant and walls_in_zone(<uint64_t*>walls, instants, 0, zones[0], rows, 0):
+        if block.registers[self.b].is_constant and walls_in_zone(<uint64_t*>walls, instants, 1, 0, zones[0], rows, 0):
             return DONE
         for row in range(rows):
             walls[row] = instants[row] + offset_at(zones[row], instants[row])

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from .numbers cimport digit_count, write_digits, write_eight
+from .integers cimport digit_count, write_digits, write_eight
 
 
 cdef enum:

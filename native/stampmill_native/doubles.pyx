@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .declining cimport decline
-from .numbers cimport is_digit, write_eight
+from .integers cimport is_digit, write_eight
 from .registers cimport (ANY, BOOL, DONE, DOUBLE, FAILED, INT, TEXT, TOO_MANY_ROWS, Block, Kernel, Register,
                          arena_take, as_double, blank, double_bits, is_over_budget, set_text, strict_result,
                          text_of)

@@ -91,6 +91,7 @@ cdef class Emit(Kernel):
         values = [group for group in groups if isinstance(group, int)]
         stamps = {group[1] for group in groups if isinstance(group, list)}
         watched = values + sorted((stamps | set(checked)) - {-1, *values})
+        any_stamp = max(stamps, default=-1)
         self.limit = limit
         self.owners = []
         self.piece_count, self.value_count, self.watched_count = len(groups), len(values), len(watched)
@@ -108,7 +109,9 @@ cdef class Emit(Kernel):
                 self.owners.append(group + bytes(PADDING))
                 piece.kind, piece.origin, piece.length, piece.source = LITERAL, -1, len(group), self.owners[-1]
             else:
-                piece.kind, piece.origin, piece.length, piece.source = PATCH, group[1], len(group[0]), NO_STAMPS
+                # Literal text takes no digit from the stamp that it reads, so it reads one that is in the cache.
+                piece.kind, piece.origin = PATCH, group[1] if group[2] else any_stamp
+                piece.length, piece.source = len(group[0]), NO_STAMPS
                 fill_patch(&piece.patch, group[0], group[2])
             self.fixed_length += piece.length
 

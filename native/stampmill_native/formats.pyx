@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from .declining cimport decline
 from .doubles cimport WHOLE_POWERS, Scaled, round_to_decimals, shortest, write_exponent, write_with_point
-from .numbers cimport digit_count, is_digit, write_digits, write_eight
+from .integers cimport digit_count, is_digit, write_digits, write_eight
 from .registers cimport (BLOCK_ROWS, DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double, double_bits,
                          is_over_budget, set_text, status_of, strict_result, text_of)
 from .vectors cimport HAS_VECTOR_DIGITS, leading_zeros, prepare_read, write_four_eights

@@ -7,7 +7,7 @@ from libc.string cimport memchr, memcmp
 
 from .declining cimport decline
 from .doubles cimport READ, read_double
-from .numbers cimport is_digit
+from .integers cimport is_digit
 from .registers cimport (BOOL, DONE, DOUBLE, INT, NULL_VALUE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, blank,
                          double_bits, is_over_budget, set_text, strict_result, text_of)
 from .writing cimport keep, reserve

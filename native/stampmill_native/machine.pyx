@@ -15,6 +15,7 @@ from .columns cimport Column, column_of
 from .emit cimport Emit
 from .frames cimport Frame, Plan
 from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, Register, arena_take, cleared, status_of
+from .vectors cimport prepare_write
 
 import_datetime()
 
@@ -159,6 +160,8 @@ cdef class Run:
             return 0
         (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + end)
         if not texts.status and not (<Emit>self.frame.outputs[output]).value_count:
+            for row in range(0, rows, 16):
+                prepare_write(ends + row)
             for row in range(rows):
                 ends[row] = end + (row + 1) * width
             return 0

@@ -1,12 +1,12 @@
-"""Java's arithmetic and comparisons, and integers to and from text."""
+"""Java's arithmetic and comparisons, and integers from text."""
 
 from libc.math cimport fmod
-from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, intptr_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memset
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
 
-from .registers cimport (DONE, DOUBLE, TEXT, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, as_double,
-                         double_bits, fail, is_over_budget, set_text, strict_result, text_of)
-from .vectors cimport HAS_VECTOR_DIGITS, divide_small, leading_zeros, prepare_read, write_four_eights
+from .registers cimport (DONE, DOUBLE, TEXT, Block, Kernel, Register, as_double, double_bits, fail, strict_result,
+                         text_of)
+from .vectors cimport divide_small, leading_zeros, prepare_read
 
 
 cdef enum Operator:
@@ -26,28 +26,6 @@ cdef enum:  # how two values compare, as bits
 ORDERS = {
     "eq": EQUAL, "ne": LESS | GREATER | UNORDERED, "lt": LESS, "le": LESS | EQUAL, "gt": GREATER, "ge": GREATER | EQUAL,
 }
-
-
-cdef void fill_quads() noexcept:
-    cdef int number, place, rest
-    for number in range(10000):
-        rest = number
-        for place in range(3, -1, -1):
-            QUADS[number][place] = c"0" + rest % 10
-            rest //= 10
-
-
-cdef void fill_digit_steps() noexcept:
-    cdef uint64_t digits = 1, power = 10, carry = <uint64_t>1 << 32
-    cdef int bit
-    for bit in range(32):
-        if power <= <uint64_t>1 << bit:
-            digits, power = digits + 1, power * 10
-        DIGIT_STEPS[63 - bit] = digits * carry + carry - min(power, carry)
-
-
-fill_quads()
-fill_digit_steps()
 
 
 cdef inline bint multiply(int64_t left, int64_t right, int64_t* result) noexcept nogil:
@@ -269,111 +247,4 @@ cdef class ParseInt(Kernel):
         for row in range(block.rows):
             if not parse_integer(text_of(source, row), text_of(source, row) + source.lengths[row], &out.values[row]):
                 fail(out, row, block.rows)
-        return DONE
-
-
-cdef inline void write_unpadded(Register* out, const int64_t* values, uint8_t* to, Block* block) noexcept nogil:
-    """Gives each row eight bytes. The digits are counted in the loop that writes them, so that the two overlap."""
-    cdef Py_ssize_t row, group, rows = block.rows
-    cdef Py_ssize_t groups = rows // 4 if HAS_VECTOR_DIGITS and not block.portable else 0
-    cdef int32_t* lengths = out.lengths
-    cdef int64_t* addresses = out.values
-    cdef uint64_t length
-    for group in range(groups):
-        prepare_read(values + 4 * group)
-        write_four_eights(to, values + 4 * group)
-        for row in range(4):
-            length = digit_count(values[4 * group + row])
-            lengths[4 * group + row] = length
-            addresses[4 * group + row] = <intptr_t>to + 8 * (row + 1) - length
-        to += 32
-    for row in range(4 * groups, rows):
-        write_eight(to, values[row])
-        to += 8
-        length = digit_count(values[row])
-        set_text(out, row, to - length, length)
-
-
-cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, Block* block, int width) noexcept nogil:
-    """The usual case, if this is one: every number is from 0 and has at most eight digits."""
-    cdef int64_t signs = 0
-    cdef Py_ssize_t row, rows = block.rows
-    for row in range(rows):
-        signs |= values[row] | <int64_t>(99999999 - <uint64_t>values[row])
-    if signs < 0 or width > 16:
-        return False
-    if width > 8:
-        for row in range(rows):
-            prepare_read(values + row)
-            set_text(out, row, to + 16 * (row + 1) - width, width)
-            memset(to + 16 * row, c"0", 8)
-            write_eight(to + 16 * row + 8, values[row])
-        return True
-    write_unpadded(out, values, to, block)
-    for row in range(rows if width > 1 else 0):
-        out.lengths[row] = max(out.lengths[row], width)
-        out.values[row] = <intptr_t>to + 8 * (row + 1) - out.lengths[row]
-    return True
-
-
-cdef class Number(Kernel):
-    """An integer as text, padded with zeros to `width`, which counts the sign."""
-
-    cdef int width
-
-    def __init__(self, int out, args, int width):
-        Kernel.__init__(self, out, args)
-        self.width = width
-
-    cdef int run(self, Block* block) except -1 nogil:
-        cdef Register out = strict_result(self, block)[0]
-        cdef const int64_t* values = block.registers[self.a].values
-        cdef int row, length, rows = block.rows, width = self.width
-        cdef int64_t slot = max(width, 24)
-        if is_over_budget(block, slot * rows):
-            return TOO_MANY_ROWS
-        cdef uint8_t* end = arena_take(&block.arena, slot * rows)
-        if write_small(&out, values, end, block, width):
-            return DONE
-        if width > 8:
-            memset(end, c"0", <uint32_t>(slot * rows))
-        for row in range(rows):
-            end += slot
-            if values[row] >= 0:
-                length = max(write_digits(end, values[row]), width)
-            else:
-                length = max(write_digits(end, 0 - <uint64_t>values[row]) + 1, width)
-                end[-length] = c"-"
-            set_text(&out, row, end - length, length)
-        return DONE
-
-
-cdef class SpacedNumber(Kernel):
-    """An integer as text, padded on the left with spaces to `width`."""
-
-    cdef int width
-
-    def __init__(self, int out, args, int width):
-        Kernel.__init__(self, out, args)
-        self.width = width
-
-    cdef int run(self, Block* block) except -1 nogil:
-        cdef Register* out = strict_result(self, block)
-        cdef const int64_t* values = block.registers[self.a].values
-        cdef int row, length, rows = block.rows
-        cdef int64_t slot = max(self.width, 24)
-        if is_over_budget(block, slot * rows):
-            return TOO_MANY_ROWS
-        cdef uint8_t* end = arena_take(&block.arena, slot * rows)
-        for row in range(rows):
-            end += slot
-            if values[row] >= 0:
-                length = write_digits(end, values[row])
-            else:
-                length = write_digits(end, 0 - <uint64_t>values[row]) + 1
-                end[-length] = c"-"
-            while length < self.width:
-                length += 1
-                end[-length] = c" "
-            set_text(out, row, end - length, length)
         return DONE

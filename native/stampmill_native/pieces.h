@@ -8,9 +8,6 @@
 
 #define SM_TEXT_OF(addresses, row) ((const uint8_t *)(intptr_t)((const int64_t *)(addresses))[row])
 
-/* Asks for the memory that will soon be written. Stores that overlap, as ours do, defeat a CPU's own guess. */
-SM_INLINE void sm_prepare_write(const uint8_t *to) { sm_prefetch((const void *)((uintptr_t)to + 4096)); }
-
 /* What is read past a text's end may be where it is written to, so all is read before any is written. */
 #define SM_MOVE(to, from, size) do { uint8_t held[size]; memcpy(held, from, size); memcpy(to, held, size); } while (0)
 
@@ -118,7 +115,7 @@ SM_SHUFFLES SM_INLINE void sm_write_few(
     }
     SM_EACH_OF_FEW(SM_TAKE)
     for (size_t row = 0; row < rows; row++) {
-        if (count > 2) sm_prepare_write(to);
+        sm_prepare_write(to);
         if (count > 4 && !values) sm_prepare_write(to + 64);
         SM_EACH_OF_FEW(SM_WRITE)
         if (ends) ends[row] = (int32_t)(to - origin);

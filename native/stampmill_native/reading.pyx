@@ -1,13 +1,13 @@
 """Kernels that read instants from text. stampmill.time's reading and at_format define what they take."""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memchr
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memchr, memcpy
 
 from .civil cimport DAY, days_of, is_leap, is_wall, month_length
-from .registers cimport DONE, FAILED, FINE, NULL_VALUE, Block, Kernel, Register, blank, strict_result, text_of
+from .registers cimport DONE, FAILED, FINE, NULL_VALUE, Block, Kernel, Register, mark, strict_result, text_of
 from .text cimport trim
-from .vectors cimport load64
+from .usual_times cimport Times, read_usual_times
 from .zones cimport NAIVE, resolve
 
 
@@ -90,34 +90,6 @@ cdef bint take_offset(Cursor* text, Reading* reading) noexcept nogil:
         take_after(text, c":", &seconds)
     reading.zone = ((hours * 60 + minutes) * 60 + seconds) * (-4000 if is_west else 4000)
     return hours < 24 and minutes < 60 and seconds < 60
-
-
-cdef inline bint differs(const uint8_t* text, const char* shape, const char* slack) noexcept nogil:
-    """Eight bytes at once: a byte's difference from the shape, plus its slack, has the top bit if it is too large."""
-    cdef uint64_t difference = load64(text) ^ load64(<const uint8_t*>shape)
-    return (difference | difference + load64(<const uint8_t*>slack)) & 0x8080808080808080ULL != 0
-
-
-cdef inline int two_digits(const uint8_t* at) noexcept nogil:
-    return at[0] * 10 + at[1] - 11 * c"0"
-
-
-cdef inline bint read_usual(Cursor* text, Reading* reading) noexcept nogil:
-    """`yyyy-MM-dd HH:mm:ss` or with a `T`, as nearly all files have it, without a branch for each digit."""
-    cdef const uint8_t* at = text.at
-    if text.end - at < 19 or (at[10] != c"T" and at[10] != c" "):
-        return False
-    if (
-        differs(at, b"0000-00-", b"vvvv\x7fvv\x7f")  # v is 0x76, which allows ten values
-        | differs(at + 2, b"00-00-00", b"vv\x7fvv\x7fvv")
-        | differs(at + 11, b"00:00:00", b"vv\x7fvv\x7fvv")
-    ):
-        return False
-    reading.year = two_digits(at) * 100 + two_digits(at + 2)
-    reading.month, reading.day = two_digits(at + 5), two_digits(at + 8)
-    reading.hour, reading.minute, reading.second = two_digits(at + 11), two_digits(at + 14), two_digits(at + 17)
-    text.at += 19
-    return True
 
 
 cdef bint read_any_spelling(Cursor* text, Reading* reading, bint* has_seconds) noexcept nogil:
@@ -277,8 +249,8 @@ cdef bint read_after_time(Cursor* text, Reading* reading, bint has_seconds) noex
 
 cdef inline bint read_iso(Cursor* text, Reading* reading) noexcept nogil:
     cdef const uint8_t* start = text.at
-    cdef bint has_seconds = read_usual(text, reading)
-    if not has_seconds and not read_any_spelling(text, reading, &has_seconds):
+    cdef bint has_seconds = False
+    if not read_any_spelling(text, reading, &has_seconds):
         text.at = start
         if not read_other_date(text, reading, &has_seconds):
             return False
@@ -302,16 +274,6 @@ cdef inline bint wall_of(const Reading* reading, int64_t* wall) noexcept nogil:
             return False
         wall[0] += (reading.day_of_year - 1) * DAY
     return is_wall(wall[0])
-
-
-cdef inline bint read_plainest(const uint8_t* start, int length, int64_t* wall, int64_t* zone) noexcept nogil:
-    """The usual form alone or with `Z`. Its reading is handed to no other function, and so stays in registers."""
-    cdef Cursor text = Cursor(start, start + length)
-    cdef Reading reading = Reading(0, 1, 1, 0, 0, 0, 0, -1, 0, NAIVE, False, 0)
-    if length != 19 and not (length == 20 and start[19] == c"Z"):
-        return False
-    zone[0] = NAIVE if length == 19 else 0
-    return read_usual(&text, &reading) and wall_of(&reading, wall)
 
 
 cdef enum ItemKind:
@@ -360,17 +322,36 @@ cdef class ReadTime(Kernel):
         cdef Register* out = strict_result(self, block)
         cdef const Register* source = &block.registers[self.a]
         cdef const int64_t* zones = block.registers[self.b].values if self.b >= 0 else NULL
-        cdef int64_t wall = 0, zone = 0
-        cdef int row, remainder = 0
-        cdef uint8_t status
-        for row in range(block.rows):
-            if self.items or not read_plainest(text_of(source, row), source.lengths[row], &wall, &zone):
-                status = self.read(text_of(source, row), source.lengths[row], &wall, &zone, &remainder)
-                if status == FAILED or (status and not zones):
-                    blank(block, out, row, status)
-                    continue
-            out.values[row] = resolve(zones[row] if zone == NAIVE else zone, wall, False) if zones else zone
+        cdef int64_t* results = out.values
+        cdef Times times
+        cdef Py_ssize_t row, rows = block.rows
+        self.read_all(block, out, source, &times, zones != NULL)
+        if not zones:
+            memcpy(results, times.zones, rows * sizeof(int64_t))
+            return DONE
+        for row in range(rows):
+            if times.zones[row] == NAIVE:
+                results[row] = resolve(zones[row], times.walls[row], False)
+            else:
+                results[row] = times.walls[row] - (times.zones[row] >> 2)
         return DONE
+
+    cdef void read_all(
+        self, Block* block, Register* out, const Register* source, Times* times, bint takes_names
+    ) noexcept nogil:
+        """A row that fails, or names a zone unless that is taken, is marked in `out`, and reads as 1970 in UTC."""
+        cdef int row = -1
+        cdef uint8_t status
+        while True:
+            row = row + 1 if self.items else read_usual_times(times, source, row + 1, block.rows)
+            if row == block.rows:
+                return
+            status = self.read(
+                text_of(source, row), source.lengths[row], &times.walls[row], &times.zones[row], &times.remainders[row]
+            )
+            if status == FAILED or (status and not takes_names):
+                mark(out, row, block.rows, status)
+                times.walls[row] = times.zones[row] = times.remainders[row] = 0
 
     cdef uint8_t read(
         self, const uint8_t* start, int length, int64_t* wall, int64_t* zone, int* remainder
@@ -433,14 +414,9 @@ cdef class ReadRemainder(ReadTime):
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
-        cdef const Register* source = &block.registers[self.a]
-        cdef int64_t wall = 0, zone = 0
-        cdef int row, remainder = 0
+        cdef Times times
+        cdef Py_ssize_t row
+        self.read_all(block, out, &block.registers[self.a], &times, True)
         for row in range(block.rows):
-            if not self.items and read_plainest(text_of(source, row), source.lengths[row], &wall, &zone):
-                out.values[row] = 0
-            elif self.read(text_of(source, row), source.lengths[row], &wall, &zone, &remainder) == FAILED:
-                blank(block, out, row, FAILED)
-            else:
-                out.values[row] = remainder
+            out.values[row] = times.remainders[row]
         return DONE

@@ -15,29 +15,8 @@ cdef extern from "vectors.h" nogil:
         for (int i = 0; i < 32; i++) places |= (uint32_t)(text[i] == byte) << i;
         return places;
     }
-
-    static inline uint32_t sm_places_of_either(const uint8_t *text, uint8_t one, uint8_t other) {
-    #if defined(SM_NEON) || defined(SM_SSE2)
-        sm_vector low = SM_LOAD(text), high = SM_LOAD(text + 16), ones = SM_ALL(one), others = SM_ALL(other);
-        low = SM_OR(SM_EQUALS(low, ones), SM_EQUALS(low, others));
-        return sm_bits_of(low, SM_OR(SM_EQUALS(high, ones), SM_EQUALS(high, others)));
-    #else
-        return sm_places_of(text, one, 1) | sm_places_of(text, other, 1);
-    #endif
-    }
-
-    static inline int sm_first_place(uint64_t places) {
-    #ifdef __GNUC__
-        return __builtin_ctzll(places);
-    #else
-        int place = 0;
-        while (!(places >> place & 1)) place++;
-        return place;
-    #endif
-    }
     """
     uint32_t places_of "sm_places_of"(const uint8_t* text, uint8_t byte, bint portable)
-    uint32_t places_of_either "sm_places_of_either"(const uint8_t* text, uint8_t one, uint8_t other)
     int first_place "sm_first_place"(uint64_t places)
 
 

@@ -4,7 +4,7 @@ from .registers import Kernel
 
 class Stamp(Kernel):
     digits: int
-    def __init__(self, out: int, args: Sequence[int], shift: int, has_one_zone: bool) -> None: ...
+    def __init__(self, out: int, args: Sequence[int], shift: int, divisor: int, has_one_zone: bool) -> None: ...
 
 class ZoneText(Kernel):
     def __init__(

@@ -4,15 +4,19 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
-from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, mark, set_text,
-                         strict_result)
-from .vectors cimport divide_small, load64
+from .dates cimport divide_counts
+from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, floor_div, mark,
+                         set_text, strict_result)
+from .vectors cimport divide_small, load64, prepare_read
 from .zones cimport (CROWDED, NAIVE, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, is_in_window, offset_at,
                      offset_in_window, search, shared_changes, table_of, walls_in_zone)
 
 
 cdef enum:
     TABLE_DAYS = 101824  # the zones' window, and more than a day on each side
+
+# A count that the quick division gets wrong comes out 84 years or more past the window, and must stay outside it.
+cdef int64_t FARTHEST_BACK = 80 * 365 * DAY
 
 cdef enum:  # the digits of yyyyMMddHHmmss up to a field's end
     TO_DAY = 8
@@ -98,67 +102,56 @@ cdef bint stamp_by_calculation(uint8_t* stamp, int64_t instant, int64_t zone) no
     return True
 
 
-cdef inline bint share_one_stamp(
-    uint8_t* stamps, const int64_t* instants, int64_t shift, int64_t zone, Py_ssize_t rows, int digits
-) noexcept nogil:
-    """Events come nearly in order, so a whole block often lies in one day, hour or minute. If so, this stamps it."""
-    cdef int64_t period = DAY if digits <= TO_DAY else 3600000 if digits == TO_HOUR else 60000
-    cdef int64_t first = instants[0] + shift, start, signs = 0
-    cdef uint8_t stamp[16]
-    cdef Py_ssize_t row
-    if digits == TO_SECOND or rows < 16 or not -period < instants[rows - 1] - instants[0] < period:
-        return False
-    if not is_in_window(first - DAY) or not is_in_window(first + DAY):
-        return False
-    start = first - (first + offset_at(zone, first) - WINDOW_START) % period
-    if zone & 1 and search(table_of(zone), start) != search(table_of(zone), start + period - 1):
-        return False  # the clocks change in it
-    start -= shift
-    for row in range(rows):
-        signs |= (instants[row] - start) | (start + period - 1 - instants[row])
-    if signs < 0:
-        return False
-    memset(stamp, 0, 16)
-    stamp_by_calculation(stamp, first, zone)
-    cdef uint64_t date = load64(stamp), time = load64(stamp + 8)
-    cdef uint64_t* halves = <uint64_t*>stamps
-    for row in range(rows):
-        halves[2 * row], halves[2 * row + 1] = date, time
-    return True
+cdef inline bint are_between(const int64_t* values, uint64_t least, uint64_t most, Py_ssize_t rows) noexcept nogil:
+    cdef uint64_t signs = 0
+    cdef Py_ssize_t line, row
+    for line in range(rows // 8):
+        prepare_read(values + 8 * line)
+        for row in range(8):
+            signs |= (values[8 * line + row] - least) | (most - values[8 * line + row])
+    for row in range(rows & ~7, rows):
+        signs |= (values[row] - least) | (most - values[row])
+    return signs >> 63 == 0
 
 
 cdef class Stamp(Kernel):
-    """The digits of the wall time `shift` milliseconds after an instant, for all the placeholders that show it."""
+    """The digits of the wall time `shift` milliseconds after an instant, for all the placeholders that show it.
 
-    cdef int64_t shift
+    With a `divisor` of 1,000 or 1,000,000, it reads the instant straight from a count of those smaller units.
+    """
+
+    cdef int64_t shift, divisor
     cdef bint has_one_zone
     cdef public int digits  # how many of yyyyMMddHHmmss, from its start, are read
 
-    def __init__(self, int out, args, int64_t shift, bint has_one_zone):
+    def __init__(self, int out, args, int64_t shift, int64_t divisor, bint has_one_zone):
         Kernel.__init__(self, out, args)
-        self.shift, self.has_one_zone = shift, has_one_zone
+        if divisor not in (1, 1000, 1000000):
+            raise ValueError(f"no kernel divides by {divisor}")
+        self.shift, self.divisor, self.has_one_zone = shift, divisor, has_one_zone
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)
-        cdef uint8_t* stamps = <uint8_t*>out.values
-        cdef const int64_t* instants = block.registers[self.a].values
+        cdef const int64_t* counts = block.registers[self.a].values
         cdef const int64_t* zones = block.registers[self.b].values
-        cdef int64_t instant, shift = self.shift
-        cdef Py_ssize_t row, rows = block.rows
+        cdef int64_t shift = self.shift, origin = WINDOW_START - DAY
+        cdef Py_ssize_t rows = block.rows
         cdef uint64_t walls[BLOCK_ROWS]
-        cdef bint is_done
-        if self.has_one_zone and share_one_stamp(stamps, instants, shift, zones[0], rows, self.digits):
+        cdef bint is_done = False, is_usual = self.has_one_zone and shift > -FARTHEST_BACK
+        if self.has_one_zone and self.share_one_stamp(out, counts, zones[0], rows):
             return DONE
-        if self.has_one_zone:
-            is_done = walls_in_zone(walls, instants, shift, zones[0], rows, WINDOW_START - DAY)
+        out.lengths[0] = 0
+        if is_usual and self.divisor == 1000:
+            is_done = walls_in_zone(walls, counts, 1000, shift, zones[0], rows, origin)
+        elif is_usual and self.divisor == 1000000:
+            is_done = walls_in_zone(walls, counts, 1000000, shift, zones[0], rows, origin)
+        if is_done:
+            self.write(<uint8_t*>out.values, walls, rows)
         else:
-            is_done = walls_in_zones(walls, instants, shift, zones, rows)
-        for row in range(0 if is_done else rows):
-            instant = instants[row] + shift
-            if not is_in_window(instant):
-                walls[row] = 0
-            elif walls[row] - (instant - WINDOW_START) >= CROWDED:
-                walls[row] = instant - WINDOW_START + offset_at(zones[row], instant) + DAY
+            self.stamp_any(out, counts, zones, rows)
+        return DONE
+
+    cdef void write(self, uint8_t* stamps, const uint64_t* walls, Py_ssize_t rows) noexcept nogil:
         if self.digits == TO_SECOND:
             write_stamps(stamps, walls, rows, TO_SECOND)
         elif self.digits == TO_MINUTE:
@@ -167,12 +160,65 @@ cdef class Stamp(Kernel):
             write_stamps(stamps, walls, rows, TO_HOUR)
         else:
             write_stamps(stamps, walls, rows, TO_DAY)
+
+    cdef void stamp_any(
+        self, Register* out, const int64_t* instants, const int64_t* zones, Py_ssize_t rows
+    ) noexcept nogil:
+        """Takes the rows that the tables lack too."""
+        cdef int64_t instant, shift = self.shift
+        cdef int64_t divided[BLOCK_ROWS]
+        cdef uint64_t walls[BLOCK_ROWS]
+        cdef Py_ssize_t row
+        cdef bint is_done
+        if self.divisor > 1:
+            divide_counts(out, divided, instants, self.divisor, rows)
+            instants = divided
+        if self.has_one_zone:
+            is_done = walls_in_zone(walls, instants, 1, shift, zones[0], rows, WINDOW_START - DAY)
+        else:
+            is_done = walls_in_zones(walls, instants, shift, zones, rows)
         for row in range(0 if is_done else rows):
             instant = instants[row] + shift
             if not is_in_window(instant):
-                if not stamp_by_calculation(stamps + 16 * row, instant, zones[row]):
+                walls[row] = 0
+            elif walls[row] - (instant - WINDOW_START) >= CROWDED:
+                walls[row] = instant - WINDOW_START + offset_at(zones[row], instant) + DAY
+        self.write(<uint8_t*>out.values, walls, rows)
+        for row in range(0 if is_done else rows):
+            instant = instants[row] + shift
+            if not is_in_window(instant):
+                if not stamp_by_calculation(<uint8_t*>out.values + 16 * row, instant, zones[row]):
                     mark(out, row, rows, FAILED)
-        return DONE
+
+    cdef bint share_one_stamp(self, Register* out, const int64_t* counts, int64_t zone, Py_ssize_t rows) noexcept nogil:
+        """Events come nearly in order, so a whole block often lies in one day, hour or minute. If so, this stamps it.
+
+        A stamp has no length, so the register's first one counts the rows that an earlier block left alike.
+        """
+        cdef int64_t period = DAY if self.digits <= TO_DAY else 3600000 if self.digits == TO_HOUR else 60000
+        cdef uint64_t span = period * self.divisor
+        if self.digits == TO_SECOND or rows < 16 or <uint64_t>counts[rows - 1] - <uint64_t>counts[0] + span > 2 * span:
+            return False
+        cdef int64_t instant = floor_div(counts[0], self.divisor), first = instant + self.shift
+        if not (is_in_window(instant) and is_in_window(first - DAY) and is_in_window(first + DAY)):
+            return False
+        cdef int64_t start = first - (first + offset_at(zone, first) - WINDOW_START) % period
+        if zone & 1 and search(table_of(zone), start) != search(table_of(zone), start + period - 1):
+            return False  # the clocks change in it
+        cdef uint64_t least = (start - self.shift) * self.divisor
+        if not are_between(counts, least, least + span - 1, rows):
+            return False
+        cdef uint8_t stamp[16]
+        memset(stamp, 0, 16)
+        stamp_by_calculation(stamp, start, zone)
+        cdef uint64_t date = load64(stamp), time = load64(stamp + 8)
+        cdef uint64_t* halves = <uint64_t*>out.values
+        cdef Py_ssize_t row
+        if out.lengths[0] < rows or halves[0] != date or halves[1] != time:
+            out.lengths[0] = rows
+            for row in range(rows):
+                halves[2 * row], halves[2 * row + 1] = date, time
+        return True
 
 
 cdef class ZoneText(Kernel):

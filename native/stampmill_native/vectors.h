@@ -26,6 +26,7 @@ typedef uint8x16_t sm_vector;
 #define SM_ALL(byte) vdupq_n_u8(byte)
 #define SM_OR(one, other) vorrq_u8(one, other)
 #define SM_AND(one, other) vandq_u8(one, other)
+#define SM_SUBTRACT(one, other) vsubq_u8(one, other)
 #define SM_MIN(one, other) vminq_u8(one, other)
 #define SM_MAX(one, other) vmaxq_u8(one, other)
 #define SM_EQUALS(one, other) vceqq_u8(one, other)
@@ -43,6 +44,15 @@ static inline uint32_t sm_bits_of(sm_vector low, sm_vector high) {
     sums = vpaddq_u8(sums, sums);
     return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
 }
+
+static inline uint64_t sm_bits_of_four(const sm_vector *truths) {
+    uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201ULL));
+    uint8x16_t low = vpaddq_u8(vandq_u8(truths[0], bits), vandq_u8(truths[1], bits));
+    uint8x16_t sums = vpaddq_u8(low, vpaddq_u8(vandq_u8(truths[2], bits), vandq_u8(truths[3], bits)));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+}
+
+static inline uint32_t sm_sum_of(sm_vector bytes) { return vaddlvq_u8(bytes); }
 #elif defined(SM_SSE2)
 /* Every x86-64 CPU has SSE2, which has no byte shuffle. SSSE3 has one, and is asked for at run time. */
 #include <tmmintrin.h>
@@ -52,6 +62,7 @@ typedef __m128i sm_vector;
 #define SM_ALL(byte) _mm_set1_epi8((char)(byte))
 #define SM_OR(one, other) _mm_or_si128(one, other)
 #define SM_AND(one, other) _mm_and_si128(one, other)
+#define SM_SUBTRACT(one, other) _mm_sub_epi8(one, other)
 #define SM_MIN(one, other) _mm_min_epu8(one, other)
 #define SM_MAX(one, other) _mm_max_epu8(one, other)
 #define SM_EQUALS(one, other) _mm_cmpeq_epi8(one, other)
@@ -61,6 +72,13 @@ typedef __m128i sm_vector;
 #define SM_ANY(truths) (_mm_movemask_epi8(truths) != 0)
 static inline uint32_t sm_bits_of(sm_vector low, sm_vector high) {
     return (uint32_t)_mm_movemask_epi8(high) << 16 | (uint32_t)_mm_movemask_epi8(low);
+}
+static inline uint64_t sm_bits_of_four(const sm_vector *truths) {
+    return (uint64_t)sm_bits_of(truths[2], truths[3]) << 32 | sm_bits_of(truths[0], truths[1]);
+}
+static inline uint32_t sm_sum_of(sm_vector bytes) {
+    __m128i halves = _mm_sad_epu8(bytes, _mm_setzero_si128());
+    return (uint32_t)(_mm_cvtsi128_si32(halves) + _mm_extract_epi16(halves, 4));
 }
 #if defined(__GNUC__)
 #define SM_SHUFFLES __attribute__((target("ssse3")))
@@ -84,7 +102,7 @@ static inline int sm_can_shuffle(void) {
 #define SM_RARELY(condition) (condition)
 #else
 #define SM_INLINE static inline __attribute__((always_inline))
-#define SM_RARELY(condition) __builtin_expect(condition, 0)
+#define SM_RARELY(condition) __builtin_expect(!!(condition), 0)
 #endif
 
 /* 32 bytes read from SM_MASKS + 32 - n keep the first n of theirs. */
@@ -97,6 +115,15 @@ static inline uint64_t sm_load64(const uint8_t *from) {
     uint64_t word;
     memcpy(&word, from, 8);
     return word;
+}
+
+/* The same with the first byte lowest, on any CPU. */
+static inline uint64_t sm_little64(const uint8_t *from) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    return __builtin_bswap64(sm_load64(from));
+#else
+    return sm_load64(from);
+#endif
 }
 
 /* Divides by a constant with one multiplication, where a compiler would add two shifts to cover every value. It is exact
@@ -124,12 +151,31 @@ static inline size_t sm_leading_zeros(uint64_t word) {
 #endif
 }
 
+/* The place of the lowest bit that is set. The word is not 0. */
+static inline int sm_first_place(uint64_t places) {
+#if defined(__GNUC__)
+    return __builtin_ctzll(places);
+#else
+    return (int)(63 - sm_leading_zeros(places & (0 - places)));
+#endif
+}
+
 /* Asks for memory that will be used in a moment, such as a slot of a hash table. */
 SM_INLINE void sm_prefetch(const void *address) {
 #if defined(__GNUC__)
     __builtin_prefetch(address, 1);
 #elif defined(SM_SSE2)
     _mm_prefetch((const char *)address, _MM_HINT_T0);
+#endif
+}
+
+/* Asks for the output that will soon be written. Stores that overlap, as ours do, defeat a CPU's own guess. On Arm it
+   is marked as used once, so that it drives less else out of the cache. On x86-64 that mark would skip the later caches. */
+SM_INLINE void sm_prepare_write(const void *reached) {
+#if defined(__GNUC__) && defined(SM_NEON)
+    __builtin_prefetch((const void *)((uintptr_t)reached + 2048), 1, 0);
+#else
+    sm_prefetch((const void *)((uintptr_t)reached + 2048));
 #endif
 }
 

@@ -4,10 +4,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 cdef extern from "vectors.h" nogil:
     const uint8_t MASKS "SM_MASKS"[64]
 
+    bint rarely "SM_RARELY"(bint condition)
     uint64_t load64 "sm_load64"(const uint8_t* source)
+    uint64_t little64 "sm_little64"(const uint8_t* source)
     uint64_t divide_small "sm_divide_small"(uint64_t value, uint64_t divisor)
     size_t leading_zeros "sm_leading_zeros"(uint64_t word)
     void prefetch "sm_prefetch"(const void* address)
+    void prepare_write "sm_prepare_write"(const void* reached)
     void prepare_read "sm_prepare_read"(const void* reached)
 
 

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from .civil cimport DAY
+from .vectors cimport divide_small, prepare_read
 
 
 cdef extern from *:
@@ -98,26 +99,46 @@ cdef inline int64_t resolve(int64_t zone, int64_t wall, bint later) noexcept nog
     return resolve_by_search(table_of(zone), wall, later)
 
 
+cdef inline uint64_t milliseconds_of(uint64_t count, uint64_t divisor) noexcept nogil:
+    """The divisor is 1, 1,000 or 1,000,000. For a time before 1970, the last two give one past the window."""
+    return divide_small(count, 1000) if divisor == 1000 else count // divisor
+
+
+cdef inline uint64_t wall_in_zone(Direct direct, uint64_t time, uint64_t* all_times) noexcept nogil:
+    cdef uint64_t carried = time + direct.leads[time >> BUCKET_BITS & (BUCKETS - 1)]
+    all_times[0] |= carried
+    return time + direct.offsets[carried >> BUCKET_BITS & (2 * BUCKETS - 1)]
+
+
 cdef inline bint walls_in_zone(
-    uint64_t* walls, const int64_t* instants, int64_t shift, int64_t zone, Py_ssize_t rows, int64_t origin
+    uint64_t* walls, const int64_t* counts, uint64_t divisor, int64_t shift, int64_t zone, Py_ssize_t rows,
+    int64_t origin
 ) noexcept nogil:
-    """The wall times `shift` after the instants, counted from `origin`.
+    """The wall times `shift` after the instants `counts / divisor`, counted from `origin`.
 
     It has no branch for a row that the tables lack: it writes nonsense there, and gives False.
     """
-    cdef uint64_t time, offset = (zone >> 2) + DAY, all_times = 0, carried, more = WINDOW_START - DAY - origin
-    cdef Py_ssize_t row
+    cdef uint64_t time, offset = (zone >> 2) + DAY, all_times = 0, more = WINDOW_START - DAY - origin
+    cdef uint64_t held[8]  # a cache line's rows, all read before any write, so that loads and stores can pair up
+    cdef Py_ssize_t row, _
     shift -= WINDOW_START
     if not zone & 1:
         for row in range(rows):
-            time = instants[row] + shift
+            prepare_read(counts + row)
+            time = milliseconds_of(counts[row], divisor) + shift
             all_times |= time
             walls[row] = time + offset + more
         return all_times < WINDOW_SPAN
     cdef Direct direct = table_of(zone).direct
-    for row in range(rows):
-        time = instants[row] + shift
-        carried = time + direct.leads[time >> BUCKET_BITS & (BUCKETS - 1)]
-        all_times |= carried
-        walls[row] = time + direct.offsets[carried >> BUCKET_BITS & (2 * BUCKETS - 1)] + more
+    for _ in range(rows // 8):
+        prepare_read(counts)
+        for row in range(8):
+            held[row] = counts[row]
+        for row in range(8):
+            held[row] = wall_in_zone(direct, milliseconds_of(held[row], divisor) + shift, &all_times)
+        for row in range(8):
+            walls[row] = held[row] + more
+        counts, walls = counts + 8, walls + 8
+    for row in range(rows & 7):
+        walls[row] = wall_in_zone(direct, milliseconds_of(counts[row], divisor) + shift, &all_times) + more
     return all_times < WINDOW_SPAN

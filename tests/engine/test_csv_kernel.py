@@ -36,7 +36,7 @@ def read(text):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("cells", [["1", ""], ["x" * 31, "é" * 20, " y ", "z" * 33], ['"q"', '" "', "7", ""]])
-@pytest.mark.parametrize("rows", [1, 2, 9, 300])
+@pytest.mark.parametrize("rows", [1, 2, 9, 300, 5000])
 def test_plain_blocks_are_split(rows, cells, line_end):
     generator = random.Random(rows)
     text = line_end.join(",".join([*generator.choices(cells, k=2), "9"][::side]) for side in ([1, -1] * rows)[:rows])
@@ -52,6 +52,11 @@ def test_plain_blocks_are_split(rows, cells, line_end):
         "1,2,3,4",
         "a,b,c",
         "Total,1,2",
+        '"Totals",1,2',
+        '"b",1,2',
+        '" c ",1,2',
+        "SUM\xa0:,1,2",
+        "\ufeff1,2,3",
         ",sum:,2",
         '"1,2",3',
         '"1""",2,3',

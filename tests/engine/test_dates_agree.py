@@ -130,6 +130,22 @@ def test_units(unit, counts):
     agreed(lambda engine: listed(stampmill.compile("@{timestamp()}@", engine=engine).expand(at=at)))
 
 
+@pytest.mark.parametrize("days", [0, 7, -7, -29_000, -36_500, -150_000, 40_000])
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Paris"])
+@pytest.mark.parametrize("unit", ["us", "ns"])
+def test_stamps_straight_from_small_units(unit, zone, days):
+    """Each count is alone in its call, so that no other row takes it off the quick way."""
+    counts = [-(2**63) + 1, -9 * 10**18, -1, 0, 999, 2**53, 2**54 + 1_015, 18_500_000_063_999_999, 2**62, 2**63 - 1]
+    text = f'@{{dateformat("yyyy-MM-dd HH:mm:ss",{days},DAYS)}}@'
+
+    def work(engine):
+        template = stampmill.compile(text, tz=zone, engine=engine)
+        arrays = (pa.array([count] * 9, pa.timestamp(unit, "UTC")) for count in counts)
+        return [listed(template.expand(at=at, on_error="null")) for at in arrays]
+
+    assert None not in agreed(work)[3]
+
+
 @pytest.mark.parametrize(("unit", "divisor"), [("us", 1000), ("ns", 1_000_000)])
 def test_units_are_floored_at_every_size(unit, divisor):
     template = stampmill.compile("@{timestamp()}@", engine="native")
@@ -212,6 +228,25 @@ def readable(texts, engine, layout=None):
 @given(st.lists(damaged(iso_like), min_size=20, max_size=50))
 def test_iso_text(texts):
     agreed(lambda engine: readable(texts, engine))
+
+
+@pytest.mark.parametrize(
+    "usual",
+    [
+        "2024-02-29T23:59:59Z",
+        "1900-02-28 20:00:00",
+        "2199-12-31T19:10:10.5+05:30",
+        "2023-10-30 04:00:00.12345678-23:59",
+        "1999-01-10T00:00:00.123456789Z",
+    ],
+)
+def test_each_slip_in_the_usual_spelling(usual):
+    places = range(len(usual) + 1)
+    texts = [usual[:at] + new + usual[at + cut :] for at in places for new in "0123469/:.,-+ TZzé" for cut in (0, 1)]
+    texts += [usual[:at] + usual[at + cut :] for at in places for cut in (1, 99)]
+    results = agreed(lambda engine: readable([*texts, usual], engine))
+    assert results[-1] != "fails"
+    agreed(lambda engine: listed(stampmill.compile("{at:%f}", engine=engine).expand(at=texts, on_error="null")))
 
 
 @given(damaged(iso_like))

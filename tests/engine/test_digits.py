@@ -17,3 +17,12 @@ def test_digits_where_their_count_changes(width, limit):
     spec = f"0{width}d" if width else "d"
     got = agreed(lambda engine: listed(stampmill.compile(f"{{n:{spec}}}", engine=engine).expand({"n": numbers})))
     assert got == [format(number, spec) for number in numbers]
+
+
+@pytest.mark.parametrize("width", [0, 5, 12, 16])
+@pytest.mark.parametrize("odd", [2**26, 10**8 - 1, 10**8, 2**32 + 7, 10**16 - 1, 10**16, 2**63 - 1, -1])
+def test_one_long_number_among_short_ones(width, odd):
+    for row in (0, 5, 255, 258):
+        numbers = [odd if each == row else each * 37 for each in range(259)]
+        template = stampmill.compile(f"<{{n:0{width or ''}d}}>", engine="native")
+        assert listed(template.expand({"n": numbers})) == [f"<{number:0{width or ''}d}>" for number in numbers]

@@ -124,9 +124,18 @@ def test_fixed_formats(spec, odd):
         ("UTC", "1899-12-31T23:00"),
     ],
 )
-def test_events_nearly_in_order(zone, middle, step, pattern):
+@pytest.mark.parametrize(("unit", "scale"), [("ms", 1), ("us", 1000), ("ns", 1_000_000)])
+def test_events_nearly_in_order(zone, middle, step, pattern, unit, scale):
     generator, second = random.Random(1), datetime.fromisoformat(middle).replace(tzinfo=UTC).timestamp()
     counts = [int(1000 * (second + step * (row + generator.randint(-3, 3)))) for row in range(-400, 400)]
     counts[700] -= 86_400_000  # a late one
-    table = pa.table({"ts": pa.array(counts, pa.timestamp("ms", "UTC"))})
+    table = pa.table({"ts": pa.array([count * scale for count in counts], pa.timestamp(unit, "UTC"))})
     assert None not in expanded(f"{{at:{pattern}}}", table, tz=zone)
+
+
+def test_blocks_of_one_day_before_and_after_others():
+    days = [0] * 40, [0] * 256, [0, 1, 0, 0] * 64, [0] * 512, [1] * 256, [0] * 20
+    template = stampmill.compile("{at:%F}", tz="UTC", engine="native")
+    for block in days * 2:
+        at = pa.array([day * 86_400_000_000 for day in block], pa.timestamp("us", "UTC"))
+        assert listed(template.expand(at=at)) == [f"1970-01-0{day + 1}" for day in block]

@@ -23,8 +23,9 @@ from stampmill.time.patterns import Digits, Field, FieldKind, Names, Offset, Pad
 from stampmill.time.patterns.fields import EPOCH_UNITS
 from stampmill.time.transitions import transitions
 from stampmill.time.zones import NAIVE, Zone, fixed_zone
-from stampmill_native import calls, choices, emit, numbers, periods, ranges, stamps, text, zones
+from stampmill_native import calls, choices, emit, periods, ranges, stamps, text, zones
 from stampmill_native.frames import Plan
+from stampmill_native.integers import Number, SpacedNumber
 from stampmill_native.registers import Kernel, Status, Tag
 
 EmitPart = bytes | int | tuple[int, int]  # as Emit takes them
@@ -41,7 +42,7 @@ def _fails(out: int, args: Sequence[int], _: None) -> Kernel:
     return choices.HasStatus(out, args, Status.FAILED)
 
 
-def _stamp(out: int, args: Sequence[int], shape: tuple[int, bool]) -> Kernel:
+def _stamp(out: int, args: Sequence[int], shape: tuple[int, int, bool]) -> Kernel:
     return stamps.Stamp(out, args, *shape)
 
 
@@ -97,21 +98,22 @@ class _Assembler:
         for piece in self._pieces(number):
             instruction = self._program.ops[piece]
             if instruction.op is Op.FORMAT:
-                read += [self._unshifted(instruction)[0], instruction.args[1]]
+                read += [self._stamp_source(instruction)[0], instruction.args[1]]
             elif not _is_literal(instruction):
                 read.append(piece)
         return read
 
-    def _unshifted(self, format: Instruction) -> tuple[int, int]:
-        """A format's instant, as another op's and a constant shift, which the Stamp kernel adds at no cost."""
-        ops = self._program.ops
-        instant = ops[format.args[0]]
-        fields = format.attribute.fields
-        if instant.op is Op.SHIFT and fields and all(map(stamp_positions, fields)):
-            count = ops[instant.args[1]]
-            if count.op is Op.CONST and count.attribute and abs(count.attribute * instant.attribute) < civil.LAST_WALL:
-                return instant.args[0], count.attribute * instant.attribute
-        return format.args[0], 0
+    def _stamp_source(self, format: Instruction) -> tuple[int, int, int]:
+        """A format's instant, as another op, a shift and a divisor, which the Stamp kernel applies at little cost."""
+        ops, source, shift, fields = self._program.ops, format.args[0], 0, format.attribute.fields
+        if not (fields and all(map(stamp_positions, fields))):
+            return source, 0, 1
+        if (step := ops[source]).op is Op.SHIFT and (count := ops[step.args[1]]).op is Op.CONST and count.attribute:
+            shift = count.attribute * step.attribute
+            source, shift = (step.args[0], shift) if abs(shift) < civil.LAST_WALL else (source, 0)
+        if (counted := ops[source]).op is Op.INSTANT and counted.attribute[1] > 1:
+            return counted.args[0], shift, counted.attribute[1]
+        return source, shift, 1
 
     def _new_register(self, tag: int) -> int:
         self._types.append(tag)
@@ -203,16 +205,15 @@ class _Assembler:
         return emit.Emit(self._new_register(Tag.TEXT), joined, checked, limits.EXPANSION_BYTES + len(ending))
 
     def _format(self, instruction: Instruction) -> list[EmitPart]:
-        instant, shift = self._unshifted(instruction)
+        instant, *scale = self._stamp_source(instruction)
         args = [self._registers[instant], self._registers[instruction.args[1]]]
+        has_one_zone = self._program.ops[instruction.args[1]].op is Op.CONST
         parts: list[EmitPart] = []
         for item in instruction.attribute.items:
             if isinstance(item, str):
                 parts.append(item.encode())
             elif positions := stamp_positions(item):
-                stamp = self._kernel(
-                    _stamp, Tag.STAMP, args, (shift, self._program.ops[instruction.args[1]].op is Op.CONST)
-                )
+                stamp = self._kernel(_stamp, Tag.STAMP, args, (*scale, has_one_zone))
                 kernel = self._kernels[stamp]
                 assert isinstance(kernel, stamps.Stamp)
                 kernel.digits = max(kernel.digits, positions[-1] + 2)
@@ -238,7 +239,7 @@ class _Assembler:
         elif field.style is Digits.FRACTION:
             width = min(width, 3)
             value = self._arith("floor_div", value, 10 ** (3 - width))
-        return self._kernel(numbers.Number if field.pad is Pad.ZERO else numbers.SpacedNumber, Tag.TEXT, [value], width)
+        return self._kernel(Number if field.pad is Pad.ZERO else SpacedNumber, Tag.TEXT, [value], width)
 
     def _arith(self, operator: str, register: int, operand: int) -> int:
         constant = self._constant(Type.INT, 0, Tag.INT, operand)

@@ -24,6 +24,7 @@ from stampmill_native import (
     epochs,
     formats,
     hashes,
+    integers,
     json_items,
     json_paths,
     lookups,
@@ -90,7 +91,7 @@ KERNELS: dict[Op, KernelMaker] = {
     Op.TO_DOUBLE: lambda out, args, _: numbers.ToDouble(out, args),
     Op.TRUNCATE: lambda out, args, _: numbers.Truncate(out, args),
     Op.PARSE_INT: lambda out, args, _: numbers.ParseInt(out, args),
-    Op.NUMBER: numbers.Number,
+    Op.NUMBER: integers.Number,
     Op.SLICE: lambda out, args, _: text.Slice(out, args),
     Op.TRIM: lambda out, args, _: text.Trim(out, args),
     Op.LENGTH: lambda out, args, _: text.Length(out, args),
@@ -156,7 +157,7 @@ def number_format_steps(spec: FormatSpec, type: Type) -> list[tuple[KernelMaker,
     fills_with_zeros = spec.fill_character + spec.number_align == "0="
     width = spec.width if type is Type.INT and fills_with_zeros and not has_marks else 0  # the digits' kernel pads
     if type is Type.INT:
-        digits = (numbers.Number, width) if spec.type in ("", "d") else (formats.RadixDigits, (spec.type, width))
+        digits = (integers.Number, width) if spec.type in ("", "d") else (formats.RadixDigits, (spec.type, width))
     else:
         digits = formats.FloatDigits if type is Type.DOUBLE else formats.DecimalDigits, spec
     if width == spec.width and not has_marks:
