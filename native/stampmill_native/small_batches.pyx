@@ -1,7 +1,8 @@
-"""Expands one small Arrow batch with no work but the run itself, once an earlier batch has shown the way.
+"""Expands one small batch with no work but the run itself, once an earlier batch has shown the way.
 
 A loader calls with a thousand rows, and DuckDB with 2,048. Those cost less than the general way's preparation, and
 not much more than pyarrow's own objects do. So columns come in, and texts go out, by Arrow's C data interface.
+Python's own values come in with no Arrow at all.
 """
 
 cimport cython
@@ -10,14 +11,18 @@ from libc.stdlib cimport free, malloc
 
 from .arrow_structs cimport ArrowArray
 from .columns cimport BatchReader
+from .python_batches cimport PythonBatch
 
 from datetime import date
+from functools import lru_cache
 
 import pyarrow
 
 
 cdef enum:
     MOST_ROWS = 16384  # beside more, the general way costs little
+    MOST_SHAPES = 64
+    MOST_NAMES = 1024
 
 cdef object Table = pyarrow.Table, RecordBatch = pyarrow.RecordBatch, STRING = pyarrow.string()
 cdef object import_array = pyarrow.Array._import_from_c, chunked_array = pyarrow.chunked_array
@@ -69,19 +74,20 @@ cdef class Route:
     cdef list inputs
     cdef BatchReader reader
 
-    def __init__(self, schema, chunk_bytes, machine, list inputs):
+    def __init__(self, chunk_bytes, machine, list inputs, schema):
         self.run, self.inputs, self.chunk_bytes = machine.run, inputs, chunk_bytes
         # The reader exports every column, which is quicker than taking those in use unless the others are many.
         if len(schema) <= 4 * len(inputs) + 4 and not any([convert for _, convert in inputs]):
             self.reader = BatchReader.of(schema, [position for position, _ in inputs])
 
-    cdef texts(self, batch, int64_t rows):
-        cdef int64_t start = 0, reached
-        cdef list chunks = [], columns
+    cdef list columns(self, batch):
         if self.reader is None:
-            columns = [convert(batch.column(at)) if convert else batch.column(at) for at, convert in self.inputs]
-        else:
-            columns = self.reader.columns(batch)
+            return [convert(batch.column(at)) if convert else batch.column(at) for at, convert in self.inputs]
+        return self.reader.columns(batch)
+
+    cdef texts(self, list columns, int64_t rows):
+        cdef int64_t start = 0, reached
+        cdef list chunks = []
         while start < rows:
             reached, outputs = self.run(columns, start, rows, Memory, self.chunk_bytes)
             if outputs is None:
@@ -91,34 +97,70 @@ cdef class Route:
         return chunked_array(chunks, STRING)
 
 
+cdef bint is_as_foreseen(PythonBatch batch, list inputs, schema) except -1:
+    """Whether the general way has made the same columns of the records, and reads only those that were taken."""
+    if schema.names != list(batch.shape[1::3]) or any([batch.columns[at] is None for at, _ in inputs]):
+        return False
+    return all([name is None or str(type).startswith(name) for name, type in zip(batch.types, schema.types)])
+
+
 @cython.final
 cdef class SmallBatches:
-    """`find_route(header, *options)` gives a Route's machine and inputs, or None.
+    """`find_route(records, *options)` gives a Route's machine and inputs, and the records' schema; or None.
 
-    It is asked again when the schema or an option changes.
+    It is asked again when the schema or an option changes. `find_wanted(*options)` gives the test of a column's name.
     """
 
-    cdef object find_route, chunk_bytes
-    cdef tuple latest  # the options, the schema and their route, which threads replace in one step
+    cdef object find_route, find_wanted, chunk_bytes
+    # Threads replace each of these in one step.
+    cdef tuple latest  # the options, an Arrow schema and their route
+    cdef tuple latest_in_python  # the options, their test of names, and the route for each shape
 
-    def __init__(self, find_route, chunk_bytes):
-        self.find_route, self.chunk_bytes, self.latest = find_route, chunk_bytes, (None, None, None)
+    def __init__(self, find_route, find_wanted, chunk_bytes):
+        self.find_route, self.find_wanted, self.chunk_bytes = find_route, find_wanted, chunk_bytes
+        self.latest = self.latest_in_python = None, None, None
 
     def expand(self, records, at, at_format, at_unit, tz_column, threads):
         """The chunked array of texts, or None if the call must take the general way, as it must if a row fails."""
-        if type(records) is Table and len(records) <= MOST_ROWS:
-            batches = records.to_batches()
-            records = batches[0] if len(batches) == 1 else None
-        if type(records) is not RecordBatch or not (at is None or type(at) is str):
-            return None
-        cdef int64_t rows = len(records)
-        if not 0 < rows <= MOST_ROWS:
+        if not (at is None or type(at) is str):
             return None
         # An at_format reads a short year by the present one.
         options = at, at_format, at_unit, tz_column, threads, at_format and date.today().year
+        if type(records) is list or type(records) is dict:
+            return self.from_python(records, options)
+        if type(records) is Table and len(records) <= MOST_ROWS:
+            batches = records.to_batches()
+            records = batches[0] if len(batches) == 1 else None
+        return self.from_arrow(records, options) if type(records) is RecordBatch else None
+
+    cdef from_arrow(self, records, tuple options):
+        cdef int64_t rows = len(records)
+        cdef Route route
+        if not 0 < rows <= MOST_ROWS:
+            return None
         known_options, schema, route = self.latest
         if options != known_options or not records.schema.equals(schema):
             found = self.find_route(records.slice(0, 0), *options[:5])
-            route = found and Route(records.schema, self.chunk_bytes, *found)
+            route = Route(self.chunk_bytes, *found) if found and found[2] == records.schema else None
             self.latest = options, records.schema, route
-        return None if route is None else (<Route>route).texts(records, rows)
+        return None if route is None else route.texts(route.columns(records), rows)
+
+    cdef from_python(self, records, tuple options):
+        cdef dict routes
+        rows = records if type(records) is list else next(iter(records.values()), None)
+        if type(rows) is not list or not 0 < len(rows) <= MOST_ROWS:
+            return None
+        known_options, is_wanted, routes = self.latest_in_python
+        if options != known_options or len(routes) > MOST_SHAPES:
+            has_name, routes = self.find_wanted(*options[:5]), {}
+            is_wanted = lru_cache(MOST_NAMES, typed=True)(lambda name: has_name(str(name)))
+            self.latest_in_python = options, is_wanted, routes
+        cdef PythonBatch batch = PythonBatch.of(records, is_wanted)
+        if batch is None:
+            return None
+        if batch.shape not in routes:
+            found = self.find_route(records, *options[:5])
+            fits = found and is_as_foreseen(batch, found[1], found[2])
+            routes[batch.shape] = Route(self.chunk_bytes, *found) if fits else None
+        cdef Route route = routes[batch.shape]
+        return None if route is None else route.texts([batch.columns[at] for at, _ in route.inputs], batch.rows)

@@ -109,18 +109,18 @@ class TemplateRunner(Runner):
         """Only the native engine has it."""
         from stampmill_native.small_batches import SmallBatches
 
-        return SmallBatches(self._route, engine.CHUNK_BYTES)
+        return SmallBatches(self._route, lambda *rest: self._narrowed(Inputs([], *rest)).is_wanted, engine.CHUNK_BYTES)
 
-    def _route(self, header: Any, *options: Any) -> tuple[object, list[tuple[int, object]]] | None:
-        """The machine for batches like `header`, and its columns. None unless it reads just those, as given."""
+    def _route(self, *rows: Any) -> tuple[object, list[tuple[int, object]], object] | None:
+        """The machine for records like these, its columns, and their schema. None if it reads anything else."""
         from stampmill.records.columns import is_read_in_place, readable
 
         with suppress(Error):  # the general way raises it
-            batch = next(self.chunks(Inputs(header, *options))).batch
-            prepared, fields = self.prepared(batch.schema), header.schema
-            if -1 not in prepared.positions and batch.records is not None and batch.records.schema == fields:
+            batch = next(self.chunks(self._narrowed(Inputs(*rows, on_error="null")))).batch
+            if batch.records is not None and -1 not in (prepared := self.prepared(batch.schema)).positions:
+                fields, machine = batch.records.schema, cast(Any, prepared.bulk_executor).machine
                 reads = [None if is_read_in_place(each.type) else partial(readable, name=each.name) for each in fields]
-                return cast(Any, prepared.bulk_executor).machine, [(at, reads[at]) for at in prepared.positions]
+                return machine, [(at, reads[at]) for at in prepared.positions], fields
         return None
 
     def null_names(self, keys: Sequence[str], also_read: Sequence[str] = ()) -> list[str]:
