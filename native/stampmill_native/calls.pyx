@@ -8,9 +8,9 @@ from libc.string cimport memcmp, memcpy, memset
 
 from .cells cimport Cell, cell_of, payload_of
 from .declining cimport DECLINED
-from .registers cimport (ANY, BLOCK_ROWS, DONE, FAILED, OBJECT, TEXT, TOO_MANY_ROWS, Arena, Block,
-                         Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted, set_text,
-                         status_of, text_of)
+from .registers cimport (ALL_FALSE, ANY, BLOCK_ROWS, DONE, FAILED, INT, OBJECT, TEXT, TOO_MANY_ROWS, Arena, Block,
+                         Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted,
+                         out_of_memory, set_text, status_of, text_of)
 from .vectors cimport MASKS, load64
 
 
@@ -143,6 +143,17 @@ cdef class Memo:
 
 
 @cython.final
+cdef void blank_all(Block* block, Register* out) noexcept nogil:
+    """For a block in which no branch has chosen the call."""
+    cdef Register to = out[0]
+    cdef const uint8_t* harmless = block.empty if out.type == TEXT else NULL
+    cdef Py_ssize_t row
+    for row in range(block.rows):
+        set_text(&to, row, harmless, 0)
+    memset(out.tags, INT, block.rows)
+    out.status = <uint8_t*>memset(out.own_status, FAILED, block.rows)
+
+
 cdef class Call(Kernel):
     """`function` takes a list of (status, tag, payload) and gives one. It sees only the statuses in `taken`.
 
@@ -171,6 +182,9 @@ cdef class Call(Kernel):
         return Memo()
 
     cdef int run(self, Block* block) except -1 nogil:
+        if self.attempt < 0 and self.mask >= 0 and block.registers[self.mask].values == ALL_FALSE:
+            blank_all(block, cleared(&block.registers[self.out]))
+            return DONE
         if self.attempt < 0:
             return self.answer_all(block, <Memo>block.states[self.out])
         cdef const Register* attempt = &block.registers[self.attempt]

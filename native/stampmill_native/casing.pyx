@@ -1,15 +1,16 @@
 """Changes the case of text, by tables that are filled from Python's own answers."""
 
 cimport cython
-from libc.stdint cimport int64_t, intptr_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from .declining cimport decline
 from .registers cimport (DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, is_over_budget, packed_size,
                          strict_result, text_of)
+from .searching cimport first_place, places_before, places_of_kind
 from .utf8 cimport point_at, point_size, previous_point
-from .vectors cimport prepare_read
-from .writing cimport append, keep, pack, reserve, size_if_short
+from .vectors cimport prepare_read, rarely
+from .writing cimport append, keep, packed_for_change, reserve, size_if_short
 
 
 cdef extern from "Python.h":
@@ -103,6 +104,29 @@ cdef class CaseTable:
             text += point_size(text[0])
         return to
 
+    cdef bint change_in_place(self, uint8_t* text, int64_t size, bint portable) noexcept nogil:
+        """Changes the characters beyond ASCII. It gives up at one whose size would change, or that needs more care."""
+        cdef uint32_t places, point, special = SIGMA if self.has_final_sigma else 0
+        cdef const uint8_t* entry
+        cdef uint8_t* at
+        cdef int64_t start
+        cdef bint has_three
+        for start in range(0, size, 32):
+            places = places_of_kind(text + start, 0xC0, portable) & places_before(min(size - start, <int64_t>32))
+            while places:
+                at = text + start + first_place(places)
+                places &= places - 1
+                has_three, point = at[0] >= 0xE0, (at[0] & 0x1F) << 6 | at[1] & 0x3F
+                point = point << 6 * has_three | at[2] & 0x3F * has_three
+                if rarely(at[0] >= 0xF0):
+                    point = point_at(at)
+                if point < 256 * PAGES and self.pages[point >> 8]:
+                    entry = self.pages[point >> 8] + 8 * (point & 255)
+                    if rarely((entry[7] != 2 + has_three) | (point == special) | (point > 0xFFFF)):
+                        return False
+                    at[0], at[1], at[1 + has_three] = entry[0], entry[1], entry[1 + has_three]
+        return True
+
 
 cdef inline uint8_t changed_byte(uint8_t byte, uint8_t first_changed) noexcept nogil:
     return byte ^ (32 if <uint8_t>(byte - first_changed) < 26 else 0)
@@ -145,7 +169,7 @@ cdef class Case(Kernel):
         cdef int64_t changed, length
         cdef uint8_t* to
         cdef int row
-        if not self.first_only and self.change_all_ascii(block, out, source):
+        if not self.first_only and self.change_all(block, out, source):
             return DONE
         for row in range(block.rows):
             text, length = text_of(source, row), source.lengths[row]
@@ -162,24 +186,15 @@ cdef class Case(Kernel):
                 decline(block, out, row)
         return DONE
 
-    cdef int change_all_ascii(self, Block* block, Register* out, const Register* source) except -1 nogil:
-        """Changes the block's texts as one, and gives whether they were all ASCII."""
-        cdef Py_ssize_t row, rows = block.rows
-        cdef int64_t size = packed_size(source, rows) if source.is_packed else size_if_short(source, rows)
+    cdef int change_all(self, Block* block, Register* out, const Register* source) except -1 nogil:
+        """Changes the block's texts as one, and gives whether each character has kept its size."""
+        cdef int64_t size = packed_size(source, block.rows) if source.is_packed else size_if_short(source, block.rows)
         if size < 0 or is_over_budget(block, size):
             return False
         cdef uint8_t* to = reserve(block, size)
-        cdef const int64_t* starts = source.values
-        cdef int64_t* addresses = out.values
-        cdef int64_t distance = <intptr_t>to - starts[0]
-        if source.is_packed:
-            if not change_ascii(to, text_of(source, 0), size, self.table.first_changed):
-                return False
-            for row in range(rows):
-                addresses[row] = starts[row] + distance
-        else:
-            pack(to, addresses, source, rows)
-            if not change_ascii(to, to, size, self.table.first_changed):
+        cdef const uint8_t* texts = packed_for_change(to, out.values, source, block.rows)
+        if not change_ascii(to, texts, size, self.table.first_changed):
+            if not self.table.change_in_place(to, size, block.portable):
                 return False
         arena_take(&block.arena, size)
         out.lengths, out.is_packed = source.lengths, True

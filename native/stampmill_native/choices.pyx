@@ -1,48 +1,76 @@
 """Kernels that choose among values, and that look at nulls, failures and tags."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from .registers cimport (ALL_TRUE, ANY, DONE, FAILED, MISSING, TEXT, Block, Kernel, Register, Tag, blank, cleared,
-                         mark, status_of, strict_result)
+from .registers cimport (ALL_FALSE, ALL_TRUE, ANY, DONE, FAILED, MISSING, TEXT, Block, Kernel, Register, Tag, blank,
+                         cleared, mark, status_of, strict_result)
+
+
+ctypedef fused Part:
+    int64_t
+    int32_t
+    uint8_t
+
+
+cdef inline void choose(
+    Part* out, const int64_t* truths, const Part* yes, const Part* no, Py_ssize_t rows
+) noexcept nogil:
+    """With no branch, which a condition that varies would defeat."""
+    cdef Py_ssize_t row
+    for row in range(rows):
+        out[row] = no[row] ^ ((yes[row] ^ no[row]) & <Part>-truths[row])
+
+
+cdef inline int64_t count_of(const int64_t* truths, Py_ssize_t rows) noexcept nogil:
+    cdef int64_t count = 0
+    cdef Py_ssize_t row
+    if truths == ALL_TRUE or truths == ALL_FALSE:
+        return truths[0] * rows
+    for row in range(rows):
+        count += truths[row]
+    return count
 
 
 cdef class Select(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = cleared(&block.registers[self.out])
         cdef const Register* condition = &block.registers[self.a]
-        cdef const Register* branches[2]
+        cdef const Register* yes = &block.registers[self.b]
+        cdef const Register* no = &block.registers[self.c]
         cdef const Register* branch
-        cdef int row, rows = block.rows
-        cdef int64_t chosen = rows if condition.values == ALL_TRUE else 0
-        branches[0], branches[1] = &block.registers[self.c], &block.registers[self.b]
-        for row in range(rows - chosen):
-            chosen += condition.values[row]
+        cdef Py_ssize_t row, rows = block.rows
+        cdef int64_t chosen = count_of(condition.values, rows)
+        cdef uint8_t statuses = 0
         if (chosen == 0 or chosen == rows) and not condition.status:
-            branch = branches[chosen != 0]
+            branch = yes if chosen else no
             out.values, out.lengths, out.tags, out.status = branch.values, branch.lengths, branch.tags, branch.status
             out.is_packed = branch.is_packed
             return DONE
-        for row in range(rows):
-            branch = branches[condition.values[row]]
-            out.values[row] = branch.values[row]
-            if out.type == TEXT or out.type == ANY:
-                out.lengths[row] = branch.lengths[row]
-                out.tags[row] = branch.tags[row]
-        if condition.status or branches[0].status or branches[1].status:
+        choose(out.values, condition.values, yes.values, no.values, rows)
+        if out.type == TEXT or out.type == ANY:
+            choose(out.lengths, condition.values, yes.lengths, no.lengths, rows)
+        if out.type == ANY:
+            choose(out.tags, condition.values, yes.tags, no.tags, rows)
+        for row in range(rows if condition.status or yes.status or no.status else 0):
+            out.own_status[row] = status_of(condition, row) or status_of(yes if condition.values[row] else no, row)
+            statuses |= out.own_status[row]
+        if statuses:  # a branch often fails only where it is not chosen, and later kernels are quicker with no statuses
             out.status = out.own_status
-            for row in range(rows):
-                out.status[row] = status_of(condition, row) or status_of(branches[condition.values[row]], row)
         return DONE
 
 
 cdef class Not(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
-        cdef int64_t* out = strict_result(self, block).values
+        cdef Register* out = strict_result(self, block)
         cdef const int64_t* values = block.registers[self.a].values
-        cdef int row
+        cdef int64_t* opposites = out.values
+        cdef Py_ssize_t row
+        if values == ALL_TRUE or values == ALL_FALSE:
+            out.values = &ALL_FALSE[0] if values[0] else &ALL_TRUE[0]
+            return DONE
         for row in range(block.rows):
-            out[row] = values[row] ^ 1
+            opposites[row] = values[row] ^ 1
         return DONE
 
 
@@ -60,14 +88,14 @@ cdef class HasStatus(Kernel):
         cdef const uint8_t* status = block.registers[self.a].status
         cdef uint8_t highest
         cdef int row
-        memset(out.values, 0, block.rows * sizeof(int64_t))
-        if status:
-            for row in range(block.rows):
-                highest = (status[row] & FAILED) or (status[row] & MISSING) or status[row]
-                if highest & self.tested:
-                    out.values[row] = 1
-                elif highest:
-                    mark(out, row, block.rows, highest)
+        if not status:
+            out.values = &ALL_FALSE[0]
+            return DONE
+        for row in range(block.rows):
+            highest = (status[row] & FAILED) or (status[row] & MISSING) or status[row]
+            out.values[row] = highest & self.tested != 0
+            if highest and not out.values[row]:
+                mark(out, row, block.rows, highest)
         return DONE
 
 

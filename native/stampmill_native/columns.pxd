@@ -25,6 +25,8 @@ cdef class Column:
     cdef object owners
 
     cdef int load(self, Block* block, Register* out, int64_t first_row, int64_t limit) except -1 nogil
+    cdef bint load_words(self, Register out, Py_ssize_t rows, int64_t limit) noexcept nogil
+    cdef int load_views(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil
     cdef void load_integers(self, Register* out, int64_t start, int rows) noexcept nogil
     cdef int load_strings(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil
     cdef int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil

@@ -4,12 +4,12 @@ import sys
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 cimport cython
-from libc.stdint cimport int8_t, int16_t, int32_t, uint16_t, uint32_t, uintptr_t
+from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, intptr_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, ArrowSchema, View
 from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, mark, set_text
-from .vectors cimport prepare_read
+from .vectors cimport prepare_read, rarely
 
 
 ctypedef fused Integer:
@@ -37,6 +37,28 @@ cdef inline bint bit_at(const uint8_t* bits, int64_t index) noexcept nogil:
     return bits[index >> 3] >> (index & 7) & 1
 
 
+cdef inline bint has_null(const uint8_t* bits, int64_t start, int rows) noexcept nogil:
+    """It looks at whole bytes, so a null just outside the rows may count."""
+    cdef uint8_t all_bits = 255
+    cdef int64_t i
+    for i in range(start >> 3, (start + rows + 7) >> 3):
+        all_bits &= bits[i]
+    return all_bits != 255
+
+
+cdef inline bint has_nan(const int64_t* doubles, Py_ssize_t rows) noexcept nogil:
+    """A NaN's bits, without the sign, are more than those of infinity."""
+    cdef int64_t signs = 0
+    cdef Py_ssize_t row
+    for row in range(rows):
+        signs |= 0x7FF0000000000000LL - (doubles[row] & INT64_MAX)
+    return signs < 0
+
+
+cdef inline int64_t either(int64_t mask, int64_t if_set, int64_t if_clear) noexcept nogil:
+    return if_clear ^ ((if_set ^ if_clear) & mask)
+
+
 cdef inline void widen(int64_t* out, const Integer* values, int rows) noexcept nogil:
     cdef int row
     for row in range(rows):
@@ -56,16 +78,18 @@ cdef class Column:
         cdef int64_t start = self.offset + first_row
         cdef int row, rows = block.rows
         cleared(out)
-        if self.layout == INT64 and out.type != TEXT and not self.validity:
-            out.values = <int64_t*>self.values + start
-            return DONE
         if self.layout >= STRINGS:
             return self.load_strings(block, out, start, limit)
+        cdef bint has_nulls = self.validity and has_null(self.validity, start, rows)
+        if self.layout >= INT64 and not (has_nulls or self.is_dictionary):
+            if self.layout == INT64 or not has_nan(<const int64_t*>self.values + start, rows):
+                out.values = <int64_t*>self.values + start
+                return DONE
         self.load_integers(out, start, rows)
-        if not (self.validity or self.is_dictionary or self.layout == FLOAT64):
+        if self.is_dictionary and not has_nulls and self.dictionary.load_words(out[0], rows, limit):
             return DONE
-        for row in range(rows):
-            if self.validity and not bit_at(self.validity, start + row):
+        for row in range(rows if has_nulls or self.is_dictionary or self.layout == FLOAT64 else 0):
+            if has_nulls and not bit_at(self.validity, start + row):
                 blank(block, out, row, MISSING)
             elif self.is_dictionary:
                 if not 0 <= out.values[row] < self.dictionary.length:
@@ -73,6 +97,45 @@ cdef class Column:
                 self.dictionary.load_text(block, out, row, self.dictionary.offset + out.values[row], limit)
             elif self.layout == FLOAT64 and as_double(out.values[row]) != as_double(out.values[row]):
                 blank(block, out, row, MISSING)
+        return DONE
+
+    cdef bint load_words(self, Register out, Py_ssize_t rows, int64_t limit) noexcept nogil:
+        """Turns the indexes in `out` into this dictionary's texts, if they are in it and all its texts are usual."""
+        cdef const int32_t* offsets = <const int32_t*>self.values + self.offset
+        cdef const uint8_t* text = self.text
+        cdef int64_t index, signs = 0, last = self.length - 1
+        cdef Py_ssize_t row
+        if self.layout != STRINGS or self.validity or not self.length:
+            return False
+        if offsets[self.length] > min(limit, self.text_end - text - PADDING):
+            return False
+        for row in range(rows):
+            signs |= out.values[row] | <int64_t>(last - <uint64_t>out.values[row])
+        for row in range(rows if signs >= 0 else 0):
+            index = out.values[row]
+            set_text(&out, row, text + offsets[index], offsets[index + 1] - offsets[index])
+        return signs >= 0
+
+    cdef int load_views(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil:
+        """A short text lies in its view, and a long one in a buffer. No branch asks which, since they often mix."""
+        cdef const View* view = <const View*>self.values + start
+        cdef const uint8_t* text
+        cdef const uint8_t* views_end = self.text_end
+        cdef const void** buffers = self.view_buffers
+        cdef const int64_t* sizes = self.view_buffer_sizes
+        cdef Register to = out[0]
+        cdef int64_t is_long, buffer, room
+        cdef Py_ssize_t row
+        for row in range(block.rows):
+            prepare_read(view)
+            is_long = -<int64_t>(view.length > 12)
+            buffer, text = view.buffer & is_long, <const uint8_t*>&view.prefix
+            room = either(is_long, sizes[buffer] - view.offset, views_end - text)
+            text = <const uint8_t*><intptr_t>either(is_long, <intptr_t>buffers[buffer] + view.offset, <intptr_t>text)
+            set_text(&to, row, text, view.length)
+            if rarely((view.length > limit) | (room < <int64_t>view.length + PADDING)):
+                self.load_text(block, out, row, start + row, limit)
+            view += 1
         return DONE
 
     cdef void load_integers(self, Register* out, int64_t start, int rows) noexcept nogil:
@@ -105,6 +168,9 @@ cdef class Column:
         cdef int64_t end = 0 if has_gaps else offset_at(self, start + rows)
         cdef int64_t size = 0 if has_gaps else end - offset_at(self, start)
         cdef bint lacks_padding = end + PADDING > self.text_end - text
+        cdef bint has_nulls = self.validity and has_null(self.validity, start, rows)
+        if has_gaps and not has_nulls:
+            return self.load_views(block, out, start, limit)
         if has_gaps or size > limit or (lacks_padding and size > SMALL_COPY):
             for row in range(rows):
                 self.load_text(block, out, row, start + row, limit)
@@ -121,7 +187,7 @@ cdef class Column:
             for row in range(rows):
                 set_text(&to, row, text + wide[row], wide[row + 1] - wide[row])
         out.is_packed = True
-        for row in range(rows if self.validity else 0):
+        for row in range(rows if has_nulls else 0):
             if not bit_at(self.validity, start + row):
                 mark(out, row, rows, MISSING)
                 out.is_packed &= to.lengths[row] == 0  # Arrow lets a null have bytes, which need not be text
@@ -167,6 +233,8 @@ cdef Column imported(const ArrowSchema* schema, const ArrowArray* array, bint is
     elif column.layout == STRING_VIEWS:
         column.view_buffers = array.buffers + 2
         column.view_buffer_sizes = <const int64_t*>array.buffers[array.n_buffers - 1]
+        if array.n_buffers == 3:  # with no buffer of text, the first size is read all the same
+            column.view_buffer_sizes = &column.scalar
         column.text_end = <const uint8_t*>(<const View*>column.values + array.offset + array.length)
     elif column.layout >= STRINGS:
         column.text = <const uint8_t*>array.buffers[2] if array.buffers[2] else <const uint8_t*>b""

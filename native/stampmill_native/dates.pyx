@@ -5,24 +5,28 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from .civil cimport (DAY, FIRST_WALL, LAST_WALL, Date, date_of, day_of, days_of, is_instant, is_leap, is_wall,
                      month_length)
 from .registers cimport DONE, FAILED, Block, Kernel, Register, fail, floor_div, mark, strict_result
-from .vectors cimport prepare_read
+from .vectors cimport leading_zeros, prepare_read
 from .zones cimport NAIVE, milliseconds_of, offset_at, resolve, walls_in_zone
 
 cdef int64_t CALENDAR_SPAN = LAST_WALL - FIRST_WALL + 2 * DAY
 
 
-cdef inline bint are_small(const int64_t* values, int rows) noexcept nogil:
-    """A test that vectorises: whether all lie within 1,100 years of 1970, taken as milliseconds."""
-    cdef uint64_t bits = 0
-    cdef int row
-    for row in range(rows):
-        bits |= <uint64_t>values[row] + (<uint64_t>1 << 45)
-    return bits >> 46 == 0
+cdef inline bint are_small(const int64_t* values, Py_ssize_t rows, int size) noexcept nogil:
+    """A test that vectorises: whether all have at most `size` bits. Milliseconds of 45 reach 1,100 years from 1970."""
+    cdef uint64_t bits = 0, half = <uint64_t>1 << size
+    cdef Py_ssize_t line, row
+    for line in range(rows // 8):
+        prepare_read(values + 8 * line)
+        for row in range(8):
+            bits |= values[8 * line + row] + half
+    for row in range(rows & ~7, rows):
+        bits |= values[row] + half
+    return bits < 2 * half
 
 
 cdef inline void refuse_outside(Register* out, int rows) noexcept nogil:
     cdef int row
-    if not are_small(out.values, rows):
+    if not are_small(out.values, rows, 45):
         for row in range(rows):
             if not is_instant(out.values[row]):
                 fail(out, row, rows)
@@ -81,8 +85,11 @@ cdef class FromEpoch(Kernel):
         cdef int row, rows = block.rows
         if self.divisor > 1:
             divide_counts(out, instants, counts, self.divisor, rows)
-        elif factor == 1 and are_small(counts, rows):
+        elif factor == 1 and are_small(counts, rows, 45):
             out.values = counts
+        elif are_small(counts, rows, leading_zeros(factor) - 19):
+            for row in range(rows):
+                instants[row] = counts[row] * factor
         else:
             for row in range(rows):
                 instants[row] = max(-most, min(counts[row], most)) * factor
@@ -95,6 +102,9 @@ cdef class Epoch(Kernel):
         cdef Register* out = strict_result(self, block)
         cdef const int64_t* zones = block.registers[self.b].values
         cdef int row
+        if block.registers[self.b].is_constant and zones[0] != NAIVE:
+            out.values = block.registers[self.a].values
+            return DONE
         for row in range(block.rows):
             out.values[row] = block.registers[self.a].values[row]
             if zones[row] == NAIVE:

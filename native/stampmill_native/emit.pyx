@@ -195,8 +195,8 @@ cdef class Emit(Kernel):
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t total = self.measure(block)
-        cdef Register* out = &block.registers[self.out]
-        cdef int row
+        cdef Register out = block.registers[self.out]
+        cdef Py_ssize_t row
         if is_over_budget(block, total):
             return TOO_MANY_ROWS
         cdef uint8_t* to = arena_take(&block.arena, total)
@@ -204,4 +204,5 @@ cdef class Emit(Kernel):
         for row in range(block.rows):
             out.values[row] = <intptr_t>to
             to += out.lengths[row]
+        block.registers[self.out].is_packed = True
         return DONE

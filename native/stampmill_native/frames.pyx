@@ -5,7 +5,8 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .cells cimport Cell, cell_of, store
-from .registers cimport BLOCK_ROWS, DONE, PADDING, STAMP, TOO_MANY_ROWS, Register, arena_free, arena_reset, cleared
+from .registers cimport (BLOCK_ROWS, BOOL, DONE, PADDING, STAMP, TOO_MANY_ROWS, Register, arena_free, arena_reset,
+                         cleared, note_truths)
 
 
 cdef enum:
@@ -116,4 +117,6 @@ cdef int fill_constant(Frame frame, int register, int status, int tag, object pa
     frame.block.registers[register].is_constant = not status
     for row in range(frame.capacity):
         store(&frame.block, &frame.block.registers[register], row, &cell)
+    if frame.block.registers[register].type == BOOL and not status:
+        note_truths(&frame.block.registers[register], cell.value, 1)
     return 0

@@ -1,12 +1,13 @@
 """Java's arithmetic and comparisons, and integers from text."""
 
-from libc.math cimport fmod
+from libc.math cimport fabs, fmod
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcpy
 
-from .registers cimport (DONE, DOUBLE, TEXT, Block, Kernel, Register, as_double, double_bits, fail, strict_result,
-                         text_of)
-from .vectors cimport divide_small, leading_zeros, prepare_read
+from .registers cimport (DONE, DOUBLE, TEXT, Block, Kernel, Register, as_double, double_bits, fail, note_truths,
+                         strict_result, text_of)
+from .searching cimport are_same
+from .vectors cimport divide_small, leading_zeros, prepare_read, rarely
 
 
 cdef enum Operator:
@@ -68,7 +69,7 @@ cdef inline bint calculate(Operator operation, int64_t left, int64_t right, int6
 cdef inline bint divide_by_constant(
     Operator operation, int64_t* out, const int64_t* values, uint64_t divisor, Py_ssize_t rows
 ) noexcept nogil:
-    """Shifts or multiplies, as a compiler would. Gives False if the values are negative or too large for that."""
+    """Shifts or multiplies, as a compiler would. Gives False if a negative value needs more."""
     cdef bint wants_quotient = operation == DIV or operation == FLOOR_DIV
     cdef uint64_t all_values = 0, quotient, shift = 63 - leading_zeros(divisor)
     cdef Py_ssize_t row
@@ -82,21 +83,30 @@ cdef inline bint divide_by_constant(
         all_values |= values[row]
         quotient = divide_small(values[row], divisor)
         out[row] = quotient if wants_quotient else values[row] - quotient * divisor
-    return all_values >> (63 - shift) == 0
+    if all_values >> (63 - shift) == 0 or all_values >> 63:
+        return all_values >> 63 == 0
+    for row in range(rows):  # the quotient of a large value may be one too high
+        quotient = divide_small(values[row], divisor)
+        quotient -= (values[row] - quotient * divisor) >> 63
+        out[row] = quotient if wants_quotient else values[row] - quotient * divisor
+    return True
 
 
 cdef inline bint calculate_small(
     Operator operation, int64_t* out, const int64_t* left, const int64_t* right, Py_ssize_t rows
 ) noexcept nogil:
     """Adds, subtracts or multiplies with no branch. Gives False if the values are large enough to overflow."""
-    cdef int bits = 31 if operation == MUL else 61
-    cdef uint64_t all_values = 0, half = <uint64_t>1 << bits, one, other
+    cdef uint64_t left_sizes = 1, right_sizes = 1, one, other
     cdef Py_ssize_t row
     for row in range(rows):
+        left_sizes |= left[row] ^ (left[row] >> 63)
+        right_sizes |= right[row] ^ (right[row] >> 63)
+    for row in range(rows):
         one, other = left[row], right[row]
-        all_values |= (one + half) | (other + half)
         out[row] = one + other if operation == ADD else one - other if operation == SUB else one * other
-    return all_values >> (bits + 1) == 0
+    if operation == MUL:
+        return leading_zeros(left_sizes) + leading_zeros(right_sizes) >= 66
+    return (left_sizes | right_sizes) >> 62 == 0
 
 
 cdef inline bint calculate_usual(
@@ -113,14 +123,31 @@ cdef inline bint calculate_usual(
     return divide_by_constant(operation, out, left, right.values[0], rows)
 
 
-cdef inline double calculate_doubles(Operator operation, double left, double right) noexcept nogil:
-    if operation == ADD:
-        return left + right
-    if operation == SUB:
-        return left - right
+cdef inline void fill_doubles(
+    Operator operation, int64_t* out, const int64_t* left, const int64_t* right, Py_ssize_t rows
+) noexcept nogil:
+    cdef double one, other
+    cdef Py_ssize_t row
+    for row in range(rows):
+        one, other = as_double(left[row]), as_double(right[row])
+        if operation == ADD or operation == SUB:
+            out[row] = double_bits(one + other if operation == ADD else one - other)
+        elif operation == MUL or operation == DIV:
+            out[row] = double_bits(one * other if operation == MUL else one / other)
+        else:
+            out[row] = double_bits(fmod(one, other))
+
+
+cdef inline void calculate_doubles(
+    Operator operation, int64_t* out, const int64_t* left, const int64_t* right, Py_ssize_t rows
+) noexcept nogil:
+    """The usual operators get a loop of their own, which vectorises."""
     if operation == MUL:
-        return left * right
-    return left / right if operation == DIV else fmod(left, right)
+        fill_doubles(MUL, out, left, right, rows)
+    elif operation == DIV:
+        fill_doubles(DIV, out, left, right, rows)
+    else:
+        fill_doubles(operation, out, left, right, rows)
 
 
 cdef class Arith(Kernel):
@@ -137,8 +164,7 @@ cdef class Arith(Kernel):
         cdef Operator operation = self.operation
         cdef int row
         if out.type == DOUBLE:
-            for row in range(block.rows):
-                out.values[row] = double_bits(calculate_doubles(operation, as_double(left[row]), as_double(right[row])))
+            calculate_doubles(operation, out.values, left, right, block.rows)
             return DONE
         if calculate_usual(operation, out.values, left, &block.registers[self.b], block.rows):
             return DONE
@@ -164,6 +190,57 @@ cdef inline int text_order(const Register* left, const Register* right, int row)
     return LESS if difference < 0 else GREATER if difference else EQUAL
 
 
+ctypedef fused Number:
+    int64_t
+    double
+
+
+cdef inline int64_t compare_numbers(
+    int64_t* out, const Number* left, const Number* right, Py_ssize_t rows, int relation, bint is_negated
+) noexcept nogil:
+    """Gives the number of rows that are true."""
+    cdef int64_t count = 0, truth
+    cdef Number one, other
+    cdef Py_ssize_t row
+    for row in range(rows):
+        memcpy(&one, left + row, 8)
+        memcpy(&other, right + row, 8)
+        truth = (one == other if relation == EQUAL else one < other if relation == LESS else one <= other) ^ is_negated
+        out[row] = truth
+        count += truth
+    return count
+
+
+cdef inline int64_t compare_all(
+    int64_t* out, const Number* left, const Number* right, Py_ssize_t rows, int accepted
+) noexcept nogil:
+    """Each relation gets a loop of its own, which vectorises."""
+    if accepted == EQUAL or accepted & UNORDERED:
+        return compare_numbers(out, left, right, rows, EQUAL, accepted != EQUAL)
+    if accepted & GREATER:
+        left, right = right, left
+    if accepted & EQUAL:
+        return compare_numbers(out, left, right, rows, LESS | EQUAL, False)
+    return compare_numbers(out, left, right, rows, LESS, False)
+
+
+cdef inline int64_t compare_texts(
+    int64_t* out, Register left, Register right, Py_ssize_t rows, int accepted
+) noexcept nogil:
+    cdef int64_t count = 0, length
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if accepted == EQUAL or accepted & UNORDERED:
+            length = min(left.lengths[row], right.lengths[row])
+            out[row] = (accepted == EQUAL) == (
+                (left.lengths[row] == right.lengths[row]) & are_same(text_of(&left, row), text_of(&right, row), length)
+            )
+        else:
+            out[row] = text_order(&left, &right, row) & accepted != 0
+        count += out[row]
+    return count
+
+
 cdef class Compare(Kernel):
     cdef int accepted
 
@@ -172,29 +249,16 @@ cdef class Compare(Kernel):
         self.accepted = ORDERS[name]
 
     cdef int run(self, Block* block) except -1 nogil:
-        cdef int64_t* out = strict_result(self, block).values
-        cdef const Register* left = &block.registers[self.a]
-        cdef const Register* right = &block.registers[self.b]
-        cdef int row, order, accepted = self.accepted
-        cdef double one, other
-        if left.type == TEXT and (accepted == EQUAL or accepted & UNORDERED):
-            for row in range(block.rows):
-                out[row] = (accepted == EQUAL) == (
-                    left.lengths[row] == right.lengths[row]
-                    and memcmp(text_of(left, row), text_of(right, row), left.lengths[row]) == 0
-                )
-        elif left.type == TEXT:
-            for row in range(block.rows):
-                out[row] = text_order(left, right, row) & accepted != 0
+        cdef Register* out = strict_result(self, block)
+        cdef Register left = block.registers[self.a], right = block.registers[self.b]
+        cdef int64_t count
+        if left.type == TEXT:
+            count = compare_texts(out.values, left, right, block.rows, self.accepted)
         elif left.type == DOUBLE:
-            for row in range(block.rows):
-                one, other = as_double(left.values[row]), as_double(right.values[row])
-                order = LESS if one < other else EQUAL if one == other else GREATER if one > other else UNORDERED
-                out[row] = order & accepted != 0
+            count = compare_all(out.values, <double*>left.values, <double*>right.values, block.rows, self.accepted)
         else:
-            for row in range(block.rows):
-                order = (left.values[row] >= right.values[row]) + (left.values[row] > right.values[row])
-                out[row] = (accepted >> order) & 1
+            count = compare_all(out.values, left.values, right.values, block.rows, self.accepted)
+        note_truths(out, count, block.rows)
         return DONE
 
 
@@ -202,7 +266,7 @@ cdef class ToDouble(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t* out = strict_result(self, block).values
         cdef const int64_t* values = block.registers[self.a].values
-        cdef int row
+        cdef Py_ssize_t row
         for row in range(block.rows):
             out[row] = double_bits(<double>values[row])
         return DONE
@@ -211,14 +275,15 @@ cdef class ToDouble(Kernel):
 cdef class Truncate(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t* out = strict_result(self, block).values
+        cdef const int64_t* values = block.registers[self.a].values
         cdef double value, limit = -<double>INT64_MIN
-        cdef int row
+        cdef Py_ssize_t row
         for row in range(block.rows):
-            value = as_double(block.registers[self.a].values[row])
-            if -limit <= value < limit:
-                out[row] = <int64_t>value
-            else:
+            value = as_double(values[row])
+            if rarely(not fabs(value) < limit):
                 out[row] = INT64_MAX if value > 0 else INT64_MIN if value < 0 else 0
+            else:
+                out[row] = <int64_t>value
         return DONE
 
 

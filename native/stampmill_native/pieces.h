@@ -6,8 +6,6 @@
 
 #define SM_PATCH_INTO(to, skeleton, stamp, shuffle) SM_STORE(to, SM_OR(skeleton, SM_LOOK_UP(stamp, shuffle)))
 
-#define SM_TEXT_OF(addresses, row) ((const uint8_t *)(intptr_t)((const int64_t *)(addresses))[row])
-
 /* What is read past a text's end may be where it is written to, so all is read before any is written. */
 #define SM_MOVE(to, from, size) do { uint8_t held[size]; memcpy(held, from, size); memcpy(to, held, size); } while (0)
 

@@ -76,7 +76,9 @@ cdef class Kernel:
     cdef int run(self, Block* block) except -1 nogil
 
 
-cdef int64_t ALL_TRUE[BLOCK_ROWS]  # a register that points here is known to be true without a look at its rows
+# A register that points to one of these is known to be true, or false, without a look at its rows.
+cdef int64_t ALL_TRUE[BLOCK_ROWS]
+cdef int64_t ALL_FALSE[BLOCK_ROWS]
 
 cdef int out_of_memory() except -1 with gil
 cdef uint8_t* arena_grow(Arena* arena, int64_t size) except NULL nogil
@@ -157,6 +159,12 @@ cdef inline void blank(Block* block, Register* out, int row, uint8_t status) noe
     mark(out, row, block.rows, status)
     set_text(out, row, block.empty if out.type == TEXT else NULL, 0)
     out.tags[row] = INT
+
+
+cdef inline void note_truths(Register* out, int64_t count, int rows) noexcept nogil:
+    """`count` of the register's rows are true."""
+    if count == 0 or count == rows:
+        out.values = &ALL_TRUE[0] if count else &ALL_FALSE[0]
 
 
 cdef inline bint is_wanted(const Block* block, int mask, int row) noexcept nogil:

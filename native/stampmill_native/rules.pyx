@@ -45,11 +45,31 @@ cdef enum:  # what is known of a character
 cdef uint8_t CHARACTER_CLASSES[CODE_POINTS]
 
 
-cdef void fill_screen(Screen* screen, set doubtful, uint8_t pair_limit, BeyondAscii beyond_ascii):
+cdef void fill_sure_set(Screen* screen, set paired):
+    """Of each four neighbouring bytes it takes the first few or the last few, whichever are more."""
+    cdef uint8_t is_sure[128]
+    cdef int start, first, last, byte
+    memcpy(is_sure, screen.is_plain, 128)
+    for byte in paired:
+        is_sure[byte] = False
+    for start in range(0, 128, 4):
+        first = last = 0
+        while first < 4 and is_sure[start + first]:
+            first += 1
+        while last < 4 and is_sure[start + 3 - last]:
+            last += 1
+        screen.sure_addends[start // 4] = <uint8_t>(128 - start - first if first >= last else last - start - 4)
+        for byte in range(start if first >= last else start + 4 - last, start + first if first >= last else start + 4):
+            screen.sure_rows[byte & 15] |= 1 << (byte >> 4)
+
+
+cdef void fill_screen(Screen* screen, set doubtful, set paired, BeyondAscii beyond_ascii):
+    """Each doubtful pair has two bytes that are at most a slash, and starts with one of those in `paired`."""
     for byte in set(range(128)) - doubtful:
         screen.is_plain[byte] = True
         screen.rows[byte & 15] |= 1 << (byte >> 4)
-    screen.pair_limit, screen.beyond_ascii = pair_limit, beyond_ascii
+    screen.pair_limit, screen.beyond_ascii = ord("/") if paired else 0, beyond_ascii
+    fill_sure_set(screen, paired)
 
 
 cdef struct Joined:  # all of a block's texts as one
@@ -205,11 +225,11 @@ cdef class Passes(Kernel):
             for character in characters:
                 self.verdicts[ord(character)] |= verdict
         self.has_edges = bool(firsts or lasts)
-        pair_limit = ord("/") if pairs or rule.nameless else 0
+        paired = {ord(pair[0]) for pair in pairs} | set(b" ./" if rule.nameless else b"")
         beyond_ascii = DOUBT_BLANKS if max(rule.characters, default="") <= "\xa0" else DOUBT_ALL
-        fill_screen(&self.screen, set(map(ord, doubtful)), pair_limit, beyond_ascii)
+        fill_screen(&self.screen, set(map(ord, doubtful)), paired, beyond_ascii)
         beyond_ascii = DOUBT_ALL if rule.symbols else beyond_ascii
-        fill_screen(&self.strict_screen, set(map(ord, doubtful | firsts | lasts)), pair_limit, beyond_ascii)
+        fill_screen(&self.strict_screen, set(map(ord, doubtful | firsts | lasts)), paired, beyond_ascii)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t* out = strict_result(self, block).values
@@ -297,7 +317,7 @@ cdef class Escape(Kernel):
             self.owners.append(text.encode())
             self.replacements[byte], self.sizes[byte] = self.owners[-1], len(self.owners[-1])
         replaced = set(dict(replacements))
-        fill_screen(&self.screen, replaced, 0, DOUBT_ALL if max(replaced, default=0) > 127 else DOUBT_NONE)
+        fill_screen(&self.screen, replaced, set(), DOUBT_ALL if max(replaced, default=0) > 127 else DOUBT_NONE)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = strict_result(self, block)

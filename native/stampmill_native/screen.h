@@ -13,6 +13,9 @@ typedef struct {
     uint8_t rows[16];   /* by low nibble: a bit for each high nibble */
     uint8_t pair_limit; /* two bytes in a row are doubtful if neither is above this */
     sm_beyond_ascii beyond_ascii;
+    /* A smaller set that is quicker to test, and has no byte that starts a doubtful pair. */
+    uint8_t sure_rows[16];
+    uint8_t sure_addends[32]; /* by a byte's top six bits: what sets its top bit, unless it is in the set */
 } sm_screen;
 
 /* A set of characters, and the texts from whose ends they are dropped. */
@@ -44,6 +47,27 @@ SM_SHUFFLES SM_INLINE sm_vector sm_may_start_blanks(sm_vector bytes, sm_vector n
 SM_SHUFFLES SM_INLINE sm_vector sm_members(sm_vector rows, sm_vector bytes) {
     static const uint8_t bits[16] = {1, 2, 4, 8, 16, 32, 64, 128};
     return SM_AND(SM_LOOK_UP(rows, SM_AND(bytes, SM_ALL(15))), SM_LOOK_UP(SM_LOAD(bits), SM_HIGH_NIBBLES(bytes)));
+}
+
+/* The number of bytes, in steps of 128 and before the last, that are all in the screen's smaller set. */
+SM_SHUFFLES SM_INLINE int32_t sm_surely_plain(const sm_screen *screen, const uint8_t *text, int32_t length) {
+    int32_t done = 0;
+#if defined(SM_NEON)
+    const uint8x16x2_t addends = {{SM_LOAD(screen->sure_addends), SM_LOAD(screen->sure_addends + 16)}};
+#define SM_UNSURE(bytes) vaddq_u8(bytes, vqtbl2q_u8(addends, vshrq_n_u8(bytes, 2)))
+#else
+    const sm_vector rows = SM_LOAD(screen->sure_rows);
+#define SM_UNSURE(bytes) SM_EQUALS(sm_members(rows, bytes), SM_ALL(0))
+#endif
+    for (; length - done > 128; done += 128) {
+        sm_vector found = SM_ALL(0);
+        sm_prepare_read(text + done);
+        sm_prepare_read(text + done + 64);
+        for (int part = 0; part < 128; part += 16) found = SM_OR(found, SM_UNSURE(SM_LOAD(text + done + part)));
+        found = SM_AND(found, SM_ALL(128));
+        if (SM_ANY(found)) break;
+    }
+    return done;
 }
 
 /* Whether 128 bytes have a doubt, where all beyond ASCII is one. Only the least of them has to be compared. */
@@ -96,36 +120,70 @@ SM_SHUFFLES SM_INLINE int sm_has_doubt(const sm_screen *screen, const uint8_t *t
 }
 
 SM_SHUFFLES static inline int sm_is_plain_shuffling(const sm_screen *screen, const uint8_t *text, int32_t length) {
-    /* The test for ASCII is the quickest, and stops early in other text. */
+    /* Each test is slower than the one before, which stops early in text that it cannot pass. */
+    int32_t done = length > 128 ? sm_surely_plain(screen, text, length) : 0;
+    text += done, length -= done;
     if (!sm_has_doubt(screen, text, length, SM_DOUBT_ALL)) return 1;
     if (screen->beyond_ascii == SM_DOUBT_BLANKS) return !sm_has_doubt(screen, text, length, SM_DOUBT_BLANKS);
     return screen->beyond_ascii == SM_DOUBT_NONE && !sm_has_doubt(screen, text, length, SM_DOUBT_NONE);
 }
 
-/* See sm_strip_rows. A place's bit is set if its byte is in the text and not in the set. */
-SM_SHUFFLES static inline int sm_strip_shuffling(const sm_stripping *how, int row, int rows) {
-    const sm_vector set = SM_LOAD(how->rows), zero = SM_ALL(0);
-    const sm_stripping own = *how; /* a copy, which the stores below cannot change */
-    for (; row < rows; row++) {
-        const uint8_t *text = (const uint8_t *)(intptr_t)own.texts[row];
-        int32_t length = own.lengths[row];
-        sm_prepare_read(text);
-        if (SM_RARELY(length > 32)) break;
-        uint32_t others = sm_bits_of(SM_EQUALS(sm_members(set, SM_LOAD(text)), zero), SM_EQUALS(sm_members(set, SM_LOAD(text + 16)), zero));
-        uint64_t kept = others & ((UINT64_C(1) << length) - 1);
-        if (SM_RARELY(!kept)) break;
-        size_t first = own.left ? sm_leading_zeros(kept & (0 - kept)) ^ 63 : 0;
-        size_t last = own.right ? sm_leading_zeros(kept) ^ 63 : (size_t)length - 1;
-        if (SM_RARELY((text[first] | text[last]) >= 128) && (own.has_byte[text[first]] | own.has_byte[text[last]])) break;
-        own.stripped[row] = (intptr_t)(text + first);
-        own.stripped_lengths[row] = (int32_t)(last + 1 - first);
+/* Keeps the bytes from `first` to `last`, unless one of those may belong to a character of the set beyond ASCII. */
+SM_INLINE int sm_keep(const sm_stripping *how, int64_t row, size_t first, size_t last) {
+    const uint8_t *text = SM_TEXT_OF(how->texts, row);
+    if (SM_RARELY((text[first] | text[last]) >= 128) && (how->has_byte[text[first]] | how->has_byte[text[last]])) return 0;
+    first = how->left ? first : 0;
+    how->stripped[row] = (intptr_t)(text + first);
+    how->stripped_lengths[row] = (int32_t)((how->right ? last + 1 : (size_t)how->lengths[row]) - first);
+    return 1;
+}
+
+/* The first and the last eight bytes of a row. One that is shorter gives its first eight twice. */
+SM_SHUFFLES SM_INLINE sm_vector sm_others_at_ends(const sm_stripping *how, sm_vector set, int64_t row) {
+    const uint8_t *text = SM_TEXT_OF(how->texts, row);
+    int32_t length = how->lengths[row];
+    return SM_EQUALS(sm_members(set, SM_LOAD_HALVES(text, text + (length > 8 ? length - 8 : 0))), SM_ALL(0));
+}
+
+/* `others` has a bit for each of those 16 bytes that is not in the set. */
+SM_INLINE int sm_strip_at_ends(const sm_stripping *how, int64_t row, uint32_t others) {
+    int32_t length = how->lengths[row], seen = length < 8 ? length : 8;
+    uint32_t inside = (1u << seen) - 1, head = others & inside, tail = others >> 8 & inside;
+    if (SM_RARELY(!head || !tail)) return 0;
+    return sm_keep(how, row, sm_first_place(head), length - seen + (sm_leading_zeros(tail) ^ 63));
+}
+
+/* For a row with more to drop, such as a padded one. */
+SM_SHUFFLES SM_INLINE int sm_strip_whole(const sm_stripping *how, sm_vector set, int64_t row) {
+    const uint8_t *text = SM_TEXT_OF(how->texts, row);
+    if (how->lengths[row] > 32) return 0;
+    sm_vector low = sm_members(set, SM_LOAD(text)), high = sm_members(set, SM_LOAD(text + 16));
+    uint64_t kept = sm_bits_of(SM_EQUALS(low, SM_ALL(0)), SM_EQUALS(high, SM_ALL(0))) & ((UINT64_C(1) << how->lengths[row]) - 1);
+    return kept && sm_keep(how, row, sm_first_place(kept), sm_leading_zeros(kept) ^ 63);
+}
+
+/* See sm_strip_rows. */
+SM_SHUFFLES SM_INLINE int sm_strip_sides(sm_stripping how, int64_t row, int64_t rows, int left, int right) {
+    const sm_vector set = SM_LOAD(how.rows);
+    how.left = left, how.right = right;
+    for (; row + 1 < rows; row += 2) {
+        sm_prepare_read(SM_TEXT_OF(how.texts, row));
+        uint32_t others = sm_bits_of(sm_others_at_ends(&how, set, row), sm_others_at_ends(&how, set, row + 1));
+        if (SM_RARELY(!sm_strip_at_ends(&how, row, others))) break;
+        if (SM_RARELY(!sm_strip_at_ends(&how, row + 1, others >> 16))) break;
     }
-    return row;
+    while (row < rows && sm_strip_whole(&how, set, row)) row++;
+    return (int)row;
+}
+
+SM_SHUFFLES static inline int sm_strip_shuffling(const sm_stripping *how, int row, int rows) {
+    if (how->left && how->right) return sm_strip_sides(*how, row, rows, 1, 1);
+    return sm_strip_sides(*how, row, rows, how->left, how->right);
 }
 #endif
 
-/* Strips the rows from `row`, and gives the first that it leaves: one that is long, has nothing left, or may have a
-   character of the set beyond ASCII at an end. */
+/* Strips the rows from `row`, and gives the first that it leaves: one that has nothing left, is long and has much
+   to drop, or may have a character of the set beyond ASCII at an end. */
 static inline int sm_strip_rows(const sm_stripping *how, int row, int rows, int portable) {
 #ifdef SM_SHUFFLES
     if (!portable && sm_can_shuffle()) return sm_strip_shuffling(how, row, rows);

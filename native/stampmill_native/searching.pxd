@@ -3,20 +3,15 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
+from .vectors cimport MASKS, load64, prepare_read, rarely
 
-cdef extern from "vectors.h" nogil:
-    """
-    static inline uint32_t sm_places_of(const uint8_t *text, uint8_t byte, int portable) {
-        uint32_t places = 0;
-    #if defined(SM_NEON) || defined(SM_SSE2)
-        if (!portable)
-            return sm_bits_of(SM_EQUALS(SM_LOAD(text), SM_ALL(byte)), SM_EQUALS(SM_LOAD(text + 16), SM_ALL(byte)));
-    #endif
-        for (int i = 0; i < 32; i++) places |= (uint32_t)(text[i] == byte) << i;
-        return places;
-    }
-    """
+
+cdef extern from "places.h" nogil:
     uint32_t places_of "sm_places_of"(const uint8_t* text, uint8_t byte, bint portable)
+    uint32_t places_of_kind "sm_places_of_kind"(const uint8_t* text, uint8_t top_bits, bint portable)
+    uint32_t places_of_ends "sm_places_of_ends"(
+        const uint8_t* text, uint8_t first, int64_t distance, uint8_t last, bint portable
+    )
     int first_place "sm_first_place"(uint64_t places)
 
 
@@ -26,13 +21,12 @@ cdef inline uint32_t places_before(int64_t end) noexcept nogil:
 
 
 cdef inline bint are_same(const uint8_t* one, const uint8_t* other, int64_t length) noexcept nogil:
-    cdef int64_t i
-    if length > 8:  # up to here a loop is quicker than a call
+    """Both texts have their padding. Up to 16 bytes take no branch."""
+    if rarely(length > 16):
         return memcmp(one, other, length) == 0
-    for i in range(length):
-        if one[i] != other[i]:
-            return False
-    return True
+    cdef const uint8_t* mask = MASKS + 32 - length
+    cdef uint64_t differences = (load64(one) ^ load64(other)) & load64(mask)
+    return not differences | (load64(one + 8) ^ load64(other + 8)) & load64(mask + 8)
 
 
 cdef inline const uint8_t* search(
@@ -42,11 +36,11 @@ cdef inline const uint8_t* search(
     cdef int64_t start_count = end - text - size + 1
     cdef uint32_t places
     while start_count > 0:
-        places = places_of(text, part[0], portable) & (<uint32_t>0xFFFFFFFFU >> (32 - min(start_count, <int64_t>32)))
-        if size > 1:
-            places &= places_of(text + size - 1, part[size - 1], portable)
+        prepare_read(text)
+        places = places_of_ends(text, part[0], size - 1, part[size - 1], portable)
+        places &= places_before(min(start_count, <int64_t>32))
         while places:
-            if are_same(text + first_place(places) + 1, part + 1, size - 2):
+            if size <= 2 or are_same(text + first_place(places), part, size):
                 return text + first_place(places)
             places &= places - 1
         text, start_count = text + 32, start_count - 32

@@ -4,12 +4,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank, is_over_budget,
-                         set_text, strict_result, text_of)
-from .searching cimport are_same, first_place, places_before, places_of, search
+from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank,
+                         is_over_budget, set_text, strict_result, text_of)
+from .searching cimport are_same, first_place, places_before, places_of, places_of_ends, search
+from .text cimport is_packed_ascii
 from .utf8 cimport count_points, point_size, previous_point
 from .vectors cimport MASKS, Stripping, leading_zeros, load64, prepare_read, strip_rows
-from .writing cimport append, append_copies, keep, reserve, size_if_short
+from .writing cimport append, append_copies, keep, packed_for_change, reserve, size_if_short
 
 
 cdef enum:
@@ -169,7 +170,7 @@ cdef inline uint8_t* replace_short(
         text, length, row_start, done, start = text_of(&source, row), source.lengths[row], to, 0, 0
         prepare_read(text)
         while start + size <= length:
-            places = places_of(text + start, first, portable) & places_of(text + start + size - 1, last, portable)
+            places = places_of_ends(text + start, first, size - 1, last, portable)
             places &= places_before(min(length - size - start + 1, <int64_t>32))
             while places:
                 place = start + first_place(places)
@@ -181,6 +182,17 @@ cdef inline uint8_t* replace_short(
         to = append(to, text + done, length - done)
         set_text(&out, row, row_start, to - row_start)
     return to
+
+
+cdef inline void replace_byte(uint8_t* to, const uint8_t* text, int64_t size, uint8_t old, uint8_t new) noexcept nogil:
+    """It reads and writes up to 31 bytes too many."""
+    cdef uint8_t held[32]  # since `to` may be `text`, only a loop over a copy vectorises
+    cdef int64_t start, i
+    for start in range(0, size, 32):
+        prepare_read(text + start)
+        memcpy(held, text + start, 32)
+        for i in range(32):
+            to[start + i] = new if held[i] == old else held[i]
 
 
 cdef class Replace(Kernel):
@@ -240,12 +252,23 @@ cdef class Replace(Kernel):
         cdef const Register* new = &block.registers[self.c]
         if not (old.is_constant and new.is_constant and 0 < old.lengths[0] <= 8 and new.lengths[0] <= 32):
             return False
-        cdef int64_t growth = 1 + new.lengths[0] // old.lengths[0], most = size_if_short(source, block.rows) * growth
+        cdef int64_t size = size_if_short(source, block.rows), most = size * (1 + new.lengths[0] // old.lengths[0])
         if most < 0 or most > self.limit or is_over_budget(block, most):
             return False
+        cdef const uint8_t* texts_end = text_of(source, 0) + (size if source.is_packed else 0)
+        if source.is_packed and (
+            search(text_of(source, 0), texts_end, text_of(old, 0), old.lengths[0], block.portable) == texts_end
+        ):
+            out.values, out.lengths, out.is_packed = source.values, source.lengths, True
+            return True
         cdef uint8_t* start = reserve(block, most)
-        cdef uint8_t* end
-        if block.portable:
+        cdef uint8_t* end = start + size
+        cdef const uint8_t* texts
+        if old.lengths[0] == new.lengths[0] == 1:
+            texts = packed_for_change(start, out.values, source, block.rows)
+            replace_byte(start, texts, size, text_of(old, 0)[0], text_of(new, 0)[0])
+            out.lengths = source.lengths
+        elif block.portable:
             end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), True)
         else:
             end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), False)
@@ -387,6 +410,8 @@ cdef class Pad(Kernel):
         cdef uint8_t* to
         cdef int64_t length, width, missing, before, size, sign
         cdef int row
+        if self.pad_all_short(block, out):
+            return DONE
         for row in range(block.rows):
             text, length = text_of(source, row), source.lengths[row]
             width = min(max(block.registers[self.b].values[row], <int64_t>0), self.limit + 1)
@@ -406,6 +431,38 @@ cdef class Pad(Kernel):
                 keep(block, out, row, append_copies(to, self.fill, self.fill_size, missing - before))
         return DONE
 
+    cdef int pad_all_short(self, Block* block, Register* out) except -1 nogil:
+        """The usual case, if this is one: short ASCII and a width of at most 32. It has no branch on a row's length."""
+        cdef Register source = block.registers[self.a], to = out[0]
+        cdef const int64_t* widths = block.registers[self.b].values
+        cdef int64_t length, missing, before, sign, widest = 0, size = size_if_short(&source, block.rows)
+        cdef Py_ssize_t row, rows = block.rows
+        cdef uint8_t fill = self.fill[0], align = self.align
+        cdef const uint8_t* text
+        for row in range(rows):
+            widest = max(widest, widths[row])
+        if size < 0 or widest > min(32, self.limit) or self.fill_size > 1:
+            return False
+        if size and not is_packed_ascii(&source, rows):
+            return False
+        cdef uint8_t* start = reserve(block, size + 32 * rows + 1)
+        cdef uint8_t* end = start
+        for row in range(rows):
+            text, length = text_of(&source, row), source.lengths[row]
+            missing = max(widths[row], length) - length
+            before = 0 if align == c"<" else missing // 2 if align == c"^" else missing
+            sign = align == c"=" and (length > 0) & ((text[0] == c"-") | (text[0] == c"+"))
+            set_text(&to, row, end, length + missing)
+            end[0] = text[0]
+            memset(end + sign, fill, 32)
+            end = append(end + sign + before, text + sign, length - sign)
+            if align == c"<" or align == c"^":
+                memset(end, fill, 32)
+            end += missing - before
+        arena_take(&block.arena, end - start)
+        out.is_packed = True
+        return True
+
 
 cdef class HasAffix(Kernel):
     cdef bint at_end
@@ -416,15 +473,16 @@ cdef class HasAffix(Kernel):
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t* out = strict_result(self, block).values
-        cdef const Register* whole = &block.registers[self.a]
-        cdef const Register* affix = &block.registers[self.b]
-        cdef int32_t rest
-        cdef int row
+        cdef Register whole = block.registers[self.a], affix = block.registers[self.b]
+        cdef int32_t rest, length, skips = -1 if self.at_end else 0
+        cdef const uint8_t* text
+        cdef Py_ssize_t row
         for row in range(block.rows):
             rest = whole.lengths[row] - affix.lengths[row]
-            out[row] = rest >= 0 and are_same(
-                text_of(whole, row) + rest * self.at_end, text_of(affix, row), affix.lengths[row]
-            )
+            length = min(whole.lengths[row], affix.lengths[row])
+            text = text_of(&whole, row) + (max(rest, 0) & skips)
+            prepare_read(text)
+            out[row] = (rest >= 0) & are_same(text, text_of(&affix, row), length)
         return DONE
 
 

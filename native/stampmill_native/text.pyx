@@ -4,14 +4,23 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
 from .registers cimport DONE, PADDING, Block, Kernel, Register, packed_size, set_text, strict_result, text_of
-from .searching cimport search
+from .searching cimport first_place, places_of_kind, search
 from .utf8 cimport continues, count_points, is_short_ascii
 from .vectors cimport load64, prepare_read
 
 
-cdef inline const uint8_t* skip_points(const uint8_t* text, const uint8_t* end, int64_t count) noexcept nogil:
-    if count >= end - text:
-        return end
+cdef inline const uint8_t* skip_points(
+    const uint8_t* text, const uint8_t* end, int64_t count, bint portable
+) noexcept nogil:
+    cdef uint64_t starts
+    cdef int64_t _
+    if count >= end - text or not count:
+        return end if count else text
+    if count < 8:  # such a stretch lies within 32 bytes, so its end is found with no branch on the characters' sizes
+        starts = ~<uint64_t>places_of_kind(text, 0x80, portable) | <uint64_t>1 << min(end - text, 32)
+        for _ in range(count):
+            starts &= starts - 1
+        return min(text + first_place(starts), end)
     if is_short_ascii(text, count):
         return text + count
     while count > 0 and text < end:
@@ -22,7 +31,7 @@ cdef inline const uint8_t* skip_points(const uint8_t* text, const uint8_t* end, 
     return text
 
 
-cdef inline bint is_packed_ascii(const Register* texts, int rows) noexcept nogil:
+cdef bint is_packed_ascii(const Register* texts, int rows) noexcept nogil:
     """If so, positions are bytes in every row."""
     if not texts.is_packed:
         return False
@@ -81,8 +90,8 @@ cdef class Slice(Kernel):
             start = max(block.registers[self.b].values[row], 0)
             stop = max(block.registers[self.c].values[row], start)
             end = text_of(source, row) + source.lengths[row]
-            text = skip_points(text_of(source, row), end, start)
-            set_text(out, row, text, skip_points(text, end, stop - start) - text)
+            text = skip_points(text_of(source, row), end, start, block.portable)
+            set_text(out, row, text, skip_points(text, end, stop - start, block.portable) - text)
         return DONE
 
 

@@ -22,6 +22,7 @@
 #if defined(SM_NEON)
 typedef uint8x16_t sm_vector;
 #define SM_LOAD(from) vld1q_u8(from)
+#define SM_LOAD_HALVES(low, high) vcombine_u8(vld1_u8(low), vld1_u8(high))
 #define SM_STORE(to, bytes) vst1q_u8(to, bytes)
 #define SM_ALL(byte) vdupq_n_u8(byte)
 #define SM_OR(one, other) vorrq_u8(one, other)
@@ -58,6 +59,7 @@ static inline uint32_t sm_sum_of(sm_vector bytes) { return vaddlvq_u8(bytes); }
 #include <tmmintrin.h>
 typedef __m128i sm_vector;
 #define SM_LOAD(from) _mm_loadu_si128((const __m128i *)(from))
+#define SM_LOAD_HALVES(low, high) _mm_unpacklo_epi64(_mm_loadl_epi64((const __m128i *)(low)), _mm_loadl_epi64((const __m128i *)(high)))
 #define SM_STORE(to, bytes) _mm_storeu_si128((__m128i *)(to), bytes)
 #define SM_ALL(byte) _mm_set1_epi8((char)(byte))
 #define SM_OR(one, other) _mm_or_si128(one, other)
@@ -104,6 +106,8 @@ static inline int sm_can_shuffle(void) {
 #define SM_INLINE static inline __attribute__((always_inline))
 #define SM_RARELY(condition) __builtin_expect(!!(condition), 0)
 #endif
+
+#define SM_TEXT_OF(addresses, row) ((const uint8_t *)(intptr_t)((const int64_t *)(addresses))[row])
 
 /* 32 bytes read from SM_MASKS + 32 - n keep the first n of theirs. */
 static const uint8_t SM_MASKS[64] = {

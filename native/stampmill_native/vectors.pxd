@@ -61,6 +61,8 @@ cdef extern from "screen.h" nogil:
         uint8_t rows[16]
         uint8_t pair_limit
         BeyondAscii beyond_ascii
+        uint8_t sure_rows[16]
+        uint8_t sure_addends[32]
 
     ctypedef struct Stripping "sm_stripping":
         uint8_t rows[16]

@@ -59,6 +59,21 @@ cdef inline void pack(uint8_t* to, int64_t* addresses, const Register* texts, Py
         to = append(to, <const uint8_t*><intptr_t>starts[row], lengths[row])
 
 
+cdef inline const uint8_t* packed_for_change(
+    uint8_t* to, int64_t* addresses, const Register* texts, Py_ssize_t rows
+) noexcept nogil:
+    """For a change that keeps each length. Gives the texts as one, and sets each one's address in a copy at `to`."""
+    cdef const int64_t* starts = texts.values
+    cdef int64_t distance = <intptr_t>to - starts[0]
+    cdef Py_ssize_t row
+    if not texts.is_packed:
+        pack(to, addresses, texts, rows)
+        return to
+    for row in range(rows):
+        addresses[row] = starts[row] + distance
+    return <const uint8_t*><intptr_t>starts[0]
+
+
 cdef inline uint8_t* append_copies(uint8_t* to, const uint8_t* character, int size, int64_t count) noexcept nogil:
     """`character` is one of UTF-8, in an array of four bytes."""
     if size == 1 and count <= 16:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import stampmill
 from stampmill.compiler import build
 from stampmill.ops.text import CONTROLS, Constraint, Nameless
 from twins import agreed, from_tree, listed
@@ -93,3 +94,14 @@ def test_one_refused_value_at_each_place_in_a_long_block(value):
     rule = Constraint(frozenset("*"), empty=True, nameless=Nameless.INNER)
     for shift in range(1, 140):
         assert verdicts(rule, ["x" * shift, value, *["eu-west"] * 300]) == [True, False] + [True] * 300
+
+
+@pytest.mark.parametrize("text", ["/d/{x}/p", "cp {x} /d", "where a = '{x}'", "/* {x} */", "/d/k={x}"])
+def test_each_ascii_character_in_a_long_block(text):
+    """The quickest screen takes bytes in fours, and must pass none that a value alone is refused for."""
+    template = stampmill.compile(text, engine="native")
+    for character in map(chr, range(128)):
+        for value in (character, f"a{character}b", f"a{character * 2}b", f"a/{character * 2}", f"{character}a"):
+            [alone] = template.expand({"x": [value]}, on_error="null").to_pylist()
+            among = template.expand({"x": ["plain_text"] * 40 + [value] + ["plain_text"] * 40}, on_error="null")
+            assert among[40].as_py() == alone

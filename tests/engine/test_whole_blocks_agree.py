@@ -44,12 +44,61 @@ def words(alphabet, longest, seed=1):
         "x.replace('ab_ab_ab', 'É')",
         "x.replace('_', '0123456789abcdef0123456789abcdef')",
         "x.replace('É_', 'e').upper()",
+        "x.replace('_', '-')",
+        "x.strip().replace('a', '_')",
+        "x.replace('zz', '')",
+        "x[:3]",
+        "x[7:9]",
+        "x.zfill(12)",
+        "f'{x:*^32}'",
+        "f'{x:_<16}'",
+        "x == 'a'",
+        "x != x[:17]",
+        "x.startswith('ab')",
+        "x.endswith(x[-17:] if len(x) % 2 else x[:2])",
     ],
 )
 def test_texts(code, alphabet, longest):
     column = words(alphabet, longest)
     expected = [f"<{eval(code, {'x': x})}>" for x in column]
     assert expanded(f"<{{{code}}}>", pa.table({"x": column}), escape="none") == expected
+
+
+@pytest.mark.parametrize("padding", [1, 7, 8, 9, 40])
+@pytest.mark.parametrize("code", ["x.strip()", "x.lstrip()", "x.rstrip()"])
+def test_padded_texts(code, padding):
+    sides = zip(words(" ", padding, 2), words("aé b", 30), words(" \t", padding, 3), strict=True)
+    column = [f"{left}a{middle}{right}" for left, middle, right in sides]
+    expected = [f"<{eval(code, {'x': x})}>" for x in column]
+    assert expanded(f"<{{{code}}}>", pa.table({"x": column}), escape="none") == expected
+
+
+@pytest.mark.parametrize("alphabet", ["aÉéяЖ東ßẖ_", "aẞ", "aΣσ ", "aıſ", "a𐐀𐐨😀", "+-1"])
+@pytest.mark.parametrize("code", ["x.upper()", "x.lower()", "x.casefold()", "x[1:].upper()", "x.zfill(5)"])
+def test_characters_of_each_size(code, alphabet):
+    column = words(alphabet, 9)
+    expected = [f"<{eval(code, {'x': x})}>" for x in column]
+    assert expanded(f"<{{{code}}}>", pa.table({"x": column}), escape="none") == expected
+
+
+@pytest.mark.parametrize("operator", ["==", "!=", "<", "<=", ">", ">="])
+@pytest.mark.parametrize("values", [[-1, 0, 2**62], [-0.0, 0.0, 1.5, float("inf")], [7]])
+def test_choices_by_a_comparison(operator, values):
+    left, right = (random.Random(seed).choices(values, k=ROWS) for seed in (1, 2))
+    code = f"'yes' if not x {operator} y - y + y else str(y)"  # infinity less itself is NaN
+    expected = [eval(code, {"x": x, "y": y}) for x, y in zip(left, right, strict=True)]
+    assert expanded(f"{{{code}}}", pa.table({"x": left, "y": right}), escape="none") == expected
+
+
+@pytest.mark.parametrize("form", ["dictionary", "view", "plain"])
+@pytest.mark.parametrize(("longest", "null_row"), [(12, None), (40, None), (40, 2), (40, 260)])
+def test_each_form_of_a_column_of_text(form, longest, null_row):
+    column = [None if row == null_row else word for row, word in enumerate(words("abé", longest))]
+    array = pa.array(column, pa.string_view() if form == "view" else pa.string())
+    array = array.dictionary_encode() if form == "dictionary" else array
+    expected = [None if word is None else f"<{word}>" for word in column]
+    for start in (0, 3):
+        assert expanded("<{x}>", pa.table({"x": array[start:]}), escape="none") == expected[start:]
 
 
 @pytest.mark.parametrize("longest", [10, 33])
