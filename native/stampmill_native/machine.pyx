@@ -198,10 +198,11 @@ cdef class Machine:
     cdef list block_frames, row_frames
     cdef object missing
     cdef int64_t text_limit
+    cdef readonly int kernel_count
 
     def __init__(self, Plan plan, missing, int64_t text_limit):
         self.plan, self.missing, self.text_limit = plan, missing, text_limit
-        self.block_frames, self.row_frames = [], []
+        self.block_frames, self.row_frames, self.kernel_count = [], [], len(plan.kernels) + len(plan.outputs)
 
     def run(self, inputs, int64_t start, int64_t stop, allocate, int64_t chunk_bytes):
         """Expands the rows from `start`, until `stop` or about `chunk_bytes` of output.

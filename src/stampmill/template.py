@@ -229,7 +229,7 @@ class Template(Compiled):
         is_plain = (
             self._runner.engine == "native" and dictionary is False and where is None and on_error in ("raise", "null")
         )
-        if is_plain and (texts := self._runner.small_batches.expand(*rows)) is not None:
+        if is_plain and (texts := self._runner.direct_calls.expand(*rows)) is not None:
             return texts
         return self._runner.texts(self._inputs(*rows, dictionary=dictionary, on_error=on_error, where=where))
 

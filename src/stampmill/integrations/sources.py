@@ -31,7 +31,7 @@ class ColumnFunction:
         records, given = pa.Table.from_arrays(list(columns), [*self._names, *more_names]), self._inputs
         rows = records, given.at, given.at_format, given.at_unit, given.tz_column, threads
         try:
-            if self._runner.engine == "native" and (texts := self._runner.small_batches.expand(*rows)) is not None:
+            if self._runner.engine == "native" and (texts := self._runner.direct_calls.expand(*rows)) is not None:
                 return texts
             inputs = replace(given, records=records, threads=threads).reading(self._runner.columns.paths)
             all_texts = self._runner.texts(inputs)

@@ -34,7 +34,7 @@ from stampmill.time.zones import NAIVE, UTC
 if TYPE_CHECKING:
     from stampmill.records.pairing import Batch
     from stampmill.runtime.batches import Chunk
-    from stampmill_native.small_batches import SmallBatches
+    from stampmill_native.direct_calls import DirectCalls
 
 _SCHEMAS_KEPT = 1024
 _PLAIN_ZONES = frozenset([ZoneInfo, timezone, type(None)])
@@ -105,11 +105,12 @@ class TemplateRunner(Runner):
         return schema
 
     @cached_property
-    def small_batches(self) -> SmallBatches:
+    def direct_calls(self) -> DirectCalls:
         """Only the native engine has it."""
-        from stampmill_native.small_batches import SmallBatches
+        from stampmill_native.direct_calls import DirectCalls
 
-        return SmallBatches(self._route, lambda *rest: self._narrowed(Inputs([], *rest)).is_wanted, engine.CHUNK_BYTES)
+        sizes = engine.CHUNK_BYTES, limits.ROWS_IN_MEMORY
+        return DirectCalls(self._route, lambda *options: self._narrowed(Inputs([], *options)).is_wanted, *sizes)
 
     def _route(self, *rows: Any) -> tuple[object, list[tuple[int, object]], object] | None:
         """The machine for records like these, its columns, and their schema. None if it reads anything else."""

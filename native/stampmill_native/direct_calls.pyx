@@ -1,10 +1,11 @@
-"""Expands one small batch with no work but the run itself, once an earlier batch has shown the way.
+"""Expands records on the caller's thread with no work but the run itself, once an earlier call has shown the way.
 
 A loader calls with a thousand rows, and DuckDB with 2,048. Those cost less than the general way's preparation, and
-not much more than pyarrow's own objects do. So columns come in, and texts go out, by Arrow's C data interface.
-Python's own values come in with no Arrow at all.
+not much more than pyarrow's own objects do. So columns come in, and a small result goes out, by Arrow's C data
+interface. Python's own values come in with no Arrow at all.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 cimport cython
 from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
@@ -20,12 +21,14 @@ import pyarrow
 
 
 cdef enum:
-    MOST_ROWS = 16384  # beside more, the general way costs little
+    SMALL_ROWS = 16384  # a larger batch is worth threads, and memory from Arrow's pool
+    RUN_WORK = 8388608  # rows times kernels, since Ctrl-C is seen only between runs
     MOST_SHAPES = 64
     MOST_NAMES = 1024
 
 cdef object Table = pyarrow.Table, RecordBatch = pyarrow.RecordBatch, STRING = pyarrow.string()
 cdef object import_array = pyarrow.Array._import_from_c, chunked_array = pyarrow.chunked_array
+cdef object from_buffers = pyarrow.Array.from_buffers, allocate_buffer = pyarrow.allocate_buffer
 
 
 @cython.final
@@ -66,16 +69,23 @@ cdef object array_of(int64_t rows, tuple output):
     return import_array(<uintptr_t>&array, STRING)
 
 
+cdef object pooled_array_of(int64_t rows, tuple output):
+    nulls, size, validity, offsets, text = output
+    return from_buffers(STRING, rows, [validity, offsets, text.slice(0, size)], nulls)
+
+
 @cython.final
 cdef class Route:
     """A machine with one output, and for each input its column's position and a function that converts it, or None."""
 
     cdef object run, chunk_bytes
+    cdef int64_t run_rows
     cdef list inputs
     cdef BatchReader reader
 
     def __init__(self, chunk_bytes, machine, list inputs, schema):
         self.run, self.inputs, self.chunk_bytes = machine.run, inputs, chunk_bytes
+        self.run_rows = 1 + RUN_WORK // (1 + machine.kernel_count)
         # The reader exports every column, which is quicker than taking those in use unless the others are many.
         if len(schema) <= 4 * len(inputs) + 4 and not any([convert for _, convert in inputs]):
             self.reader = BatchReader.of(schema, [position for position, _ in inputs])
@@ -85,16 +95,21 @@ cdef class Route:
             return [convert(batch.column(at)) if convert else batch.column(at) for at, convert in self.inputs]
         return self.reader.columns(batch)
 
-    cdef texts(self, list columns, int64_t rows):
+    cdef bint add_texts(self, list chunks, list columns, int64_t rows, bint is_pooled) except -1:
+        """Gives False if a row fails. The pool's pages are mapped already, but each of its buffers is slow to make."""
         cdef int64_t start = 0, reached
-        cdef list chunks = []
+        allocate = allocate_buffer if is_pooled else Memory
         while start < rows:
-            reached, outputs = self.run(columns, start, rows, Memory, self.chunk_bytes)
+            PyErr_CheckSignals()
+            reached, outputs = self.run(columns, start, min(rows, start + self.run_rows), allocate, self.chunk_bytes)
             if outputs is None:
-                return None
-            chunks.append(array_of(reached - start, outputs[0]))
+                return False
+            if is_pooled:
+                chunks.append(pooled_array_of(reached - start, outputs[0]))
+            else:
+                chunks.append(array_of(reached - start, outputs[0]))
             start = reached
-        return chunked_array(chunks, STRING)
+        return True
 
 
 cdef bint is_as_foreseen(PythonBatch batch, list inputs, schema) except -1:
@@ -105,19 +120,21 @@ cdef bint is_as_foreseen(PythonBatch batch, list inputs, schema) except -1:
 
 
 @cython.final
-cdef class SmallBatches:
+cdef class DirectCalls:
     """`find_route(records, *options)` gives a Route's machine and inputs, and the records' schema; or None.
 
     It is asked again when the schema or an option changes. `find_wanted(*options)` gives the test of a column's name.
     """
 
     cdef object find_route, find_wanted, chunk_bytes
+    cdef int64_t most_rows
     # Threads replace each of these in one step.
     cdef tuple latest  # the options, an Arrow schema and their route
     cdef tuple latest_in_python  # the options, their test of names, and the route for each shape
 
-    def __init__(self, find_route, find_wanted, chunk_bytes):
-        self.find_route, self.find_wanted, self.chunk_bytes = find_route, find_wanted, chunk_bytes
+    def __init__(self, find_route, find_wanted, chunk_bytes, int64_t most_rows):
+        self.find_route, self.find_wanted = find_route, find_wanted
+        self.chunk_bytes, self.most_rows = chunk_bytes, most_rows
         self.latest = self.latest_in_python = None, None, None
 
     def expand(self, records, at, at_format, at_unit, tz_column, threads):
@@ -128,27 +145,34 @@ cdef class SmallBatches:
         options = at, at_format, at_unit, tz_column, threads, at_format and date.today().year
         if type(records) is list or type(records) is dict:
             return self.from_python(records, options)
-        if type(records) is Table and len(records) <= MOST_ROWS:
-            batches = records.to_batches()
-            records = batches[0] if len(batches) == 1 else None
-        return self.from_arrow(records, options) if type(records) is RecordBatch else None
-
-    cdef from_arrow(self, records, tuple options):
-        cdef int64_t rows = len(records)
-        cdef Route route
-        if not 0 < rows <= MOST_ROWS:
+        if type(records) is not RecordBatch and type(records) is not Table:
             return None
+        cdef int64_t rows = len(records)
+        cdef list batches = [records] if type(records) is RecordBatch else records.to_batches(), chunks = []
+        if not 0 < rows <= self.most_rows:
+            return None
+        if rows > SMALL_ROWS and threads != 1 and max(map(len, batches)) >= SMALL_ROWS:
+            return None
+        cdef Route route = self.route_for(batches[0], options)
+        if route is None:
+            return None
+        for batch in batches:
+            if not route.add_texts(chunks, route.columns(batch), len(batch), rows > SMALL_ROWS):
+                return None
+        return chunked_array(chunks, STRING)
+
+    cdef Route route_for(self, batch, tuple options):
         known_options, schema, route = self.latest
-        if options != known_options or not records.schema.equals(schema):
-            found = self.find_route(records.slice(0, 0), *options[:5])
-            route = Route(self.chunk_bytes, *found) if found and found[2] == records.schema else None
-            self.latest = options, records.schema, route
-        return None if route is None else route.texts(route.columns(records), rows)
+        if options != known_options or not batch.schema.equals(schema):
+            found = self.find_route(batch.slice(0, 0), *options[:5])
+            route = Route(self.chunk_bytes, *found) if found and found[2] == batch.schema else None
+            self.latest = options, batch.schema, route
+        return route
 
     cdef from_python(self, records, tuple options):
         cdef dict routes
         rows = records if type(records) is list else next(iter(records.values()), None)
-        if type(rows) is not list or not 0 < len(rows) <= MOST_ROWS:
+        if type(rows) is not list or not 0 < len(rows) <= SMALL_ROWS:
             return None
         known_options, is_wanted, routes = self.latest_in_python
         if options != known_options or len(routes) > MOST_SHAPES:
@@ -163,4 +187,7 @@ cdef class SmallBatches:
             fits = found and is_as_foreseen(batch, found[1], found[2])
             routes[batch.shape] = Route(self.chunk_bytes, *found) if fits else None
         cdef Route route = routes[batch.shape]
-        return None if route is None else route.texts([batch.columns[at] for at, _ in route.inputs], batch.rows)
+        if route is None:
+            return None
+        cdef list chunks = [], columns = [batch.columns[at] for at, _ in route.inputs]
+        return chunked_array(chunks, STRING) if route.add_texts(chunks, columns, batch.rows, False) else None

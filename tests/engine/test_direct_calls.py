@@ -1,4 +1,4 @@
-"""A small Arrow batch takes a direct way through the native engine, which must give what the general way gives."""
+"""Arrow records for one thread take a direct way through the native engine, which must give what the general way gives."""
 
 import gc
 import pickle
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import stampmill
+from stampmill import limits
 from stampmill.runtime.template_runner import TemplateRunner
 from twins import agreed, listed, outcome
 
@@ -32,6 +33,8 @@ CALLS = [
     (pa.record_batch({f"other{index}": NAMES for index in range(40)} | {"name": NAMES, "ts": TIMES}), {"at": "ts"}),
     (pa.Table.from_batches([BATCH]), {"at": "ts"}),
     (pa.Table.from_batches([BATCH, BATCH]), {"at": "ts"}),
+    (pa.Table.from_batches([BATCH[:0], BATCH, BATCH[:0], BATCH[5:9]]), {"at": "ts"}),
+    (pa.Table.from_batches([BATCH, with_names(pa.array(["a"] * 299 + [".."]))]), {"at": "ts"}),
     (with_names(NAMES.dictionary_encode())[3:], {"at": "ts"}),
     (with_names(NAMES.cast(pa.string_view())), {"at": "ts"}),
     (with_names(pa.array([Decimal("1.50")] * 300)), {"at": "ts"}),
@@ -66,6 +69,22 @@ def test_a_small_batch_skips_the_general_way(records):
     with mock.patch.object(TemplateRunner, "texts", side_effect=AssertionError):
         texts = stampmill.compile(TEXT, engine="native").expand(records, at="ts")
     assert (type(texts), texts.type, len(texts)) == (pa.ChunkedArray, pa.string(), 300)
+
+
+@pytest.mark.parametrize(("is_joined", "threads"), [(False, None), (True, 1)], ids=["many batches", "one thread"])
+def test_a_large_table_skips_it_where_no_thread_would_start(is_joined, threads):
+    table = pa.Table.from_batches([with_names(pa.array(["a", None, "bb"] * 100))] * 100)
+    table = table.combine_chunks() if is_joined else table
+    template = stampmill.compile(TEXT, engine="native")
+    expected = pa.chunked_array(list(template.stream(table, at="ts")))
+    with mock.patch.object(TemplateRunner, "texts", side_effect=AssertionError):
+        assert listed(template.expand(table, at="ts", threads=threads)) == listed(expected)
+
+
+def test_the_limit_on_rows_holds(monkeypatch):
+    monkeypatch.setattr(limits, "ROWS_IN_MEMORY", 299)
+    with pytest.raises(stampmill.LimitError, match="299 rows"):
+        stampmill.compile(TEXT, engine="native").expand(BATCH, at="ts")
 
 
 def test_results_outlive_the_template_and_the_records():
