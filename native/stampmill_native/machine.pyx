@@ -15,7 +15,6 @@ from .columns cimport Column, column_of
 from .emit cimport Emit
 from .frames cimport Frame, Plan
 from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, Register, arena_take, cleared, status_of
-from .vectors cimport prepare_write
 
 import_datetime()
 
@@ -27,6 +26,7 @@ cdef struct Sink:
     uint8_t* text
     int64_t size, capacity, nulls
     int64_t block_size
+    int64_t ended  # rows that have their offsets; those since have one width, and get theirs in one long sweep
     bint has_lengths, are_narrow  # how the block was measured
 
 
@@ -147,23 +147,34 @@ cdef class Run:
         self.sinks[output].validity = <uint8_t*>memset(address_of(self.buffers[output][0]), 255, size)
         return 0
 
+    cdef void write_even_ends(self, int output) noexcept nogil:
+        """A CPU fills a long stretch of memory without fetching it first, which it does not for one block's worth."""
+        cdef Sink* sink = &self.sinks[output]
+        cdef int32_t* ends = sink.offsets + sink.ended + 1
+        cdef int32_t end = ends[-1], width = <int32_t>(<Emit>self.frame.outputs[output]).fixed_length
+        cdef Py_ssize_t row, rows = self.row - self.start - sink.ended
+        for row in range(rows):
+            end += width
+            ends[row] = end
+        sink.ended += rows
+
     cdef int write(self, int output, int rows) except -1 nogil:
         cdef Sink* sink = &self.sinks[output]
         cdef Register texts = self.result(output)[0]
         cdef int64_t first = self.row - self.start
         cdef int32_t* ends = sink.offsets + first + 1
-        cdef int32_t end = <int32_t>sink.size, width = texts.lengths[0]
+        cdef int32_t end = <int32_t>sink.size
         cdef int row
+        cdef bint is_even = not texts.status and not (<Emit>self.frame.outputs[output]).value_count
+        if not is_even:
+            self.write_even_ends(output)
+            sink.ended += rows
         sink.size += sink.block_size
         if not sink.has_lengths:
             (<Emit>self.frame.outputs[output]).write_with_ends(&self.frame.block, sink.text, end, ends, sink.are_narrow)
             return 0
         (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + end)
-        if not texts.status and not (<Emit>self.frame.outputs[output]).value_count:
-            for row in range(0, rows, 16):
-                prepare_write(ends + row)
-            for row in range(rows):
-                ends[row] = end + (row + 1) * width
+        if is_even:
             return 0
         for row in range(rows):
             end += texts.lengths[row]
@@ -211,7 +222,7 @@ cdef class Machine:
         text as `allocate(size)` made them. If a row fails, gives that row and None.
         """
         cdef Run run = Run.__new__(Run)
-        cdef int rows = <int>min(stop - start, <int64_t>self.plan.block_rows)
+        cdef int output, rows = <int>min(stop - start, <int64_t>self.plan.block_rows)
         run.frame = self.block_frames.pop() if self.block_frames else None
         if run.frame is None or run.frame.capacity < rows:
             run.frame = Frame(self.plan, rows)
@@ -220,6 +231,8 @@ cdef class Machine:
         run.prepare(inputs)
         with nogil:
             run.expand()
+            for output in range(run.frame.output_count if run.row > start and not run.has_failed else 0):
+                run.write_even_ends(output)
         if run.block_rows == rows and not run.has_failed:  # else the frame may have grown large, and is let go
             self.block_frames.append(run.frame)
         if run.has_failed:

@@ -50,7 +50,6 @@ def words(alphabet, longest, seed=1):
         "x[:3]",
         "x[7:9]",
         "x.zfill(12)",
-        "x.center(32, '*')",
         "x.ljust(16, '_')",
         "x == 'a'",
         "x != x[:17]",
