@@ -9,8 +9,8 @@ from libc.string cimport memcmp, memcpy, memset
 from .cells cimport Cell, cell_of, payload_of
 from .declining cimport DECLINED
 from .registers cimport (ALL_FALSE, ANY, BLOCK_ROWS, DONE, FAILED, INT, OBJECT, TEXT, TOO_MANY_ROWS, Arena, Block,
-                         Kernel, Register, arena_free, arena_take, blank, cleared, is_over_budget, is_wanted,
-                         out_of_memory, set_text, status_of, text_of)
+                         Kernel, Register, all_statuses, arena_free, arena_take, blank, cleared, is_over_budget,
+                         is_wanted, set_text, status_of, text_of)
 from .vectors cimport MASKS, load64
 
 
@@ -189,11 +189,8 @@ cdef class Call(Kernel):
             return self.answer_all(block, <Memo>block.states[self.out])
         cdef const Register* attempt = &block.registers[self.attempt]
         cdef Register* out = &block.registers[self.out]
-        cdef uint8_t statuses = 0
         cdef int row
-        for row in range(block.rows if attempt.status else 0):
-            statuses |= attempt.status[row]
-        if not statuses & DECLINED:
+        if not all_statuses(attempt.status, block.rows) & DECLINED:
             out.values, out.lengths, out.tags = attempt.values, attempt.lengths, attempt.tags
             out.status, out.is_packed = attempt.status, attempt.is_packed
             return DONE

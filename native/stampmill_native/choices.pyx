@@ -3,8 +3,8 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from .registers cimport (ALL_FALSE, ALL_TRUE, ANY, DONE, FAILED, MISSING, TEXT, Block, Kernel, Register, Tag, blank,
-                         cleared, mark, status_of, strict_result)
+from .registers cimport (ALL_FALSE, ALL_TRUE, ANY, DONE, FAILED, MISSING, TEXT, Block, Kernel, Register, Tag,
+                         all_statuses, blank, cleared, mark, strict_result)
 
 
 ctypedef fused Part:
@@ -32,31 +32,36 @@ cdef inline int64_t count_of(const int64_t* truths, Py_ssize_t rows) noexcept no
     return count
 
 
+cdef inline const uint8_t* statuses_of(const Register* register) noexcept nogil:
+    return register.status if register.status else <uint8_t*>ALL_FALSE
+
+
 cdef class Select(Kernel):
     cdef int run(self, Block* block) except -1 nogil:
         cdef Register* out = cleared(&block.registers[self.out])
         cdef const Register* condition = &block.registers[self.a]
         cdef const Register* yes = &block.registers[self.b]
         cdef const Register* no = &block.registers[self.c]
-        cdef const Register* branch
+        cdef const uint8_t* outer = condition.status
+        cdef uint8_t* status = out.own_status
         cdef Py_ssize_t row, rows = block.rows
         cdef int64_t chosen = count_of(condition.values, rows)
-        cdef uint8_t statuses = 0
-        if (chosen == 0 or chosen == rows) and not condition.status:
-            branch = yes if chosen else no
-            out.values, out.lengths, out.tags, out.status = branch.values, branch.lengths, branch.tags, branch.status
-            out.is_packed = branch.is_packed
+        if chosen == 0 or chosen == rows:
+            yes = no = yes if chosen else no
+            out.values, out.lengths, out.tags, out.is_packed = yes.values, yes.lengths, yes.tags, yes.is_packed
+        else:
+            choose(out.values, condition.values, yes.values, no.values, rows)
+            if out.type == TEXT or out.type == ANY:
+                choose(out.lengths, condition.values, yes.lengths, no.lengths, rows)
+            if out.type == ANY:
+                choose(out.tags, condition.values, yes.tags, no.tags, rows)
+        if not (condition.status or yes.status or no.status):
             return DONE
-        choose(out.values, condition.values, yes.values, no.values, rows)
-        if out.type == TEXT or out.type == ANY:
-            choose(out.lengths, condition.values, yes.lengths, no.lengths, rows)
-        if out.type == ANY:
-            choose(out.tags, condition.values, yes.tags, no.tags, rows)
-        for row in range(rows if condition.status or yes.status or no.status else 0):
-            out.own_status[row] = status_of(condition, row) or status_of(yes if condition.values[row] else no, row)
-            statuses |= out.own_status[row]
-        if statuses:  # a branch often fails only where it is not chosen, and later kernels are quicker with no statuses
-            out.status = out.own_status
+        choose(status, condition.values, statuses_of(yes), statuses_of(no), rows)
+        for row in range(rows if outer else 0):
+            status[row] = outer[row] | (status[row] & -<uint8_t>(not outer[row]))
+        if all_statuses(status, rows):  # a branch often fails only where it is not chosen, which slows later kernels
+            out.status = status
         return DONE
 
 

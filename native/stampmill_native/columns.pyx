@@ -8,8 +8,8 @@ from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, intptr_t, uint16_t
 from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, ArrowSchema, View
-from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, mark, set_text
-from .vectors cimport prepare_read, rarely
+from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text
+from .vectors cimport little64, prepare_read, rarely
 
 
 ctypedef fused Integer:
@@ -46,6 +46,20 @@ cdef inline bint has_null(const uint8_t* bits, int64_t start, int rows) noexcept
     return all_bits != 255
 
 
+cdef inline uint8_t* marked_nulls(Register* out, const uint8_t* bits, int64_t start, int rows) noexcept nogil:
+    """Gives the register its statuses. A multiplication spreads eight rows' bits over as many bytes."""
+    cdef int64_t row, last = (start + rows - 1) >> 3
+    cdef uint64_t gaps
+    for row in range(start, start + rows, 8):
+        gaps = ~((bits[row >> 3] | bits[min((row >> 3) + 1, last)] << 8) >> (row & 7)) & 255
+        gaps = (gaps * 0x0101010101010101ULL & 0x8040201008040201ULL) + 0x7F7F7F7F7F7F7F7FULL
+        gaps = (gaps >> 7 & 0x0101010101010101ULL) * <uint64_t>MISSING
+        gaps = little64(<const uint8_t*>&gaps)
+        memcpy(out.own_status + (row - start), &gaps, 8)
+    out.status = out.own_status
+    return out.status
+
+
 cdef inline bint has_nan(const int64_t* doubles, Py_ssize_t rows) noexcept nogil:
     """A NaN's bits, without the sign, are more than those of infinity."""
     cdef int64_t signs = 0
@@ -77,6 +91,8 @@ cdef class Column:
         """Fills a register from the rows that start at `first_row`. A text longer than `limit` fails its row."""
         cdef int64_t start = self.offset + first_row
         cdef int row, rows = block.rows
+        cdef int64_t* values
+        cdef const uint8_t* status
         cleared(out)
         if self.layout >= STRINGS:
             return self.load_strings(block, out, start, limit)
@@ -88,7 +104,12 @@ cdef class Column:
         self.load_integers(out, start, rows)
         if self.is_dictionary and not has_nulls and self.dictionary.load_words(out[0], rows, limit):
             return DONE
-        for row in range(rows if has_nulls or self.is_dictionary or self.layout == FLOAT64 else 0):
+        if has_nulls and not self.is_dictionary and self.layout != FLOAT64:
+            values, status = out.values, marked_nulls(out, self.validity, start, rows)
+            for row in range(rows):
+                values[row] &= -<int64_t>(not status[row])
+            return DONE
+        for row in range(rows if self.is_dictionary or self.layout == FLOAT64 else 0):
             if has_nulls and not bit_at(self.validity, start + row):
                 blank(block, out, row, MISSING)
             elif self.is_dictionary:
@@ -159,7 +180,7 @@ cdef class Column:
             memcpy(out.values, <const int64_t*>self.values + start, rows * sizeof(int64_t))
 
     cdef int load_strings(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil:
-        cdef int row, rows = block.rows
+        cdef Py_ssize_t row, rows = block.rows
         cdef Register to = out[0]
         cdef const uint8_t* text = self.text
         cdef const int32_t* narrow = <const int32_t*>self.values + start
@@ -186,12 +207,13 @@ cdef class Column:
         else:
             for row in range(rows):
                 set_text(&to, row, text + wide[row], wide[row + 1] - wide[row])
-        out.is_packed = True
+        cdef const uint8_t* status = marked_nulls(out, self.validity, start, rows) if has_nulls else NULL
+        cdef int32_t hidden, all_hidden = 0  # Arrow lets a null have bytes, which need not be text
         for row in range(rows if has_nulls else 0):
-            if not bit_at(self.validity, start + row):
-                mark(out, row, rows, MISSING)
-                out.is_packed &= to.lengths[row] == 0  # Arrow lets a null have bytes, which need not be text
-                to.lengths[row] = 0
+            hidden = to.lengths[row] & -<int32_t>(status[row] != 0)
+            to.lengths[row] -= hidden
+            all_hidden |= hidden
+        out.is_packed = not all_hidden
         return DONE
 
     cdef inline int load_text(self, Block* block, Register* out, int row, int64_t index, int64_t limit) except -1 nogil:

@@ -4,6 +4,10 @@ from .registers cimport Block, Kernel, Register
 from .vectors cimport Piece
 
 
+cdef enum:
+    OVERRUN = 1024  # bytes that `write_with_ends` may write past its rows
+
+
 cdef class Emit(Kernel):
     cdef Piece* pieces
     cdef int piece_count, watched_count, value_count
@@ -11,6 +15,7 @@ cdef class Emit(Kernel):
     cdef int64_t fixed_length, limit
     cdef list owners
 
+    cdef Register* inherited(self, Block* block) noexcept nogil
     cdef int64_t measure(self, Block* block) noexcept nogil
     cdef Piece* pieces_of(self, Block* block) noexcept nogil
     cdef void write(self, Block* block, uint8_t* to) noexcept nogil

@@ -122,17 +122,23 @@ cdef class Emit(Kernel):
     cdef object new_state(self):
         return bytearray((<const char*>self.pieces)[:(self.piece_count + 1) * sizeof(Piece)])
 
+    cdef Register* inherited(self, Block* block) noexcept nogil:
+        """The register, null or failed wherever a part is."""
+        cdef Register* out = cleared(&block.registers[self.out])
+        cdef int i
+        for i in range(self.watched_count):
+            if block.registers[self.watched[i]].status:
+                inherit(out, &block.registers[self.watched[i]], block.rows)
+        return out
+
     cdef int64_t measure(self, Block* block) noexcept nogil:
         """Sets the register's lengths and status, and gives the size of the block's text."""
-        cdef Register* out = cleared(&block.registers[self.out])
+        cdef Register* out = self.inherited(block)
         cdef int32_t* lengths = out.lengths
         cdef int64_t* sizes = out.values
         cdef const int32_t* more
         cdef int64_t total
         cdef int i, row, rows = block.rows
-        for i in range(self.watched_count):
-            if block.registers[self.watched[i]].status:
-                inherit(out, &block.registers[self.watched[i]], rows)
         total = -1 if out.status else measure_short(self, block, <uint32_t*>lengths)
         if total >= 0:
             return total
@@ -171,27 +177,32 @@ cdef class Emit(Kernel):
 
     cdef int64_t measure_total(self, Block* block, bint* are_narrow) noexcept nogil:
         """As `measure`, with no lengths, which `write_with_ends` finds. Gives -1 if that cannot write the block."""
-        cdef uint32_t total = 0, all_lengths = 0
+        cdef Register* out = self.inherited(block)
+        cdef const uint8_t* skipped = out.status
+        cdef uint32_t total = 0, all_lengths = 0, kept = 0
         cdef const uint32_t* lengths
         cdef Py_ssize_t i, row, rows = block.rows
-        if not self.value_count or not are_few(self.pieces, self.piece_count, block.portable):
+        if not (self.value_count or skipped) or not are_few(self.pieces, self.piece_count, block.portable):
             return -1
-        for i in range(self.watched_count):
-            if block.registers[self.watched[i]].status:
-                return -1
         for i in range(self.value_count):
             lengths = <const uint32_t*>block.registers[self.watched[i]].lengths
             for row in range(rows):
                 total += lengths[row]
                 all_lengths |= lengths[row]
-        cleared(&block.registers[self.out])
+            for row in range(rows if skipped else 0):
+                total -= lengths[row] & -<uint32_t>(skipped[row] != 0)
+        for row in range(rows if skipped else 0):
+            kept += not skipped[row]
+        if skipped and self.fixed_length + <int64_t>all_lengths * self.value_count > OVERRUN - PADDING:
+            return -1
         are_narrow[0] = all_lengths <= 16
-        return total + self.fixed_length * rows if is_short(self, all_lengths, rows) else -1
+        return total + self.fixed_length * (kept if skipped else rows) if is_short(self, all_lengths, rows) else -1
 
     cdef void write_with_ends(
         self, Block* block, uint8_t* text, int32_t start, int32_t* ends, bint are_narrow
     ) noexcept nogil:
-        write_few_with_ends(text, start, ends, self.pieces_of(block), self.piece_count, block.rows, are_narrow)
+        cdef const uint8_t* skipped = block.registers[self.out].status
+        write_few_with_ends(text, start, ends, self.pieces_of(block), self.piece_count, block.rows, are_narrow, skipped)
 
     cdef int run(self, Block* block) except -1 nogil:
         cdef int64_t total = self.measure(block)

@@ -94,7 +94,7 @@ cdef class Frame:
 
 cdef int lay_out_registers(Frame frame) except -1:
     cdef list types = frame.plan.types
-    cdef size_t rows = (frame.capacity + 3) // 4 * 4  # keeps every array aligned
+    cdef size_t rows = (frame.capacity + 7) // 8 * 8  # keeps every array aligned, and in whole words
     cdef Register* register
     frame.block.registers = <Register*>allocated(len(types), sizeof(Register))
     frame.storage = allocated(14 * len(types) + 8 * types.count(STAMP), rows)

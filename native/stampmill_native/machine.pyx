@@ -6,15 +6,16 @@ from cpython.datetime cimport (datetime, datetime_day, datetime_hour, datetime_m
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.string cimport memset
 
 from .cells cimport Cell, cell_of, store
 from .civil cimport DAY, days_of
 from .columns cimport Column, column_of
-from .emit cimport Emit
+from .emit cimport OVERRUN, Emit
 from .frames cimport Frame, Plan
-from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, Register, arena_take, cleared, status_of
+from .registers cimport DONE, FAILED, MISSING, TEXT, Register, all_statuses, arena_take, cleared, status_of
+from .vectors cimport MASKS, little64
 
 import_datetime()
 
@@ -32,6 +33,20 @@ cdef struct Sink:
 
 cdef inline uint8_t* address_of(buffer) except NULL:
     return <uint8_t*><uintptr_t>buffer.address
+
+
+cdef inline int64_t clear_bits(uint8_t* bits, int64_t first, const uint8_t* status, int rows) noexcept nogil:
+    """Clears the bit of each null row, and counts them. Multiplications gather eight rows' marks, with no branch."""
+    cdef int64_t eight, count = 0
+    cdef uint64_t marks
+    for eight in range(0, rows, 8):
+        marks = little64(status + eight) & little64(MASKS + 32 - min(rows - eight, <int64_t>8))
+        marks = (marks | marks >> 1) & 0x0101010101010101ULL
+        count += marks * 0x0101010101010101ULL >> 56
+        marks = (marks * 0x0102040810204080ULL >> 56) << ((first + eight) & 7)
+        bits[(first + eight) >> 3] &= ~marks
+        bits[((first + eight) >> 3) + 1] &= ~(marks >> 8)
+    return count
 
 
 @cython.final
@@ -116,7 +131,7 @@ cdef class Run:
         cdef int i, row, lowest = rows
         for i in range(self.frame.output_count):
             status = self.result(i).status
-            for row in range(lowest if status else 0):
+            for row in range(lowest if all_statuses(status, rows) & FAILED else 0):
                 if status[row] & FAILED:
                     lowest = row
                     break
@@ -136,13 +151,13 @@ cdef class Run:
             if self.stop - self.start > rows and ((<Emit>self.frame.outputs[i]).value_count or self.result(i).status):
                 sink.capacity += sink.capacity // 8 + 4 * (self.stop - self.start)
             self.buffers[i][1] = self.allocate(4 * (self.stop - self.start + 1))
-            self.buffers[i][2] = self.allocate(sink.capacity + PADDING)
+            self.buffers[i][2] = self.allocate(sink.capacity + OVERRUN)
             sink.offsets, sink.text = <int32_t*>address_of(self.buffers[i][1]), address_of(self.buffers[i][2])
             sink.offsets[0] = 0
         return 0
 
     cdef int allocate_validity(self, int output) except -1 with gil:
-        cdef int64_t size = (self.stop - self.start + 7) // 8
+        cdef int64_t size = (self.stop - self.start) // 8 + 2
         self.buffers[output][0] = self.allocate(size)
         self.sinks[output].validity = <uint8_t*>memset(address_of(self.buffers[output][0]), 255, size)
         return 0
@@ -170,21 +185,17 @@ cdef class Run:
             self.write_even_ends(output)
             sink.ended += rows
         sink.size += sink.block_size
-        if not sink.has_lengths:
+        if sink.has_lengths:
+            (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + end)
+        else:
             (<Emit>self.frame.outputs[output]).write_with_ends(&self.frame.block, sink.text, end, ends, sink.are_narrow)
-            return 0
-        (<Emit>self.frame.outputs[output]).write(&self.frame.block, sink.text + end)
-        if is_even:
-            return 0
-        for row in range(rows):
+        for row in range(rows if sink.has_lengths and not is_even else 0):
             end += texts.lengths[row]
             ends[row] = end
-        for row in range(rows if texts.status else 0):
-            if texts.status[row]:
-                if not sink.validity:
-                    self.allocate_validity(output)
-                sink.validity[(first + row) >> 3] &= ~(1 << ((first + row) & 7))
-                sink.nulls += 1
+        if all_statuses(texts.status, rows):
+            if not sink.validity:
+                self.allocate_validity(output)
+            sink.nulls += clear_bits(sink.validity, first, texts.status, rows)
         return 0
 
 

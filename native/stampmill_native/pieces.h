@@ -90,9 +90,11 @@ SM_SHUFFLES static inline void sm_write_many(uint8_t *to, const sm_piece *pieces
 
 /* With `count` a constant, each row is straight code and the pieces stay in registers. `values` has a bit a piece.
    Each text is copied as `size` bytes, 16 or 32, whatever its length, since a branch on that would often be mispredicted.
-   Only under 32 may a text be longer. Unless `ends` is NULL, it gets each row's end, counted from `origin`. */
+   Only under 32 may a text be longer. Unless `ends` is NULL, it gets each row's end, counted from `origin`.
+   Unless `skipped` is NULL, a row that it marks is written too, and then written over. */
 SM_SHUFFLES SM_INLINE void sm_write_few(
-    uint8_t *to, const sm_piece *pieces, int count, size_t rows, unsigned values, int size, const uint8_t *origin, int32_t *ends
+    uint8_t *to, const sm_piece *pieces, int count, size_t rows, unsigned values, int size, const uint8_t *origin, int32_t *ends,
+    const uint8_t *skipped
 ) {
 #define SM_TAKE(i) \
     const sm_piece *piece##i = &pieces[i < count ? i : 0]; \
@@ -113,9 +115,11 @@ SM_SHUFFLES SM_INLINE void sm_write_few(
     }
     SM_EACH_OF_FEW(SM_TAKE)
     for (size_t row = 0; row < rows; row++) {
+        uint8_t *start = to;
         sm_prepare_write(to);
         if (count > 4 && !values) sm_prepare_write(to + 64);
         SM_EACH_OF_FEW(SM_WRITE)
+        if (skipped) to = start + ((to - start) & -(intptr_t)!skipped[row]);
         if (ends) ends[row] = (int32_t)(to - origin);
     }
 }
@@ -135,13 +139,14 @@ static inline int sm_are_few(const sm_piece *pieces, int count, int portable) {
 
 /* Writes few pieces at `text + start`, and each row's end. `are_narrow` says that no text has more than 16 bytes. */
 SM_SHUFFLES static inline void sm_write_with_ends(
-    uint8_t *text, int32_t start, int32_t *ends, const sm_piece *pieces, int count, int rows, int are_narrow
+    uint8_t *text, int32_t start, int32_t *ends, const sm_piece *pieces, int count, int rows, int are_narrow, const uint8_t *skipped
 ) {
     unsigned values = sm_values_among(pieces, count);
 #define SM_WITH_ENDS(i) \
     case i + 1: \
-        if (are_narrow) sm_write_few(text + start, pieces, i + 1, rows, values, 16, text, ends); \
-        else sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends); \
+        if (skipped) sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends, skipped); \
+        else if (are_narrow) sm_write_few(text + start, pieces, i + 1, rows, values, 16, text, ends, NULL); \
+        else sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends, NULL); \
         break;
     if (ends) switch (count) { SM_EACH_OF_FEW(SM_WITH_ENDS) }
 }
@@ -151,8 +156,8 @@ SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *p
     unsigned values = are_few ? sm_values_among(pieces, count) : 0;
 #define SM_CASE(i) \
     case i + 1: \
-        if (values) sm_write_few(to, pieces, i + 1, rows, values, 32, NULL, NULL); \
-        else sm_write_few(to, pieces, i + 1, rows, 0, 0, NULL, NULL); \
+        if (values) sm_write_few(to, pieces, i + 1, rows, values, 32, NULL, NULL, NULL); \
+        else sm_write_few(to, pieces, i + 1, rows, 0, 0, NULL, NULL, NULL); \
         break;
     switch (are_few ? count : 0) {
         SM_EACH_OF_FEW(SM_CASE)
@@ -162,7 +167,7 @@ SM_SHUFFLES static inline void sm_write_shuffling(uint8_t *to, const sm_piece *p
 }
 #else
 #define sm_are_few(pieces, count, portable) 0
-#define sm_write_with_ends(text, start, ends, pieces, count, rows, are_narrow)
+#define sm_write_with_ends(text, start, ends, pieces, count, rows, are_narrow, skipped)
 #endif
 
 /* Writes the rows end to end, and up to 31 bytes more. `skipped` may be NULL. */

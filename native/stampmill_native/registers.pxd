@@ -126,6 +126,14 @@ cdef inline uint8_t status_of(const Register* register, int row) noexcept nogil:
     return register.status[row] if register.status else 0
 
 
+cdef inline uint8_t all_statuses(const uint8_t* status, Py_ssize_t rows) noexcept nogil:
+    cdef uint8_t statuses = 0
+    cdef Py_ssize_t row
+    for row in range(rows if status else 0):
+        statuses |= status[row]
+    return statuses
+
+
 cdef inline void mark(Register* out, int row, int rows, uint8_t status) noexcept nogil:
     """A row that is null already stays so: its harmless value is no cause to fail."""
     if not out.status:

@@ -94,11 +94,16 @@ cdef inline bint is_all_plain(const Screen* screen, Joined joined, const Block* 
     return joined.text and is_plain(screen, joined.text, joined.size, block.portable)
 
 
-cdef inline bint has_empty(const int32_t* lengths, int rows) noexcept nogil:
+cdef inline bint has_empty(Register texts, Py_ssize_t rows) noexcept nogil:
+    """A null does not count."""
     cdef int32_t signs = 0
-    cdef int row
-    for row in range(rows):
-        signs |= lengths[row] - 1
+    cdef Py_ssize_t row
+    if texts.status:
+        for row in range(rows):
+            signs |= (texts.lengths[row] | texts.status[row]) - 1
+    else:
+        for row in range(rows):
+            signs |= texts.lengths[row] - 1
     return signs < 0
 
 
@@ -242,7 +247,7 @@ cdef class Passes(Kernel):
         cdef Joined joined
         join(&joined, &source, block)
         if is_all_plain(&self.strict_screen, joined, block):
-            if not (self.refuses_empty and has_empty(source.lengths, rows)):
+            if not (self.refuses_empty and has_empty(source, rows)):
                 block.registers[self.out].values = ALL_TRUE
                 return DONE
             for row in range(rows):

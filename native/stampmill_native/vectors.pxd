@@ -46,7 +46,8 @@ cdef extern from "pieces.h" nogil:
     )
     bint are_few "sm_are_few"(const Piece* pieces, int count, bint portable)
     void write_few_with_ends "sm_write_with_ends"(
-        uint8_t* text, int32_t start, int32_t* ends, const Piece* pieces, int count, int rows, bint are_narrow
+        uint8_t* text, int32_t start, int32_t* ends, const Piece* pieces, int count, int rows, bint are_narrow,
+        const uint8_t* skipped
     )
 
 

@@ -128,6 +128,22 @@ def test_the_bytes_beneath_a_null_are_never_shown():
     assert listed(stampmill.compile("/d/{x.upper()}", engine="native").expand(table)) == ["/d/AB", None, "/d/CD"] * 64
 
 
+@pytest.mark.parametrize("start", [0, 5])
+@pytest.mark.parametrize("share", [0.004, 0.3, 1])
+@pytest.mark.parametrize("longest", [8, 40, 1100])
+@pytest.mark.parametrize("text", ["/d/{at:%F}", "/d/{x}/{at:%F}/{n}-{y}", "{x or n}/{y if n > 100 else 'small'}"])
+def test_nulls_among_values(text, longest, share, start):
+    generator = random.Random(longest)
+    columns = {"x": [f"x{word}" for word in words("ab", 5)], "y": [f"y{word}" for word in words("ab", longest)]}
+    columns |= {"n": range(ROWS), "ts": [datetime.fromtimestamp(9**9 * row % 2**31, UTC) for row in range(ROWS)]}
+    arrays = {name: pa.array(values) for name, values in columns.items()}
+    for name in ("x", "n", "ts"):
+        kept = [None if generator.random() < share else row for row in range(ROWS)]
+        arrays[name] = arrays[name].take(pa.array(kept, pa.int64()))
+    texts = expanded(text, pa.table(arrays)[start:])
+    assert None in texts or share < 0.01
+
+
 def integers(bits, signed):
     generator = random.Random(bits)
     least = -(1 << bits) if signed else 0
