@@ -38,6 +38,8 @@ RATIOS = [
         )
         for name in ("path", "sql", "record")
     ),
+    Ratio("`record`: a call with 10 dicts over one with 10 Arrow rows", "fixed cost of dicts", ("dicts",), "Arrow"),
+    Ratio("`record`: cost with a null in one row of 16 over none", "nulls", ("some",), "none"),
     Ratio(
         "command line, 5 million CSV records: speed over ClickHouse",
         "command line, ClickHouse",

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import peers
@@ -140,6 +141,21 @@ def test_fixed_cost(timed_in_turns, name):
     assert texts(list(map(expand, batches))).equals(expected(name))
     ways = {"1,000": lambda: sum(map(len, map(expand, batches))), "a million": lambda: expand(records())}
     timed_in_turns(f"fixed cost, {name}", ways)
+
+
+def test_fixed_cost_of_dicts(timed_in_turns):
+    batches, expand = records()[:10_000].to_batches(10), partial(template("record").expand, at="ts")
+    lists = [batch.to_pylist() for batch in batches]
+    assert texts(list(map(expand, lists))).equals(texts(list(map(expand, batches))))
+    ways = {"dicts": lambda: sum(map(len, map(expand, lists))), "Arrow": lambda: sum(map(len, map(expand, batches)))}
+    timed_in_turns("fixed cost of dicts", ways)
+
+
+def test_nulls(timed_in_turns):
+    is_null, expand = pc.equal(pc.bit_wise_and(records()["id"], 15), 0), partial(template("record").expand, at="ts")
+    gapped = records().set_column(2, "id", pc.if_else(is_null, None, records()["id"]))
+    assert texts(expand(gapped)).equals(pc.if_else(is_null, None, expected("record")))
+    timed_in_turns("nulls", {"some": partial(expand, gapped, threads=1), "none": partial(expand, records(), threads=1)})
 
 
 @pytest.mark.parametrize("contender", ["stampmill", *PEERS])

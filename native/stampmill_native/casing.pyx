@@ -1,7 +1,7 @@
 """Changes the case of text, by tables that are filled from Python's own answers."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, intptr_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from .declining cimport decline
@@ -154,6 +154,32 @@ cdef inline bint change_ascii(uint8_t* to, const uint8_t* text, int64_t length, 
     return bits < 0x80
 
 
+cdef inline bint pack_changed(
+    uint8_t* to, int64_t* addresses, Register texts, Py_ssize_t rows, uint8_t first_changed
+) noexcept nogil:
+    """As `change_ascii`, for texts that lie apart. It writes them end to end. A neighbour's bytes may make it False."""
+    cdef uint8_t bits = 0
+    cdef uint8_t held[32]
+    cdef uint8_t all_held[16]
+    cdef Py_ssize_t row, i, done
+    memset(all_held, 0, 16)
+    for row in range(rows):
+        addresses[row], done = <intptr_t>to, 0
+        while True:
+            memcpy(held, text_of(&texts, row) + done, 32)
+            for i in range(16):
+                all_held[i] |= held[i] | held[i + 16]
+            for i in range(32):
+                to[done + i] = changed_byte(held[i], first_changed)
+            done += 32
+            if not rarely(done < texts.lengths[row]):
+                break
+        to += texts.lengths[row]
+    for i in range(16):
+        bits |= all_held[i]
+    return bits < 0x80
+
+
 cdef class Case(Kernel):
     cdef CaseTable table
     cdef bint first_only
@@ -192,10 +218,14 @@ cdef class Case(Kernel):
         if size < 0 or is_over_budget(block, size):
             return False
         cdef uint8_t* to = reserve(block, size)
-        cdef const uint8_t* texts = packed_for_change(to, out.values, source, block.rows)
-        if not change_ascii(to, texts, size, self.table.first_changed):
-            if not self.table.change_in_place(to, size, block.portable):
-                return False
+        cdef bint is_ascii
+        if source.is_packed:
+            packed_for_change(to, out.values, source, block.rows)
+            is_ascii = change_ascii(to, text_of(source, 0), size, self.table.first_changed)
+        else:
+            is_ascii = pack_changed(to, out.values, source[0], block.rows, self.table.first_changed)
+        if not (is_ascii or self.table.change_in_place(to, size, block.portable)):
+            return False
         arena_take(&block.arena, size)
         out.lengths, out.is_packed = source.lengths, True
         return True

@@ -8,7 +8,7 @@ from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, intptr_t, uint16_t
 from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, ArrowSchema, View
-from .registers cimport DONE, FAILED, MISSING, PADDING, TEXT, arena_take, as_double, blank, cleared, set_text
+from .registers cimport DONE, FAILED, MISSING, PADDING, arena_take, as_double, blank, cleared, set_text
 from .vectors cimport little64, prepare_read, rarely
 
 

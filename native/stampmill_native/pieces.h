@@ -144,7 +144,8 @@ SM_SHUFFLES static inline void sm_write_with_ends(
     unsigned values = sm_values_among(pieces, count);
 #define SM_WITH_ENDS(i) \
     case i + 1: \
-        if (skipped) sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends, skipped); \
+        if (skipped && are_narrow) sm_write_few(text + start, pieces, i + 1, rows, values, 16, text, ends, skipped); \
+        else if (skipped) sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends, skipped); \
         else if (are_narrow) sm_write_few(text + start, pieces, i + 1, rows, values, 16, text, ends, NULL); \
         else sm_write_few(text + start, pieces, i + 1, rows, values, 32, text, ends, NULL); \
         break;

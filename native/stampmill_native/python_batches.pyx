@@ -109,7 +109,7 @@ cdef dict lists_of_dicts(list records, is_wanted):
 
 @cython.final
 cdef class PythonBatch:
-    """Batches of one `shape` become Arrow batches of one schema, in which a wanted column's type starts as in `types`."""
+    """The general way gives batches of one `shape` one schema. `types` has the start of each expected type's name."""
 
     @staticmethod
     cdef PythonBatch of(object records, object is_wanted):

@@ -15,6 +15,15 @@ cdef extern from "places.h" nogil:
     int first_place "sm_first_place"(uint64_t places)
 
 
+cdef enum:
+    LONGEST_PART = 256  # a search is quadratic at worst, so a kernel declines a longer part or set of characters
+
+
+cdef struct Part:
+    const uint8_t* start
+    const uint8_t* end
+
+
 cdef inline uint32_t places_before(int64_t end) noexcept nogil:
     """`end` is from 0 to 32."""
     return (<uint64_t>1 << end) - 1

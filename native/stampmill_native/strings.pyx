@@ -1,35 +1,19 @@
-"""Kernels that strip, replace, split, pad and compare text, as Python's `str` does."""
+"""Kernels that strip, split and compare text, as Python's `str` does."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memset
 
 from .declining cimport decline
-from .registers cimport (DONE, FAILED, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, blank,
-                         is_over_budget, set_text, strict_result, text_of)
-from .searching cimport are_same, first_place, places_before, places_of, places_of_ends, search
-from .text cimport is_packed_ascii
-from .utf8 cimport count_points, point_size, previous_point
-from .vectors cimport MASKS, Stripping, leading_zeros, load64, prepare_read, strip_rows
-from .writing cimport append, append_copies, keep, packed_for_change, reserve, size_if_short
+from .registers cimport DONE, FAILED, Block, Kernel, Register, blank, set_text, strict_result, text_of
+from .searching cimport LONGEST_PART, Part, are_same, places_before, places_of, search
+from .utf8 cimport point_size, previous_point
+from .vectors cimport Stripping, leading_zeros, prepare_read, strip_rows
 
-
-cdef enum:
-    LONGEST_PART = 256  # the searches here are quadratic at worst, so a longer part or set of characters is declined
-    SPARE_BYTES = 4096  # a result that cannot be longer is written without being measured first
 
 cdef enum Splitting:
     EXACT, ANY_OF, MERGED
 
 SPLITTINGS = ("exact", "any_of", "merged")
-
-
-cdef struct Part:
-    const uint8_t* start
-    const uint8_t* end
-
-
-cdef inline Part first_text(const Register* texts) noexcept nogil:
-    return Part(text_of(texts, 0), text_of(texts, 0) + texts.lengths[0])
 
 
 cdef struct Characters:
@@ -144,139 +128,6 @@ cdef class Strip(Kernel):
             set_text(&to, row, text, end - text)
 
 
-cdef int64_t count_parts(
-    const uint8_t* text, const uint8_t* end, const uint8_t* part, int32_t size, bint portable
-) noexcept nogil:
-    cdef int64_t count = 0
-    text = search(text, end, part, size, portable)
-    while text < end:
-        count += 1
-        text = search(text + size, end, part, size, portable)
-    return count
-
-
-cdef inline uint8_t* replace_short(
-    uint8_t* to, Register out, Register source, Py_ssize_t rows, Part old, Part new, bint portable
-) noexcept nogil:
-    """Replaces a part of at most 8 bytes, and writes the texts end to end. A place is tested by one load."""
-    cdef int64_t size = old.end - old.start, new_size = new.end - new.start, length, done, start, place
-    cdef uint64_t mask = load64(MASKS + 32 - size), wanted = load64(old.start) & mask
-    cdef uint8_t first = old.start[0], last = old.end[-1]
-    cdef const uint8_t* text
-    cdef uint8_t* row_start
-    cdef uint32_t places
-    cdef Py_ssize_t row
-    for row in range(rows):
-        text, length, row_start, done, start = text_of(&source, row), source.lengths[row], to, 0, 0
-        prepare_read(text)
-        while start + size <= length:
-            places = places_of_ends(text + start, first, size - 1, last, portable)
-            places &= places_before(min(length - size - start + 1, <int64_t>32))
-            while places:
-                place = start + first_place(places)
-                places &= places - 1
-                if load64(text + place) & mask == wanted and place >= done:
-                    to = append(append(to, text + done, place - done), new.start, new_size)
-                    done = place + size
-            start += 32
-        to = append(to, text + done, length - done)
-        set_text(&out, row, row_start, to - row_start)
-    return to
-
-
-cdef inline void replace_byte(uint8_t* to, const uint8_t* text, int64_t size, uint8_t old, uint8_t new) noexcept nogil:
-    """It reads and writes up to 31 bytes too many."""
-    cdef uint8_t held[32]  # since `to` may be `text`, only a loop over a copy vectorises
-    cdef int64_t start, i
-    for start in range(0, size, 32):
-        prepare_read(text + start)
-        memcpy(held, text + start, 32)
-        for i in range(32):
-            to[start + i] = new if held[i] == old else held[i]
-
-
-cdef class Replace(Kernel):
-    """A text longer than `limit` fails its row."""
-
-    cdef int64_t limit
-
-    def __init__(self, int out, args, int64_t limit):
-        Kernel.__init__(self, out, args)
-        self.limit = limit
-
-    cdef int run(self, Block* block) except -1 nogil:
-        cdef Register* out = strict_result(self, block)
-        cdef const Register* source = &block.registers[self.a]
-        cdef const Register* old = &block.registers[self.b]
-        cdef const Register* new = &block.registers[self.c]
-        cdef const uint8_t* text
-        cdef const uint8_t* end
-        cdef const uint8_t* found
-        cdef uint8_t* to
-        cdef int64_t most, growth
-        cdef int32_t size
-        cdef int row
-        if self.replace_all_short(block, out):
-            return DONE
-        for row in range(block.rows):
-            text, size = text_of(source, row), old.lengths[row]
-            end = text + source.lengths[row]
-            if not 0 < size <= LONGEST_PART:
-                decline(block, out, row)
-                continue
-            found = search(text, end, text_of(old, row), size, block.portable)
-            if found == end:
-                set_text(out, row, text, end - text)
-                continue
-            growth = new.lengths[row] - size
-            most = (end - text) * (1 + max(growth, <int64_t>0))
-            if most > min(<int64_t>SPARE_BYTES, self.limit):
-                most = end - text + growth * count_parts(found, end, text_of(old, row), size, block.portable)
-            if most > self.limit:
-                blank(block, out, row, FAILED)
-                continue
-            if is_over_budget(block, most):
-                return TOO_MANY_ROWS
-            to = reserve(block, most)
-            while found < end:
-                to = append(append(to, text, found - text), text_of(new, row), new.lengths[row])
-                text = found + size
-                found = search(text, end, text_of(old, row), size, block.portable)
-            keep(block, out, row, append(to, text, end - text))
-        return DONE
-
-    cdef int replace_all_short(self, Block* block, Register* out) except -1 nogil:
-        """The usual case, if this is one: the texts and the two constant parts are short."""
-        cdef const Register* source = &block.registers[self.a]
-        cdef const Register* old = &block.registers[self.b]
-        cdef const Register* new = &block.registers[self.c]
-        if not (old.is_constant and new.is_constant and 0 < old.lengths[0] <= 8 and new.lengths[0] <= 32):
-            return False
-        cdef int64_t size = size_if_short(source, block.rows), most = size * (1 + new.lengths[0] // old.lengths[0])
-        if most < 0 or most > self.limit or is_over_budget(block, most):
-            return False
-        cdef const uint8_t* texts_end = text_of(source, 0) + (size if source.is_packed else 0)
-        if source.is_packed and (
-            search(text_of(source, 0), texts_end, text_of(old, 0), old.lengths[0], block.portable) == texts_end
-        ):
-            out.values, out.lengths, out.is_packed = source.values, source.lengths, True
-            return True
-        cdef uint8_t* start = reserve(block, most)
-        cdef uint8_t* end = start + size
-        cdef const uint8_t* texts
-        if old.lengths[0] == new.lengths[0] == 1:
-            texts = packed_for_change(start, out.values, source, block.rows)
-            replace_byte(start, texts, size, text_of(old, 0)[0], text_of(new, 0)[0])
-            out.lengths = source.lengths
-        elif block.portable:
-            end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), True)
-        else:
-            end = replace_short(start, out[0], source[0], block.rows, first_text(old), first_text(new), False)
-        arena_take(&block.arena, end - start)
-        out.is_packed = True
-        return True
-
-
 cdef inline int64_t find_part(
     Splitting splitting, const Characters* separator, const uint8_t* text, const uint8_t* end, int64_t index, Part* part
 ) noexcept nogil:
@@ -387,81 +238,6 @@ cdef class Split(Kernel):
         cdef const Register* separator = &block.registers[self.b]
         cdef const Register* index = &block.registers[self.c]
         return separator.is_constant and separator.lengths[0] == 1 and index.is_constant and -1 <= index.values[0] < 32
-
-
-cdef class Pad(Kernel):
-    """`align` is a format spec's. A text longer than `limit` fails its row."""
-
-    cdef uint8_t fill[4]
-    cdef int fill_size
-    cdef char align
-    cdef int64_t limit
-
-    def __init__(self, int out, args, str fill, str align, int64_t limit):
-        Kernel.__init__(self, out, args)
-        cdef bytes encoded = fill.encode()
-        self.fill_size, self.align, self.limit = len(encoded), ord(align), limit
-        memcpy(self.fill, <const char*>encoded, self.fill_size)
-
-    cdef int run(self, Block* block) except -1 nogil:
-        cdef Register* out = strict_result(self, block)
-        cdef const Register* source = &block.registers[self.a]
-        cdef const uint8_t* text
-        cdef uint8_t* to
-        cdef int64_t length, width, missing, before, size, sign
-        cdef int row
-        if self.pad_all_short(block, out):
-            return DONE
-        for row in range(block.rows):
-            text, length = text_of(source, row), source.lengths[row]
-            width = min(max(block.registers[self.b].values[row], <int64_t>0), self.limit + 1)
-            missing = width - count_points(text, length)
-            size = length + missing * self.fill_size
-            if missing <= 0:
-                set_text(out, row, text, length)
-            elif size > self.limit:
-                blank(block, out, row, FAILED)
-            elif is_over_budget(block, size):
-                return TOO_MANY_ROWS
-            else:
-                before = 0 if self.align == c"<" else missing // 2 if self.align == c"^" else missing
-                sign = self.align == c"=" and length > 0 and (text[0] == c"-" or text[0] == c"+")
-                to = append_copies(append(reserve(block, size), text, sign), self.fill, self.fill_size, before)
-                to = append(to, text + sign, length - sign)
-                keep(block, out, row, append_copies(to, self.fill, self.fill_size, missing - before))
-        return DONE
-
-    cdef int pad_all_short(self, Block* block, Register* out) except -1 nogil:
-        """The usual case, if this is one: short ASCII and a width of at most 32. It has no branch on a row's length."""
-        cdef Register source = block.registers[self.a], to = out[0]
-        cdef const int64_t* widths = block.registers[self.b].values
-        cdef int64_t length, missing, before, sign, widest = 0, size = size_if_short(&source, block.rows)
-        cdef Py_ssize_t row, rows = block.rows
-        cdef uint8_t fill = self.fill[0], align = self.align
-        cdef const uint8_t* text
-        for row in range(rows):
-            widest = max(widest, widths[row])
-        if size < 0 or widest > min(32, self.limit) or self.fill_size > 1:
-            return False
-        if size and not is_packed_ascii(&source, rows):
-            return False
-        cdef uint8_t* start = reserve(block, size + 32 * rows + 1)
-        cdef uint8_t* end = start
-        for row in range(rows):
-            text, length = text_of(&source, row), source.lengths[row]
-            missing = max(widths[row], length) - length
-            before = 0 if align == c"<" else missing // 2 if align == c"^" else missing
-            sign = align == c"=" and (length > 0) & ((text[0] == c"-") | (text[0] == c"+"))
-            set_text(&to, row, end, length + missing)
-            end[0] = text[0]
-            memset(end + sign, fill, 32)
-            end = append(end + sign + before, text + sign, length - sign)
-            if align == c"<" or align == c"^":
-                memset(end, fill, 32)
-            end += missing - before
-        arena_take(&block.arena, end - start)
-        out.is_packed = True
-        return True
 
 
 cdef class HasAffix(Kernel):

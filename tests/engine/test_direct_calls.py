@@ -1,4 +1,4 @@
-"""Arrow records for one thread take a direct way through the native engine, which must give what the general way gives."""
+"""Arrow records for one thread take a direct way to the machine, which must give what the general way gives."""
 
 import gc
 import pickle

@@ -14,7 +14,7 @@ import stampmill
 from stampmill.runtime.template_runner import TemplateRunner
 from twins import agreed, listed, outcome
 
-WINTER, SUMMER = datetime(2024, 1, 31, 23, 30, 1, 2), datetime(2024, 7, 1)  # noqa: DTZ001
+WINTER, SUMMER = datetime(2024, 1, 31, 23, 30, 1, 2), datetime(2024, 7, 1)
 ZONES = [None, UTC, timezone(timedelta(hours=2)), timezone(timedelta(seconds=61)), ZoneInfo("Europe/Paris"), tz.UTC]
 TIMES = [[each.replace(tzinfo=zone) for each in (WINTER, SUMMER)] for zone in ZONES]
 TIMES += [TIMES[1] + TIMES[4], ["2024-03-01T10:00Z", "2024-03-01 10:00"], [date(2024, 3, 1)], [None]]

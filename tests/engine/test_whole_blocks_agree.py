@@ -72,7 +72,7 @@ def test_padded_texts(code, padding):
     assert expanded(f"<{{{code}}}>", pa.table({"x": column}), escape="none") == expected
 
 
-@pytest.mark.parametrize("alphabet", ["aÉéяЖ東ßẖ_", "aẞ", "aΣσ ", "aıſ", "a𐐀𐐨😀", "+-1"])
+@pytest.mark.parametrize("alphabet", ["aÉéяЖ東ßẖ_", "aẞ", "aΣ\u03c3 ", "a\u0131\u017f", "a𐐀𐐨😀", "+-1"])
 @pytest.mark.parametrize("code", ["x.upper()", "x.lower()", "x.casefold()", "x[1:].upper()", "x.zfill(5)"])
 def test_characters_of_each_size(code, alphabet):
     column = words(alphabet, 9)
