@@ -204,6 +204,15 @@ def test_the_diff_keeps_away_from_a_password(upgrade):
     assert "+with DAG" in diff
 
 
+def test_a_password_beside_an_edit_is_shown_only_on_request(command, upgrade):  # noqa: F811
+    one_task("'{{ next_ds }}',\n  env={'DB_PASSWORD': 'Hunter2'}")
+    outcome = command("upgrade-airflow", ".", "--patch")
+    assert outcome.status == 2
+    assert "Hunter2" not in str(outcome)
+    assert "the diff would show a line that holds a password" in outcome.err
+    assert "Hunter2" in upgrade("--patch", "--show-secrets")[1]
+
+
 def test_a_file_that_two_dags_share_gets_only_the_edits_that_suit_both(patch):
     write("load.sh", "{{ prev_ds }} {{ execution_date }}", "")
     one_task("'load.sh'", path="daily.py")

@@ -16,8 +16,8 @@ from stampmill.dialects.airflow.dags.declarations import Dag
 from stampmill.dialects.airflow.dags.timing import SCHEDULE_KEYS
 from stampmill.dialects.airflow.dags.values import Site, Unknown
 from stampmill.dialects.common.sources import read_bytes
-from stampmill.errors import Span
-from stampmill.redaction import spelt_secrets
+from stampmill.errors import Span, UsageError
+from stampmill.redaction import spelt_secrets, starred
 from stampmill.schedules.airflow import DagSchedule, Trigger, spelt_timedelta
 from stampmill.time.civil import DAY, MILLISECOND
 from stampmill.time.moments import Moment
@@ -124,10 +124,18 @@ def patched(edits: Iterable[Edit]) -> dict[str, str]:
     return texts
 
 
-def unified_diff(texts: dict[str, str]) -> Iterator[str]:
+def unified_diff(texts: dict[str, str], shows_secrets: bool) -> Iterator[str]:
     for file in sorted(texts):
         name = Path(os.path.relpath(file)).as_posix()
         old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (read_bytes(Path(file)).decode(), texts[file]))
-        context = 1 if spelt_secrets(texts[file]) else 3  # git needs one line of it
+        hidden = set() if shows_secrets else _secret_lines("".join(old)) | _secret_lines(texts[file])
+        context = 1 if hidden else 3  # git needs one line of it
         for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", n=context):
+            if line[1:].rstrip("\n") in hidden:
+                hint = "give --show-secrets, and pipe the diff to git apply"
+                raise UsageError("the diff would show a line that holds a password", file=name, hint=hint)
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _secret_lines(text: str) -> set[str]:
+    return set(text.split("\n")).difference(starred(text, spelt_secrets(text)).split("\n"))

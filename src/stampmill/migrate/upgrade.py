@@ -187,7 +187,7 @@ class Upgrade:
                 break
             unproved |= failed
         self.notes += (f"{file}: {name} is left unpatched, since no edit was proved" for file, name in sorted(unproved))
-        return "".join(patch.unified_diff(texts))
+        return "".join(patch.unified_diff(texts, self._settings.show_secrets))
 
     def _is_kept(self, key: tuple[str, str]) -> bool:
         """The patched DAG must have the old runs in both versions, and under 2, where all names exist, each value."""

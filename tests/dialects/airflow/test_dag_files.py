@@ -51,7 +51,27 @@ def times(arguments, version=2, start="2024-01-01", end="2024-01-04", before="")
         ("a = ['b', 'x', 'a']\na.remove('x')\na.sort()", "''.join(a) + str(len({1, 1}))", "ab1"),
         ("os.environ['A'] = 'a'\nos.environ.setdefault('B', 'b')", "os.getenv('A', '') + os.getenv('B', '')", "ab"),
         ("class A: x = 'a'\nsetattr(A, 'x', 'b')", "A.x", "b"),
+        ("class A: x = 'a'\nclass B(A): pass\nclass C(A): x = 'c'\nclass D(B, C): pass", "D.x + D().x", "cc"),
+        (
+            "class A:\n  def f(self): return 'a'\nclass B(A):\n  def f(self): return 'b' + super().f()\n"
+            "class C(A):\n  def f(self): return 'c' + super().f()\nclass D(B, C): pass",
+            "D().f() + B().f()",
+            "bcaba",
+        ),
+        ("def f(items): return ''.join(items)\ng = (x for x in ['a', 'b'])", "f(g)", "ab"),
         # What is unknown stays as written, and so does all that depends on it.
+        (
+            "g = (x for x in ['a', 'b'])\nfirst = ''.join(g)\nagain = len(list(g))",
+            "f'{first}{again}'",
+            "ab<len(list(g))>",
+        ),
+        (
+            "z = {'k': zip([1], [2])}\nfirst = len(list(z['k']))",
+            "f'{first}{len(list(z[\"k\"]))}'",
+            "1<len(list(z['k']))>",
+        ),
+        ("class A:\n  def __bool__(self): return False\nx = 'y' if A() else 'n'", "x", "<'y' if A() else 'n'>"),
+        ("class A: x = 'a'\nclass B(A): pass\nclass C(A, B): pass", "C.x", "<C.x>"),
         (
             "import vault",
             "'a' + vault.get('h') + '%s' % vault.b + '{}'.format(vault.c)",
@@ -337,6 +357,15 @@ def test_secrets_are_masked(command, before, expression):  # noqa: F811
     assert "Hunter2" not in str(outcomes)
     assert b"Hunter2" not in pickle.dumps(stampmill.load_job("d.py", airflow_version=2))
     assert "Hunter2" in plan(show_secrets=True)[0]["t.bash_command"]
+
+
+@pytest.mark.parametrize("expression", ["f'{DB_PASSWORD}'", "'{{ params.password }}', params={'password': 48151623}"])
+def test_a_number_is_masked_too(command, expression):  # noqa: F811
+    one_task(f"'{{{{ ds }}}} ' + {expression}", "DB_PASSWORD = 48151623")
+    given = ("d.py", "--airflow-version", 2)
+    assert "48151623" not in str((command("plan", *given, "--to", "2024-01-02"), command("explain", *given)))
+    assert b"48151623" not in pickle.dumps(stampmill.load_job("d.py", airflow_version=2))
+    assert plan(show_secrets=True)[0]["t.bash_command"] == "2024-01-01 48151623"
 
 
 @pytest.mark.parametrize("value", ["'Hunter2' + other", "'Hunter2' if other else 'b'"])

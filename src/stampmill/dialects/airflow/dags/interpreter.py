@@ -69,6 +69,7 @@ class Interpreter(ABC):
     def under(self, name: Any, value: Any) -> Any:
         """A value as a name holds it. Nothing is computed from a secret, so its name reaches the masking pass."""
         may_show = value and "{{" not in value if isinstance(value, str) else getattr(value, "choices", None)
+        may_show = may_show or (type(value) is int and abs(value) > 1)  # 0 and 1 are switches
         if not may_show or self.settings.show_secrets or not is_secret(str(name)):
             return value
         if not values.is_known(value):  # its known parts must not show either
@@ -205,10 +206,15 @@ class Interpreter(ABC):
 
     def _class(self, node: ast.ClassDef) -> Instance | Unknown:
         made, fields = Instance(), [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
-        for base in reversed(list(map(self.value, node.bases))):
-            if isinstance(base, Instance):
-                made.inherited, fields = made.inherited | base.inherited | base.names, (base.fields or []) + fields
+        bases = list(map(self.value, node.bases))
+        for base in reversed(bases):
+            fields = (getattr(base, "fields", None) or []) + fields
             made.base = made.base or getattr(base, "base", getattr(base, "name", ""))
+        lineages = tuple(base.lineage for base in bases if getattr(base, "lineage", object) is not object)
+        made.lineage = library.attempt(type, self.place(node), node.name, lineages, {"own": made})
+        if isinstance(made.lineage, Unknown):  # Python finds no order for these bases
+            return Unknown(name=node.name)
+        made.inherited = made.inherited_past(made)
         with self.inside(Frame(self.frame.module, self.frame.names.new_child(self.made(made.names)))):
             self.run(node.body)
         made.fields = list(dict.fromkeys(fields))
@@ -241,6 +247,10 @@ class Interpreter(ABC):
         return self.under(getattr(node, "name", ""), values.either(call.place, frame.returns))
 
     def value(self, node: ast.expr) -> Any:
+        found = self._value(node)
+        return found.taken() if isinstance(found, values.Once) else found
+
+    def _value(self, node: ast.expr) -> Any:
         budget.spend(_STEPS_OF_A_NODE)
         place = self.place(node)
         match node:
@@ -291,8 +301,9 @@ class Interpreter(ABC):
                 with self.inside(self.frame, in_doubt=True):
                     return values.either(place, [self.value(chosen), self.value(other)], condition)
             case ast.ListComp() | ast.GeneratorExp() | ast.DictComp():
+                result = {ast.DictComp: dict, ast.ListComp: list}.get(type(node), values.Once)()
                 with self.inside(replace(self.frame, names=self.frame.names.new_child())):
-                    return self._collect(node, node.generators, self.made({} if isinstance(node, ast.DictComp) else []))
+                    return self._collect(node, node.generators, self.made(result))
             case ast.Lambda():
                 return self._function(node)
             case ast.NamedExpr(target):

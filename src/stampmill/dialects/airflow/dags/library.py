@@ -16,6 +16,7 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 from stampmill.compiler import budget
+from stampmill.dialects.airflow.dags import values
 from stampmill.dialects.airflow.dags.values import MORE, Invocation, Site, Unknown, is_known, items_of, traced, unknown
 from stampmill.errors import LimitError
 from stampmill.time.zones import zone_named
@@ -133,9 +134,9 @@ def _format(template: str, call: Invocation) -> str:
 def _percent(template: str, given: Any, place: Site) -> Any:
     """Only `%s` writes an unknown value as it is."""
     _charge_product(template.count("%"), len(str(given)) if is_known(given) else 1)
-    values = given if type(given) is tuple else given.values() if type(given) is dict else [given]
+    fields = given if type(given) is tuple else given.values() if type(given) is dict else [given]
     is_plain = "%" not in re.sub(r"%%|%\(\w*\)s" if type(given) is dict else "%[%s]", "", template)
-    is_sure = all(is_known(each) or (is_plain and isinstance(each, str | Unknown)) for each in values)
+    is_sure = all(is_known(each) or (is_plain and isinstance(each, str | Unknown)) for each in fields)
     is_wide = re.search(r"%(\([^()]*+\))?[^a-z%]{0,9}(\d{5}|\*)", template)
     return _on_texts(operator.mod, place, template, given) if is_sure and not is_wide else unknown(place, given)
 
@@ -200,7 +201,7 @@ def function(name: str, call: Invocation) -> Any:
             return attempt(_COPIES[name], place, *args, **kwargs)
         if name in _COUNTS and all(isinstance(each, int) or MORE not in items_of(each) for each in args):
             counted = attempt(_COUNTS[name], place, *args, **kwargs)
-            return counted if isinstance(counted, int | Unknown) else attempt(list, place, counted)
+            return counted if isinstance(counted, int | Unknown) else attempt(values.Once, place, counted)
         if name in _FUNCTIONS:
             return computed(_FUNCTIONS[name], place, *args, **kwargs)
     return replace(unknown(place, args, kwargs), name=name, call=call)

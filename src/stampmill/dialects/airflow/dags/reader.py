@@ -152,7 +152,8 @@ class DagReader(Interpreter):
             return self.made(self.frame.module.names)
         if name == "super" and (method := self.frame.function) and method.owner and method.bound:
             inherited = {"__init__": partial(self._declarations.declare, method.bound[0], method.bound[0].base)}
-            own = {key: each for key, each in method.owner.inherited.items() if isinstance(each, Closure)}
+            later = method.bound[0].inherited_past(method.owner)
+            own = {key: each for key, each in later.items() if isinstance(each, Closure)}
             return Module(Source(""), inherited | {key: replace(each, bound=method.bound) for key, each in own.items()})
         if name.endswith(".__init__") and call.args and isinstance(own := call.args[0], Instance):
             return self._declarations.declare(own, own.base, call._replace(args=call.args[1:]))
@@ -182,7 +183,7 @@ class DagReader(Interpreter):
         return library.computed(json.loads, call.place, text) if given.get("deserialize_json") else text
 
     def _instantiate(self, of: Instance, call: Invocation) -> Instance:
-        made = Instance(self.made({}), of.inherited | of.names, of.base)
+        made = Instance(self.made({}), of.inherited | of.names, of.base, lineage=of.lineage)
         if isinstance(initialiser := self.attribute(made, "__init__", call.place), Closure):
             # Airflow fills an operator's parameters from `default_args`.
             defaults = self._declarations.defaults(call.kwargs) if of.base.endswith(("Operator", "Sensor")) else {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta, tzinfo
 from functools import cached_property
-from itertools import accumulate, count
+from itertools import accumulate, count, takewhile
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ PLAIN = (str, int, float, type(None), date, timedelta, relativedelta, tzinfo, Pu
 _PRIVATE_USE, _MARKERS = 0xF0000, 0xFFFE
 _LONGEST_WRITTEN, _MOST_CHOICES = 80, 100
 _STRING_OR_COMMENT = re.compile(r"""(?s)#[^\n]*+|(?:\b\w{1,2})?('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1""")
+_TRUTHS = {"__bool__", "__len__"}
 _numbers = count()
 Names = dict[Any, Any]
 
@@ -136,6 +137,21 @@ class Instance:
     base: str = ""  # the class from outside the repository that it comes from
     fields: list[str] | None = None  # a class's annotated names, which a dataclass takes as arguments
     declared: Any = None  # its Dag, Group or Task
+    lineage: Any = object  # an empty class of Python's with the same ancestry, so that Python orders the bases
+
+    def inherited_past(self, owner: Instance) -> Names:
+        """The names of the classes that follow `owner` in this one's order of bases."""
+        order = [each.own for each in budget.metered(self.lineage.__mro__[-2::-1], 1)]
+        later = takewhile(lambda each: each is not owner, order)
+        return {name: value for each in later for name, value in each.names.items()}
+
+
+class Once(list[Any]):
+    """The items of a generator, or of `zip` and its like. They are known only the first time that they are read."""
+
+    def taken(self) -> Once:
+        items, self[:] = Once(self), [MORE]
+        return items
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -189,6 +205,8 @@ def truth(value: Any) -> bool | None:
         return bool(value.node) or None
     if isinstance(value, Text) and value.holes:
         return bool(value.strip("".join(marker for marker, _ in value.holes))) or None
+    if isinstance(value, Once) or (isinstance(value, Instance) and _TRUTHS & {*value.names, *value.inherited}):
+        return None
     is_open = isinstance(value, list | tuple | dict) and value and all(each is MORE for each in value)
     return None if is_open else bool(value)
 
