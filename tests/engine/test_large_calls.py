@@ -109,7 +109,7 @@ def test_more_than_2_gib_in_one_call():
     result = native("x" * 8000 + "@{n}@").expand(NUMBERS)
     assert result.nbytes > 2**31
     assert len(result) == ROWS
-    assert pc.utf8_slice_codeunits(result, 8000).cast(pa.int64()).equals(NUMBERS["n"])
+    assert pc.binary_slice(result.cast(pa.binary()), 8000, 9000).cast(pa.int64()).equals(NUMBERS["n"])
 
 
 def test_a_stream_of_wide_rows_comes_in_bounded_chunks(compile):
