@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
+from .arrow_structs cimport ArrowSchema
 from .registers cimport Block, Register
 
 
@@ -33,8 +34,9 @@ cdef class Column:
 
 
 cdef class BatchReader:
-    cdef object capsule
-    cdef list positions
+    cdef object capsule, export
+    cdef const ArrowSchema* fields  # in the capsule
+    cdef list positions, layouts
 
     @staticmethod
     cdef BatchReader of(object schema, list positions)

@@ -7,7 +7,7 @@ cimport cython
 from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, intptr_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
-from .arrow_structs cimport ArrowArray, ArrowSchema, View
+from .arrow_structs cimport ArrowArray, View
 from .registers cimport DONE, FAILED, MISSING, PADDING, arena_take, as_double, blank, cleared, set_text
 from .vectors cimport little64, prepare_read, rarely
 
@@ -86,6 +86,8 @@ cdef inline int64_t offset_at(Column column, int64_t index) noexcept nogil:
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(16)
 cdef class Column:
     cdef int load(self, Block* block, Register* out, int64_t first_row, int64_t limit) except -1 nogil:
         """Fills a register from the rows that start at `first_row`. A text longer than `limit` fails its row."""
@@ -241,9 +243,9 @@ cdef class Column:
         return DONE
 
 
-cdef Column imported(const ArrowSchema* schema, const ArrowArray* array, bint is_dictionary):
+cdef Column imported(const ArrowSchema* schema, const ArrowArray* array, bint is_dictionary, layout=None):
     cdef Column column = Column.__new__(Column)
-    column.layout = LAYOUTS[(<bytes>schema.format)[:3]]
+    column.layout = LAYOUTS[(<bytes>schema.format)[:3]] if layout is None else layout
     column.offset, column.length = array.offset, array.length
     column.validity = <const uint8_t*>array.buffers[0] if array.null_count else NULL
     column.values = array.buffers[1]
@@ -303,6 +305,7 @@ cdef Column column_of(object data):
 
 
 @cython.final
+@cython.freelist(4)
 cdef class Exported:
     cdef ArrowArray array
 
@@ -321,21 +324,23 @@ cdef class BatchReader:
         cdef BatchReader reader = BatchReader.__new__(BatchReader)
         reader.capsule, reader.positions = schema.__arrow_c_schema__(), positions
         cdef const ArrowSchema* fields = <const ArrowSchema*>PyCapsule_GetPointer(reader.capsule, "arrow_schema")
-        for i in range(fields.n_children):
-            layout = LAYOUTS.get((<bytes>fields.children[i].format)[:3], STRING_VIEWS)
-            if layout == STRING_VIEWS or fields.children[i].dictionary != NULL:
+        reader.layouts = [LAYOUTS.get((<bytes>fields.children[i].format)[:3]) for i in range(fields.n_children)]
+        reader.fields, reader.export = fields, sys.modules["pyarrow"].RecordBatch._export_to_c
+        for i, layout in enumerate(reader.layouts):
+            if layout in (None, STRING_VIEWS) or fields.children[i].dictionary != NULL:
                 return None
         return reader
 
     cdef list columns(self, object batch):
-        cdef const ArrowSchema* fields = <const ArrowSchema*>PyCapsule_GetPointer(self.capsule, "arrow_schema")
         cdef Exported owner = Exported.__new__(Exported)
         cdef Column column
         cdef int position
         cdef list columns = []
-        batch._export_to_c(<uintptr_t>&owner.array)
+        self.export(batch, <uintptr_t>&owner.array)
         for position in self.positions:
-            column = imported(fields.children[position], owner.array.children[position], False)
+            column = imported(
+                self.fields.children[position], owner.array.children[position], False, self.layouts[position]
+            )
             column.owners = owner
             columns.append(column)
         return columns

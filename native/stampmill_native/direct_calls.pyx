@@ -8,10 +8,10 @@ interface. Python's own values come in with no Arrow at all.
 from cpython.exc cimport PyErr_CheckSignals
 cimport cython
 from libc.stdint cimport int64_t, uintptr_t
-from libc.stdlib cimport free, malloc
 
 from .arrow_structs cimport ArrowArray
-from .columns cimport BatchReader
+from .columns cimport BatchReader, column_of
+from .machine cimport Machine
 from .python_batches cimport PythonBatch
 
 from datetime import date
@@ -31,44 +31,6 @@ cdef object import_array = pyarrow.Array._import_from_c, chunked_array = pyarrow
 cdef object from_buffers = pyarrow.Array.from_buffers, allocate_buffer = pyarrow.allocate_buffer
 
 
-@cython.final
-cdef class Memory:
-    """A buffer for Machine.run, which is freed unless an array has taken it."""
-
-    cdef readonly uintptr_t address
-
-    def __cinit__(self, size_t size):
-        self.address = <uintptr_t>malloc(size + 1)
-        if not self.address:
-            raise MemoryError()
-
-    def __dealloc__(self):
-        free(<void*>self.address)
-
-
-cdef void release(ArrowArray* array) noexcept nogil:
-    cdef int i
-    for i in range(3):
-        free(<void*>array.buffers[i])
-    free(array.buffers)
-    array.release = NULL
-
-
-cdef object array_of(int64_t rows, tuple output):
-    """`output` is one of those that Machine.run gives."""
-    cdef ArrowArray array = ArrowArray(rows, output[0], 0, 3, 0, NULL, NULL, NULL, release, NULL)
-    cdef Memory memory
-    cdef int i
-    array.buffers = <const void**>malloc(3 * sizeof(void*))
-    if not array.buffers:
-        raise MemoryError()
-    for i in range(3):
-        memory, array.buffers[i] = output[2 + i], NULL
-        if memory is not None:
-            array.buffers[i], memory.address = <void*>memory.address, 0
-    return import_array(<uintptr_t>&array, STRING)
-
-
 cdef object pooled_array_of(int64_t rows, tuple output):
     nulls, size, validity, offsets, text = output
     return from_buffers(STRING, rows, [validity, offsets, text.slice(0, size)], nulls)
@@ -78,37 +40,42 @@ cdef object pooled_array_of(int64_t rows, tuple output):
 cdef class Route:
     """A machine with one output, and for each input its column's position and a function that converts it, or None."""
 
-    cdef object run, chunk_bytes
-    cdef int64_t run_rows
+    cdef Machine machine
+    cdef int64_t chunk_bytes, run_rows
     cdef list inputs
     cdef BatchReader reader
 
-    def __init__(self, chunk_bytes, machine, list inputs, schema):
-        self.run, self.inputs, self.chunk_bytes = machine.run, inputs, chunk_bytes
+    def __init__(self, int64_t chunk_bytes, Machine machine not None, list inputs, schema):
+        self.machine, self.inputs, self.chunk_bytes = machine, inputs, chunk_bytes
         self.run_rows = 1 + RUN_WORK // (1 + machine.kernel_count)
         # The reader exports every column, which is quicker than taking those in use unless the others are many.
         if len(schema) <= 4 * len(inputs) + 4 and not any([convert for _, convert in inputs]):
             self.reader = BatchReader.of(schema, [position for position, _ in inputs])
 
     cdef list columns(self, batch):
-        if self.reader is None:
-            return [convert(batch.column(at)) if convert else batch.column(at) for at, convert in self.inputs]
-        return self.reader.columns(batch)
+        if self.reader is not None:
+            return self.reader.columns(batch)
+        return [column_of(convert(batch.column(at)) if convert else batch.column(at)) for at, convert in self.inputs]
 
     cdef bint add_texts(self, list chunks, list columns, int64_t rows, bint is_pooled) except -1:
         """Gives False if a row fails. The pool's pages are mapped already, but each of its buffers is slow to make."""
-        cdef int64_t start = 0, reached
-        allocate = allocate_buffer if is_pooled else Memory
+        cdef int64_t start = 0, stop
+        cdef ArrowArray array
         while start < rows:
-            PyErr_CheckSignals()
-            reached, outputs = self.run(columns, start, min(rows, start + self.run_rows), allocate, self.chunk_bytes)
-            if outputs is None:
-                return False
+            stop = min(rows, start + self.run_rows)
+            if is_pooled or start:
+                PyErr_CheckSignals()
             if is_pooled:
-                chunks.append(pooled_array_of(reached - start, outputs[0]))
+                stop, outputs = self.machine.run(columns, start, stop, allocate_buffer, self.chunk_bytes)
+                if outputs is None:
+                    return False
+                chunks.append(pooled_array_of(stop - start, outputs[0]))
+            elif self.machine.export(&array, columns, start, stop, self.chunk_bytes):
+                stop = start + array.length
+                chunks.append(import_array(<uintptr_t>&array, STRING))
             else:
-                chunks.append(array_of(reached - start, outputs[0]))
-            start = reached
+                return False
+            start = stop
         return True
 
 
@@ -129,7 +96,7 @@ cdef class DirectCalls:
     cdef object find_route, find_wanted, chunk_bytes
     cdef int64_t most_rows
     # Threads replace each of these in one step.
-    cdef tuple latest  # the options, an Arrow schema and their route
+    cdef tuple latest  # the options, the test of an Arrow schema, and their route
     cdef tuple latest_in_python  # the options, their test of names, and the route for each shape
 
     def __init__(self, find_route, find_wanted, chunk_bytes, int64_t most_rows):
@@ -147,7 +114,7 @@ cdef class DirectCalls:
             return self.from_python(records, options)
         if type(records) is not RecordBatch and type(records) is not Table:
             return None
-        cdef int64_t rows = len(records)
+        cdef int64_t length, rows = len(records)
         cdef list batches = [records] if type(records) is RecordBatch else records.to_batches(), chunks = []
         if not 0 < rows <= self.most_rows:
             return None
@@ -157,16 +124,17 @@ cdef class DirectCalls:
         if route is None:
             return None
         for batch in batches:
-            if not route.add_texts(chunks, route.columns(batch), len(batch), rows > SMALL_ROWS):
+            length = rows if batch is records else len(batch)
+            if not route.add_texts(chunks, route.columns(batch), length, rows > SMALL_ROWS):
                 return None
         return chunked_array(chunks, STRING)
 
     cdef Route route_for(self, batch, tuple options):
-        known_options, schema, route = self.latest
-        if options != known_options or not batch.schema.equals(schema):
+        known_options, is_known, route = self.latest
+        if options != known_options or not is_known(batch.schema):
             found = self.find_route(batch.slice(0, 0), *options[:5])
             route = Route(self.chunk_bytes, *found) if found and found[2] == batch.schema else None
-            self.latest = options, batch.schema, route
+            self.latest = options, batch.schema.equals, route
         return route
 
     cdef from_python(self, records, tuple options):

@@ -6,22 +6,29 @@ from cpython.datetime cimport (datetime, datetime_day, datetime_hour, datetime_m
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, uint8_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
 
 from .cells cimport Cell, cell_of, store
 from .civil cimport DAY, days_of
 from .columns cimport Column, column_of
 from .emit cimport OVERRUN, Emit
-from .frames cimport Frame, Plan
-from .registers cimport DONE, FAILED, MISSING, TEXT, Register, all_statuses, arena_take, cleared, status_of
+from .frames cimport Frame
+from .registers cimport (DONE, FAILED, MISSING, TEXT, Register, all_statuses, arena_take, cleared, out_of_memory,
+                         status_of)
 from .vectors cimport MASKS, little64
 
 import_datetime()
 
 
+cdef enum:  # Arrow's order of a text array's buffers
+    VALIDITY, OFFSETS, TEXT_BYTES
+
+
 cdef struct Sink:
     # One output's Arrow buffers.
+    void* owned[3]  # those that came from malloc, and that no array has taken yet
     uint8_t* validity
     int32_t* offsets
     uint8_t* text
@@ -29,10 +36,6 @@ cdef struct Sink:
     int64_t block_size
     int64_t ended  # rows that have their offsets; those since have one width, and get theirs in one long sweep
     bint has_lengths, are_narrow  # how the block was measured
-
-
-cdef inline uint8_t* address_of(buffer) except NULL:
-    return <uint8_t*><uintptr_t>buffer.address
 
 
 cdef inline int64_t clear_bits(uint8_t* bits, int64_t first, const uint8_t* status, int rows) noexcept nogil:
@@ -51,31 +54,53 @@ cdef inline int64_t clear_bits(uint8_t* bits, int64_t first, const uint8_t* stat
 
 @cython.final
 cdef class Run:
-    """One call's progress through its rows."""
+    """One call's progress through its rows. Its buffers come from `allocate(size)`, or if that is None, from malloc."""
 
     cdef Frame frame
-    cdef list columns, buffers
-    cdef void** column_addresses
+    cdef list buffers
+    cdef void** column_addresses  # borrowed
     cdef Sink* sinks
     cdef object allocate
     cdef int64_t start, stop, row, chunk_bytes, text_limit
-    cdef int block_rows
+    cdef int block_rows, sink_count
     cdef bint has_failed
 
+    def __cinit__(self, Frame frame not None, int64_t text_limit):
+        self.frame, self.text_limit = frame, text_limit
+        self.column_addresses = <void**>PyMem_Calloc(frame.input_count + 1, sizeof(void*))
+        self.sinks = <Sink*>PyMem_Calloc(frame.output_count + 1, sizeof(Sink))
+        self.sink_count = frame.output_count
+        if not self.column_addresses or not self.sinks:
+            raise MemoryError()
+
     def __dealloc__(self):
+        cdef int i, buffer
+        for i in range(self.sink_count if self.sinks else 0):
+            for buffer in range(3):
+                free(self.sinks[i].owned[buffer])
         PyMem_Free(self.column_addresses)
         PyMem_Free(self.sinks)
 
-    cdef int prepare(self, inputs) except -1:
-        self.columns = [column_of(data) for data in inputs]
-        self.buffers = [[None, None, None] for _ in range(self.frame.output_count)]
-        self.column_addresses = <void**>PyMem_Calloc(len(self.columns) + 1, sizeof(void*))
-        self.sinks = <Sink*>PyMem_Calloc(self.frame.output_count + 1, sizeof(Sink))
-        if not self.column_addresses or not self.sinks:
-            raise MemoryError()
-        for i, column in enumerate(self.columns):
-            self.column_addresses[i] = <void*>column
+    cdef int begin(self, list columns, int64_t start, int64_t stop, allocate, int64_t chunk_bytes) except -1:
+        cdef int i
+        if len(columns) != self.frame.input_count:
+            raise ValueError("there must be a column for each input")
+        for i in range(self.frame.input_count):
+            self.column_addresses[i] = <void*><Column?>columns[i]
+        self.start, self.row, self.stop, self.allocate, self.chunk_bytes = start, start, stop, allocate, chunk_bytes
+        self.buffers = None if allocate is None else [None] * (3 * self.sink_count)
+        memset(self.sinks, 0, self.sink_count * sizeof(Sink))
         return 0
+
+    cdef void* new_buffer(self, int output, int buffer, int64_t size) except NULL nogil:
+        if self.allocate is None:
+            self.sinks[output].owned[buffer] = malloc(size)
+            if not self.sinks[output].owned[buffer]:
+                out_of_memory()
+            return self.sinks[output].owned[buffer]
+        with gil:
+            self.buffers[3 * output + buffer] = self.allocate(size)
+            return <void*><uintptr_t>self.buffers[3 * output + buffer].address
 
     cdef int expand(self) except -1 nogil:
         """Goes on until `stop`, a row that fails, or a block that the buffers have no room for."""
@@ -139,7 +164,7 @@ cdef class Run:
         self.row += lowest if self.has_failed else 0
         return self.has_failed
 
-    cdef int allocate_for(self, int rows, int64_t block_size) except -1 with gil:
+    cdef int allocate_for(self, int rows, int64_t block_size) except -1 nogil:
         """Sizes the buffers by the first block. If later rows are longer, the run ends early; nothing is copied."""
         cdef int64_t fitting = self.chunk_bytes * rows // (block_size + 4 * rows * self.frame.output_count + 1)
         cdef Sink* sink
@@ -150,16 +175,14 @@ cdef class Run:
             sink.capacity = sink.block_size * (self.stop - self.start) // rows
             if self.stop - self.start > rows and ((<Emit>self.frame.outputs[i]).value_count or self.result(i).status):
                 sink.capacity += sink.capacity // 8 + 4 * (self.stop - self.start)
-            self.buffers[i][1] = self.allocate(4 * (self.stop - self.start + 1))
-            self.buffers[i][2] = self.allocate(sink.capacity + OVERRUN)
-            sink.offsets, sink.text = <int32_t*>address_of(self.buffers[i][1]), address_of(self.buffers[i][2])
+            sink.offsets = <int32_t*>self.new_buffer(i, OFFSETS, 4 * (self.stop - self.start + 1))
+            sink.text = <uint8_t*>self.new_buffer(i, TEXT_BYTES, sink.capacity + OVERRUN)
             sink.offsets[0] = 0
         return 0
 
-    cdef int allocate_validity(self, int output) except -1 with gil:
+    cdef int allocate_validity(self, int output) except -1 nogil:
         cdef int64_t size = (self.stop - self.start) // 8 + 2
-        self.buffers[output][0] = self.allocate(size)
-        self.sinks[output].validity = <uint8_t*>memset(address_of(self.buffers[output][0]), 255, size)
+        self.sinks[output].validity = <uint8_t*>memset(self.new_buffer(output, VALIDITY, size), 255, size)
         return 0
 
     cdef void write_even_ends(self, int output) noexcept nogil:
@@ -199,6 +222,14 @@ cdef class Run:
         return 0
 
 
+cdef void release(ArrowArray* array) noexcept nogil:
+    cdef int i
+    for i in range(3):
+        free(<void*>array.buffers[i])
+    free(array.buffers)
+    array.release = NULL
+
+
 cdef int64_t instant_of(moment) except? -1:
     """In microseconds."""
     cdef int64_t seconds = (datetime_hour(moment) * 60 + datetime_minute(moment)) * 60 + datetime_second(moment)
@@ -212,43 +243,63 @@ cdef int64_t instant_of(moment) except? -1:
     return wall - (seconds * 1000 + timedelta_microseconds(offset) // 1000) * 1000
 
 
+cdef int set_aside(Machine machine, Run run, int64_t stop) except -1:
+    """Keeps a run for a later call, unless its blocks had to shrink: then its frame may have grown large."""
+    run.buffers = run.allocate = None
+    if run.block_rows == min(stop - run.start, <int64_t>machine.plan.block_rows):
+        machine.idle_runs.append(run)
+    return 0
+
+
 @cython.final
 cdef class Machine:
     """Serves many threads: each call borrows a frame of its own, while it holds the GIL."""
 
-    cdef Plan plan
-    cdef list block_frames, row_frames
-    cdef object missing
-    cdef int64_t text_limit
-    cdef readonly int kernel_count
-
     def __init__(self, Plan plan, missing, int64_t text_limit):
         self.plan, self.missing, self.text_limit = plan, missing, text_limit
-        self.block_frames, self.row_frames, self.kernel_count = [], [], len(plan.kernels) + len(plan.outputs)
+        self.idle_runs, self.row_frames, self.kernel_count = [], [], len(plan.kernels) + len(plan.outputs)
 
-    def run(self, inputs, int64_t start, int64_t stop, allocate, int64_t chunk_bytes):
+    def run(self, inputs, int64_t start, int64_t stop, allocate not None, int64_t chunk_bytes):
         """Expands the rows from `start`, until `stop` or about `chunk_bytes` of output.
 
         Gives the row reached, and for each output its null count, its text's size, and its validity, offsets and
         text as `allocate(size)` made them. If a row fails, gives that row and None.
         """
-        cdef Run run = Run.__new__(Run)
+        cdef Run run = self.finished([column_of(data) for data in inputs], start, stop, allocate, chunk_bytes)
+        cdef int64_t reached = run.row
+        if run.has_failed:
+            return reached, None
+        cdef list made = run.buffers
+        outputs = [(run.sinks[i].nulls, run.sinks[i].size, *made[3 * i:3 * i + 3]) for i in range(run.sink_count)]
+        set_aside(self, run, stop)
+        return reached, outputs
+
+    cdef bint export(self, ArrowArray* array, list columns, int64_t start, int64_t stop, int64_t chunk_bytes) except -1:
+        """As `run`, for one output and with no Python object between. The caller must release the array."""
+        cdef Run run = self.finished(columns, start, stop, None, chunk_bytes)
+        if run.has_failed:
+            return False
+        array[0] = ArrowArray(run.row - start, run.sinks[0].nulls, 0, 3, 0, NULL, NULL, NULL, release, NULL)
+        array.buffers = <const void**>malloc(3 * sizeof(void*))
+        if not array.buffers:
+            raise MemoryError()
+        memcpy(array.buffers, run.sinks[0].owned, 3 * sizeof(void*))
+        memset(run.sinks[0].owned, 0, 3 * sizeof(void*))
+        set_aside(self, run, stop)
+        return True
+
+    cdef object finished(self, list columns, int64_t start, int64_t stop, object allocate, int64_t chunk_bytes):
         cdef int output, rows = <int>min(stop - start, <int64_t>self.plan.block_rows)
-        run.frame = self.block_frames.pop() if self.block_frames else None
-        if run.frame is None or run.frame.capacity < rows:
-            run.frame = Frame(self.plan, rows)
-        run.start, run.row, run.stop, run.block_rows = start, start, stop, rows
-        run.allocate, run.chunk_bytes, run.text_limit = allocate, chunk_bytes, self.text_limit
-        run.prepare(inputs)
+        cdef Run run = self.idle_runs.pop() if self.idle_runs else None
+        if run is None or run.frame.capacity < rows:
+            run = Run(Frame(self.plan, rows), self.text_limit)
+        run.begin(columns, start, stop, allocate, chunk_bytes)
+        run.block_rows = rows
         with nogil:
             run.expand()
-            for output in range(run.frame.output_count if run.row > start and not run.has_failed else 0):
+            for output in range(run.sink_count if run.row > start and not run.has_failed else 0):
                 run.write_even_ends(output)
-        if run.block_rows == rows and not run.has_failed:  # else the frame may have grown large, and is let go
-            self.block_frames.append(run.frame)
-        if run.has_failed:
-            return run.row, None
-        return run.row, [(run.sinks[i].nulls, run.sinks[i].size, *run.buffers[i]) for i in range(len(run.buffers))]
+        return run
 
     def render(self, values):
         """Each output's text or None, from a payload or `missing` for each input. Gives None if the row fails."""
