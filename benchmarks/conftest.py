@@ -33,10 +33,11 @@ def timed(benchmark):
 def timed_in_turns():
     """Times several contenders, who take turns so that all meet the same state of the machine."""
 
-    def timed_in_turns(work, contenders, rounds=21):
+    def timed_in_turns(work, contenders, rounds=21, setup=lambda: None):
         seconds = {name: [] for name in contenders}
         for _ in range(rounds):
             for name, function in contenders.items():
+                setup()
                 start = time.perf_counter()
                 function()
                 seconds[name].append(time.perf_counter() - start)

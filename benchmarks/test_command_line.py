@@ -64,9 +64,10 @@ def test_json_lines_to_text(timed, folder, contender):
     time_process(timed, "command line, JSON Lines", source, "record", "1", contender)
 
 
-@pytest.mark.parametrize("contender", ["stampmill", "ClickHouse"])
-def test_csv_to_text_beside_clickhouse(timed, folder, contender):
-    time_process(timed, "command line, ClickHouse", folder / "fewer.csv", "record", "1", contender)
+def test_csv_to_text_beside_clickhouse(timed_in_turns, folder):
+    source = folder / "fewer.csv"
+    ways = {contender: checked_process(source, "record", "1", contender) for contender in ("stampmill", "ClickHouse")}
+    timed_in_turns("command line, ClickHouse", ways, 11, setup=partial(clear, source))
 
 
 @pytest.mark.parametrize(("dialect", "text"), [("python", TWINS["path", "python"]), ("loader", TEMPLATES["path"])])
@@ -80,6 +81,11 @@ def test_start_up(timed_in_turns, dialect, text):
 
 
 def time_process(timed, work, source, name, threads, contender):
+    timed(work, contender, checked_process(source, name, threads, contender), 5, setup=partial(clear, source))
+
+
+def checked_process(source, name, threads, contender):
+    """The function that runs the contender, once its output is known to equal the first contender's."""
     target, first = source.with_name("out.txt"), source.with_name(f"{source.name}.{name}.txt")
     command = [sys.executable, PEERS, contender.lower(), name, threads, source, target]
     if contender == "stampmill":
@@ -90,12 +96,12 @@ def time_process(timed, work, source, name, threads, contender):
         assert filecmp.cmp(target, first, shallow=False)
     else:
         target.rename(first)
+    return partial(subprocess.run, command, check=True)
 
-    def clear():
-        target.unlink(missing_ok=True)
-        os.sync()
 
-    timed(work, contender, lambda: subprocess.run(command, check=True), 5, setup=clear)
+def clear(source):
+    source.with_name("out.txt").unlink(missing_ok=True)
+    os.sync()
 
 
 @pytest.mark.parametrize("copies", [1, 10])

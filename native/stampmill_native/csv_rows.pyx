@@ -22,6 +22,10 @@ cdef extern from "separators.h" nogil:
     Census find_ends "sm_find_ends"(int32_t* ends, const uint8_t* text, int64_t size, uint8_t delimiter, bint portable)
 
 
+cdef enum:
+    SHORT_CELL = 11  # if a column's cells are no longer on average, few have more than 16 bytes
+
+
 cdef inline bint is_padding(uint8_t byte) noexcept nogil:
     return byte <= 32 or byte == b'"'
 
@@ -217,9 +221,9 @@ cdef int64_t size_of_column(Grid grid, int64_t column) noexcept nogil:
 
 
 cdef inline int64_t copy_cells(
-    Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to
+    Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to, int step
 ) noexcept nogil:
-    """Gives the number of empty cells, which are nulls. It overruns `to` by up to PADDING."""
+    """Gives the number of empty cells, which are nulls. A cell of up to `step` bytes is copied as that many."""
     cdef const int32_t* ends = grid.ends + column
     cdef int64_t row, length, size = 0, nulls = 0, last_padded = grid.size - PADDING
     cdef Span cell
@@ -229,10 +233,10 @@ cdef inline int64_t copy_cells(
         cell = without_quotes(grid, cell_at(grid, ends, column == grid.width - 1))
         length = cell.end - cell.start
         prepare_write(to + size)
-        if rarely((length > PADDING) | (cell.start > last_padded)):
+        if rarely((length > step) | (cell.start > last_padded)):
             memcpy(to + size, grid.text + cell.start, length)
         else:
-            memcpy(to + size, grid.text + cell.start, PADDING)
+            memcpy(to + size, grid.text + cell.start, step)
         if rarely(not length):
             validity[row >> 3] &= ~(1 << (row & 7))
             nulls += 1
@@ -242,11 +246,15 @@ cdef inline int64_t copy_cells(
     return nulls
 
 
-cdef int64_t copy_column(Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to) noexcept nogil:
+cdef int64_t copy_column(
+    Grid grid, int64_t column, uint8_t* validity, int32_t* offsets, uint8_t* to, int64_t size
+) noexcept nogil:
     if grid.has_quotes or (grid.has_returns and column == grid.width - 1):
-        return copy_cells(grid, column, validity, offsets, to)
+        return copy_cells(grid, column, validity, offsets, to, PADDING)
     grid.has_quotes = grid.has_returns = False
-    return copy_cells(grid, column, validity, offsets, to)
+    if size <= SHORT_CELL * grid.rows:
+        return copy_cells(grid, column, validity, offsets, to, 16)
+    return copy_cells(grid, column, validity, offsets, to, PADDING)
 
 
 cdef inline uint8_t* address_of(buffer) except NULL:
@@ -264,7 +272,7 @@ def plain_columns(bytes text, uint8_t delimiter, list names, int32_t width, colu
     cdef bint portable = environ.get("STAMPMILL_PORTABLE") == "1", is_split
     cdef Census census
     cdef int32_t column
-    cdef int64_t nulls
+    cdef int64_t nulls, size
     owner = allocate(4 * (grid.size + 2))  # only the pages that get an end are touched
     cdef int32_t* ends = <int32_t*>address_of(owner)
     grid.ends, ends[0] = ends, -1
@@ -281,11 +289,11 @@ def plain_columns(bytes text, uint8_t delimiter, list names, int32_t width, colu
     cdef uint8_t* addresses[3]
     arrays = []
     for column in columns:
-        sizes = (grid.rows + 7) // 8, 4 * (grid.rows + 1), size_of_column(grid, column) + PADDING
-        buffers = [allocate(size) for size in sizes]
+        size = size_of_column(grid, column)
+        buffers = [allocate((grid.rows + 7) // 8), allocate(4 * (grid.rows + 1)), allocate(size + PADDING)]
         for i, buffer in enumerate(buffers):
             addresses[i] = address_of(buffer)
         with nogil:
-            nulls = copy_column(grid, column, addresses[0], <int32_t*>addresses[1], addresses[2])
+            nulls = copy_column(grid, column, addresses[0], <int32_t*>addresses[1], addresses[2], size)
         arrays.append((nulls, buffers))
     return grid.rows, census.is_ascii, arrays

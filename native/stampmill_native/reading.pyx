@@ -7,7 +7,7 @@ from libc.string cimport memchr, memcpy
 from .civil cimport DAY, days_of, is_leap, is_wall, month_length
 from .registers cimport DONE, FAILED, FINE, NULL_VALUE, Block, Kernel, Register, mark, strict_result, text_of
 from .text cimport trim
-from .usual_times cimport Times, read_usual_times
+from .usual_times cimport Times, leave_all, read_usual_times
 from .zones cimport NAIVE, resolve
 
 
@@ -340,12 +340,9 @@ cdef class ReadTime(Kernel):
         self, Block* block, Register* out, const Register* source, Times* times, bint takes_names
     ) noexcept nogil:
         """A row that fails, or names a zone unless that is taken, is marked in `out`, and reads as 1970 in UTC."""
-        cdef int row = -1
+        cdef int row, count = leave_all(times, block.rows) if self.items else read_usual_times(times, source, block)
         cdef uint8_t status
-        while True:
-            row = row + 1 if self.items else read_usual_times(times, source, row + 1, block.rows)
-            if row == block.rows:
-                return
+        for row in times.left[:count]:
             status = self.read(
                 text_of(source, row), source.lengths[row], &times.walls[row], &times.zones[row], &times.remainders[row]
             )

@@ -1,18 +1,23 @@
-"""Reads times as nearly all files spell them, eight bytes at once. reading.pyx takes every other spelling.
+"""Reads times as nearly all files spell them, many bytes at once. reading.pyx takes every other spelling.
 
 That is `yyyy-MM-dd HH:mm:ss` or the same with a `T`, then perhaps a fraction, and then perhaps `Z` or `+HH:mm`.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from .civil cimport DAY, days_of
 from .registers cimport text_of
 from .searching cimport first_place
-from .vectors cimport little64, prepare_read, rarely
+from .vectors cimport little64, rarely
 from .zones cimport NAIVE
 
 
-cdef extern from *:
+cdef extern from "usual_times.h" nogil:
+    ctypedef struct Fields "sm_time_fields":
+        uint32_t year, month_and_day, time, second
+
+    bint read_fields "sm_read_fields"(Fields* fields, const int64_t* texts, int64_t rows, bint portable)
     const uint64_t TOP_BITS "UINT64_C(0x8080808080808080)"
 
 
@@ -53,22 +58,14 @@ cdef inline uint64_t byte_of(uint64_t bytes, int place) noexcept nogil:
     return bytes >> 8 * place & 255
 
 
-cdef inline bint read_wall(const uint8_t* text, int64_t* wall) noexcept nogil:
-    cdef uint64_t front = little64(text) ^ word(b"0000-00-"), back = little64(text + 2) ^ word(b"00-00-00")
-    cdef uint64_t time = little64(text + 11) ^ word(b"00:00:00")
-    cdef uint64_t excesses = (
-        excess(front, b"vvvv\x7fvv\x7f") | excess(back, b"vv\x7fvv\x7fvv") | excess(time, b"vv\x7fzv\x7fzv")
-    )
-    if rarely(excesses & TOP_BITS != 0) or rarely((text[10] != c"T") & (text[10] != c" ")):
-        return False
-    back, time = pairs_of(back), pairs_of(time)
-    cdef uint64_t year = byte_of(pairs_of(front), 0) * 100 + byte_of(back, 0) - FIRST_YEAR
-    cdef uint64_t month = byte_of(back, 3) - 1, day = byte_of(back, 6) - 1, hour = byte_of(time, 0)
-    if rarely((year >= YEARS) | (month >= 12) | (hour >= 24)):
+cdef inline bint read_wall(Fields fields, uint8_t between, int64_t* wall) noexcept nogil:
+    cdef uint32_t year = fields.year - FIRST_YEAR, month = (fields.month_and_day >> 8) - 1
+    cdef uint32_t day = (fields.month_and_day & 255) - 1
+    if rarely(year >= YEARS or month >= 12 or fields.time >= 86400 or (between != c"T" and between != c" ")):
         return False
     cdef const int32_t* starts = &MONTH_STARTS[12 * year + month]
-    wall[0] = (starts[0] + day) * DAY + hour * 3600000 + byte_of(time, 3) * 60000 + byte_of(time, 6) * 1000
-    return day < <uint64_t>(starts[1] - starts[0])
+    wall[0] = (starts[0] + <int64_t>day) * DAY + (fields.time + fields.second) * 1000
+    return day < <uint32_t>(starts[1] - starts[0])
 
 
 cdef inline const uint8_t* read_fraction(
@@ -97,20 +94,24 @@ cdef inline bint read_zone(const uint8_t* text, int64_t length, int64_t* zone) n
     return not excess(digits, b"vv\x7fzvvvv") & TOP_BITS and byte_of(pairs, 0) < 24
 
 
-cdef int read_usual_times(Times* times, const Register* texts, int first_row, int rows) noexcept nogil:
-    """Gives the first row that it cannot read, or `rows`."""
+cdef int read_usual_times(Times* times, const Register* texts, const Block* block) noexcept nogil:
+    """Gives the number of rows that it has left, which `times.left` lists."""
     cdef Register source = texts[0]
+    cdef Fields fields[BLOCK_ROWS]
     cdef const uint8_t* text
     cdef const uint8_t* end
-    cdef Py_ssize_t row
-    for row in range(first_row, rows):
-        text, times.remainders[row] = text_of(&source, row), 0
-        prepare_read(text)
-        if rarely(source.lengths[row] < 19 or not read_wall(text, &times.walls[row])):
-            return row
-        text, end = text + 19, text + source.lengths[row]
-        if text[0] == c"." and text < end:
+    cdef Py_ssize_t row, rows = block.rows
+    cdef int count = 0
+    if not read_fields(fields, source.values, rows, block.portable):
+        return leave_all(times, rows)
+    memset(times.remainders, 0, rows * sizeof(int))
+    for row in range(rows):
+        text, end = text_of(&source, row) + 19, text_of(&source, row) + source.lengths[row]
+        if rarely(text > end or not read_wall(fields[row], text[-9], &times.walls[row])):
+            text = NULL
+        elif text[0] == c"." and text < end:
             text = read_fraction(text + 1, end, &times.walls[row], &times.remainders[row])
         if rarely(not text or not read_zone(text, end - text, &times.zones[row])):
-            return row
-    return rows
+            times.left[count] = row
+            count += 1
+    return count

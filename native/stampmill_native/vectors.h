@@ -28,6 +28,7 @@ typedef uint8x16_t sm_vector;
 #define SM_OR(one, other) vorrq_u8(one, other)
 #define SM_AND(one, other) vandq_u8(one, other)
 #define SM_SUBTRACT(one, other) vsubq_u8(one, other)
+#define SM_EXCESS(one, other) vqsubq_u8(one, other)
 #define SM_MIN(one, other) vminq_u8(one, other)
 #define SM_MAX(one, other) vmaxq_u8(one, other)
 #define SM_EQUALS(one, other) vceqq_u8(one, other)
@@ -35,6 +36,7 @@ typedef uint8x16_t sm_vector;
 #define SM_HIGH_NIBBLES(bytes) vshrq_n_u8(bytes, 4)
 #define SM_LOOK_UP(table, indexes) vqtbl1q_u8(table, indexes)
 #define SM_ANY(truths) (vgetq_lane_u64(vreinterpretq_u64_u8(vpmaxq_u8(truths, truths)), 0) != 0)
+#define SM_ANY_SET(bytes) SM_ANY(bytes)
 #define SM_SHUFFLES
 static inline int sm_can_shuffle(void) { return 1; }
 
@@ -65,6 +67,7 @@ typedef __m128i sm_vector;
 #define SM_OR(one, other) _mm_or_si128(one, other)
 #define SM_AND(one, other) _mm_and_si128(one, other)
 #define SM_SUBTRACT(one, other) _mm_sub_epi8(one, other)
+#define SM_EXCESS(one, other) _mm_subs_epu8(one, other)
 #define SM_MIN(one, other) _mm_min_epu8(one, other)
 #define SM_MAX(one, other) _mm_max_epu8(one, other)
 #define SM_EQUALS(one, other) _mm_cmpeq_epi8(one, other)
@@ -72,6 +75,7 @@ typedef __m128i sm_vector;
 #define SM_HIGH_NIBBLES(bytes) _mm_and_si128(_mm_srli_epi16(bytes, 4), _mm_set1_epi8(15))
 #define SM_LOOK_UP(table, indexes) _mm_shuffle_epi8(table, indexes)
 #define SM_ANY(truths) (_mm_movemask_epi8(truths) != 0)
+#define SM_ANY_SET(bytes) (_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) != 0xFFFF)
 static inline uint32_t sm_bits_of(sm_vector low, sm_vector high) {
     return (uint32_t)_mm_movemask_epi8(high) << 16 | (uint32_t)_mm_movemask_epi8(low);
 }

@@ -20,6 +20,7 @@ from stampmill.errors import Error, MaskingWarning
 from stampmill.io.write.destinations import STOP_SIGNALS
 
 _COMPLETE = "_STAMPMILL_COMPLETE"  # a shell sets it to ask for completions
+_LARGE_BLOCK = 8 << 20
 
 
 class _Stopped(BaseException):
@@ -42,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Runs the command as the whole of a process."""
     sys.meta_path.insert(0, _UnusedModules())
     gc.set_threshold(50_000)  # loading modules makes no garbage, but would start over a hundred collections
+    bytes(_LARGE_BLOCK)  # once it has freed this, glibc keeps the blocks that a reader frees, and maps none anew
     try:
         _on_stop_signals(_stop)
         status = run(arguments)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -58,7 +58,7 @@ class Grouping:
 
         rows, read = stop - start, [inputs[position] for position in self._positions]
         # A fresh seed, so that no file of records can be made to crowd one part of the table.
-        seed, most = secrets.randbits(64), rows // 2 + _FEW_GROUPS
+        seed, most = int.from_bytes(os.urandom(8)), rows // 2 + _FEW_GROUPS
         found = number_rows(
             self._plan, self._units, read, start, stop, most, limits.EXPANSION_BYTES, seed, pa.allocate_buffer
         )
