@@ -83,7 +83,11 @@ def whole_rows(chunks: Iterator[bytes], cut: Callable[[bytes], int] = last_line_
         if end := cut(data):
             yield data[:end]
         _check_row_size(len(data) - end)
-        data = data[end:] + chunk
+        data = data[end:]
+        if len(chunk) == BLOCK_BYTES and b'"' not in data and b'"' not in chunk and (end := last_line_start(chunk)):
+            yield b"".join([data, memoryview(chunk)[:end]])  # with no quote each line is a row, and one copy will do
+            data, chunk = b"", chunk[end:]
+        data += chunk
     yield data.rstrip(b"\r\n")
 
 
