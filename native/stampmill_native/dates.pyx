@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .civil cimport (DAY, FIRST_WALL, LAST_WALL, Date, date_of, day_of, days_of, is_instant, is_leap, is_wall,
                      month_length)
-from .registers cimport DONE, FAILED, Block, Kernel, Register, fail, floor_div, mark, strict_result
+from .registers cimport BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, fail, floor_div, mark, strict_result
 from .vectors cimport leading_zeros, prepare_read
 from .zones cimport NAIVE, milliseconds_of, offset_at, resolve, walls_in_zone
 
@@ -175,6 +175,33 @@ cdef class Shift(Kernel):
         return DONE
 
 
+cdef inline int64_t on_the_same_clock(int64_t elapsed, int64_t old_offset, int64_t zone) noexcept nogil:
+    cdef int64_t adjusted = elapsed + old_offset - offset_at(zone, elapsed)
+    if adjusted != elapsed and day_of(adjusted + offset_at(zone, adjusted)) == day_of(elapsed + old_offset):
+        return adjusted
+    return elapsed
+
+
+cdef inline bint add_days_in_zone(
+    int64_t* stepped, const int64_t* instants, int64_t step, int64_t zone, Py_ssize_t rows
+) noexcept nogil:
+    """Few steps cross a change of the clocks, so those are listed first. Gives False if the tables lack a row."""
+    cdef uint64_t before[BLOCK_ROWS]
+    cdef uint64_t after[BLOCK_ROWS]
+    cdef int crossing[BLOCK_ROWS]
+    cdef Py_ssize_t row, count = 0
+    if not walls_in_zone(before, instants, 1, 0, zone, rows, 0):
+        return False
+    if not walls_in_zone(after, instants, 1, step, zone, rows, step):
+        return False
+    for row in range(rows):
+        stepped[row], crossing[count] = instants[row] + step, row
+        count += before[row] != after[row]
+    for row in crossing[:count]:
+        stepped[row] = on_the_same_clock(stepped[row], <int64_t>before[row] - instants[row], zone)
+    return True
+
+
 cdef class AddDays(Kernel):
     """`Calendar.add`: keeps the wall clock, unless that would miss the date aimed at."""
 
@@ -184,17 +211,16 @@ cdef class AddDays(Kernel):
         cdef const int64_t* instants = block.registers[self.a].values
         cdef const int64_t* counts = block.registers[self.b].values
         cdef const int64_t* zones = block.registers[self.c].values
-        cdef int64_t offset, elapsed, adjusted, most = CALENDAR_SPAN // DAY + 1
+        cdef int64_t elapsed, most = CALENDAR_SPAN // DAY + 1
         cdef int row, rows = block.rows
+        if block.registers[self.b].is_constant and block.registers[self.c].is_constant and -most < counts[0] < most:
+            if add_days_in_zone(stepped, instants, counts[0] * DAY, zones[0], rows):
+                return DONE
         for row in range(rows):
             elapsed = instants[row] + max(-most, min(counts[row], most)) * DAY
             stepped[row] = elapsed
-            if not is_instant(elapsed):
-                continue
-            offset = offset_at(zones[row], instants[row])
-            adjusted = elapsed + offset - offset_at(zones[row], elapsed)
-            if adjusted != elapsed and day_of(adjusted + offset_at(zones[row], adjusted)) == day_of(elapsed + offset):
-                stepped[row] = adjusted
+            if is_instant(elapsed):
+                stepped[row] = on_the_same_clock(elapsed, offset_at(zones[row], instants[row]), zones[row])
         refuse_outside(out, rows)
         return DONE
 

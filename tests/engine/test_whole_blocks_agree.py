@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 import stampmill
-from stampmill.compiler import build, texts
+from stampmill.compiler import build, dates, texts
+from stampmill.time.zones import zone_named
 from twins import agreed, from_tree, listed
 
 ROWS = 300  # a whole block, and a part of one
@@ -203,3 +204,13 @@ def test_blocks_of_one_day_before_and_after_others():
     for block in days * 2:
         at = pa.array([day * 86_400_000_000 for day in block], pa.timestamp("us", "UTC"))
         assert listed(template.expand(at=at)) == [f"1970-01-0{day + 1}" for day in block]
+
+
+@pytest.mark.parametrize("days", [1, -1, -7, 180, 70_000])
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "America/Sao_Paulo", "Pacific/Apia"])
+def test_a_constant_step_of_days_over_changes_of_the_clocks(zone, days):
+    middles = ["2024-03-10T07:00", "2024-11-03T06:00", "2017-10-15T03:00", "2018-02-18T02:00", "2011-12-30T10:00"]
+    starts = [int(datetime.fromisoformat(each).replace(tzinfo=UTC).timestamp()) for each in middles]
+    at = pa.array([start + 1800 * half for start in starts for half in range(-60, 60)], pa.timestamp("s", "UTC"))
+    tree = build.number(dates.epoch(dates.step(dates.at(), build.const(days), "day")))
+    assert None not in agreed(lambda engine: listed(from_tree(tree, engine, zone_named(zone)).expand(at=at)))
