@@ -8,6 +8,7 @@ from libc.stdint cimport INT64_MAX, int8_t, int16_t, int32_t, intptr_t, uint16_t
 from libc.string cimport memcpy
 
 from .arrow_structs cimport ArrowArray, View
+from .bounds cimport are_between
 from .registers cimport DONE, FAILED, MISSING, PADDING, arena_take, as_double, blank, cleared, set_text
 from .vectors cimport little64, prepare_read, rarely
 
@@ -126,18 +127,18 @@ cdef class Column:
         """Turns the indexes in `out` into this dictionary's texts, if they are in it and all its texts are usual."""
         cdef const int32_t* offsets = <const int32_t*>self.values + self.offset
         cdef const uint8_t* text = self.text
-        cdef int64_t index, signs = 0, last = self.length - 1
+        cdef int64_t index
         cdef Py_ssize_t row
         if self.layout != STRINGS or self.validity or not self.length:
             return False
         if offsets[self.length] > min(limit, self.text_end - text - PADDING):
             return False
+        if not are_between(out.values, 0, self.length - 1, rows):
+            return False
         for row in range(rows):
-            signs |= out.values[row] | <int64_t>(last - <uint64_t>out.values[row])
-        for row in range(rows if signs >= 0 else 0):
             index = out.values[row]
             set_text(&out, row, text + offsets[index], offsets[index + 1] - offsets[index])
-        return signs >= 0
+        return True
 
     cdef int load_views(self, Block* block, Register* out, int64_t start, int64_t limit) except -1 nogil:
         """A short text lies in its view, and a long one in a buffer. No branch asks which, since they often mix."""

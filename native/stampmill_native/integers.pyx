@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint32_t
 from libc.string cimport memset
 
+from .bounds cimport are_between
 from .registers cimport (BLOCK_ROWS, DONE, TOO_MANY_ROWS, Block, Kernel, Register, arena_take, is_over_budget, set_text,
                          strict_result)
 from .vectors cimport HAS_VECTOR_DIGITS, prepare_read, write_four_eights
@@ -49,14 +50,6 @@ cdef inline uint64_t long_digit_count(uint64_t size) noexcept nogil:
     return fewest + (size | 1 >= POWERS_OF_TEN[fewest])
 
 
-cdef inline bint are_below(const int64_t* values, uint64_t bound, Py_ssize_t rows) noexcept nogil:
-    cdef uint64_t signs = 0
-    cdef Py_ssize_t row
-    for row in range(rows):
-        signs |= values[row] | (bound - 1 - values[row])
-    return signs >> 63 == 0
-
-
 cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, Block* block) noexcept nogil:
     """Gives each row eight bytes, and gives whether every number is from 0 and fits them.
 
@@ -84,7 +77,7 @@ cdef inline bint write_small(Register* out, const int64_t* values, uint8_t* to, 
         to += 8
         length = digit_count(values[row])
         set_text(out, row, to - length, length)
-    return bits < EIGHT_DIGITS or are_below(values, EIGHT_DIGITS, rows)
+    return bits < EIGHT_DIGITS or are_between(values, 0, EIGHT_DIGITS - 1, rows)
 
 
 cdef inline bint write_large(Register* out, const int64_t* values, uint8_t* to, Block* block) noexcept nogil:
@@ -121,7 +114,7 @@ cdef inline bint write_usual(Register* out, const int64_t* values, uint8_t* to, 
     cdef int32_t length
     if width > 16:
         return False
-    if width > 8 and are_below(values, EIGHT_DIGITS, rows):
+    if width > 8 and are_between(values, 0, EIGHT_DIGITS - 1, rows):
         for row in range(rows):
             prepare_read(values + row)
             set_text(out, row, to + 16 * (row + 1) - width, width)

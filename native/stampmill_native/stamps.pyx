@@ -3,11 +3,12 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from .bounds cimport are_between
 from .civil cimport DAY, Date, date_of, day_of, is_instant, is_wall
 from .dates cimport divide_counts
 from .registers cimport (BLOCK_ROWS, DONE, FAILED, Block, Kernel, Register, arena_take, blank, floor_div, mark,
                          set_text, strict_result)
-from .vectors cimport divide_small, load64, prepare_read
+from .vectors cimport divide_small, load64
 from .zones cimport (CROWDED, NAIVE, NAME_SIZE, WINDOW_SPAN, WINDOW_START, Change, is_in_window, offset_at,
                      offset_in_window, search, shared_changes, table_of, walls_in_zone)
 
@@ -100,18 +101,6 @@ cdef bint stamp_by_calculation(uint8_t* stamp, int64_t instant, int64_t zone) no
     write_date(stamp, date_of(day_of(wall)))
     write_time(stamp, wall - day_of(wall) * DAY, TO_SECOND)
     return True
-
-
-cdef inline bint are_between(const int64_t* values, uint64_t least, uint64_t most, Py_ssize_t rows) noexcept nogil:
-    cdef uint64_t signs = 0
-    cdef Py_ssize_t line, row
-    for line in range(rows // 8):
-        prepare_read(values + 8 * line)
-        for row in range(8):
-            signs |= (values[8 * line + row] - least) | (most - values[8 * line + row])
-    for row in range(rows & ~7, rows):
-        signs |= (values[row] - least) | (most - values[row])
-    return signs >> 63 == 0
 
 
 cdef class Stamp(Kernel):
